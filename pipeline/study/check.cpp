@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <sstream>
 
 #include "haralick/maps.hpp"
@@ -20,6 +22,32 @@ struct Needs {
     double memory = 0;
 };
 
+/// Stops at the first voxel that has features, which is nearly always in the first chunk.
+bool has_any_pair(const haralick::LevelImage& levels, const haralick::Settings& scale) {
+    const auto mapper = haralick::make_feature_mapper(levels, scale, {});
+    std::vector<float> rows;
+    for (const Box& chunk : raster_chunks(levels.region.box(), 1024)) {
+        check_interrupt();
+        rows.resize(count_region(levels.region, chunk) * scale.features.size());
+        mapper->compute(chunk, rows);
+        if (std::ranges::any_of(rows, [](float value) { return !std::isnan(value); })) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// A run fails on such a case only if its model has no other case to train on.
+void report_no_pairs(const Config& config, const Warn& warn) {
+    const std::string problem =
+        "no voxel of the region has a pair in its window; use a larger region, a shorter "
+        "haralick.distance, or haralick.masked false";
+    if (config.design == Design::per_case || config.cohort.cases.size() == 1) {
+        throw Error(problem);
+    }
+    warn(problem);
+}
+
 Needs check_case(const Config& config, const Case& subject, int threads, const Warn& warn) {
     CaseImages images = load_case(config, subject, threads, warn);
     double read = 0;
@@ -29,6 +57,7 @@ Needs check_case(const Config& config, const Case& subject, int threads, const W
     warn_about_windows(images, config, warn);
     WorkingCase working = preprocess(std::move(images), config, subject, threads, warn);
     Problems problems;
+    bool has_pairs = true;
     for (std::size_t channel = 0; channel < config.channels.size(); ++channel) {
         problems.attempt([&] {
             const haralick::LevelImage levels =
@@ -36,13 +65,16 @@ Needs check_case(const Config& config, const Case& subject, int threads, const W
                               reach_of(config.channels[channel], working.grid), threads, warn);
             for (const haralick::Settings& scale :
                  config.channels[channel].features.scales_for(working.grid)) {
-                haralick::make_feature_mapper(levels, scale, {});
+                has_pairs = has_any_pair(levels, scale) && has_pairs;
             }
             if (levels.lowest == levels.highest) {
                 warn(fmt::format("{} is constant around the region, so it shows no habitats",
                                  subject.images[channel].path.string()));
             }
         });
+    }
+    if (!has_pairs) {
+        problems.attempt([&] { report_no_pairs(config, warn); });
     }
     problems.throw_if_any<Error>();
     const auto channels = static_cast<double>(config.channels.size());

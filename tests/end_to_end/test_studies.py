@@ -293,6 +293,24 @@ def test_check_lists_every_problem_and_writes_nothing(config, tmp_path):
     assert not results(config).exists()
 
 
+@pytest.mark.parametrize(
+    ("design", "verdict", "status"), [("cohort", "warning", 0), ("per_case", "error", 1)]
+)
+def test_check_finds_a_region_without_pairs_as_a_run_does(
+    config, tmp_path, design, verdict, status
+):
+    mask = np.zeros(textured().shape, np.uint8)
+    mask[::2, ::2, ::2] = 1
+    save_nifti(tmp_path / "a_mask.nii.gz", mask)
+    # Its one pair comes last, so the search must go through the whole region.
+    mask[-1, -1, -2:] = 1
+    save_nifti(tmp_path / "b_mask.nii.gz", mask)
+    settings = {"haralick.masked": True, "study.design": design}
+    lines = chasm("check", config, settings=settings, status=status).stdout.splitlines()
+    assert [line.split(": ")[:2] for line in lines if "has a pair" in line] == [["case a", verdict]]
+    chasm("run", config, settings=settings, status=status)
+
+
 def test_later_stages_do_not_take_a_failed_cases_older_features(config):
     chasm("run", config)
     (config.parent / "c_mask.nii.gz").unlink()
