@@ -2,6 +2,7 @@
 
 // The types of config values, as the small part of JSON Schema that they need.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 

@@ -2,6 +2,7 @@
 
 #include "pipeline/config/resolve.hpp"
 
+#include <cstdint>
 #include <filesystem>
 
 namespace chasm::pipeline {
