@@ -21,6 +21,7 @@ dependencies:
   - cli11
   - fmt
   - openssl
+  - libiconv
   - libtiff
   - zlib
   # Tests and benchmarks

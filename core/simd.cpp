@@ -5,6 +5,8 @@
 #include <hwy/highway.h>
 #include <strings.h>
 
+#include <cstdint>
+
 #include "core/error.hpp"
 
 namespace chasm {

@@ -1,6 +1,7 @@
 find_package(ITK REQUIRED COMPONENTS ITKGDCM ITKIOBMP ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD
                                      ITKIOPNG ITKIOTIFF)
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(Iconv REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -13,7 +14,8 @@ chasm_library(io
           dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/series.cpp dicom/values.cpp
   PUBLIC chasm::core
-  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 OpenSSL::Crypto TIFF::TIFF ZLIB::ZLIB fmt::fmt)
+  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 Iconv::Iconv OpenSSL::Crypto TIFF::TIFF ZLIB::ZLIB
+          fmt::fmt)
 target_include_directories(chasm_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 set_source_files_properties(image_writer.cpp itk_reader.cpp versions.cpp PROPERTIES
   COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp")
