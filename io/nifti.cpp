@@ -21,7 +21,12 @@ public:
     }
 
     bool read(void* bytes, std::size_t count) {
-        return gzread(file_.get(), bytes, count) == static_cast<int>(count);
+        const bool whole = gzread(file_.get(), bytes, count) == static_cast<int>(count);
+        // zlib 1.3.2 forgets an early end at the next read.
+        int status = Z_OK;
+        gzerror(file_.get(), &status);
+        damaged_ = damaged_ || status != Z_OK;
+        return whole;
     }
     bool seek(std::int64_t offset) { return gzseek(file_.get(), offset, SEEK_SET) == offset; }
     bool compressed() { return gzdirect(file_.get()) == 0; }
@@ -31,13 +36,12 @@ public:
         std::vector<char> block(1 << 16);
         while (read(block.data(), block.size())) {
         }
-        int status = Z_OK;
-        gzerror(file_.get(), &status);
-        return status == Z_OK ? gztell(file_.get()) : -1;
+        return damaged_ ? -1 : gztell(file_.get());
     }
 
 private:
     std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+    bool damaged_ = false;
 };
 
 template <class T>

@@ -9,7 +9,6 @@ import pytest
 from harness import chasm, write_study
 from PIL import Image
 
-webdriver = pytest.importorskip("selenium.webdriver", reason="the report's test needs Selenium")
 pytestmark = pytest.mark.skipif(
     not shutil.which("chromedriver"), reason="the report's test needs Chromium and its driver"
 )
@@ -19,6 +18,8 @@ MARKUP = '<img src=x onerror=alert(1)><!--<script>"&amp;'
 
 @pytest.fixture(scope="module")
 def browser():
+    # Skipping at import would leave pytest no test, which it counts as a failure.
+    webdriver = pytest.importorskip("selenium.webdriver", reason="the report's test needs Selenium")
     options = webdriver.ChromeOptions()
     for argument in (
         "--headless=new",

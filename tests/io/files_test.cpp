@@ -72,8 +72,11 @@ TEST_F(Files, NiftiKeepsValuesAndAnObliqueGrid) {
     EXPECT_EQ(filters::map_between(image.grid, grid).offset, filters::IndexMap{}.offset);
     EXPECT_EQ(image.values.values()[5], -300);
 
-    fs::resize_file(folder / "a.nii.gz", fs::file_size(folder / "a.nii.gz") - 6);
-    EXPECT_ERROR(read_image(folder / "a.nii.gz"), "a.nii.gz: it is");
+    // The first eight cuts leave all voxels, and take only gzip's checksum and length.
+    for (int cut = 1; cut <= 12; ++cut) {
+        fs::resize_file(folder / "a.nii.gz", fs::file_size(folder / "a.nii.gz") - 1);
+        EXPECT_ERROR(read_image(folder / "a.nii.gz"), "a.nii.gz: it is");
+    }
 }
 
 }  // namespace
