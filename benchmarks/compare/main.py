@@ -90,7 +90,8 @@ def compare_with_itself(data: Path, title: str, benchmark: str, other: str | Non
     """Against another benchmark, or else against one thread."""
     ours: list[float] = []
     theirs: list[float] = []
-    for _ in range(3):
+    # A shared machine's drift hides a ratio of 1.8 from one of 2 in fewer rounds.
+    for _ in range(3 if other else 21):
         ours += time_chasm(data, benchmark, threads=2)
         theirs += time_chasm(data, other or benchmark, threads=2 if other else 1)
     name, floor = ("chasm on noise", "at most 3") if other else ("chasm on one thread", "1.8")
