@@ -140,13 +140,13 @@ std::vector<fs::path> source_files(const fs::path& path) {
     } else if (const std::string data = data_file_of(path);
                data.starts_with("LIST") || data.find('%') != std::string::npos) {
         // A file for each slice. The folders that hold them stand in for the exact list.
+        const bool listed = data.starts_with("LIST");
         std::set<fs::path> folders;
-        std::istringstream lines(data.starts_with("LIST") ? opening_of(path, 1 << 20) : data);
+        std::istringstream lines(listed ? opening_of(path, 1 << 20) : data);
         for (std::string line; std::getline(lines, line);) {
             const fs::path named = folder / trimmed(line);
-            if (std::error_code absent;
-                fs::is_directory(named.parent_path(), absent) &&
-                (!data.starts_with("LIST") || fs::is_regular_file(named, absent))) {
+            if (std::error_code absent; fs::is_directory(named.parent_path(), absent) &&
+                                        (!listed || fs::is_regular_file(named, absent))) {
                 folders.insert(named.parent_path());
             }
         }

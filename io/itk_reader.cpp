@@ -24,13 +24,12 @@ struct Format {
     itk::ImageIOBase::Pointer reader;
     bool has_geometry;
     bool compressed = true;
+    double millimetres_per_unit = 1;
 };
 
 /// ITK takes a NRRD's lengths as millimetres, whatever it says.
-double millimetres_per_unit(const std::filesystem::path& path) {
-    const std::string opening = opening_of(path, 1 << 16);
-    const std::string header =
-        opening.substr(0, opening.starts_with("NRRD") ? opening.find("\n\n") : 0);
+double nrrd_unit(const std::string& opening) {
+    const std::string header = opening.substr(0, opening.find("\n\n"));
     const std::size_t line = std::min(header.find("\nspace units:"), header.find("\nunits:"));
     const std::size_t start = std::min(header.find('"', line), header.size() - 1) + 1;
     const std::string unit =
@@ -52,7 +51,8 @@ Format find_format(const std::filesystem::path& path) {
                 "it is a bzip2 NRRD, which ITK cannot read; convert it with: teem-unu save -f nrrd "
                 "-e gzip -i IN -o OUT");
         }
-        return {itk::NrrdImageIO::New().GetPointer(), true, says("\nencoding: gz")};
+        return {itk::NrrdImageIO::New().GetPointer(), true, says("\nencoding: gz"),
+                nrrd_unit(opening)};
     }
     if (name.ends_with(".mha") || name.ends_with(".mhd")) {
         return {itk::MetaImageIO::New().GetPointer(), true,
@@ -144,11 +144,11 @@ auto reader_for(itk::IOComponentEnum type) {
 }
 
 Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, Palette palette) {
-    const auto [reader, has_geometry, compressed] = find_format(path);
+    const auto [reader, has_geometry, compressed, unit] = find_format(path);
     reader->SetFileName(with_volumes_as_list(path));
     reader->SetExpandRGBPalette(palette == Palette::colors);
     reader->ReadImageInformation();
-    Image image{read_grid(*reader, has_geometry, millimetres_per_unit(path)), {}, has_geometry};
+    Image image{read_grid(*reader, has_geometry, unit), {}, has_geometry};
     const auto read = reader_for(reader->GetComponentType());
     itk::ImageIORegion whole(reader->GetNumberOfDimensions());
     double stacks = 1;

@@ -21,7 +21,7 @@ std::vector<std::string> aggregation_choices() {
 std::vector<Aggregation> aggregations_for(const Arguments& arguments,
                                           const pipeline::Json& wished) {
     const std::vector<std::string> names = arguments.all("--aggregation");
-    const int dimensions = wished.value("dimensions", 0);
+    const int dimensions = wished.value("/haralick/dimensions"_json_pointer, 0);
     std::vector<Aggregation> chosen;
     for (int index = 0; index < std::ssize(haralick::aggregation_names); ++index) {
         const auto aggregation = static_cast<Aggregation>(index);
@@ -51,14 +51,8 @@ public:
             throw UsageError(R"(chasm glcm takes one "haralick.distance"; run it for each)");
         }
         distance_ = distance.front();
-        pipeline::Json wished = pipeline::Json::object();
-        for (const pipeline::Override& change : overrides) {
-            wished.update(change.path == "haralick"
-                              ? change.value
-                              : pipeline::Json{
-                                    {change.path.substr(change.path.find('.') + 1), change.value}});
-        }
-        aggregations_ = aggregations_for(arguments, wished);
+        aggregations_ = aggregations_for(
+            arguments, pipeline::with_overrides(pipeline::Json::object(), overrides));
         execution_ = execution_for(config_);
     }
 

@@ -162,6 +162,15 @@ Json resolve(const Json& given, const std::vector<Override>& overrides) {
     return resolved;
 }
 
+Json with_overrides(Json given, const std::vector<Override>& overrides) {
+    for (const Override& change : overrides) {
+        Json nested;
+        nested[pointer_to(change.path)] = change.value;
+        given.update(nested, true);
+    }
+    return given;
+}
+
 Json resolve_channel(const Json& resolved, const Json& changes) {
     Json own{{"preprocess", resolved["preprocess"]}, {"haralick", resolved["haralick"]}};
     for (const auto& [path, value] : changes.items()) {

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include <cmath>
+#include <set>
 
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"

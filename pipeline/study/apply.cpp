@@ -10,13 +10,7 @@ namespace chasm::pipeline {
 namespace {
 
 /// Throws UsageError for a key that the user set to something else than the model has.
-void require_no_other_wishes(Json given, const std::vector<Override>& overrides, const Json& wished,
-                             const Json& stored) {
-    for (const Override& change : overrides) {
-        Json nested;
-        nested[pointer_to(change.path)] = change.value;
-        given.update(nested, true);
-    }
+void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored) {
     for (const Key& key : config_keys()) {
         const Json::json_pointer pointer = pointer_to(key.path);
         if (stored.contains(pointer) &&
@@ -78,7 +72,7 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
             fmt::format("{} was trained on a table, not on images; name the model.h5 of chasm run",
                         model.string()));
     }
-    require_no_other_wishes(given, overrides, wished, stored);
+    require_no_other_wishes(with_overrides(given, overrides), wished, stored);
     const std::vector<std::string> channels =
         stored.value("channel_order", std::vector<std::string>{""});
     stored.erase("channel_order");
