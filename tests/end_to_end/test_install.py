@@ -14,8 +14,8 @@ def run(*command, **options):
     return result.stdout
 
 
-def run_example(folder, *options):
-    run("cmake", "-S", ROOT / "examples/library", "-B", folder, "-G", "Ninja", *options)
+def run_example(source, folder, *options):
+    run("cmake", "-S", ROOT / source, "-B", folder, "-G", "Ninja", *options)
     run("cmake", "--build", folder)
     return run(folder / "example")
 
@@ -59,8 +59,9 @@ def test_the_installed_headers_need_no_others(prefix, tmp_path):
     )
 
 
-def test_the_example_builds_against_the_installed_package(prefix, tmp_path):
-    assert run_example(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}") == EXAMPLE_OUTPUT
+@pytest.mark.parametrize("source", ["examples/library", "tests/releases/1/example"])
+def test_the_example_builds_against_the_installed_package(source, prefix, tmp_path):
+    assert run_example(source, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}") == EXAMPLE_OUTPUT
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="FetchContent needs a git clone")
@@ -68,6 +69,7 @@ def test_the_example_builds_through_fetch_content(tmp_path):
     commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
     assert (
         run_example(
+            "examples/library",
             tmp_path,
             f"-DCHASM_GIT_URL={ROOT.as_uri()}",
             f"-DCHASM_GIT_TAG={commit}",
