@@ -10,7 +10,7 @@
 #include "core/simd.hpp"
 #include "core/version.hpp"
 #include "filters/similarity.hpp"
-#include "gpu/device.hpp"
+#include "gpu/context.hpp"
 #include "haralick/maps.hpp"
 #include "som/scaling.hpp"
 #include "verify/feature_cases.hpp"
@@ -31,7 +31,7 @@ double seconds_for(const Work& work) {
 
 class Check {
 public:
-    explicit Check(bool brief) : brief_(brief) {}
+    Check(const GpuContext& gpu, bool brief) : gpu_(gpu), brief_(brief) {}
 
     int failures() const { return failures_; }
 
@@ -58,7 +58,7 @@ public:
             const double card = best_of([&] { compute(cuda_, on_card); });
             for (int run = 0; run < (card < 0.5 ? 3 : 1); ++run) {
                 kernels =
-                    std::min(kernels, gpu::seconds_in_kernels([&] { compute(cuda_, on_card); }));
+                    std::min(kernels, gpu_.seconds_in_kernels([&] { compute(cuda_, on_card); }));
             }
             verify::require_same_bits("the result", on_card, on_cpu);
             return fmt::format("{:.3f} | {:.3f} | {:.3f} | {:.1f}", 1000 * cpu, 1000 * card,
@@ -85,9 +85,10 @@ private:
         static_cast<void>(std::fflush(stdout));
     }
 
+    const GpuContext& gpu_;
     bool brief_;
     Execution cpu_{Backend::cpu, available_threads()};
-    Execution cuda_{Backend::cuda, available_threads()};
+    Execution cuda_ = gpu_.execution(available_threads());
     int failures_ = 0;
 };
 
@@ -167,14 +168,15 @@ void time_filters(Check& check, int side) {
 }
 
 int check_card(std::string_view mode) {
-    const gpu::Card card = gpu::select_card(0);
+    const GpuContext gpu;
+    const gpu::Card& card = gpu.card();
     fmt::print("chasm {}, CUDA {}, on {} (sm_{}), beside {} threads of {}\n\n", version,
                gpu::runtime_version(), card.name, card.architecture, available_threads(),
                active_simd_target());
     fmt::print(
         "| work | CPU, ms | GPU with copies, ms | its kernels, ms | CPU / GPU | bits "
         "|\n|---|---|---|---|---|---|\n");
-    Check check(!mode.empty());
+    Check check(gpu, !mode.empty());
     check.prove("feature", verify::feature_cases());
     check.prove("SOM", verify::som_cases());
     check.prove("filter and region", verify::filter_cases());

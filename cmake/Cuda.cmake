@@ -14,7 +14,10 @@ if(NOT nvcc_banner MATCHES "release ([0-9]+)\\." OR CMAKE_MATCH_1 LESS 12)
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+if(CHASM_ONE_CUDA_ARCHITECTURE AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # The oldest, with PTX, which the driver compiles for any later card.
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   # Machine code for each generation that this nvcc knows, and PTX for later ones.
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)
   foreach(architecture 75 80 86 90 100 120)
@@ -24,7 +27,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     endif()
   endforeach()
   list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest_architecture}-virtual)
-  set(CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CACHE STRING "The GPUs to compile for")
 endif()
 
 # With the runtime linked in, the program starts on machines without a driver too.

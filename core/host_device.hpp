@@ -16,6 +16,12 @@
 #define CHASM_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define CHASM_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CHASM_NO_UNROLL
+#endif
+
 // Promises that the next loop's iterations touch different memory, so it may be vectorized.
 #ifdef __clang__
 #define CHASM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")

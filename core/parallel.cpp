@@ -48,4 +48,11 @@ void parallel_ranges(std::int64_t count, std::int64_t grain, int threads,
     });
 }
 
+void parallel_copy(std::span<const float> from, float* to, int threads) {
+    parallel_ranges(std::ssize(from), 1 << 16, threads,
+                    [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+                        std::copy_n(&from[begin], end - begin, to + begin);
+                    });
+}
+
 }  // namespace chasm

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
 namespace chasm {
 
@@ -16,5 +17,8 @@ void parallel_for(std::int64_t tasks, int threads,
 /// Cuts [0, count) into ranges of `grain` and calls `work(begin, end, worker)` for each.
 void parallel_ranges(std::int64_t count, std::int64_t grain, int threads,
                      const std::function<void(std::int64_t, std::int64_t, int)>& work);
+
+/// One thread cannot keep up with the copies of a GPU.
+void parallel_copy(std::span<const float> from, float* to, int threads);
 
 }  // namespace chasm

@@ -1,8 +1,8 @@
 chasm_library(filters
-  SOURCES index_map.cpp mald.cpp resample.cpp similarity.cpp smooth.cpp
+  SOURCES families.cpp index_map.cpp mald.cpp resample.cpp similarity.cpp smooth.cpp
           reference/filters.cpp cpu/mald.cpp cpu/similarity.cpp
   CUDA cuda/mald.cu cuda/similarity.cu
   ABSENT cuda/absent.cpp
-  HEADERS mald.hpp resample.hpp similarity.hpp smooth.hpp
-  PUBLIC chasm::core
+  HEADERS families.hpp mald.hpp resample.hpp similarity.hpp smooth.hpp
+  PUBLIC chasm::core chasm::windowing
   PRIVATE chasm::gpu chasm_simd fmt::fmt)

@@ -52,7 +52,8 @@ void mald_reference(const MaldRows& job, const Pixel* pixels, Output* output);
 template <class Pixel, class Output>
 void mald_cpu(const MaldRows& job, const Pixel* pixels, Output* output, int threads);
 template <class Pixel, class Output>
-void mald_cuda(const MaldRows& job, const Pixel* pixels, Output* output, int device);
+void mald_cuda(const MaldRows& job, const Pixel* pixels, Output* output,
+               const Execution& execution);
 
 CHASM_SHARED float chi_square(float centre, float neighbor) {
     const float difference = centre - neighbor;
@@ -104,6 +105,6 @@ struct SimilarityRows {
 
 void similarity_reference(const Volume<float>& image, const SimilarityMaps& maps);
 void similarity_cpu(const SimilarityRows& job, int threads);
-void similarity_cuda(const SimilarityRows& job, int device);
+void similarity_cuda(const SimilarityRows& job, const Execution& execution);
 
 }  // namespace chasm::filters

@@ -54,7 +54,7 @@ void run(const MaldRows& job, const Pixel* pixels, Output* output, const Executi
     } else if (execution.backend == Backend::reference) {
         mald_reference(job, pixels, output);
     } else if (execution.backend == Backend::cuda) {
-        mald_cuda(job, pixels, output, execution.device);
+        mald_cuda(job, pixels, output, execution);
     } else {
         mald_cpu(job, pixels, output, execution.threads);
     }

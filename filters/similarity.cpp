@@ -26,7 +26,7 @@ void chi_square_similarity(const Volume<float>& image, const Execution& executio
         case Backend::reference:
             return similarity_reference(image, maps);
         case Backend::cuda:
-            return similarity_cuda(job, execution.device);
+            return similarity_cuda(job, execution);
         default:
             return similarity_cpu(job, execution.threads);
     }

@@ -1,4 +1,6 @@
-chasm_library(gpu CUDA device.cu thrust.cu ABSENT absent.cpp PUBLIC chasm::core)
+chasm_library(gpu CUDA context.cu device.cu thrust.cu ABSENT absent.cpp
+  HEADERS context.hpp device.hpp
+  PUBLIC chasm::core)
 if(chasm_has_cuda)
   # A project that links these libraries need not enable CUDA itself.
   find_package(CUDAToolkit REQUIRED GLOBAL)

@@ -1,7 +1,5 @@
 #include "gpu/device.hpp"
 
-#include <optional>
-
 #include "gpu/runtime.cuh"
 
 namespace chasm::gpu {
@@ -9,9 +7,6 @@ namespace {
 
 /// Never run: loading it shows whether the build has code for a card.
 __global__ void probe() {}
-
-/// Set within seconds_in_kernels().
-thread_local std::optional<double> kernel_seconds;
 
 std::string version_text(int version) {
     return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
@@ -51,28 +46,6 @@ void check(cudaError_t status, const char* action) {
     }
     throw Error(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status) +
                 "; run chasm doctor, or set \"backend\": \"cpu\"");
-}
-
-void start_kernel(const Stream& stream, const std::function<cudaError_t()>& start) {
-    if (!kernel_seconds) {
-        check(start(), "launching a kernel");
-        return;
-    }
-    const Event before(cudaEventDefault);
-    const Event after(cudaEventDefault);
-    before.record(stream);
-    check(start(), "launching a kernel");
-    after.record(stream);
-    *kernel_seconds += after.seconds_since(before);
-}
-
-double seconds_in_kernels(const std::function<void()>& work) {
-    struct Timing {
-        Timing() { kernel_seconds = 0; }
-        ~Timing() { kernel_seconds.reset(); }
-    } const timing;
-    work();
-    return *kernel_seconds;
 }
 
 std::vector<Card> list_cards() {

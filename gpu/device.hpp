@@ -1,7 +1,8 @@
 #pragma once
 
+// Which NVIDIA cards there are. To compute on one, make a GpuContext (gpu/context.hpp).
+
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,6 @@ std::vector<Card> list_cards();
 /// Makes a card the calling thread's. Throws Error like list_cards(), and for a card that does not
 /// exist or that this build has no code for.
 Card select_card(int device);
-
-/// Runs `work`, and returns the time that its kernels took on the card. Each is waited for, so
-/// nothing overlaps meanwhile.
-double seconds_in_kernels(const std::function<void()>& work);
 
 /// The CUDA runtime's version, such as "13.0"; empty in a build without CUDA.
 std::string runtime_version();

@@ -50,6 +50,10 @@ __device__ inline T warp_sum(T value) {
     return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
+__device__ inline int warp_max(int value) {
+    return warp_reduce(value, [](int a, int b) { return a < b ? b : a; });
+}
+
 /// The sum over this lane and the lower ones.
 template <class T>
 __device__ inline T warp_prefix_sum(T value) {

@@ -10,7 +10,7 @@ inline std::int64_t sum(const std::int32_t* values, std::int64_t count, const St
 #ifndef __CUDACC__
     const emulator::DeviceAccess access(stream.handle());
 #endif
-    return thrust_sum(values, count, stream.handle());
+    return thrust_sum(values, count, stream.resources(), stream.handle());
 }
 
 }  // namespace chasm::gpu

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "gpu/device.hpp"
+#include "gpu/resources.hpp"
 
 namespace chasm::gpu {
 
@@ -23,18 +23,18 @@ void check(cudaError_t status, const char* action);
 /// Work in a stream runs in order. Destroy it before the buffers that its work uses.
 class Stream {
 public:
-    Stream() {
-        check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "creating a stream");
-    }
+    explicit Stream(Resources& resources)
+        : resources_(resources), handle_(resources.take_stream()) {}
     ~Stream() {
         // An error here was, or will be, reported by a checked call.
         static_cast<void>(cudaStreamSynchronize(handle_));
-        static_cast<void>(cudaStreamDestroy(handle_));
+        resources_.give_back(handle_);
     }
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
 
     cudaStream_t handle() const { return handle_; }
+    Resources& resources() const { return resources_; }
     void wait() const { check(cudaStreamSynchronize(handle_), "waiting for the GPU"); }
 
     // The host memory of a copy must not be touched until wait() returns.
@@ -53,8 +53,12 @@ public:
         check(cudaMemsetAsync(device, 0, count * sizeof(T), handle_), "clearing GPU memory");
     }
 
+    /// Calls `start`, which launches a kernel in this stream, and times it if that is wanted.
+    void start_kernel(const std::function<cudaError_t()>& start) const;
+
 private:
-    cudaStream_t handle_ = nullptr;
+    Resources& resources_;
+    cudaStream_t handle_;
 };
 
 /// A point in a stream's work. Until it is recorded, it counts as passed.
@@ -92,25 +96,18 @@ private:
     std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, Destroy> handle_;
 };
 
-/// Device memory, or page-locked host memory, which copies can overlap with kernels from.
-enum class Place : std::uint8_t { device, pinned };
-
+/// Memory lent by a context, whose resources must outlive it.
 template <class T, Place Where = Place::device>
 class Buffer {
 public:
     Buffer() = default;
-    explicit Buffer(std::size_t count) : count_(count) {
-        void* memory = nullptr;
-        if constexpr (Where == Place::device) {
-            check(cudaMalloc(&memory, count * sizeof(T)), "allocating memory");
-        } else {
-            check(cudaMallocHost(&memory, count * sizeof(T)), "allocating pinned memory");
-        }
-        memory_.reset(static_cast<T*>(memory));
-    }
+    Buffer(Resources& resources, std::size_t count)
+        : memory_(static_cast<T*>(resources.take(Where, count * sizeof(T))), GiveBack{&resources}),
+          count_(count) {}
 
     /// A device copy of `values`, complete on return.
-    Buffer(const std::vector<T>& values, const Stream& stream) : Buffer(values.size()) {
+    Buffer(const std::vector<T>& values, const Stream& stream)
+        : Buffer(stream.resources(), values.size()) {
         stream.upload(data(), values.data(), count_);
         stream.wait();
     }
@@ -119,10 +116,10 @@ public:
     std::size_t size() const { return memory_ ? count_ : 0; }
 
     /// Makes room for `count` elements. Growing loses the contents.
-    void reserve(std::size_t count) {
+    void reserve(Resources& resources, std::size_t count) {
         if (count > size()) {
             memory_.reset();
-            *this = Buffer(count);
+            *this = Buffer(resources, count);
         }
     }
 
@@ -135,20 +132,16 @@ public:
     }
 
 private:
-    struct Free {
-        void operator()(T* memory) const {
-            static_cast<void>(Where == Place::device ? cudaFree(memory) : cudaFreeHost(memory));
-        }
+    struct GiveBack {
+        Resources* resources;
+        void operator()(T* memory) const { resources->give_back(Where, memory); }
     };
-    std::unique_ptr<T, Free> memory_;
+    std::unique_ptr<T, GiveBack> memory_{nullptr, GiveBack{nullptr}};
     std::size_t count_ = 0;
 };
 
 template <class T>
 using PinnedBuffer = Buffer<T, Place::pinned>;
-
-/// Calls `start`, which launches a kernel in the stream, and times it within seconds_in_kernels().
-void start_kernel(const Stream& stream, const std::function<cudaError_t()>& start);
 
 /// Grids and blocks have one dimension: only that one reaches 2^31 - 1 blocks.
 struct LaunchShape {
@@ -166,7 +159,7 @@ void launch(void (*kernel)(Parameters...), LaunchShape shape, const Stream& stre
     config.blockDim = dim3(shape.threads);
     config.dynamicSmemBytes = shape.shared_bytes;
     config.stream = stream.handle();
-    start_kernel(stream, [&] { return cudaLaunchKernelEx(&config, kernel, arguments...); });
+    stream.start_kernel([&] { return cudaLaunchKernelEx(&config, kernel, arguments...); });
 }
 
 }  // namespace chasm::gpu

@@ -9,6 +9,6 @@ std::unique_ptr<FeatureMapper> make_reference_mapper(const LevelImage& image,
 std::unique_ptr<FeatureMapper> make_cpu_mapper(const LevelImage& image, const Settings& settings,
                                                int threads);
 std::unique_ptr<FeatureMapper> make_cuda_mapper(const LevelImage& image, const Settings& settings,
-                                                int device);
+                                                const Execution& execution);
 
 }  // namespace chasm::haralick

@@ -1,41 +1,16 @@
 #include "haralick/features.hpp"
 
-#include <algorithm>
-#include <array>
+#include "haralick/table.hpp"
 
 namespace chasm::haralick {
 namespace {
 
-constexpr std::array<std::string_view, feature_count> names{"angular_second_moment",
-                                                            "autocorrelation",
-                                                            "cluster_prominence",
-                                                            "cluster_shade",
-                                                            "contrast",
-                                                            "difference_entropy",
-                                                            "difference_variance",
-                                                            "dissimilarity",
-                                                            "joint_entropy",
-                                                            "inverse_difference",
-                                                            "inverse_difference_moment",
-                                                            "joint_maximum",
-                                                            "sum_average",
-                                                            "sum_entropy",
-                                                            "joint_variance",
-                                                            "sum_variance",
-                                                            "joint_average",
-                                                            "inverse_difference_normalized",
-                                                            "inverse_difference_moment_normalized",
-                                                            "inverse_variance",
-                                                            "correlation",
-                                                            "information_correlation_1",
-                                                            "information_correlation_2",
-                                                            "difference_average",
-                                                            "cluster_tendency"};
-
-std::vector<Feature> first_features(int count) {
-    std::vector<Feature> features(count);
-    for (int index = 0; index < count; ++index) {
-        features[index] = static_cast<Feature>(index);
+std::vector<Feature> features_up_to(Set last) {
+    std::vector<Feature> features;
+    for (const Declaration& row : declarations) {
+        if (row.set <= last) {
+            features.push_back(row.feature);
+        }
     }
     return features;
 }
@@ -43,30 +18,28 @@ std::vector<Feature> first_features(int count) {
 }  // namespace
 
 Feature canonical(Feature feature) {
-    if (feature == Feature::difference_average) {
-        return Feature::dissimilarity;
-    }
-    return feature == Feature::cluster_tendency ? Feature::sum_variance : feature;
+    return declaration_of(feature).same_as.value_or(feature);
 }
 
 std::string_view feature_name(Feature feature) {
-    return names.at(static_cast<int>(feature));
+    return declaration_of(feature).name;
 }
 
 std::optional<Feature> find_feature(std::string_view name) {
-    const auto index = std::ranges::find(names, name) - names.begin();
-    if (index == feature_count) {
-        return std::nullopt;
-    }
-    return static_cast<Feature>(index);
+    const auto* row = std::ranges::find(declarations, name, &Declaration::name);
+    return row == declarations.end() ? std::nullopt : std::optional(row->feature);
 }
 
 std::vector<Feature> chasm_features() {
-    return first_features(16);
+    return features_up_to(Set::chasm);
 }
 
 std::vector<Feature> ibsi_features() {
-    return first_features(feature_count);
+    return features_up_to(Set::ibsi);
+}
+
+std::vector<Feature> all_features() {
+    return features_up_to(Set::none);
 }
 
 }  // namespace chasm::haralick

@@ -1,5 +1,8 @@
 #pragma once
 
+// The names of the co-occurrence features, for haralick/maps.hpp and haralick/region.hpp.
+// docs/methods.md defines them.
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -7,7 +10,7 @@
 
 namespace chasm::haralick {
 
-/// The 25 co-occurrence features of the IBSI manual. docs/methods.md defines them.
+/// The 25 features of the IBSI manual, and then others, which only maps have.
 enum class Feature : std::uint8_t {
     angular_second_moment,
     autocorrelation,
@@ -34,8 +37,13 @@ enum class Feature : std::uint8_t {
     information_correlation_2,
     difference_average,  // equals dissimilarity
     cluster_tendency,    // equals sum_variance
+    pair_mean,
+    pair_roughness,
+    pair_grain,
+    pair_skew,
 };
 
+/// Of IBSI's features, and of those among them that differ.
 inline constexpr int feature_count = 25;
 inline constexpr int distinct_feature_count = 23;
 
@@ -48,7 +56,10 @@ std::optional<Feature> find_feature(std::string_view name);
 /// The 16 features of the CHASM paper, in its order.
 std::vector<Feature> chasm_features();
 
-/// All 25: the paper's, then the others.
+/// IBSI's 25: the paper's, then the others.
 std::vector<Feature> ibsi_features();
+
+/// IBSI's, then the others.
+std::vector<Feature> all_features();
 
 }  // namespace chasm::haralick

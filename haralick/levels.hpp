@@ -1,46 +1,16 @@
 #pragma once
 
-#include <cstdint>
-#include <limits>
-#include <span>
+// Gray levels, which are shared with the other families. Start from windowing/levels.hpp.
 
-#include "core/volume.hpp"
+#include "windowing/levels.hpp"
 
 namespace chasm::haralick {
 
-/// Stands for a voxel that joins no pair.
-inline constexpr std::int32_t no_level = std::numeric_limits<std::int32_t>::min();
-
-/// How far apart the highest and the lowest level may lie.
-inline constexpr std::int64_t max_level_span = 65535;
-
-enum class LevelMode : std::uint8_t { full, bin_width, bin_count, linear };
-
-struct LevelSettings {
-    LevelMode mode = LevelMode::full;
-    double width = 0;
-    double origin = 0;
-    /// Replaces `origin` with the multiple of `width` at or below the region's minimum.
-    bool origin_from_region = false;
-    int count = 0;
-};
-
-/// The gray levels of the part of an image that windows reach.
-struct LevelImage {
-    Volume<std::int32_t> levels;
-    Mask region;
-    /// The position of this part's first voxel in the whole image.
-    Index3 start;
-    std::int32_t lowest = 0;
-    std::int32_t highest = 0;
-    /// Ng, from the levels of the region.
-    std::int64_t level_count = 1;
-};
-
-/// Assigns levels to the voxels within `reach` of the region; all others get `no_level` or are
-/// cropped away. Non-finite voxels leave the region. Throws Error when nothing is left of it, when
-/// `full` meets a fraction, or when the levels span too much.
-LevelImage assign_levels(const Volume<double>& image, const Mask& region,
-                         const LevelSettings& settings, Index3 reach, int threads = 1);
+using windowing::assign_levels;
+using windowing::LevelImage;
+using windowing::LevelMode;
+using windowing::LevelSettings;
+using windowing::max_level_span;
+using windowing::no_level;
 
 }  // namespace chasm::haralick

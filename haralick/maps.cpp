@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "core/error.hpp"
 #include "haralick/backends.hpp"
 #include "haralick/formulas/totals.hpp"
@@ -13,39 +10,37 @@
 namespace chasm::haralick {
 namespace {
 
-template <class Real>
-void average(std::span<const float> directions, std::span<float> mean) {
-    for (std::size_t index = 0; index < mean.size(); ++index) {
-        Real total = 0;
-        Real count = 0;
-        for (std::size_t at = index; at < directions.size(); at += mean.size()) {
-            if (!std::isnan(directions[at])) {
-                total += directions[at];
-                count += 1;
-            }
-        }
-        mean[index] = direction_mean(total, count);
+std::unique_ptr<FeatureMapper> make_family_mapper(const MapSource& source, const Window& window,
+                                                  std::span<const int> features,
+                                                  const Execution& execution) {
+    Settings settings{window.side,      window.distance, window.shape,  window.steps,
+                      window.symmetric, window.padding,  window.masked, {}};
+    for (const int feature : features) {
+        settings.features.push_back(declarations.at(feature).feature);
     }
+    return make_feature_mapper(source.levels, settings, execution);
 }
 
 }  // namespace
+
+void validate(const Settings& settings) {
+    windowing::validate(window_of(settings));
+    if (settings.features.empty() || settings.features.size() > declared_count) {
+        throw UsageError(
+            fmt::format(R"("features" must name from 1 to {} features)", declared_count));
+    }
+}
 
 std::unique_ptr<FeatureMapper> make_feature_mapper(const LevelImage& image,
                                                    const Settings& settings,
                                                    const Execution& execution) {
     validate(settings);
-    const LevelRange range = levels_in_use(image, settings);
-    if (range.highest - range.lowest > max_level_span) {
-        throw Error(fmt::format(
-            "with zero padding, gray levels run from {} to {}, past the limit of 65,536 levels; "
-            "choose another haralick.padding, or bin the levels",
-            range.lowest, range.highest));
-    }
+    levels_in_use(image, window_of(settings));
     switch (execution.backend) {
         case Backend::reference:
             return make_reference_mapper(image, settings);
         case Backend::cuda:
-            return make_cuda_mapper(image, settings, execution.device);
+            return make_cuda_mapper(image, settings, execution);
         default:
             return make_cpu_mapper(image, settings, execution.threads);
     }
@@ -60,15 +55,26 @@ std::vector<float> compute_features(const LevelImage& image, const Settings& set
 }
 
 bool averages_exactly(Feature feature) {
-    return fraction_slot(static_cast<int>(feature)) < 0;
+    return fraction_slot(static_cast<int>(feature)) < 0 &&
+           declaration_of(feature).from != From::derived;
 }
 
-void average_directions(std::span<const float> directions, std::span<float> mean, Backend backend) {
-    if (backend == Backend::reference) {
-        average<double>(directions, mean);
-    } else {
-        average<float>(directions, mean);
+Family co_occurrence_family() {
+    const std::array<std::vector<std::string_view>, 4> sets{
+        {{"chasm", "ibsi"}, {"ibsi"}, {"pair"}, {}}};
+    Family family{
+        "co_occurrence",
+        1,
+        {},
+        [](const Window& window) { return Reach{window.masked ? Index3{} : window.reach()}; },
+        make_family_mapper};
+    for (const Declaration& row : declarations) {
+        // Derived features know the value of a level, so rounding does not change their unit.
+        family.features.push_back(
+            {row.name, row.from == From::derived ? Input::any_levels : Input::exact_levels,
+             sets.at(static_cast<int>(row.set)), averages_exactly(row.feature)});
     }
+    return family;
 }
 
 }  // namespace chasm::haralick

@@ -1,5 +1,11 @@
 #pragma once
 
+// Co-occurrence features at every voxel of a region:
+//
+//     const Settings settings{.window = 5};
+//     const LevelImage levels = assign_levels(image, region, {}, window_reach(settings));
+//     const std::vector<float> rows = compute_features(levels, settings, execution);
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -7,19 +13,14 @@
 #include "core/execution.hpp"
 #include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
+#include "windowing/family.hpp"
 
 namespace chasm::haralick {
 
-/// Computes the feature maps of one image, a box at a time. The image must outlive it.
-class FeatureMapper {
-public:
-    virtual ~FeatureMapper() = default;
+using windowing::average_directions;
+using windowing::FeatureMapper;
 
-    /// Writes a row of features for each region voxel of `box`, in raster order: the mean over the
-    /// steps that have a pair, or NaN where none has. The bits do not depend on the box.
-    virtual void compute(const Box& box, std::span<float> rows) = 0;
-};
-
+/// Computes the maps a box at a time. The image must outlive it.
 std::unique_ptr<FeatureMapper> make_feature_mapper(const LevelImage& image,
                                                    const Settings& settings,
                                                    const Execution& execution);
@@ -28,11 +29,10 @@ std::unique_ptr<FeatureMapper> make_feature_mapper(const LevelImage& image,
 std::vector<float> compute_features(const LevelImage& image, const Settings& settings,
                                     const Execution& execution);
 
-/// False for the two means, which a mapper averages more precisely than floats of each step allow.
+/// Whether average_directions() gives the bits of a mapper with all steps. It does not for derived
+/// features, nor for the two means, which a mapper averages more precisely than floats allow.
 bool averages_exactly(Feature feature);
 
-/// Averages maps of single steps, given one after another, leaving NaN out. For features that
-/// average exactly, this gives the bits that the back end's mapper gives with all the steps.
-void average_directions(std::span<const float> directions, std::span<float> mean, Backend backend);
+windowing::Family co_occurrence_family();
 
 }  // namespace chasm::haralick

@@ -45,7 +45,7 @@ void for_each_cell(const PairSet& pairs, const KeyCounts& counts, const Visit& v
 KeyCounts merged(const KeyCounts& a, const KeyCounts& b);
 
 KeyCounts count_pairs_cpu(const PairSet& pairs, int threads);
-KeyCounts count_pairs_cuda(const PairSet& pairs, int device);
+KeyCounts count_pairs_cuda(const PairSet& pairs, const Execution& execution);
 
 /// The features of a matrix that has a pair. Counts are exact, so `cpu` and `cuda` share all bits.
 std::array<double, feature_count> features_of_counts(const PairSet& pairs, const KeyCounts& counts);

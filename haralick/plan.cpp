@@ -2,43 +2,44 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/portable_math.hpp"
 
 namespace chasm::haralick {
 namespace {
 
-Needs needs_of(const std::vector<Feature>& features) {
-    Needs needs;
+std::vector<int> totals_for(const std::vector<Feature>& features) {
+    std::set<int> totalled;
+    const auto use = [&](Feature feature) {
+        totalled.insert(static_cast<int>(canonical(feature)));
+        return 1.0;
+    };
     for (const Feature feature : features) {
-        switch (feature) {
-            case Feature::information_correlation_1:
-            case Feature::information_correlation_2:
-                needs.information = true;
-                [[fallthrough]];
-            case Feature::angular_second_moment:
-            case Feature::joint_entropy:
-            case Feature::joint_maximum:
-                needs.joint = true;
-                break;
-            case Feature::sum_entropy:
-                needs.sum = true;
-                break;
-            case Feature::difference_entropy:
-                needs.difference = true;
-                break;
-            case Feature::cluster_prominence:
-            case Feature::cluster_shade:
-                needs.cluster = true;
-                break;
-            default:
-                std::uint32_t weight = 0;
-                for (int index = 0; index < weighted_feature_count; ++index) {
-                    weight |= feature == weighted_feature(index) ? 1U << index : 0U;
-                }
-                needs.weighted |= weight;
-                needs.moments = needs.moments || weight == 0;
-        }
+        // A formula tells what it reads by reading it.
+        declaration_of(feature).from == From::derived ? derived_value(feature, use, 1)
+                                                      : use(feature);
+    }
+    return {totalled.begin(), totalled.end()};
+}
+
+Needs needs_of(const std::vector<int>& totalled, const std::vector<int>& columns) {
+    const auto any_from = [&](From from) {
+        return std::ranges::any_of(
+            totalled, [=](int feature) { return declarations.at(feature).from == from; });
+    };
+    Needs needs{any_from(From::moments),
+                any_from(From::cluster),
+                any_from(From::joint) || any_from(From::information),
+                any_from(From::sum),
+                any_from(From::difference),
+                any_from(From::information)};
+    for (int index = 0; index < weighted_feature_count; ++index) {
+        needs.weighted |= std::ranges::count(totalled, static_cast<int>(weighted_feature(index)))
+                          << index;
+    }
+    for (const int feature : columns) {
+        needs.derived |= derived_features & (std::uint64_t{1} << feature);
     }
     return needs;
 }
@@ -51,36 +52,19 @@ PairBox pair_box(Index3 offset, Index3 window) {
 
 }  // namespace
 
-LevelRange levels_in_use(const LevelImage& image, const Settings& settings) {
-    LevelRange range{image.lowest, image.highest};
-    if (settings.padding == Padding::zero && !settings.masked) {
-        const Box reached = grown(bounding_box(image.region), window_reach(settings));
-        if (clipped(reached, image.region.size()) != reached) {
-            range = {std::min(image.lowest, 0), std::max(image.highest, 0)};
-        }
-    }
-    return range;
-}
-
-Index3 to_window_axes(Index3 in_image, WindowShape shape) {
-    switch (shape) {
-        case WindowShape::xz:
-            return {in_image.x, in_image.z, in_image.y};
-        case WindowShape::yz:
-            return {in_image.y, in_image.z, in_image.x};
-        default:
-            return in_image;
-    }
-}
-
-Plan::Plan(const LevelImage& image, const Settings& settings) {
+Plan::Plan(const LevelImage& image, const Settings& settings)
+    : window(window_of(settings)), totalled(totals_for(settings.features)) {
     const bool cube = settings.shape == WindowShape::cube;
-    const LevelRange range = levels_in_use(image, settings);
+    const LevelRange range = levels_in_use(image, window);
     const std::int64_t span = range.highest - range.lowest;
     origin = static_cast<std::int32_t>(range.lowest + (span + 1) / 2);
 
+    for (const Feature feature : settings.features) {
+        columns.push_back(static_cast<int>(canonical(feature)));
+    }
     recipe.window = {settings.window, settings.window, cube ? settings.window : 1};
-    recipe.needs = needs_of(settings.features);
+    recipe.needs = needs_of(totalled, columns);
+    recipe.step = image.step;
     recipe.symmetric = settings.symmetric;
     recipe.count_products = settings.window <= (cube ? max_product_cube : max_product_window);
     recipe.direct_moments = recipe.count_products && settings.symmetric;
@@ -92,9 +76,6 @@ Plan::Plan(const LevelImage& image, const Settings& settings) {
     for (const Index3 step : settings.steps) {
         directions.push_back(
             pair_box(to_window_axes(settings.distance * step, settings.shape), recipe.window));
-    }
-    for (const Feature feature : settings.features) {
-        columns.push_back(static_cast<int>(canonical(feature)));
     }
     weights.resize(recipe.direct_moments ? 1 : weighted_feature_count * (span + 1));
     direct_weights.resize(recipe.direct_moments ? weighted_feature_count * (span + 1) : 1);

@@ -1,23 +1,37 @@
 #pragma once
 
 // What the `cpu` and `cuda` back ends derive from the settings and the image before they start.
-// Both work in window axes: the image's axes reordered so that a 2D window lies in x and y.
+// Both work in window axes; see windowing/gather.hpp.
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
 #include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
+#include "haralick/table.hpp"
+#include "windowing/gather.hpp"
 
 namespace chasm::haralick {
 
-/// The features that are the mean of a weight of |i - j|.
-inline constexpr int weighted_feature_count = 5;
+using namespace windowing;
+
+/// The features that are the mean of a weight of |i - j|, a byte each.
+inline constexpr int weighted_feature_count = std::popcount(features_from(From::weights));
+inline constexpr std::uint64_t weighted_features = [] {
+    static_assert(weighted_feature_count <= 8);
+    std::uint64_t bytes = 0;
+    int index = 0;
+    for (const Declaration& row : declarations) {
+        if (row.from == From::weights) {
+            bytes |= static_cast<std::uint64_t>(row.feature) << (8 * index++);
+        }
+    }
+    return bytes;
+}();
 
 CHASM_SHARED constexpr Feature weighted_feature(int index) {
-    return static_cast<Feature>(
-        index < 2 ? static_cast<int>(Feature::inverse_difference) + index
-                  : static_cast<int>(Feature::inverse_difference_normalized) + index - 2);
+    return static_cast<Feature>((weighted_features >> (8 * index)) & 0xffU);
 }
 
 /// What a pair adds to a weighted feature. `levels` is Ng.
@@ -66,8 +80,10 @@ struct Needs {
     bool information = false;
     /// A bit for each weighted feature.
     std::uint32_t weighted = 0;
+    /// A bit for each Feature that is derived.
+    std::uint64_t derived = 0;
 
-    CHASM_SHARED bool weight(int index) const { return ((weighted >> index) & 1U) != 0; }
+    CHASM_SHARED bool weight(int index) const { return has_bit(weighted, index); }
 };
 
 /// The part of a plan that kernels take by value.
@@ -85,24 +101,21 @@ struct Recipe {
     float far_origin = 0;
     /// The length of each table of weights.
     int weight_table_size = 0;
+    /// The value of one level, for derived features.
+    double step = 1;
 };
-
-struct LevelRange {
-    std::int64_t lowest;
-    std::int64_t highest;
-};
-
-/// The image's levels, and 0 if padding brings it in.
-LevelRange levels_in_use(const LevelImage& image, const Settings& settings);
 
 struct Plan {
     Plan(const LevelImage& image, const Settings& settings);
 
+    Window window;
     Recipe recipe;
     std::int32_t origin = 0;
     std::vector<PairBox> directions;
     /// For each output column, its canonical feature.
     std::vector<int> columns;
+    /// The features that the columns need totals of.
+    std::vector<int> totalled;
     /// weights[feature * weight_table_size + |i - j|]
     std::vector<std::uint64_t> weights;
     /// The same for direct moments.
@@ -110,11 +123,5 @@ struct Plan {
     /// log2 of each count up to twice the window's voxels; 0 for 0.
     std::vector<std::int64_t> logs;
 };
-
-Index3 to_window_axes(Index3 in_image, WindowShape shape);
-
-inline Box to_window_axes(const Box& in_image, WindowShape shape) {
-    return {to_window_axes(in_image.start, shape), to_window_axes(in_image.size, shape)};
-}
 
 }  // namespace chasm::haralick

@@ -54,7 +54,7 @@ KeyCounts count_pairs(const PairSet& pairs, const Execution& execution) {
     if (pairs.offsets.empty()) {
         return {};
     }
-    return execution.backend == Backend::cuda ? count_pairs_cuda(pairs, execution.device)
+    return execution.backend == Backend::cuda ? count_pairs_cuda(pairs, execution)
                                               : count_pairs_cpu(pairs, execution.threads);
 }
 
@@ -62,9 +62,14 @@ std::optional<std::array<double, feature_count>> features_of(const PairSet& pair
                                                              const Execution& execution) {
     if (execution.backend == Backend::reference) {
         const reference::Matrix matrix = reference_matrix(pairs);
-        return matrix.empty() ? std::nullopt
-                              : std::optional(reference::matrix_features(
-                                    matrix, static_cast<double>(pairs.image.level_count)));
+        if (matrix.empty()) {
+            return std::nullopt;
+        }
+        std::array<double, feature_count> values{};
+        std::copy_n(reference::matrix_features(matrix, static_cast<double>(pairs.image.level_count))
+                        .begin(),
+                    feature_count, values.begin());
+        return values;
     }
     const KeyCounts counts = count_pairs(pairs, execution);
     return counts.empty() ? std::nullopt : std::optional(features_of_counts(pairs, counts));

@@ -1,6 +1,7 @@
 #pragma once
 
-// Co-occurrence features of a whole region.
+// IBSI's 25 co-occurrence features of a whole region, one number each. Make the LevelImage with
+// assign_levels() and a reach of 0, and choose how slices and directions are combined.
 
 #include <array>
 #include <compare>
@@ -37,8 +38,8 @@ struct RegionSettings {
     std::vector<Index3> steps = {};
 };
 
-/// All features, indexed by Feature, from the pairs with both ends in the region. Matrices without
-/// a pair enter no average; with no pair at all the values are NaN.
+/// IBSI's features, indexed by Feature, from the pairs with both ends in the region. Matrices
+/// without a pair enter no average; with no pair at all the values are NaN.
 std::array<double, feature_count> region_features(const LevelImage& image,
                                                   const RegionSettings& settings,
                                                   Aggregation aggregation,

@@ -1,30 +1,23 @@
 #pragma once
 
+// What to compute in haralick/maps.hpp: a window, as windowing/window.hpp describes it, and the
+// features. `Settings{}` gives the 16 features of the CHASM paper in 9 x 9 windows.
+
 #include <cstdint>
 #include <vector>
 
-#include "core/box.hpp"
-#include "core/grid.hpp"
 #include "haralick/features.hpp"
+#include "windowing/window.hpp"
 
 namespace chasm::haralick {
 
-inline constexpr int max_window_2d = 101;
-inline constexpr int max_window_3d = 21;
-
-/// A square in one of the three planes, or a cube.
-enum class WindowShape : std::uint8_t { xy, xz, yz, cube };
-
-enum class Padding : std::uint8_t { symmetric, zero, none };
-
-/// The step at `degrees`, a multiple of 45, counterclockwise in the shape's plane (xy for a cube).
-Index3 step_at_angle(int degrees, WindowShape shape);
-
-/// The four steps of a plane, or the 13 of a cube.
-std::vector<Index3> all_steps(WindowShape shape);
-
-/// The plane across the thick or only slice of a grid; xy where no axis stands out.
-WindowShape slice_plane(const Grid& grid);
+using windowing::all_steps;
+using windowing::max_window_2d;
+using windowing::max_window_3d;
+using windowing::Padding;
+using windowing::slice_plane;
+using windowing::step_at_angle;
+using windowing::WindowShape;
 
 struct Settings {
     int window = 9;
@@ -38,8 +31,15 @@ struct Settings {
     std::vector<Feature> features = chasm_features();
 };
 
+inline windowing::Window window_of(const Settings& settings) {
+    return {settings.window,    settings.distance, settings.shape, settings.steps,
+            settings.symmetric, settings.padding,  settings.masked};
+}
+
 /// How far a window extends from its centre along each of the image's axes.
-Index3 window_reach(const Settings& settings);
+inline Index3 window_reach(const Settings& settings) {
+    return window_of(settings).reach();
+}
 
 /// Throws UsageError unless maps can be computed with these settings.
 void validate(const Settings& settings);

@@ -35,7 +35,7 @@ compile() {
 build_product() {
     need build
     has_nvcc || say "no nvcc, so this build is for the CPU alone. For GPUs, $nvcc_advice"
-    configure build
+    configure build -DCHASM_ONE_CUDA_ARCHITECTURE=OFF
     compile build chasm
 }
 
@@ -46,6 +46,9 @@ build_tests() {
     if grep -qx ID=debian /etc/os-release; then
         need browser
     fi
-    configure build -DCHASM_TESTS=ON
+    # Tests need the kernels for one architecture, but keep what an earlier build compiled.
+    local options=()
+    [[ -f build/CMakeCache.txt ]] || options=(-DCHASM_ONE_CUDA_ARCHITECTURE=ON)
+    configure build -DCHASM_TESTS=ON "${options[@]}"
     compile build
 }

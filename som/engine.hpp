@@ -58,14 +58,14 @@ public:
 
 std::unique_ptr<Engine> make_reference_engine(const Problem& problem);
 std::unique_ptr<Engine> make_cpu_engine(const Problem& problem, int threads);
-std::unique_ptr<Engine> make_cuda_engine(const Problem& problem, int device);
+std::unique_ptr<Engine> make_cuda_engine(const Problem& problem, const Execution& execution);
 
 inline std::unique_ptr<Engine> make_engine(const Problem& problem, const Execution& execution) {
     switch (execution.backend) {
         case Backend::reference:
             return make_reference_engine(problem);
         case Backend::cuda:
-            return make_cuda_engine(problem, execution.device);
+            return make_cuda_engine(problem, execution);
         default:
             return make_cpu_engine(problem, execution.threads);
     }

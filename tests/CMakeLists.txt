@@ -20,7 +20,7 @@ add_executable(chasm-tests
   core/core_test.cpp
   filters/resample_test.cpp
   fuzz/parsers.cpp fuzz/parsers_test.cpp
-  haralick/levels_test.cpp
+  windowing/levels_test.cpp
   io/files_test.cpp io/tables_test.cpp
   pipeline/config_test.cpp pipeline/training_set_test.cpp
   som/scaling_test.cpp som/training_test.cpp

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "haralick/maps.hpp"
+#include "haralick/table.hpp"
 #include "verify/pairwise.hpp"
 #include "verify/same_bits.hpp"
 
@@ -18,10 +19,10 @@ using namespace haralick;
 std::vector<Feature> feature_choice(int choice) {
     using enum Feature;
     const std::array<std::vector<Feature>, 5> choices{
-        ibsi_features(),
+        all_features(),
         chasm_features(),
         {{information_correlation_2, inverse_variance}},
-        {{sum_entropy, cluster_shade}},
+        {{sum_entropy, pair_skew}},
         {{correlation, difference_entropy, difference_average}}};
     return choices.at(choice);
 }
@@ -71,7 +72,7 @@ std::vector<FeatureCase> edge_cases() {
              size,
              region,
              {window, 1, shape, all_steps(shape), symmetric, Padding::symmetric, false,
-              ibsi_features()}});
+              all_features()}});
         return cases.back().settings;
     };
     for (const bool symmetric : {true, false}) {
@@ -91,6 +92,9 @@ std::vector<FeatureCase> edge_cases() {
         add(full_range_noise, {67, 41, 1}, RegionKind::ragged, 5, symmetric).masked = true;
         add(holes, {70, 50, 1}, RegionKind::islands, 13, symmetric).padding = Padding::none;
         add(few_levels, {1, 1, 1}, RegionKind::whole, 3, symmetric).padding = Padding::none;
+    }
+    for (int window = 3; window <= 11; window += 2) {
+        add(few_levels, {9, 5, 1}, RegionKind::ragged, window, true).masked = true;
     }
     return cases;
 }
@@ -116,6 +120,10 @@ double tolerance(Feature feature, std::span<const float> exact) {
         case sum_entropy:
         case difference_entropy:
         case correlation:
+        case pair_mean:
+        case pair_roughness:
+        case pair_grain:
+        case pair_skew:
         case information_correlation_1:
             scale = 1;
             break;
@@ -150,13 +158,13 @@ const std::vector<FeatureCase>& feature_cases() {
 
 void require_accurate(std::span<const float> rows, const std::vector<Feature>& features,
                       std::span<const float> exact) {
-    expect(rows.size() / features.size() == exact.size() / feature_count,
+    expect(rows.size() / features.size() == exact.size() / declared_count,
            "both have the same voxels");
     for (std::size_t at = 0; at < rows.size(); ++at) {
         const std::size_t voxel = at / features.size();
         const Feature feature = features[at % features.size()];
         const std::span<const float> exact_row =
-            exact.subspan(voxel * feature_count, feature_count);
+            exact.subspan(voxel * declared_count, declared_count);
         const double expected = exact_row[static_cast<int>(feature)];
         if (std::isnan(expected)
                 ? !std::isnan(rows[at])
@@ -169,7 +177,7 @@ void require_accurate(std::span<const float> rows, const std::vector<Feature>& f
 
 void check_against_reference(const FeatureCase& test, const Execution& execution) {
     FeatureCase complete = test;
-    complete.settings.features = ibsi_features();
+    complete.settings.features = all_features();
     in_context(test.name, [&] {
         require_accurate(test.compute(execution), test.settings.features,
                          complete.compute({Backend::reference}));

@@ -26,7 +26,7 @@ struct FeatureCase {
 const std::vector<FeatureCase>& feature_cases();
 
 /// Throws Error for the first value in `rows`, of `features`, that is further from `exact`, of all
-/// 25 features, than the documented accuracy allows.
+/// features, than the documented accuracy allows.
 void require_accurate(std::span<const float> rows, const std::vector<haralick::Feature>& features,
                       std::span<const float> exact);
 

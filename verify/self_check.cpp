@@ -13,7 +13,7 @@ void for_each_short_case(const Check& check) {
     in_context("its self-check failed", [&] {
         FeatureCase features{"small windows", Pattern::ct_like, {20, 9, 1}, RegionKind::ragged};
         features.settings.window = 5;
-        features.settings.features = haralick::ibsi_features();
+        features.settings.features = haralick::all_features();
         check(features);
         features.name = "large windows";
         features.size = {9, 2, 1};

@@ -7,15 +7,15 @@ namespace chasm::filters {
 
 template <class Pixel, class Output>
 void mald_cuda(const MaldRows& /*job*/, const Pixel* /*pixels*/, Output* /*output*/,
-               int /*device*/) {
+               const Execution& /*execution*/) {
     throw Error(gpu::not_built);
 }
 
-template void mald_cuda(const MaldRows&, const std::uint8_t*, std::uint8_t*, int);
-template void mald_cuda(const MaldRows&, const std::int32_t*, std::uint8_t*, int);
-template void mald_cuda(const MaldRows&, const std::int32_t*, MaldResponse*, int);
+template void mald_cuda(const MaldRows&, const std::uint8_t*, std::uint8_t*, const Execution&);
+template void mald_cuda(const MaldRows&, const std::int32_t*, std::uint8_t*, const Execution&);
+template void mald_cuda(const MaldRows&, const std::int32_t*, MaldResponse*, const Execution&);
 
-void similarity_cuda(const SimilarityRows& /*job*/, int /*device*/) {
+void similarity_cuda(const SimilarityRows& /*job*/, const Execution& /*execution*/) {
     throw Error(gpu::not_built);
 }
 

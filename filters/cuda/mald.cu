@@ -52,17 +52,18 @@ __global__ void respond_kernel(const MaldRows job, const Pixel* pixels, const st
 }  // namespace
 
 template <class Pixel, class Output>
-void mald_cuda(const MaldRows& job, const Pixel* pixels, Output* output, int device) {
-    gpu::select_card(device);
+void mald_cuda(const MaldRows& job, const Pixel* pixels, Output* output,
+               const Execution& execution) {
+    const auto resources = gpu::resources_for(execution);
     gpu::in_fitting_chunks(
         job.rows, divide_up(1 << 25, job.length), [&](std::int64_t first, std::int64_t rows) {
             MaldRows part = job;
             part.rows = rows;
             const std::int64_t count = rows * job.length;
-            const gpu::Buffer<Pixel> input(count);
-            const gpu::Buffer<std::int64_t> sums(count);
-            const gpu::Buffer<Output> results(count);
-            const gpu::Stream stream;
+            const gpu::Buffer<Pixel> input(*resources, count);
+            const gpu::Buffer<std::int64_t> sums(*resources, count);
+            const gpu::Buffer<Output> results(*resources, count);
+            const gpu::Stream stream(*resources);
             stream.upload(input.data(), pixels + first * job.length, count);
             gpu::launch(scan_kernel<Pixel>, gpu::thread_for_each(rows * gpu::warp_size), stream,
                         part, input.data(), sums.data());
@@ -73,8 +74,8 @@ void mald_cuda(const MaldRows& job, const Pixel* pixels, Output* output, int dev
         });
 }
 
-template void mald_cuda(const MaldRows&, const std::uint8_t*, std::uint8_t*, int);
-template void mald_cuda(const MaldRows&, const std::int32_t*, std::uint8_t*, int);
-template void mald_cuda(const MaldRows&, const std::int32_t*, MaldResponse*, int);
+template void mald_cuda(const MaldRows&, const std::uint8_t*, std::uint8_t*, const Execution&);
+template void mald_cuda(const MaldRows&, const std::int32_t*, std::uint8_t*, const Execution&);
+template void mald_cuda(const MaldRows&, const std::int32_t*, MaldResponse*, const Execution&);
 
 }  // namespace chasm::filters

@@ -15,21 +15,22 @@ __global__ void similarity_kernel(const SimilarityRows job) {
 
 }  // namespace
 
-void similarity_cuda(const SimilarityRows& job, int device) {
-    gpu::select_card(device);
+void similarity_cuda(const SimilarityRows& job, const Execution& execution) {
+    const auto resources = gpu::resources_for(execution);
     const std::int64_t width = job.width;
     gpu::in_fitting_chunks(
         job.rows, divide_up(1 << 24, width), [&](std::int64_t first, std::int64_t rows) {
             const std::int64_t count = rows * width;
             const std::int64_t before = first > 0 ? width : 0;
             const std::int64_t after = first + rows < job.rows ? width : 0;
-            const gpu::Buffer<float> pixels(before + count + after);
-            const gpu::Buffer<float> minimum(count);
-            const auto neighbor = job.neighbor != nullptr ? gpu::Buffer<std::uint8_t>(count)
-                                                          : gpu::Buffer<std::uint8_t>();
-            const auto planes =
-                job.planes != nullptr ? gpu::Buffer<float>(8 * count) : gpu::Buffer<float>();
-            const gpu::Stream stream;
+            const gpu::Buffer<float> pixels(*resources, before + count + after);
+            const gpu::Buffer<float> minimum(*resources, count);
+            const auto neighbor = job.neighbor != nullptr
+                                      ? gpu::Buffer<std::uint8_t>(*resources, count)
+                                      : gpu::Buffer<std::uint8_t>();
+            const auto planes = job.planes != nullptr ? gpu::Buffer<float>(*resources, 8 * count)
+                                                      : gpu::Buffer<float>();
+            const gpu::Stream stream(*resources);
             stream.upload(pixels.data(), job.pixels + first * width - before, pixels.size());
             gpu::launch(similarity_kernel, gpu::thread_for_each(count), stream,
                         {job.width, job.height, first, rows, pixels.data() + before, minimum.data(),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "haralick/gather.hpp"
+#include "windowing/gather.hpp"
 
 namespace chasm::haralick::cpu {
 

@@ -1,6 +1,6 @@
 #include "haralick/cpu/transfer.hpp"
 
-#include "haralick/gather.hpp"
+#include "windowing/gather.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "haralick/cpu/transfer.cpp"
@@ -29,12 +29,12 @@ void measure_on_target(Tile& tile, int line) {
 
 /// Takes `run` voxels at a time.
 constexpr int run = 64;
-using Means = std::array<std::array<float, run>, feature_count>;
+using Means = std::array<std::array<float, run>, declared_count>;
 
 /// direction_mean() for a run of cells.
 void divide_totals(const Totals& totals, int feature, int cell, int count, float* means) {
     const hn::CappedTag<float, 16> tag;
-    const auto nan = hn::Set(tag, direction_mean(0.0F, 0.0F));
+    const auto nan = hn::Set(tag, no_features());
     const int fraction = fraction_slot(feature);
     for (int x = 0; x < count; x += static_cast<int>(hn::Lanes(tag))) {
         auto total = hn::Load(tag, &totals.features[feature][cell + x]);
@@ -45,6 +45,27 @@ void divide_totals(const Totals& totals, int feature, int cell, int count, float
         hn::Store(hn::IfThenElse(directions > hn::Zero(tag), total / directions, nan), tag,
                   means + x);
     }
+}
+
+/// `inputs` has the means of the totalled features, by Feature.
+template <int Derived>
+void derive(const Means& inputs, const float* directions, double step, int count, float* values) {
+    if constexpr (has_bit(derived_features, Derived)) {
+        CHASM_INDEPENDENT
+        for (int x = 0; x < count; ++x) {
+            const auto mean = [&](Feature input) -> double {
+                return inputs[static_cast<int>(input)][x];
+            };
+            const auto value =
+                static_cast<float>(derived_value(static_cast<Feature>(Derived), mean, step));
+            values[x] = directions[x] > 0 ? value : no_features();
+        }
+    }
+}
+
+template <int... Features>
+constexpr auto derivations(std::integer_sequence<int, Features...> /*features*/) {
+    return std::array{derive<Features>...};
 }
 
 /// Writes the rows of four voxels from `x` on, which follow one another, by transposing blocks of
@@ -89,13 +110,26 @@ void write_rows(const Means& means, const std::int32_t* rows, int count, std::in
 
 void store_on_target(const Plan& plan, const Tile& tile, const Totals& totals, float* output) {
     const std::int64_t columns = std::ssize(plan.columns);
+    constexpr auto derive_by_feature =
+        derivations(std::make_integer_sequence<int, declared_count>());
     alignas(64) Means means;
+    alignas(64) Means inputs;
     for (int y = 0; y < tile.height; ++y) {
         for (int first = 0; first < tile.width; first += run) {
             const int count = lesser(run, tile.width - first);
+            const int cell = y * tile.pitch + first;
+            if (plan.recipe.needs.derived != 0) {
+                for (const int feature : plan.totalled) {
+                    divide_totals(totals, feature, cell, count, inputs[feature].data());
+                }
+            }
             for (std::int64_t column = 0; column < columns; ++column) {
-                divide_totals(totals, plan.columns[column], y * tile.pitch + first, count,
-                              means[column].data());
+                if (const int feature = plan.columns[column]; has_bit(derived_features, feature)) {
+                    derive_by_feature[feature](inputs, &totals.directions[cell], plan.recipe.step,
+                                               count, means[column].data());
+                } else {
+                    divide_totals(totals, feature, cell, count, means[column].data());
+                }
             }
             write_rows(means, tile.rows + y * tile.rows_pitch + first, count, columns, output);
         }

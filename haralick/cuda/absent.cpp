@@ -7,11 +7,12 @@
 namespace chasm::haralick {
 
 std::unique_ptr<FeatureMapper> make_cuda_mapper(const LevelImage& /*image*/,
-                                                const Settings& /*settings*/, int /*device*/) {
+                                                const Settings& /*settings*/,
+                                                const Execution& /*execution*/) {
     throw Error(gpu::not_built);
 }
 
-KeyCounts count_pairs_cuda(const PairSet& /*pairs*/, int /*device*/) {
+KeyCounts count_pairs_cuda(const PairSet& /*pairs*/, const Execution& /*execution*/) {
     throw Error(gpu::not_built);
 }
 

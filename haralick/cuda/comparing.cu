@@ -30,7 +30,9 @@ struct KeyWindow {
     /// Calls `visit(line)` for each line of `size.x` keys.
     template <class Visit>
     __device__ __forceinline__ void for_each_line(Visit visit) const {
+        CHASM_NO_UNROLL
         for (int z = 0; z < size.z; ++z) {
+            CHASM_NO_UNROLL
             for (int y = 0; y < size.y; ++y) {
                 visit(corner + z * slice_cells + y * pitch);
             }
@@ -54,11 +56,18 @@ struct Matches {
     float difference = 0;
     float joint = 0;
 
+    /// Comparisons that give 0 or 1 are one instruction each, and so is each sum of them.
+    template <bool Symmetric>
     __device__ __forceinline__ void compare(PairKey own, PairKey other) {
-        const bool same_sum = own.sum == other.sum;
-        sum += same_sum ? 1.0F : 0.0F;
-        difference += std::fabs(own.difference) == std::fabs(other.difference) ? 1.0F : 0.0F;
-        joint += same_sum && own.difference == other.difference ? 1.0F : 0.0F;
+        const float equal_sums = own.sum == other.sum ? 1.0F : 0.0F;
+        const float equal_differences = own.difference == other.difference ? 1.0F : 0.0F;
+        sum += equal_sums;
+        joint = std::fma(equal_sums, equal_differences, joint);
+        if constexpr (Symmetric) {
+            difference += equal_differences;
+        } else {
+            difference += std::fabs(own.difference) == std::fabs(other.difference) ? 1.0F : 0.0F;
+        }
     }
 };
 
@@ -79,35 +88,41 @@ __device__ __forceinline__ PairKey no_pair() {
     return {nan, nan};
 }
 
-__device__ __forceinline__ void count_pairs(const Job& job, const KeyWindow& window,
-                                            PairCounts& counts) {
+/// `Run` pairs of a line stay in registers while the window's pairs pass by, so they share each
+/// load.
+template <bool Symmetric, int Run>
+__device__ __forceinline__ void count_in_runs(const KeyWindow& window, PairCounts& counts) {
     RowProducts sum;
     RowProducts difference;
     RowProducts joint;
-    const auto cell_count = [&](PairKey own, float equal_pairs) {
-        const float count =
-            job.recipe.symmetric && own.difference == 0 ? 2 * equal_pairs : equal_pairs;
-        counts.cells.sum += static_cast<int>(count);
-        counts.cells.largest = greater(counts.cells.largest, static_cast<int>(count));
-        return count;
-    };
     window.for_each_line([&](const PairKey* line) {
-        // Two pairs at a time share each load.
-        for (int x = 0; x < window.size.x; x += 2) {
-            const PairKey left = line[x];
-            const PairKey right = x + 1 < window.size.x ? line[x + 1] : no_pair();
-            Matches of_left;
-            Matches of_right;
-            window.for_each_key([&](PairKey other) {
-                of_left.compare(left, other);
-                of_right.compare(right, other);
+        for (int first = 0; first < window.size.x; first += Run) {
+            PairKey own[Run];
+            Matches matches[Run];
+            CHASM_UNROLL
+            for (int x = 0; x < Run; ++x) {
+                own[x] = Symmetric || first + x < window.size.x ? line[first + x] : no_pair();
+            }
+            window.for_each_line([&](const PairKey* others) {
+                // A symmetric run is a whole line, so this loop has a known length.
+                for (int other = 0; other < (Symmetric ? Run : window.size.x); ++other) {
+                    const PairKey key = others[other];
+                    CHASM_UNROLL
+                    for (int x = 0; x < Run; ++x) {
+                        matches[x].template compare<Symmetric>(own[x], key);
+                    }
+                }
             });
-            sum.add(of_left.sum);
-            sum.add(of_right.sum);
-            difference.add(of_left.difference);
-            difference.add(of_right.difference);
-            joint.add(cell_count(left, of_left.joint));
-            joint.add(cell_count(right, of_right.joint));
+            CHASM_UNROLL
+            for (int x = 0; x < Run; ++x) {
+                const float cell =
+                    Symmetric && own[x].difference == 0 ? 2 * matches[x].joint : matches[x].joint;
+                counts.cells.sum += static_cast<int>(cell);
+                counts.cells.largest = greater(counts.cells.largest, static_cast<int>(cell));
+                sum.add(matches[x].sum);
+                difference.add(matches[x].difference);
+                joint.add(cell);
+            }
         }
         sum.end_row();
         difference.end_row();
@@ -117,6 +132,18 @@ __device__ __forceinline__ void count_pairs(const Job& job, const KeyWindow& win
     counts.sum_product = sum.product;
     counts.difference_product = difference.product;
     counts.joint_product = joint.product;
+}
+
+/// A symmetric matrix, which is the usual one, has code for each width of the pair box.
+template <bool Symmetric, int Width = max_product_window>
+__device__ __forceinline__ void count_pairs(const KeyWindow& window, PairCounts& counts) {
+    if constexpr (!Symmetric) {
+        count_in_runs<false, 3>(window, counts);
+    } else if (window.size.x == Width) {
+        count_in_runs<true, Width>(window, counts);
+    } else if constexpr (Width > 1) {
+        count_pairs<true, Width - 1>(window, counts);
+    }
 }
 
 /// Sum plus and minus difference are twice the levels of a pair's ends. A symmetric matrix has one
@@ -260,7 +287,7 @@ __global__ void __launch_bounds__(block_threads, 2) comparing_kernel(const Job j
         const Needs& needs = job.recipe.needs;
         if (needs.sum || needs.difference || needs.joint) {
             PairCounts counts;
-            count_pairs(job, window, counts);
+            count_pairs<DirectMoments>(window, counts);
             if (needs.information) {
                 count_ends(job, window, counts);
             }

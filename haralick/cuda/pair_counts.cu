@@ -4,8 +4,8 @@
 #include "gpu/chunks.cuh"
 #include "gpu/kernel.cuh"
 #include "haralick/formulas/counts.hpp"
-#include "haralick/gather.hpp"
 #include "haralick/pair_counts.hpp"
+#include "windowing/gather.hpp"
 
 namespace chasm::haralick {
 namespace {
@@ -80,19 +80,19 @@ __global__ void __launch_bounds__(block_threads)
     }
 }
 
-KeyCounts count_box(const PairSet& pairs, const Box& box, Index3 halo) {
+KeyCounts count_box(const PairSet& pairs, const Box& box, Index3 halo, gpu::Resources& resources) {
     const std::int64_t most_pairs = voxel_count(box.size) * std::ssize(pairs.offsets);
     const bool in_shared = pairs.key_count() * 4 <= gpu::max_shared_bytes;
     const bool dense = in_shared || pairs.key_count() <= 2 * most_pairs;
     const std::int64_t slots = dense ? pairs.key_count() : 2 * most_pairs;
     const Box block = grown(box, halo);
-    const gpu::Buffer<std::int32_t> levels(voxel_count(block.size));
-    const gpu::Buffer<unsigned> counts(slots);
-    const gpu::Buffer<Holder> holders(dense ? 1 : slots);
+    const gpu::Buffer<std::int32_t> levels(resources, voxel_count(block.size));
+    const gpu::Buffer<unsigned> counts(resources, slots);
+    const gpu::Buffer<Holder> holders(resources, dense ? 1 : slots);
     std::vector<std::int32_t> gathered(levels.size());
     gather_levels(pairs.image, {.masked = true}, pairs.image.lowest, block, block.size.x,
                   gathered.data());
-    const gpu::Stream stream;
+    const gpu::Stream stream(resources);
     stream.upload(levels.data(), gathered.data(), gathered.size());
     stream.zero(counts.data(), counts.size());
     stream.zero(holders.data(), holders.size());
@@ -121,8 +121,8 @@ KeyCounts count_box(const PairSet& pairs, const Box& box, Index3 halo) {
 
 }  // namespace
 
-KeyCounts count_pairs_cuda(const PairSet& pairs, int device) {
-    gpu::select_card(device);
+KeyCounts count_pairs_cuda(const PairSet& pairs, const Execution& execution) {
+    const auto resources = gpu::resources_for(execution);
     Index3 halo;
     for (const Index3 offset : pairs.offsets) {
         halo = {std::max(halo.x, std::abs(offset.x)), std::max(halo.y, std::abs(offset.y)),
@@ -139,7 +139,7 @@ KeyCounts count_pairs_cuda(const PairSet& pairs, int device) {
                 Box part = chunk;
                 (by_slices ? part.start.z : part.start.y) += static_cast<int>(first);
                 (by_slices ? part.size.z : part.size.y) = static_cast<int>(count);
-                counts = merged(counts, count_box(pairs, part, halo));
+                counts = merged(counts, count_box(pairs, part, halo, *resources));
             });
     }
     return counts;

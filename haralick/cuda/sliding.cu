@@ -78,13 +78,14 @@ __device__ __forceinline__ PairCounts window_counts(const Job& job, const Strip&
 __global__ void __launch_bounds__(gpu::warp_size, 12) sliding_kernel(const Job job, const int run) {
     const int lane = gpu::thread_index();
     const Index3 start = tile_start(job.size, {run, 1, 1});
-    const Strip strip{job.levels + linear_index(start, job.levels_size()), job.levels_size(),
-                      job.recipe.window, lesser(run, job.size.x - start.x)};
+    Strip strip{job.levels + linear_index(start, job.levels_size()), job.levels_size(),
+                job.recipe.window, lesser(run, job.size.x - start.x)};
     const std::int32_t row =
         lane < strip.windows ? job.rows[linear_index(start, job.size) + lane] : no_row;
     if (__syncthreads_or(row != no_row) == 0) {
         return;
     }
+    strip.measure();
     VoxelTotals totals;
     for (int direction = 0; direction < job.direction_count; ++direction) {
         const PairBox box = job.directions[direction];

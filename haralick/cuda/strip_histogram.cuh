@@ -1,29 +1,68 @@
 #pragma once
 
 // Counts equal pairs for a run of windows along x. The warp numbers the distinct keys of the strip
-// under those windows with a hash table, turns the table into counts, and slides over the strip.
+// under those windows, turns the table of numbers into counts, and slides over the strip. Where the
+// strip's levels lie close together, a key is its own number; else a hash table finds one.
 
 #include "haralick/cuda/window.cuh"
 
 namespace chasm::haralick::cuda {
 
-/// The voxels under a run of windows. They are numbered face by face, so the face that enters or
-/// leaves a window is one range of items. A pair is kept at its first end.
+/// Divides numbers below 2^16 by one multiplication.
+struct SmallDivisor {
+    unsigned reciprocal;
+
+    /// `divisor` is 2 or more.
+    __device__ explicit SmallDivisor(int divisor) : reciprocal(~0U / divisor + 1) {}
+    __device__ int quotient(unsigned value) const {
+        return static_cast<int>((std::uint64_t{value} * reciprocal) >> 32);
+    }
+};
+
+/// The voxels under a run of windows. A pair is kept at its first end.
 struct Strip {
     const std::int32_t* corner;
     Index3 levels_size;
     Index3 window;
     int windows;
+    /// Of its levels; see measure().
+    std::int32_t lowest = 0;
+    std::uint32_t span = 0;
+    SmallDivisor by_width{window.x + windows - 1};
+    SmallDivisor by_height{window.y};
 
     __device__ int face() const { return window.y * window.z; }
     __device__ Index3 size() const { return {window.x + windows - 1, window.y, window.z}; }
-    __device__ int items() const { return face() * size().x; }
-    __device__ Index3 position(int item) const {
-        const int line = item % face();
-        return {item / face(), line % window.y, line / window.y};
+    __device__ int voxels() const { return face() * size().x; }
+
+    /// Voxels are counted along x first, so that a warp's loads coalesce.
+    __device__ Index3 position(int voxel) const {
+        const int line = by_width.quotient(voxel);
+        const int slice = by_height.quotient(line);
+        return {voxel - line * size().x, line - slice * window.y, slice};
+    }
+    /// Items are counted face by face, so the face that enters or leaves a window is one range.
+    __device__ int item(Index3 at) const { return at.x * face() + at.z * window.y + at.y; }
+
+    /// `at` lies in the strip.
+    __device__ std::int32_t operator[](Index3 at) const {
+        return corner[at.x + levels_size.x * (at.y + levels_size.y * at.z)];
     }
     __device__ std::int32_t level(Index3 at) const {
-        return is_inside(at, size()) ? corner[linear_index(at, levels_size)] : no_level;
+        return is_inside(at, size()) ? (*this)[at] : no_level;
+    }
+
+    /// The whole warp calls it. Some voxel must have a level.
+    __device__ __forceinline__ void measure() {
+        std::int32_t low = INT32_MAX;
+        std::int32_t high = no_level;
+        for (int voxel = gpu::thread_index(); voxel < voxels(); voxel += gpu::warp_size) {
+            const std::int32_t own = (*this)[position(voxel)];
+            low = own == no_level ? low : lesser(low, own);
+            high = greater(high, own);
+        }
+        lowest = gpu::warp_reduce(low, [](int a, int b) { return lesser(a, b); });
+        span = gpu::warp_max(high) - lowest;
     }
 };
 
@@ -44,16 +83,24 @@ public:
         : job_(job),
           strip_(strip),
           box_(box),
-          slots_(slots_for(strip.items())),
+          slots_(slots_for(strip.voxels())),
           table_(gpu::shared_memory<std::uint16_t>()),
           ids_(table_ + slots_) {}
 
     /// Key::first numbers levels, for either end.
     __device__ __forceinline__ void number(Key key) {
         key_ = key;
-        fill_table(empty);
-        for (int item = gpu::thread_index(); item < strip_.items(); item += gpu::warp_size) {
-            ids_[item] = static_cast<std::uint16_t>(find_id(item));
+        switch (key) {
+            case Key::sum:
+                return number<Key::sum>();
+            case Key::difference:
+                return number<Key::difference>();
+            case Key::ordered:
+                return number<Key::ordered>();
+            case Key::unordered:
+                return number<Key::unordered>();
+            default:
+                return number<Key::first>();
         }
     }
 
@@ -63,6 +110,7 @@ public:
         const bool whole_cells = key_ == Key::ordered || key_ == Key::unordered;
         Tally tally;
         std::int64_t result = 0;
+        int largest = 0;
         fill_table(0);
         change(0, box_.size.x - 1, ends, 1, tally);
         for (int window = 0; window < strip_.windows; ++window) {
@@ -71,7 +119,13 @@ public:
             const std::int64_t log_sum = gpu::warp_sum(tally.log_sum);
             result = mine ? log_sum : result;
             if (whole_cells) {
-                const CellCounts found{gpu::warp_sum(tally.cell_sum), largest_cell(window)};
+                // The window is searched only when its largest cell may have shrunk.
+                const int reached = gpu::warp_max(tally.grew_to);
+                const bool shrank = gpu::warp_max(tally.shrank_from) == largest;
+                largest =
+                    shrank && reached < largest ? largest_cell(window) : greater(largest, reached);
+                tally.grew_to = tally.shrank_from = 0;
+                const CellCounts found{gpu::warp_sum(tally.cell_sum), largest};
                 cells = mine ? found : cells;
             }
             change(window, 1, ends, -1, tally);
@@ -86,33 +140,59 @@ private:
     struct Tally {
         std::int64_t log_sum = 0;
         int cell_sum = 0;
+        /// The largest counts that changed since the last window.
+        int grew_to = 0;
+        int shrank_from = 0;
     };
 
-    __device__ __forceinline__ std::uint32_t key_at(Index3 at) const {
-        const auto unsigned_level = [&](Index3 end) {
-            return static_cast<std::uint32_t>(strip_.level(end) + 32768);
-        };
-        return pair_key(key_, unsigned_level(at), unsigned_level(at + box_.offset), max_level_span);
+    template <Key Kind>
+    __device__ __forceinline__ std::uint32_t key_of(std::int32_t i, std::int32_t j) const {
+        const auto lowest = static_cast<std::uint32_t>(strip_.lowest);
+        return pair_key(Kind, i - lowest, j - lowest, strip_.span);
     }
 
-    /// A slot of the table holds the first item that came with its key.
-    __device__ __forceinline__ unsigned find_id(int item) const {
-        const Index3 at = strip_.position(item);
-        const std::int32_t level = strip_.level(at);
-        const std::int32_t partner = strip_.level(at + box_.offset);
-        unsigned flags = partner != no_level ? first_end : 0;
-        flags |= key_ == Key::unordered && level == partner ? diagonal : 0;
-        flags |= key_ == Key::first && strip_.level(at - box_.offset) != no_level ? second_end : 0;
-        if (level == no_level || flags == 0) {
-            return 0;
+    template <Key Kind>
+    __device__ __forceinline__ void number() const {
+        const std::uint32_t span = strip_.span;
+        const std::uint32_t highest_key =
+            pair_key(Kind, span, Kind == Key::difference ? 0 : span, span);
+        const bool hashed = highest_key >= static_cast<std::uint32_t>(slots_);
+        __syncwarp();
+        if (hashed) {
+            fill_table(empty);
         }
-        const std::uint32_t key = key_at(at);
+        CHASM_NO_UNROLL
+        for (int voxel = gpu::thread_index(); voxel < strip_.voxels(); voxel += gpu::warp_size) {
+            const Index3 at = strip_.position(voxel);
+            const std::int32_t level = strip_[at];
+            const std::int32_t partner = strip_.level(at + box_.offset);
+            unsigned id = partner != no_level ? first_end : 0;
+            id |= Kind == Key::unordered && level == partner ? diagonal : 0;
+            id |= Kind == Key::first && strip_.level(at - box_.offset) != no_level ? second_end : 0;
+            if (level == no_level) {
+                id = 0;
+            } else if (id != 0) {
+                const std::uint32_t key = key_of<Kind>(level, partner);
+                id |= hashed ? find_slot<Kind>(voxel, key) : key;
+            }
+            ids_[strip_.item(at)] = static_cast<std::uint16_t>(id);
+        }
+    }
+
+    /// A slot of the table holds the first voxel that came with its key.
+    template <Key Kind>
+    __device__ __forceinline__ unsigned find_slot(int voxel, std::uint32_t key) const {
         auto slot = static_cast<int>((std::uint64_t{hash_of(key)} * slots_) >> 32);
         while (true) {
             const std::uint16_t holder =
-                atomicCAS(table_ + slot, empty, static_cast<std::uint16_t>(item));
-            if (holder == empty || key_at(strip_.position(holder)) == key) {
-                return slot | flags;
+                atomicCAS(table_ + slot, empty, static_cast<std::uint16_t>(voxel));
+            if (holder == empty) {
+                return slot;
+            }
+            const Index3 at = strip_.position(holder);
+            if (key_of<Kind>(strip_[at], Kind == Key::first ? 0 : strip_[at + box_.offset]) ==
+                key) {
+                return slot;
             }
             slot = slot + 1 == slots_ ? 0 : slot + 1;
         }
@@ -153,6 +233,8 @@ private:
                 const int increment = increment_of(id);
                 tally.log_sum +=
                     after * job_.logs[after * increment] - before * job_.logs[before * increment];
+                tally.grew_to = greater(tally.grew_to, sign > 0 ? after * increment : 0);
+                tally.shrank_from = greater(tally.shrank_from, sign < 0 ? before * increment : 0);
                 tally.cell_sum += (after * after - before * before) * increment;
             }
         }
@@ -170,7 +252,7 @@ private:
             }
         }
         __syncwarp();
-        return gpu::warp_reduce(largest, [](int a, int b) { return greater(a, b); });
+        return gpu::warp_max(largest);
     }
 
     const Job& job_;

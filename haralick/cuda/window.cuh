@@ -6,7 +6,7 @@
 #include "haralick/cuda/kernels.cuh"
 #include "haralick/formulas/counts.hpp"
 #include "haralick/formulas/exact_moments.hpp"
-#include "haralick/gather.hpp"
+#include "windowing/gather.hpp"
 
 namespace chasm::haralick::cuda {
 
@@ -157,7 +157,7 @@ public:
     }
 
     /// Shared memory that store() needs for each thread.
-    static constexpr int staging_bytes = (distinct_feature_count + 1) * sizeof(float);
+    static constexpr int staging_bytes = (declared_count + 1) * sizeof(float);
 
     /// Writes each thread's means to its output row, or nowhere for `no_row`. They pass through
     /// shared memory, so that neighboring threads write neighboring values. The whole block calls
@@ -169,13 +169,27 @@ public:
         auto* means = gpu::shared_memory<float>() + threads;
         __syncthreads();
         rows[thread] = row;
+        float* own = means + thread * declared_count;
         CHASM_UNROLL
-        for (int feature = 0; feature < distinct_feature_count; ++feature) {
-            const int fraction = fraction_slot(feature);
-            means[thread * distinct_feature_count + feature] =
-                direction_mean(fraction < 0 ? features_[feature]
-                                            : features_[feature] + features_[greater(fraction, 0)],
-                               directions_);
+        for (int feature = 0; feature < declared_count; ++feature) {
+            if (const int fraction = fraction_slot(feature); has_bit(totalled_features, feature)) {
+                own[feature] = direction_mean(
+                    fraction < 0 ? features_[feature]
+                                 : features_[feature] + features_[greater(fraction, 0)],
+                    directions_);
+            }
+        }
+        CHASM_UNROLL
+        for (int feature = 0; feature < declared_count; ++feature) {
+            if (has_bit(derived_features, feature) && has_bit(job.recipe.needs.derived, feature)) {
+                const auto mean = [own](Feature input) -> double {
+                    return own[static_cast<int>(input)];
+                };
+                own[feature] = directions_ > 0
+                                   ? static_cast<float>(derived_value(static_cast<Feature>(feature),
+                                                                      mean, job.recipe.step))
+                                   : no_features();
+            }
         }
         __syncthreads();
         for (int at = thread; at < threads * job.column_count; at += threads) {
@@ -183,7 +197,7 @@ public:
             const int column = at % job.column_count;
             if (rows[voxel] != no_row) {
                 job.output[std::int64_t{rows[voxel]} * job.column_count + column] =
-                    means[voxel * distinct_feature_count + job.columns[column]];
+                    means[voxel * declared_count + job.columns[column]];
             }
         }
     }

@@ -11,13 +11,14 @@
 
 #include "core/portable_math.hpp"
 #include "haralick/plan.hpp"
+#include "windowing/direction_mean.hpp"
 
 namespace chasm::haralick {
 
 /// Large means of opposite sign can cancel between directions. So their whole parts are totalled,
 /// exactly, under the feature, and their fractions in these two further slots.
-enum class Fraction : std::uint8_t { sum_average = distinct_feature_count, joint_average };
-inline constexpr int total_count = distinct_feature_count + 2;
+enum class Fraction : std::uint8_t { sum_average = declared_count, joint_average };
+inline constexpr int total_count = declared_count + 2;
 
 /// The slot of a feature's fraction, or -1.
 CHASM_SHARED constexpr int fraction_slot(int feature) {
@@ -45,13 +46,6 @@ CHASM_SHARED float to_float(std::int64_t value) {
 
 CHASM_SHARED float divisor_of(std::int32_t pairs) {
     return static_cast<float>(greater(pairs, 1));
-}
-
-/// The NaN is spelled out because 0/0 has other bits on a GPU than on a CPU.
-template <class Real>
-CHASM_SHARED float direction_mean(Real total, Real directions) {
-    return directions > 0 ? static_cast<float>(total / directions)
-                          : portable::bit_cast<float>(0x7fc00000);
 }
 
 }  // namespace chasm::haralick

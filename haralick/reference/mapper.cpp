@@ -66,8 +66,8 @@ private:
         return matrix;
     }
 
-    std::array<double, feature_count> mean_features(Index3 centre) const {
-        std::array<double, feature_count> mean{};
+    reference::Values mean_features(Index3 centre) const {
+        reference::Values mean{};
         int directions = 0;
         for (const Index3 step : settings_.steps) {
             const reference::Matrix matrix = window_matrix(centre, step);
@@ -77,7 +77,7 @@ private:
             const auto values =
                 reference::matrix_features(matrix, static_cast<double>(image_.level_count));
             // Rounded as directions.h5 stores it, so that the route through that file agrees.
-            for (int index = 0; index < feature_count; ++index) {
+            for (int index = 0; index < declared_count; ++index) {
                 const double value = values.at(index);
                 mean.at(index) += averages_exactly(static_cast<Feature>(index))
                                       ? static_cast<float>(value)
@@ -86,7 +86,11 @@ private:
             ++directions;
         }
         for (double& value : mean) {
-            value = directions == 0 ? std::numeric_limits<double>::quiet_NaN() : value / directions;
+            value /= std::max(directions, 1);
+        }
+        reference::derive_features(mean, image_.step);
+        if (directions == 0) {
+            mean.fill(std::numeric_limits<double>::quiet_NaN());
         }
         return mean;
     }

@@ -68,7 +68,7 @@ double entropy(const std::vector<double>& probabilities) {
 
 }  // namespace
 
-std::array<double, feature_count> matrix_features(const Matrix& matrix, double level_count) {
+Values matrix_features(const Matrix& matrix, double level_count) {
     const Distribution p(matrix);
     const auto first = [](double i, double /*j*/) { return i; };
     const auto second = [](double /*i*/, double j) { return j; };
@@ -79,7 +79,7 @@ std::array<double, feature_count> matrix_features(const Matrix& matrix, double l
     };
     const auto cells = p.probabilities([](double i, double j) { return std::pair(i, j); });
 
-    std::array<double, feature_count> values{};
+    Values values{};
     const auto value = [&](Feature feature) -> double& {
         return values.at(static_cast<int>(feature));
     };
@@ -122,6 +122,17 @@ std::array<double, feature_count> matrix_features(const Matrix& matrix, double l
     value(information_correlation_1) = std::max(hx, hy) == 0 ? 0 : -information / std::max(hx, hy);
     value(information_correlation_2) = std::sqrt(1 - std::exp(-2 * information));
     return values;
+}
+
+void derive_features(Values& values, double step) {
+    const auto value = [&](Feature feature) -> double& {
+        return values.at(static_cast<int>(feature));
+    };
+    using enum Feature;
+    value(pair_mean) = value(joint_average) * step;
+    value(pair_roughness) = std::log(value(dissimilarity) + 0.5) + std::log(step);
+    value(pair_grain) = 0.5 * std::log((value(sum_variance) + 0.5) / (value(contrast) + 0.5));
+    value(pair_skew) = std::asinh(value(cluster_shade) / std::pow(value(sum_variance) + 0.5, 1.5));
 }
 
 }  // namespace chasm::haralick::reference

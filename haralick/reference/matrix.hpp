@@ -5,14 +5,20 @@
 #include <map>
 #include <utility>
 
-#include "haralick/features.hpp"
+#include "haralick/table.hpp"
 
 namespace chasm::haralick::reference {
 
 /// A sparse co-occurrence matrix: the count of each (i, j).
 using Matrix = std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t>;
 
-/// All features of a matrix that has a pair, indexed by Feature. `level_count` is Ng.
-std::array<double, feature_count> matrix_features(const Matrix& matrix, double level_count);
+/// Indexed by Feature.
+using Values = std::array<double, declared_count>;
+
+/// The features of a matrix that has a pair, but for the derived ones. `level_count` is Ng.
+Values matrix_features(const Matrix& matrix, double level_count);
+
+/// Sets the derived features from the others. `step` is the value of one level.
+void derive_features(Values& values, double step);
 
 }  // namespace chasm::haralick::reference

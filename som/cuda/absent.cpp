@@ -5,7 +5,8 @@
 
 namespace chasm::som {
 
-std::unique_ptr<Engine> make_cuda_engine(const Problem& /*problem*/, int /*device*/) {
+std::unique_ptr<Engine> make_cuda_engine(const Problem& /*problem*/,
+                                         const Execution& /*execution*/) {
     throw Error(gpu::not_built);
 }
 

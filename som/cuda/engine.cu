@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/parallel.hpp"
 #include "gpu/reduce.cuh"
 #include "som/cuda/kernels.cuh"
 
@@ -13,11 +14,11 @@ namespace {
 /// Room for loaded samples and their matches.
 struct SampleStore {
     SampleStore() = default;
-    SampleStore(std::int64_t count, int features)
-        : samples(round_up(count, sample_lanes) * features),
-          winners(count),
-          topographic_errors(count),
-          ranks(count) {}
+    SampleStore(gpu::Resources& resources, std::int64_t count, int features)
+        : samples(resources, round_up(count, sample_lanes) * features),
+          winners(resources, count),
+          topographic_errors(resources, count),
+          ranks(resources, count) {}
 
     gpu::Buffer<float> samples;
     gpu::Buffer<std::int32_t> winners;
@@ -25,8 +26,8 @@ struct SampleStore {
     gpu::Buffer<float> ranks;
 };
 
-/// Carries a piece of the samples to the device.
-struct Ferry {
+/// Where a piece of the samples waits on its way to the device.
+struct Staging {
     gpu::PinnedBuffer<float> host;
     gpu::Buffer<float> device;
     gpu::Event arrived{cudaEventDisableTiming};
@@ -36,15 +37,19 @@ struct Ferry {
 /// Samples, weights and sums stay on the device: an epoch only queues kernels.
 class CudaEngine final : public Engine {
 public:
-    explicit CudaEngine(const Problem& problem)
-        : problem_(problem),
+    CudaEngine(const Problem& problem, const Execution& execution)
+        : resources_(gpu::resources_for(execution)),
+          threads_(execution.threads),
+          problem_(problem),
           lattice_(problem.settings.lattice),
           line_length_(problem.features + 1),
-          weights_(std::int64_t{round_up(lattice_.units(), unit_lanes)} * problem.features),
-          sums_(lattice_.units() * line_length_),
-          distance_totals_(problem.settings.epochs + 1),
-          table_values_(table(1).size()),
-          smoothed_(std::max(Smoother{table(1)}.row_smoothed_lines(), 1) * line_length_) {
+          weights_(*resources_,
+                   std::int64_t{round_up(lattice_.units(), unit_lanes)} * problem.features),
+          sums_(*resources_, lattice_.units() * line_length_),
+          distance_totals_(*resources_, problem.settings.epochs + 1),
+          table_values_(*resources_, table(1).size()),
+          smoothed_(*resources_,
+                    std::max(Smoother{table(1)}.row_smoothed_lines(), 1) * line_length_) {
         scales_ = {problem.scales, stream_};
         stream_.zero(distance_totals_.data(), distance_totals_.size());
     }
@@ -54,7 +59,7 @@ public:
         while (samples > static_cast<std::int64_t>(store_.winners.size())) {
             stream_.wait();
             store_ = {};
-            ferries_.clear();
+            stagings_.clear();
             try {
                 allocate(samples);
             } catch (const gpu::OutOfMemory&) {
@@ -67,22 +72,23 @@ public:
         return samples;
     }
 
-    /// Two ferries take turns on a stream of their own, so that filling one, copying the other and
-    /// the kernels of the last chunk overlap.
+    /// Two staging buffers take turns on a stream of their own, so that filling one, copying the
+    /// other and the kernels of the last chunk overlap.
     void load(std::span<const float> rows, Reuse /*reuse*/) override {
         const std::int64_t features = problem_.features;
         sample_count_ = std::ssize(rows) / features;
-        for (std::int64_t first = 0; first < sample_count_; first += ferry_samples_) {
-            const std::int64_t count = std::min(ferry_samples_, sample_count_ - first);
-            Ferry& ferry = ferries_[next_ferry_];
-            next_ferry_ = 1 - next_ferry_;
-            ferry.unloaded.wait();
-            std::copy_n(&rows[first * features], count * features, ferry.host.data());
-            copies_.upload(ferry.device.data(), ferry.host.data(), count * features);
-            ferry.arrived.record(copies_);
-            ferry.arrived.hold_up(stream_);
-            launch_interleave(state(), ferry.device.data(), first, count, stream_);
-            ferry.unloaded.record(stream_);
+        for (std::int64_t first = 0; first < sample_count_; first += staging_samples_) {
+            const std::int64_t count = std::min(staging_samples_, sample_count_ - first);
+            Staging& staging = stagings_[next_staging_];
+            next_staging_ = 1 - next_staging_;
+            staging.unloaded.wait();
+            parallel_copy(rows.subspan(first * features, count * features), staging.host.data(),
+                          threads_);
+            copies_.upload(staging.device.data(), staging.host.data(), count * features);
+            staging.arrived.record(copies_);
+            staging.arrived.hold_up(stream_);
+            launch_interleave(state(), staging.device.data(), first, count, stream_);
+            staging.unloaded.record(stream_);
         }
     }
 
@@ -152,17 +158,17 @@ public:
 private:
     void allocate(std::int64_t samples) {
         const int features = problem_.features;
-        ferry_samples_ =
-            round_up(std::min<std::int64_t>(samples, (4 << 20) / features), sample_lanes);
+        staging_samples_ =
+            round_up(std::min<std::int64_t>(samples, (1 << 20) / features), sample_lanes);
         // Held for a moment, so that the samples leave room for Thrust's scratch memory.
-        const gpu::Buffer<std::byte> headroom(1 << 16);
-        std::vector<Ferry> ferries(2);
-        for (Ferry& ferry : ferries) {
-            ferry.device.reserve(ferry_samples_ * features);
-            ferry.host.reserve(ferry_samples_ * features);
+        const gpu::Buffer<std::byte> headroom(*resources_, 1 << 16);
+        std::vector<Staging> stagings(2);
+        for (Staging& staging : stagings) {
+            staging.device.reserve(*resources_, staging_samples_ * features);
+            staging.host.reserve(*resources_, staging_samples_ * features);
         }
-        store_ = SampleStore(samples, features);
-        ferries_ = std::move(ferries);
+        store_ = SampleStore(*resources_, samples, features);
+        stagings_ = std::move(stagings);
     }
 
     std::int64_t place_of(std::int64_t at) const {
@@ -179,6 +185,8 @@ private:
         return {lattice_, problem_.settings.neighborhood, radius, values};
     }
 
+    std::shared_ptr<gpu::Resources> resources_;
+    int threads_;
     Problem problem_;
     Lattice lattice_;
     std::int64_t line_length_;
@@ -191,19 +199,18 @@ private:
     SampleStore store_;
     std::int64_t most_that_fit_ = INT64_MAX;
     std::int64_t sample_count_ = 0;
-    std::vector<Ferry> ferries_;
-    std::int64_t ferry_samples_ = 0;
-    int next_ferry_ = 0;
-    gpu::Stream copies_;
-    gpu::Stream stream_;
+    std::vector<Staging> stagings_;
+    std::int64_t staging_samples_ = 0;
+    int next_staging_ = 0;
+    gpu::Stream copies_{*resources_};
+    gpu::Stream stream_{*resources_};
 };
 
 }  // namespace
 }  // namespace cuda
 
-std::unique_ptr<Engine> make_cuda_engine(const Problem& problem, int device) {
-    gpu::select_card(device);
-    return std::make_unique<cuda::CudaEngine>(problem);
+std::unique_ptr<Engine> make_cuda_engine(const Problem& problem, const Execution& execution) {
+    return std::make_unique<cuda::CudaEngine>(problem, execution);
 }
 
 }  // namespace chasm::som

@@ -94,8 +94,9 @@ TEST(EmulatedBackend, FiltersAndRegionsGoThroughASmallCardInChunks) {
 
 TEST(EmulatedBackend, TimingWaitsForEachKernel) {
     counters() = {};
+    const GpuContext gpu;
     const double seconds =
-        gpu::seconds_in_kernels([] { small_map(200, 2, som::Mode::batch).train(cuda); });
+        gpu.seconds_in_kernels([&] { small_map(200, 2, som::Mode::batch).train(gpu.execution()); });
     EXPECT_NEAR(seconds, 1e-3 * static_cast<double>(counters().launches), 1e-9);
 }
 
@@ -113,6 +114,39 @@ TEST(EmulatedBackend, AnEpochNeitherCopiesNorWaitsNorAllocates) {
         EXPECT_EQ(five.allocations, one.allocations);
         EXPECT_EQ(five.launches - one.launches, 4 * (mode == som::Mode::batch ? 5 : 4));
     }
+}
+
+TEST(EmulatedBackend, AContextAllocatesNothingForWorkThatItHasSeen) {
+    counters() = {};
+    {
+        const GpuContext gpu(1);
+        const auto work = [&] {
+            check_same_bits_as_cpu(small_windows({20, 10, 2}, RegionKind::ragged), gpu.execution());
+            check_same_bits_as_cpu(small_map(200, 2, som::Mode::batch), gpu.execution());
+            return counters().allocations;
+        };
+        work();
+        const std::int64_t allocations = work();
+        EXPECT_EQ(work(), allocations);
+        EXPECT_GT(counters().bytes_in_use, 0);
+    }
+    EXPECT_EQ(counters().bytes_in_use, 0);
+}
+
+TEST(EmulatedBackend, IdleMemoryGivesWayAndDoesNotPileUp) {
+    const Configured small({.memory_bytes = 100000});
+    gpu::Resources resources;
+    counters() = {};
+    for (const std::size_t bytes : {60000, 70000, 20000}) {
+        EXPECT_EQ(gpu::Buffer<std::byte>(resources, bytes).size(), bytes);
+    }
+    EXPECT_EQ(counters().bytes_in_use, 70000 + 20000);
+
+    const Configured large({});
+    for (std::size_t bytes = 1; bytes <= 300; ++bytes) {
+        const gpu::Buffer<std::byte> unlike_any_before(resources, bytes);
+    }
+    EXPECT_LT(counters().bytes_in_use, 300 * 50);
 }
 
 TEST(EmulatedBackend, AnUnusableCardIsRefusedWithItsCause) {
@@ -134,7 +168,8 @@ TEST(EmulatedBackend, TheSelfCheckSeesOneWrongBit) {
 }
 
 TEST(EmulatedBackend, ThrustSumsPast32Bits) {
-    const gpu::Stream stream;
+    gpu::Resources resources;
+    const gpu::Stream stream(resources);
     const gpu::Buffer<std::int32_t> values({INT32_MAX, INT32_MAX, 2}, stream);
     EXPECT_EQ(gpu::sum(values.data(), 3, stream), std::int64_t{1} << 32);
 }

@@ -38,8 +38,10 @@ TEST(Emulator, UninitializedMemoryIsNeverZeroAndChangesWithTheSeed) {
         const auto kernel = [](int* values) {
             values[blockIdx.x] = std::exchange(*gpu::shared_memory<int>(), 0);
         };
-        const gpu::Buffer<int> fresh(1);
-        return std::pair(run_toy(kernel, {2, 1, sizeof(int)})[1], fresh.read(1, gpu::Stream())[0]);
+        gpu::Resources resources;
+        const gpu::Buffer<int> fresh(resources, 1);
+        return std::pair(run_toy(kernel, {2, 1, sizeof(int)})[1],
+                         fresh.read(1, gpu::Stream(resources))[0]);
     };
     EXPECT_EQ(read_fresh(0), std::pair(-1, -1));
     EXPECT_NE(read_fresh(1).first, 0);
@@ -64,18 +66,20 @@ TEST(Emulator, IllegalLaunchesFail) {
 }
 
 TEST(Emulator, CopiesMustStayInsideDeviceMemory) {
-    const gpu::Buffer<int> device(4);
-    const gpu::Stream stream;
+    gpu::Resources resources;
+    const gpu::Buffer<int> device(resources, 4);
+    const gpu::Stream stream(resources);
     std::vector<int> host(5);
     EXPECT_ERROR(stream.upload(device.data(), host.data(), 5), "copying to the GPU");
     EXPECT_ERROR(stream.download(device.data(), host.data(), 1), "copying from the GPU");
 }
 
 TEST(Emulator, WorkIsNotDoneUntilItIsWaitedFor) {
-    const gpu::Buffer<int> device(1);
+    gpu::Resources resources;
+    const gpu::Buffer<int> device(resources, 1);
     const gpu::Event cleared(cudaEventDisableTiming);
-    const gpu::Stream first;
-    const gpu::Stream second;
+    const gpu::Stream first(resources);
+    const gpu::Stream second(resources);
     int value = 5;
     first.zero(device.data(), 1);
     cleared.record(first);
@@ -96,9 +100,11 @@ TEST(EmulatorDeathTest, OverrunsAreFatal) {
 
 TEST(EmulatorDeathTest, HostAndDeviceMemoryAreApart) {
     std::vector<int> host(64);
-    const gpu::Buffer<int> device(1);
-    EXPECT_DEATH(gpu::launch(reverse_indices<true>, {1, 64, 256}, gpu::Stream(), host.data()),
-                 "host pointer");
+    gpu::Resources resources;
+    const gpu::Buffer<int> device(resources, 1);
+    EXPECT_DEATH(
+        gpu::launch(reverse_indices<true>, {1, 64, 256}, gpu::Stream(resources), host.data()),
+        "host pointer");
     EXPECT_DEATH(*static_cast<volatile int*>(device.data()) = 1, "");
 }
 

@@ -10,8 +10,9 @@ namespace chasm::test {
 /// Runs a kernel on 64 zeros in device memory, and returns them.
 inline std::vector<int> run_toy(void (*kernel)(int*),
                                 gpu::LaunchShape shape = {1, 64, 64 * sizeof(int)}) {
-    const gpu::Buffer<int> values(64);
-    const gpu::Stream stream;
+    gpu::Resources resources;
+    const gpu::Buffer<int> values(resources, 64);
+    const gpu::Stream stream(resources);
     stream.zero(values.data(), values.size());
     gpu::launch(kernel, shape, stream, values.data());
     return values.read(values.size(), stream);

@@ -13,7 +13,8 @@ using enum Feature;
 class FeaturesByHand : public OnEachBackend {
 protected:
     Settings settings{
-        3, 1, WindowShape::xy, {{1, 0, 0}}, true, Padding::symmetric, false, ibsi_features()};
+        3, 1, WindowShape::xy, {{1, 0, 0}}, true, Padding::symmetric, false, all_features()};
+    LevelSettings levels;
 
     /// The features of the voxel at `centre`, with `others` in the region too.
     void compute(Index3 size, const std::vector<double>& values, Index3 centre,
@@ -27,9 +28,9 @@ protected:
             region[other] = 1;
             row += linear_index(other, size) < linear_index(centre, size) ? 1 : 0;
         }
-        features_ = compute_features(assign_levels(image, region, {}, window_reach(settings)),
+        features_ = compute_features(assign_levels(image, region, levels, window_reach(settings)),
                                      settings, execution());
-        features_.erase(features_.begin(), features_.begin() + row * feature_count);
+        features_.erase(features_.begin(), features_.begin() + row * std::ssize(settings.features));
     }
 
     double value(Feature feature) const { return features_.at(static_cast<int>(feature)); }
@@ -56,6 +57,31 @@ double bits(const std::vector<double>& counts, double total) {
         entropy -= count / total * std::log2(count / total);
     }
     return entropy;
+}
+
+TEST_P(FeaturesByHand, PairFeaturesAreFunctionsOfTheMeansOverDirections) {
+    settings.steps = {{1, 0, 0}, {0, -1, 0}};
+    compute({3, 3, 1}, example, {1, 1, 0});
+    // To the right s is 2, 2, 2, 3, 3, 6 and d is 0, 0, 0, 1, 1, 2.
+    // Upwards s is 2, 2, 3, 3, 5, 6, with mean 3.5, and d is 0, 0, 1, 1, 3, 2.
+    const double variance = (12.0 / 6 + 13.5 / 6) / 2;
+    const double shade = (24.0 / 6 + 12.0 / 6) / 2;
+    expect_values({{pair_mean, (1.5 + 1.75) / 2},
+                   {pair_roughness, std::log(11.0 / 12 + 0.5)},
+                   {pair_grain, std::log((variance + 0.5) / (21.0 / 12 + 0.5)) / 2},
+                   {pair_skew, std::asinh(shade / std::pow(variance + 0.5, 1.5))}});
+}
+
+TEST_P(FeaturesByHand, PairFeaturesOfRoundedValuesAreInTheImagesUnit) {
+    levels.may_round = true;
+    std::vector<double> quarters = example;
+    std::ranges::transform(example, quarters.begin(), [](double value) { return value / 4; });
+    // The region runs from 1/2 to 1, so a level is 1/2048, and the example's unit is 512 levels.
+    compute({3, 3, 1}, quarters, {1, 1, 0}, {{2, 1, 0}});
+    expect_values({{pair_mean, 1.5 / 4},
+                   {pair_roughness, std::log((512 * 2.0 / 3 + 0.5) / 2048)},
+                   {pair_grain, std::log((2 * 0x1p18 + 0.5) / (0x1p18 + 0.5)) / 2},
+                   {pair_skew, std::asinh(4 * 0x1p27 / std::pow(2 * 0x1p18 + 0.5, 1.5))}});
 }
 
 TEST_P(FeaturesByHand, SymmetricMatrix) {

@@ -4,6 +4,7 @@
 
 #include "core/random.hpp"
 #include "haralick/maps.hpp"
+#include "haralick/table.hpp"
 #include "tests/support/backends.hpp"
 #include "verify/feature_cases.hpp"
 #include "verify/same_bits.hpp"
@@ -37,7 +38,7 @@ struct Scene {
                     true,
                     below(7, 2) == 0 ? Padding::symmetric : Padding::none,
                     below(8, 3) == 0,
-                    ibsi_features()};
+                    all_features()};
     }
 
     LevelImage levels() const { return assign_levels(image, region, {}, window_reach(settings)); }
@@ -82,17 +83,17 @@ protected:
         std::vector<float> moved_back;
         for_each_voxel(scene.image.box(), [&](Index3 at) {
             if (scene.has_row(at)) {
-                std::copy_n(&moved_maps[row_of[place(at)] * feature_count], feature_count,
+                std::copy_n(&moved_maps[row_of[place(at)] * declared_count], declared_count,
                             std::back_inserter(moved_back));
             }
         });
-        verify::require_accurate(moved_back, ibsi_features(), maps(scene));
+        verify::require_accurate(moved_back, all_features(), maps(scene));
     }
 
     static std::vector<float> columns(const std::vector<float>& rows,
                                       const std::vector<Feature>& features) {
         std::vector<float> result;
-        for (std::size_t row = 0; row < rows.size(); row += feature_count) {
+        for (std::size_t row = 0; row < rows.size(); row += declared_count) {
             for (const Feature feature : features) {
                 result.push_back(rows[row + static_cast<int>(feature)]);
             }
@@ -141,9 +142,9 @@ TEST_P(FeatureProperties, AddingAConstantChangesOnlyWhatDependsOnTheMeanOrOnNg) 
         Scene raised = scene;
         std::ranges::transform(scene.image.values(), raised.image.values().begin(),
                                [](double value) { return value + 1234; });
-        std::vector<Feature> unchanged = ibsi_features();
+        std::vector<Feature> unchanged = all_features();
         for (const Feature feature :
-             {autocorrelation, sum_average, joint_average, inverse_difference_normalized,
+             {autocorrelation, sum_average, joint_average, pair_mean, inverse_difference_normalized,
               inverse_difference_moment_normalized}) {
             std::erase(unchanged, feature);
         }
@@ -160,7 +161,7 @@ TEST_P(FeatureProperties, AFeatureHasTheSameBitsWhateverElseIsChosen) {
     for_each_scene([next = std::make_shared<int>(0)](Scene scene) {
         const std::vector<float> all = maps(scene);
         for (int round = 0; round < 3; ++round) {
-            scene.settings.features = {static_cast<Feature>((*next)++ % feature_count)};
+            scene.settings.features = {static_cast<Feature>((*next)++ % declared_count)};
             verify::require_same_bits("alone", maps(scene), columns(all, scene.settings.features));
         }
     });
@@ -179,7 +180,7 @@ TEST_P(FeatureProperties, AveragingSingleDirectionsGivesTheFusedBits) {
         const std::vector<float> fused = maps(scene);
         for (std::size_t at = 0; at < mean.size(); ++at) {
             mean[at] =
-                averages_exactly(static_cast<Feature>(at % feature_count)) ? mean[at] : fused[at];
+                averages_exactly(static_cast<Feature>(at % declared_count)) ? mean[at] : fused[at];
         }
         verify::require_same_bits("mean", mean, fused);
     });
@@ -191,7 +192,7 @@ TEST_P(FeatureProperties, ChunksChangeNoBit) {
         const auto mapper = make_feature_mapper(levels, scene.settings, execution());
         std::vector<float> rows;
         for (const Box& chunk : raster_chunks(levels.region.box(), 5)) {
-            std::vector<float> part(count_region(levels.region, chunk) * feature_count);
+            std::vector<float> part(count_region(levels.region, chunk) * declared_count);
             mapper->compute(chunk, part);
             rows.insert(rows.end(), part.begin(), part.end());
         }

@@ -24,7 +24,7 @@ TEST(Pairwise, EveryTwoValuesMeet) {
 }
 
 TEST(Checks, FailJustPastTheirTolerance) {
-    const std::vector<float> exact(haralick::feature_count, 1);
+    const std::vector<float> exact(haralick::all_features().size(), 1);
     const auto check_contrast = [&](float value) {
         verify::require_accurate(std::vector{value}, {haralick::Feature::contrast}, exact);
     };

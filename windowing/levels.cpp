@@ -1,15 +1,17 @@
-#include "haralick/levels.hpp"
+#include "windowing/levels.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <optional>
 
 #include "core/error.hpp"
 #include "core/morphology.hpp"
 #include "core/parallel.hpp"
 
-namespace chasm::haralick {
+namespace chasm::windowing {
 namespace {
 
 struct Range {
@@ -30,8 +32,9 @@ struct Range {
 /// Maps a value to its level. The mapping never falls as the value rises.
 class LevelMap {
 public:
-    LevelMap(const LevelSettings& settings, const Volume<double>& image, Range region)
-        : settings_(settings), range_(region) {
+    LevelMap(const LevelSettings& settings, const Volume<double>& image, Range region,
+             std::optional<double> step)
+        : settings_(settings), range_(region), step_(step) {
         if (settings.origin_from_region) {
             settings_.origin = settings.width * std::floor(region.low / settings.width);
         }
@@ -58,13 +61,14 @@ public:
             case LevelMode::linear:
                 return flat ? 0 : std::floor((count - 1) * above / range_.width() + 0.5);
             default:
-                return value;
+                return step_ ? std::floor(value / *step_ + 0.5) : value;
         }
     }
 
 private:
     LevelSettings settings_;
     Range range_;
+    std::optional<double> step_;
 };
 
 /// Calls `visit(start of a line, range)` for each line of the box, and joins the ranges.
@@ -81,6 +85,43 @@ Range over_lines(Index3 size, int threads, const Visit& visit) {
         ranges.front().include(range);
     }
     return ranges.front();
+}
+
+/// Nothing if the values, which lie in `box` of the image, are levels as they are.
+std::optional<double> rounding_step(const Volume<double>& image, const Box& box,
+                                    const Mask& reached, Range region, int threads) {
+    std::atomic<bool> whole = true;
+    const Range all = over_lines(box.size, threads, [&](Index3 at) {
+        Range range;
+        bool whole_line = true;
+        for (; at.x < box.size.x; ++at.x) {
+            if (const double value = image[box.start + at];
+                reached[at] != 0 && std::isfinite(value)) {
+                range.include(value);
+                whole_line = whole_line && value == std::floor(value);
+            }
+        }
+        if (!whole_line) {
+            whole = false;
+        }
+        return range;
+    });
+    const double largest = std::max(-all.low, all.high);
+    const auto fits = [&](double step) {
+        return std::floor(all.high / step + 0.5) - std::floor(all.low / step + 0.5) <=
+                   max_level_span &&
+               largest / step < 2e9;
+    };
+    if (whole && fits(1)) {
+        return std::nullopt;
+    }
+    const double width = region.width() > 0 ? region.width() : largest;
+    double step = std::ldexp(1.0, std::clamp(std::ilogb(width), -1000, 1000) - 10);
+    // Something far brighter beside the region costs it levels.
+    while (!fits(step)) {
+        step *= 2;
+    }
+    return step;
 }
 
 [[noreturn]] void refuse_fraction(double value, Range region) {
@@ -134,8 +175,14 @@ LevelImage assign_levels(const Volume<double>& image, const Mask& region,
         throw Error("the region has no voxel with a finite value; check the image and the mask");
     }
 
-    const LevelMap level_of(settings, image, region_values);
     const Mask reached = dilated(result.region, reach);
+    const std::optional<double> step =
+        settings.mode == LevelMode::full && settings.may_round
+            ? rounding_step(image, box, reached, region_values, threads)
+            : std::nullopt;
+    result.step = step.value_or(1);
+    result.rounded = step.has_value();
+    const LevelMap level_of(settings, image, region_values, step);
     const Range levels = over_lines(box.size, threads, [&](Index3 at) {
         const double* values = &image[box.start + at];
         const std::uint8_t* wanted = &reached[at];
@@ -166,4 +213,4 @@ LevelImage assign_levels(const Volume<double>& image, const Mask& region,
     return result;
 }
 
-}  // namespace chasm::haralick
+}  // namespace chasm::windowing

@@ -1,14 +1,14 @@
-#include "haralick/levels.hpp"
+#include "windowing/levels.hpp"
 
 #include <cmath>
 
-#include "haralick/settings.hpp"
 #include "tests/support/expect_error.hpp"
+#include "windowing/window.hpp"
 
 namespace chasm::test {
 namespace {
 
-using namespace haralick;
+using namespace windowing;
 using testing::ElementsAre;
 
 LevelImage line(const std::vector<double>& values, const std::vector<int>& inside,
@@ -22,6 +22,17 @@ LevelImage line(const std::vector<double>& values, const std::vector<int>& insid
 
 std::vector<int> levels_of(const LevelImage& image) {
     return {image.levels.values().begin(), image.levels.values().end()};
+}
+
+TEST(Levels, RoundingGivesTheRegion1024To2048LevelsAndLeavesWholeNumbers) {
+    const LevelSettings rounding{.may_round = true};
+    EXPECT_THAT(levels_of(line({0.5, 1.3, 3.5}, {}, rounding)), ElementsAre(256, 666, 1792));
+    EXPECT_THAT(levels_of(line({-3, 0, 7}, {}, rounding)), ElementsAre(-3, 0, 7));
+    EXPECT_THAT(levels_of(line({0, 1e6}, {}, rounding)), ElementsAre(0, 1953));
+    EXPECT_THAT(levels_of(line({0.75, 0.75}, {}, rounding)), ElementsAre(1536, 1536));
+    // With steps of 1/1024, the neighbor would lie past the limit on levels.
+    EXPECT_THAT(levels_of(line({0.5, 1.5, 200}, {1, 1, 0}, rounding)),
+                ElementsAre(128, 384, 51200));
 }
 
 TEST(Levels, FullKeepsValuesAndCountsNgFromOneOrBelow) {

@@ -1,4 +1,4 @@
-#include "haralick/settings.hpp"
+#include "windowing/window.hpp"
 
 #include <fmt/format.h>
 
@@ -8,24 +8,24 @@
 
 #include "core/error.hpp"
 
-namespace chasm::haralick {
+namespace chasm::windowing {
 namespace {
 
-void validate_step(Index3 step, const Settings& settings) {
+void validate_step(Index3 step, const Window& window) {
     const std::string name = fmt::format("the step [{}, {}, {}]", step.x, step.y, step.z);
     if (step == Index3{}) {
         throw UsageError(name + " pairs a voxel with itself; remove it from \"directions\"");
     }
-    const Index3 reach = window_reach(settings);
+    const Index3 reach = window.reach();
     for (int axis = 0; axis < 3; ++axis) {
         if (step[axis] != 0 && reach[axis] == 0) {
             throw UsageError(name +
                              R"( leaves the window's plane; set "plane", or "dimensions": 3)");
         }
-        if (std::abs(std::int64_t{step[axis]}) * settings.distance >= settings.window) {
+        if (std::abs(std::int64_t{step[axis]}) * window.distance >= window.side) {
             throw UsageError(fmt::format(
                 R"(at distance {}, {} does not fit in window {}; lower "distance" or raise "window")",
-                settings.distance, name, settings.window));
+                window.distance, name, window.side));
         }
     }
 }
@@ -74,33 +74,29 @@ WindowShape slice_plane(const Grid& grid) {
     return WindowShape::xy;
 }
 
-Index3 window_reach(const Settings& settings) {
-    const int half = settings.window / 2;
-    return {settings.shape == WindowShape::yz ? 0 : half,
-            settings.shape == WindowShape::xz ? 0 : half,
-            settings.shape == WindowShape::xy ? 0 : half};
+Index3 Window::reach() const {
+    const int half = side / 2;
+    return {shape == WindowShape::yz ? 0 : half, shape == WindowShape::xz ? 0 : half,
+            shape == WindowShape::xy ? 0 : half};
 }
 
-void validate(const Settings& settings) {
-    const bool cube = settings.shape == WindowShape::cube;
+void validate(const Window& window) {
+    const bool cube = window.shape == WindowShape::cube;
     const int limit = cube ? max_window_3d : max_window_2d;
-    if (settings.window < 3 || settings.window > limit || settings.window % 2 == 0) {
+    if (window.side < 3 || window.side > limit || window.side % 2 == 0) {
         throw UsageError(
             fmt::format("\"window\" is {}; use an odd number from 3 to {}, the limit in {}",
-                        settings.window, limit, cube ? "3D" : "2D"));
+                        window.side, limit, cube ? "3D" : "2D"));
     }
-    if (settings.distance < 1) {
+    if (window.distance < 1) {
         throw UsageError("\"distance\" must be 1 or more");
     }
-    if (settings.steps.empty()) {
+    if (window.steps.empty()) {
         throw UsageError("\"directions\" must name at least one direction");
     }
-    if (settings.features.empty() || settings.features.size() > feature_count) {
-        throw UsageError("\"features\" must name from 1 to 25 features");
-    }
-    for (const Index3 step : settings.steps) {
-        validate_step(step, settings);
+    for (const Index3 step : window.steps) {
+        validate_step(step, window);
     }
 }
 
-}  // namespace chasm::haralick
+}  // namespace chasm::windowing

@@ -1,10 +1,12 @@
-#include "haralick/gather.hpp"
+#include "windowing/gather.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "haralick/plan.hpp"
+#include "core/error.hpp"
 
-namespace chasm::haralick {
+namespace chasm::windowing {
 namespace {
 
 int reflect(int at, int size) {
@@ -19,14 +21,42 @@ Index3 to_image_axes(Index3 at, WindowShape shape) {
 
 }  // namespace
 
-void gather_levels(const LevelImage& image, const Settings& settings, std::int32_t origin,
+Index3 to_window_axes(Index3 in_image, WindowShape shape) {
+    switch (shape) {
+        case WindowShape::xz:
+            return {in_image.x, in_image.z, in_image.y};
+        case WindowShape::yz:
+            return {in_image.y, in_image.z, in_image.x};
+        default:
+            return in_image;
+    }
+}
+
+LevelRange levels_in_use(const LevelImage& image, const Window& window) {
+    LevelRange range{image.lowest, image.highest};
+    if (window.padding == Padding::zero && !window.masked) {
+        const Box reached = grown(bounding_box(image.region), window.reach());
+        if (clipped(reached, image.region.size()) != reached) {
+            range = {std::min(image.lowest, 0), std::max(image.highest, 0)};
+        }
+    }
+    if (range.highest - range.lowest > max_level_span) {
+        throw Error(fmt::format(
+            "with zero padding, gray levels run from {} to {}, past the limit of 65,536 levels; "
+            "choose another haralick.padding, or bin the levels",
+            range.lowest, range.highest));
+    }
+    return range;
+}
+
+void gather_levels(const LevelImage& image, const Window& window, std::int32_t origin,
                    const Box& block, int pitch, std::int32_t* levels) {
-    const Index3 size = to_window_axes(image.levels.size(), settings.shape);
+    const Index3 size = to_window_axes(image.levels.size(), window.shape);
     const std::int64_t stride =
-        linear_index(to_image_axes({1, 0, 0}, settings.shape), image.levels.size());
-    const bool masked = settings.masked;
-    const bool mirrors = !masked && settings.padding == Padding::symmetric;
-    const std::int32_t beyond = !masked && settings.padding == Padding::zero ? -origin : no_level;
+        linear_index(to_image_axes({1, 0, 0}, window.shape), image.levels.size());
+    const bool masked = window.masked;
+    const bool mirrors = !masked && window.padding == Padding::symmetric;
+    const std::int32_t beyond = !masked && window.padding == Padding::zero ? -origin : no_level;
     const int first = block.start.x;
     const int inside_begin = std::clamp(-first, 0, block.size.x);
     const int inside_end = std::clamp(size.x - first, inside_begin, block.size.x);
@@ -40,7 +70,7 @@ void gather_levels(const LevelImage& image, const Settings& settings, std::int32
                 return;
             }
             const Index3 source =
-                to_image_axes({0, reflect(at.y, size.y), reflect(at.z, size.z)}, settings.shape);
+                to_image_axes({0, reflect(at.y, size.y), reflect(at.z, size.z)}, window.shape);
             const std::int32_t* source_levels = &image.levels[source];
             const std::uint8_t* source_region = &image.region[source];
             const auto level_at = [=](int x) {
@@ -79,4 +109,4 @@ std::int32_t gather_rows(const Mask& region, WindowShape shape, const Box& box,
     return count;
 }
 
-}  // namespace chasm::haralick
+}  // namespace chasm::windowing

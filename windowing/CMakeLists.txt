@@ -1,0 +1,6 @@
+chasm_library(windowing
+  SOURCES family.cpp gather.cpp levels.cpp tiles.cpp window.cpp
+  CUDA cuda/chunks.cu
+  HEADERS family.hpp levels.hpp window.hpp
+  PUBLIC chasm::core
+  PRIVATE chasm::gpu fmt::fmt)

@@ -1,0 +1,80 @@
+#pragma once
+
+// A family is a group of voxel features that share their computation, such as the co-occurrence
+// features. It is all that the rest of chasm knows of them: a Family names its features, says how
+// far they look, and makes the mappers that compute them. habitat/features.cpp lists the families.
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/execution.hpp"
+#include "windowing/levels.hpp"
+#include "windowing/window.hpp"
+
+namespace chasm::windowing {
+
+/// Computes the feature maps of one image, a box at a time. The image must outlive it.
+class FeatureMapper {
+public:
+    virtual ~FeatureMapper() = default;
+
+    /// Writes a row of features for each region voxel of `box`, in raster order: the mean over the
+    /// steps that have a pair, or NaN where none has. The bits do not depend on the box.
+    virtual void compute(const Box& box, std::span<float> rows) = 0;
+};
+
+/// What a feature is computed from.
+enum class Input : std::uint8_t {
+    /// The preprocessed values, without a window.
+    values,
+    /// Windows of gray levels. It also takes those of LevelSettings::may_round.
+    any_levels,
+    /// Windows of exactly the levels that were asked for.
+    exact_levels
+};
+
+struct FeatureFacts {
+    std::string_view name;
+    Input input;
+    /// The names of the sets that it belongs to.
+    std::vector<std::string_view> sets = {};
+    /// Whether the mean of its maps of single steps has the bits of its map of all steps.
+    bool averages_exactly = false;
+};
+
+/// Which voxels a region voxel's features depend on.
+struct Reach {
+    Index3 voxels;
+    bool whole_image = false;
+};
+
+/// One channel of a case. A mapper's boxes are boxes of `region`.
+struct MapSource {
+    const Mask& region;
+    /// Of the region's size. Empty unless a feature takes levels.
+    const LevelImage& levels;
+    /// Empty unless a feature takes values. The region's first voxel lies at `start` in them.
+    const Volume<double>& values;
+    Index3 start;
+};
+
+struct Family {
+    std::string_view name;
+    /// Raise it whenever the same input would give other bits, so that stored maps are redone.
+    int revision;
+    /// A set has its features in this order.
+    std::vector<FeatureFacts> features;
+    Reach (*reach)(const Window& window);
+    /// `features` are places in the list above, and become the mapper's columns.
+    std::unique_ptr<FeatureMapper> (*make_mapper)(const MapSource& source, const Window& window,
+                                                  std::span<const int> features,
+                                                  const Execution& execution);
+};
+
+/// Averages maps of single steps, given one after another, leaving NaN out. For features that
+/// average exactly, this gives the bits that the back end's mapper gives with all the steps.
+void average_directions(std::span<const float> directions, std::span<float> mean, Backend backend);
+
+}  // namespace chasm::windowing

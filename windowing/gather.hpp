@@ -1,0 +1,40 @@
+#pragma once
+
+// Copies what kernels read into dense blocks in window axes, so that they know nothing of planes,
+// padding or masks.
+
+#include <cstdint>
+
+#include "windowing/levels.hpp"
+#include "windowing/window.hpp"
+
+namespace chasm::windowing {
+
+/// Stands for a voxel outside the region, which has no output row.
+inline constexpr std::int32_t no_row = -1;
+
+/// Window axes are the image's, reordered so that a 2D window lies in x and y.
+Index3 to_window_axes(Index3 in_image, WindowShape shape);
+
+inline Box to_window_axes(const Box& in_image, WindowShape shape) {
+    return {to_window_axes(in_image.start, shape), to_window_axes(in_image.size, shape)};
+}
+
+struct LevelRange {
+    std::int64_t lowest;
+    std::int64_t highest;
+};
+
+/// The image's levels, and 0 if padding brings it in. Throws Error if they then span too much.
+LevelRange levels_in_use(const LevelImage& image, const Window& window);
+
+/// Writes the levels of `block`, which is in window axes and may leave the image, less `origin`.
+/// Lines start `pitch` apart; what lies between them is left alone.
+void gather_levels(const LevelImage& image, const Window& window, std::int32_t origin,
+                   const Box& block, int pitch, std::int32_t* levels);
+
+/// Numbers the region voxels of `box` in the image's raster order, and writes the numbers in window
+/// axes. Returns how many there are.
+std::int32_t gather_rows(const Mask& region, WindowShape shape, const Box& box, std::int32_t* rows);
+
+}  // namespace chasm::windowing
