@@ -8,6 +8,7 @@ dependencies:
   - gxx=13
   - c-compiler
   - cxx-compiler
+  - ccache
   - cmake>=3.25,<4
   - ninja
   - cuda-nvcc

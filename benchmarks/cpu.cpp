@@ -199,6 +199,7 @@ void run_benchmarks(std::span<char*> paths) {
 }  // namespace chasm
 
 int main(int count, char** arguments) try {
+    chasm::io::serve_reads_if_asked(count, arguments, chasm::io::image_jobs);
     benchmark::Initialize(&count, arguments);
     if (count != 2 && count != 4) {
         chasm::pipeline::say("usage: chasm-bench IMAGE [CT MASK] [Google Benchmark's flags]");

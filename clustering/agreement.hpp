@@ -1,5 +1,8 @@
 #pragma once
 
+// Compares two label images whose habitats may be numbered differently, such as a run and its
+// repeat. adjusted_rand_index() is the one-number answer.
+
 #include <cstdint>
 #include <span>
 #include <vector>

@@ -1,5 +1,8 @@
 #pragma once
 
+// What is done with a label image: remove_small_pieces() cleans it, and describe() counts each
+// habitat's voxels, pieces and shared faces, for the whole region and for each lesion.
+
 #include <cstdint>
 #include <map>
 #include <utility>

@@ -1,5 +1,8 @@
 #pragma once
 
+// From a trained map to habitats: find_habitats() builds Ward's tree of the units, cuts it, and
+// refines the cut. A voxel's habitat is then `unit_habitat[its best matching unit]`.
+
 #include <cstdint>
 #include <optional>
 #include <span>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The input of clustering/ward.hpp: `Points{rows, weights}`, with a weight of 1 for plain Ward.
+
 #include <cstdint>
 #include <span>
 

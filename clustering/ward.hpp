@@ -1,5 +1,8 @@
 #pragma once
 
+// Ward's hierarchical clustering of any points. `cut_tree(ward(points, threads), 3)` gives three
+// clusters, and the merges can go straight into SciPy's dendrogram.
+
 #include <vector>
 
 #include "clustering/points.hpp"

@@ -3,6 +3,16 @@ find_package(fmt REQUIRED GLOBAL)
 find_package(hwy REQUIRED GLOBAL)
 find_package(OpenMP REQUIRED COMPONENTS CXX GLOBAL)
 
+# chasm::habitat needs two more. A project that fetches only the other libraries may lack them.
+if(PROJECT_IS_TOP_LEVEL OR CHASM_PROGRAM)
+  set(chasm_required REQUIRED)
+endif()
+find_package(OpenSSL ${chasm_required} COMPONENTS Crypto GLOBAL)
+find_package(nlohmann_json ${chasm_required} GLOBAL)
+if(OpenSSL_FOUND AND nlohmann_json_FOUND)
+  set(chasm_has_method ON)
+endif()
+
 # Highway, less the targets whose vectors cannot be kept in arrays, and SSSE3, which SSE4 and the
 # portable target leave next to no processor to.
 add_library(chasm_simd INTERFACE)

@@ -1,4 +1,10 @@
 chasm_library(core
-  SOURCES box.cpp grid.cpp morphology.cpp parallel.cpp simd.cpp volume.cpp
-  HEADERS box.hpp error.hpp execution.hpp grid.hpp host_device.hpp version.hpp volume.hpp
+  SOURCES box.cpp grid.cpp morphology.cpp parallel.cpp simd.cpp view.cpp volume.cpp
+  HEADERS box.hpp error.hpp execution.hpp grid.hpp host_device.hpp observer.hpp version.hpp view.hpp
+          volume.hpp
   PRIVATE chasm_simd fmt::fmt OpenMP::OpenMP_CXX)
+
+# Apart, so that the libraries for single steps need no OpenSSL.
+if(chasm_has_method)
+  chasm_library(sha256 SOURCES sha256.cpp PRIVATE OpenSSL::Crypto fmt::fmt)
+endif()

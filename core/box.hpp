@@ -1,5 +1,8 @@
 #pragma once
 
+// Positions, sizes and boxes of voxels. x is the column, y the row and z the slice, and x runs
+// fastest in memory, as in a C-ordered NumPy array of shape (z, y, x).
+
 #include <cstdint>
 #include <vector>
 
@@ -32,6 +35,11 @@ CHASM_SHARED constexpr Index3 operator-(Index3 a, Index3 b) {
 
 CHASM_SHARED constexpr Index3 operator*(int factor, Index3 a) {
     return {factor * a.x, factor * a.y, factor * a.z};
+}
+
+/// The greater along each axis.
+CHASM_SHARED constexpr Index3 max_each(Index3 a, Index3 b) {
+    return {greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
 }
 
 CHASM_SHARED constexpr std::int64_t voxel_count(Index3 size) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// What the libraries throw. Catch Error for bad input, and show its message: it names the remedy.
+// A std::logic_error is a mistake in the calling code.
+
 #include <exception>
 #include <stdexcept>
 #include <string>

@@ -1,5 +1,8 @@
 #pragma once
 
+// A Grid places an image in the patient, as ITK and DICOM do. `Grid{size, spacing}` is enough where
+// all of a case's images share it.
+
 #include <array>
 
 #include "core/box.hpp"

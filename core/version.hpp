@@ -1,5 +1,7 @@
 #pragma once
 
+// The release that these headers belong to.
+
 namespace chasm {
 
 /// CMakeLists.txt reads it from here.

@@ -1,5 +1,8 @@
 #pragma once
 
+// An image that owns its voxels: `Volume<double> image({512, 512, 1})`, and then `image[{x, y,
+// z}]`. For voxels that you hold already, see core/view.hpp.
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -38,6 +41,28 @@ private:
 
 /// 1 for a voxel of the region, else 0.
 using Mask = Volume<std::uint8_t>;
+
+/// The smallest box around the voxels of an image of that size for which `holds(position)`; empty
+/// if there are none.
+template <class Holds>
+Box box_around(Index3 size, const Holds& holds) {
+    Index3 low = size;
+    Index3 end;
+    for_each_voxel({{}, {1, size.y, size.z}}, [&](Index3 first) {
+        while (first.x < size.x && !holds(first)) {
+            ++first.x;
+        }
+        if (first.x < size.x) {
+            Index3 last{size.x - 1, first.y, first.z};
+            while (!holds(last)) {
+                --last.x;
+            }
+            low = {std::min(low.x, first.x), std::min(low.y, first.y), std::min(low.z, first.z)};
+            end = {std::max(end.x, last.x + 1), std::max(end.y, last.y + 1), last.z + 1};
+        }
+    });
+    return end.x == 0 ? Box{} : Box{low, end - low};
+}
 
 /// The smallest box around the region; empty when the region is.
 Box bounding_box(const Mask& region);

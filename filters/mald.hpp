@@ -1,6 +1,7 @@
 #pragma once
 
 // Moving average with local difference (MALD): finds dark dots along the rows of an image.
+// find_defects() marks them. edge_for() and threshold_for() choose its two limits from good parts.
 
 #include <cstdint>
 #include <span>

@@ -42,9 +42,9 @@ Taps taps_at(double position, int length, Interpolation method) {
 }
 
 /// `part` holds the source's voxels from `start` on.
-template <class T>
-double interpolate(const Volume<T>& part, Index3 start, Index3 size,
-                   const std::array<double, 3>& at, Interpolation method) {
+template <class Source>
+double interpolate(const Source& part, Index3 start, Index3 size, const std::array<double, 3>& at,
+                   Interpolation method) {
     const Taps x = taps_at(at[0], size.x, method);
     const Taps y = taps_at(at[1], size.y, method);
     const Taps z = taps_at(at[2], size.z, method);
@@ -102,7 +102,7 @@ template <class T, class Value>
 Volume<T> fill(Index3 source_size, const IndexMap& to_source, const Box& box, T outside,
                int threads, const Value& value_at) {
     Volume<T> result(box.size, outside);
-    parallel_ranges(std::int64_t{box.size.y} * box.size.z, 32, threads,
+    parallel_ranges(box.size.x > 0 ? std::int64_t{box.size.y} * box.size.z : 0, 32, threads,
                     [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
                         for (std::int64_t line = begin; line < end; ++line) {
                             for_each_voxel(
@@ -123,9 +123,23 @@ bool is_crop(const IndexMap& map, const Box& box, Index3 size) {
            clipped(box, size) == box;
 }
 
+template <class Source>
+Mask resample_labels(const Source& source, Index3 size, const IndexMap& to_source, const Box& box,
+                     Interpolation method, int threads) {
+    return fill(size, to_source, box, std::uint8_t{0}, threads, [&](const auto& at) {
+        // The allowance keeps an exact half, whatever the order of its terms.
+        return static_cast<std::uint8_t>(interpolate(source, {}, size, at, method) + 0.5 + 1e-9);
+    });
+}
+
 }  // namespace
 
 Volume<double> resample(const Volume<double>& source, const IndexMap& to_source, const Box& box,
+                        Interpolation method, int threads) {
+    return resample(ImageView(source), to_source, box, method, threads);
+}
+
+Volume<double> resample(const ImageView& source, const IndexMap& to_source, const Box& box,
                         Interpolation method, int threads) {
     const Index3 size = source.size();
     if (is_crop(to_source, box, size)) {
@@ -149,14 +163,20 @@ Volume<double> resample(const Volume<double>& source, const IndexMap& to_source,
 
 Mask resample(const Mask& source, const IndexMap& to_source, const Box& box, Interpolation method,
               int threads) {
-    if (is_crop(to_source, box, source.size())) {
-        return source.cropped(box);
-    }
-    return fill(source.size(), to_source, box, std::uint8_t{0}, threads, [&](const auto& at) {
-        // The allowance keeps an exact half, whatever the order of its terms.
-        return static_cast<std::uint8_t>(interpolate(source, {}, source.size(), at, method) + 0.5 +
-                                         1e-9);
-    });
+    return is_crop(to_source, box, source.size())
+               ? source.cropped(box)
+               : resample_labels(source, source.size(), to_source, box, method, threads);
+}
+
+Mask resample_region(const ImageView& mask, const IndexMap& to_source, const Box& box,
+                     Interpolation method, int threads) {
+    struct Region {
+        const ImageView& values;
+        double operator[](Index3 at) const { return ImageView::in_region(values[at]) ? 1 : 0; }
+    };
+    return is_crop(to_source, box, mask.size())
+               ? mask.region_in(box)
+               : resample_labels(Region{mask}, mask.size(), to_source, box, method, threads);
 }
 
 }  // namespace chasm::filters

@@ -1,11 +1,14 @@
 #pragma once
 
+// Moves images and masks between grids. Get an IndexMap from map_between() or respace(), and give
+// it to resample() with the box of the new grid that you need.
+
 #include <array>
 #include <cstdint>
 #include <optional>
 
 #include "core/grid.hpp"
-#include "core/volume.hpp"
+#include "core/view.hpp"
 
 namespace chasm::filters {
 
@@ -50,10 +53,16 @@ bool covers(Index3 size, const std::array<double, 3>& at);
 /// NaN beside it. `bspline` is cubic.
 Volume<double> resample(const Volume<double>& source, const IndexMap& to_source, const Box& box,
                         Interpolation method, int threads);
+Volume<double> resample(const ImageView& source, const IndexMap& to_source, const Box& box,
+                        Interpolation method, int threads);
 
 /// Likewise for labels, which are 0 where the source does not cover a voxel. `linear` takes a mask,
 /// and keeps values of 0.5 and more.
 Mask resample(const Mask& source, const IndexMap& to_source, const Box& box, Interpolation method,
               int threads);
+
+/// Likewise for the region of a mask of any type.
+Mask resample_region(const ImageView& mask, const IndexMap& to_source, const Box& box,
+                     Interpolation method, int threads);
 
 }  // namespace chasm::filters

@@ -1,5 +1,8 @@
 #pragma once
 
+// Chi-square similarity: how far each pixel is from the most alike of its eight neighbors. It is
+// high at isolated spots, and low along edges and in flat areas.
+
 #include <cstdint>
 #include <span>
 

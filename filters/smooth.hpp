@@ -1,5 +1,8 @@
 #pragma once
 
+// Gaussian smoothing of feature rows inside a region, with the deviation in millimetres. Use it
+// after scaling and before training.
+
 #include <cstdint>
 #include <span>
 

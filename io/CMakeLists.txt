@@ -2,20 +2,18 @@ find_package(ITK REQUIRED COMPONENTS ITKGDCM ITKIOBMP ITKIOJPEG ITKIOMeta ITKION
                                      ITKIOPNG ITKIOTIFF)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Iconv REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 
 chasm_library(io
   SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp hdf5.cpp hdf5_checksum.cpp
-          image_file.cpp image_writer.cpp isolation.cpp itk_reader.cpp library_messages.cpp
+          image_file.cpp image_writer.cpp itk_reader.cpp library_messages.cpp
           mask_reader.cpp netpbm.cpp nifti.cpp nrrd_volumes.cpp numeric_table.cpp picture_checks.cpp
-          sha256.cpp text.cpp tiff.cpp versions.cpp
+          reader.cpp text.cpp tiff.cpp versions.cpp
           dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/series.cpp dicom/values.cpp
-  PUBLIC chasm::core
-  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 Iconv::Iconv OpenSSL::Crypto TIFF::TIFF ZLIB::ZLIB
+  PUBLIC chasm::core chasm_sha256
+  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 Iconv::Iconv TIFF::TIFF ZLIB::ZLIB
           fmt::fmt)
 target_include_directories(chasm_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
-set_source_files_properties(image_writer.cpp itk_reader.cpp versions.cpp PROPERTIES
-  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp")
+target_compile_options(chasm_io PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp)

@@ -86,6 +86,9 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                       const Grid& image);
 
+/// Whether ITK reads a file of about that size without complaint.
+bool reads_back(const std::filesystem::path& path, std::int64_t bytes);
+
 /// Whether a compressed file unpacks whole, to that many bytes.
 bool unpacks_to(const std::filesystem::path& path, std::int64_t bytes);
 

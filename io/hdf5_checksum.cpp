@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/sha256.hpp"
 #include "io/hdf5.hpp"
-#include "io/sha256.hpp"
 
 namespace chasm::io {
 namespace {

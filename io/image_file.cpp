@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/sha256.hpp"
 #include "io/formats.hpp"
-#include "io/isolation.hpp"
-#include "io/sha256.hpp"
 #include "io/text.hpp"
 
 namespace chasm::io {
@@ -63,21 +63,66 @@ template <class T>
 void carry_placed(Channel& channel, Placed<T>& image) {
     channel.carry(image.grid);
     channel.carry(image.has_geometry);
-    channel.carry(image.warnings);
+    channel.carry(image.warnings, [&](std::string& text) { channel.carry(text); });
     if (!channel.sends()) {
         image.values = Volume<T>(image.grid.size);
     }
     channel.carry_bytes(std::as_writable_bytes(image.values.values()));
 }
 
-void isolate(const fs::path& path, std::vector<std::string>& warnings,
-             const std::function<void()>& read, const std::function<void(Channel&)>& carry) {
+void carry_labels(Channel& channel, std::vector<Label>& labels) {
+    channel.carry(labels, [&](Label& label) {
+        channel.carry(label.text);
+        channel.carry(label.is_number);
+    });
+}
+
+struct ImageJob final : ReadJob {
+    fs::path path;
+    ImageChoice choice;
+    Image image;
+
+    void carry_request(Channel& channel) override {
+        channel.carry(path);
+        channel.carry(choice.series);
+        channel.carry(choice.volume);
+    }
+    void read() override { image = decode_image(path, choice); }
+    void carry_result(Channel& channel) override { carry_placed(channel, image); }
+};
+
+struct MaskJob final : ReadJob {
+    fs::path path;
+    std::vector<Label> labels;
+    Grid image;
+    MaskImage mask;
+
+    void carry_request(Channel& channel) override {
+        channel.carry(path);
+        carry_labels(channel, labels);
+        channel.carry(image);
+    }
+    void read() override { mask = decode_mask(path, labels, image); }
+    void carry_result(Channel& channel) override {
+        carry_placed(channel, mask);
+        carry_labels(channel, mask.labels);
+    }
+};
+
+struct ReadBackJob final : ReadJob {
+    fs::path path;
+
+    void carry_request(Channel& channel) override { channel.carry(path); }
+    void read() override { read_with_itk(path, {}); }
+};
+
+void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& warnings) {
     std::int64_t bytes = 0;
     for (const fs::path& file : source_files(path)) {
         bytes += static_cast<std::int64_t>(fs::file_size(file));
     }
     in_context(path.string(), [&] {
-        const std::string printed = read_isolated(bytes, read, carry);
+        const std::string printed = run_in_reader(job, bytes);
         // These readers report damaged data only by printing.
         for (const char* damage : {"not read completely", "Uncompress failed", "Premature end",
                                    "Corrupt JPEG", "data bytes needed"}) {
@@ -94,29 +139,37 @@ void isolate(const fs::path& path, std::vector<std::string>& warnings,
 
 }  // namespace
 
+JobList image_jobs() {
+    JobList jobs;
+    jobs.push_back(std::make_unique<ImageJob>());
+    jobs.push_back(std::make_unique<MaskJob>());
+    jobs.push_back(std::make_unique<ReadBackJob>());
+    return jobs;
+}
+
 Image read_image(const fs::path& path, const ImageChoice& choice) {
-    Image image;
-    isolate(
-        path, image.warnings, [&] { image = decode_image(path, choice); },
-        [&](Channel& channel) { carry_placed(channel, image); });
-    return image;
+    ImageJob job;
+    job.path = path;
+    job.choice = choice;
+    read_source(path, job, job.image.warnings);
+    return std::move(job.image);
 }
 
 MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, const Grid& image) {
-    MaskImage mask;
-    isolate(
-        path, mask.warnings, [&] { mask = decode_mask(path, labels, image); },
-        [&](Channel& channel) {
-            carry_placed(channel, mask);
-            std::size_t count = mask.labels.size();
-            channel.carry(count);
-            mask.labels.resize(count);
-            for (Label& label : mask.labels) {
-                channel.carry(label.text);
-                channel.carry(label.is_number);
-            }
-        });
-    return mask;
+    MaskJob job;
+    job.path = path;
+    job.labels = labels;
+    job.image = image;
+    read_source(path, job, job.mask.warnings);
+    return std::move(job.mask);
+}
+
+bool reads_back(const fs::path& path, std::int64_t bytes) try {
+    ReadBackJob job;
+    job.path = path;
+    return run_in_reader(job, bytes).empty();
+} catch (const Error&) {
+    return false;
 }
 
 std::vector<fs::path> source_files(const fs::path& path) {
@@ -158,6 +211,20 @@ std::vector<fs::path> source_files(const fs::path& path) {
         files.push_back(folder / data);
     }
     return files;
+}
+
+std::string sha256_of_file(const std::filesystem::path& path) {
+    check_readable(path);
+    std::ifstream stream(path, std::ios::binary);
+    std::vector<char> block(1 << 18);
+    Sha256 hash;
+    while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
+        hash.add(std::as_bytes(std::span(block).first(stream.gcount())));
+    }
+    if (stream.bad()) {
+        throw Error(fmt::format("reading {} failed midway; check the disk", path.string()));
+    }
+    return hash.finish();
 }
 
 std::string sha256_of_source(const fs::path& path) {

@@ -7,6 +7,7 @@
 
 #include "core/grid.hpp"
 #include "core/volume.hpp"
+#include "io/reader.hpp"
 
 namespace chasm::io {
 
@@ -50,8 +51,13 @@ struct MaskImage : Placed<std::uint8_t> {
 MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                     const Grid& image);
 
+/// For serve_reads_if_asked().
+JobList image_jobs();
+
 /// The files that an image's or mask's content can depend on.
 std::vector<std::filesystem::path> source_files(const std::filesystem::path& path);
+
+std::string sha256_of_file(const std::filesystem::path& path);
 
 /// The SHA-256 of a file, or of the digests of several source files.
 std::string sha256_of_source(const std::filesystem::path& path);

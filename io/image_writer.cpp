@@ -13,7 +13,6 @@
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/formats.hpp"
-#include "io/isolation.hpp"
 #include "io/library_messages.hpp"
 
 namespace chasm::io {
@@ -60,14 +59,7 @@ void set_grid(itk::ImageIOBase& writer, const Grid& grid, int axes) {
 /// ITK does not report a full disk, so what it wrote is read back.
 bool is_whole(const std::filesystem::path& path, bool nifti, std::int64_t bytes) {
     constexpr std::int64_t nifti_header_bytes = 352;
-    if (nifti) {
-        return unpacks_to(path, nifti_header_bytes + bytes);
-    }
-    try {
-        return read_isolated(bytes, [&] { read_with_itk(path, {}); }).empty();
-    } catch (const Error&) {
-        return false;
-    }
+    return nifti ? unpacks_to(path, nifti_header_bytes + bytes) : reads_back(path, bytes);
 }
 
 void write(itk::ImageIOBase& writer, const std::filesystem::path& path, const Grid& grid,
@@ -89,7 +81,7 @@ void write(itk::ImageIOBase& writer, const std::filesystem::path& path, const Gr
              png || (grid.size.z == 1 && path.extension().string().starts_with(".tif")) ? 2 : 3);
     writer.SetUseCompression(path.extension() == ".nrrd" || png);
     writer.SetFileName(file.temporary().string());
-    const CapturedStderr silenced;
+    const SilencedStderr silenced;
     try {
         writer.Write(bytes.data());
     } catch (const itk::ExceptionObject& error) {

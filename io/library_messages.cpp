@@ -1,5 +1,6 @@
 #include "io/library_messages.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,27 +9,35 @@
 
 namespace chasm::io {
 
-CapturedStderr::CapturedStderr()
-    : saved_(dup(STDERR_FILENO)), capture_(memfd_create("stderr", MFD_CLOEXEC)) {
-    if (saved_ >= 0 && capture_ >= 0) {
-        dup2(capture_, STDERR_FILENO);
+Printout::Printout() : file_(memfd_create("printout", MFD_CLOEXEC)) {}
+
+Printout::~Printout() {
+    close(file_);
+}
+
+std::string Printout::text() const {
+    std::string text(2000, '\0');
+    text.resize(std::max<ssize_t>(pread(file_, text.data(), text.size(), 0), 0));
+    return text;
+}
+
+void Printout::clear() const {
+    if (ftruncate(file_, 0) == 0) {
+        lseek(file_, 0, SEEK_SET);
     }
 }
 
-CapturedStderr::~CapturedStderr() {
+SilencedStderr::SilencedStderr() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    if (saved_ >= 0) {
+        dup2(Printout().file(), STDERR_FILENO);
+    }
+}
+
+SilencedStderr::~SilencedStderr() {
     if (saved_ >= 0) {
         dup2(saved_, STDERR_FILENO);
         close(saved_);
     }
-    if (capture_ >= 0) {
-        close(capture_);
-    }
-}
-
-std::string CapturedStderr::text() const {
-    std::string text(2000, '\0');
-    text.resize(std::max<ssize_t>(pread(capture_, text.data(), text.size(), 0), 0));
-    return text;
 }
 
 std::string tidy_library_message(std::string_view message) {

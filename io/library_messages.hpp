@@ -5,21 +5,33 @@
 
 namespace chasm::io {
 
-/// Collects what libraries print on stderr while it lives, so that it can reach the user inside one
-/// of our messages.
-class CapturedStderr {
+/// A file in memory for what libraries print, so that it can reach the user inside our messages.
+class Printout {
 public:
-    CapturedStderr();
-    ~CapturedStderr();
-    CapturedStderr(const CapturedStderr&) = delete;
-    CapturedStderr& operator=(const CapturedStderr&) = delete;
+    Printout();
+    ~Printout();
+    Printout(const Printout&) = delete;
+    Printout& operator=(const Printout&) = delete;
 
+    int file() const { return file_; }
     /// The start of what was printed so far.
     std::string text() const;
+    void clear() const;
+
+private:
+    int file_;
+};
+
+/// Drops what libraries print on stderr while it lives.
+class SilencedStderr {
+public:
+    SilencedStderr();
+    ~SilencedStderr();
+    SilencedStderr(const SilencedStderr&) = delete;
+    SilencedStderr& operator=(const SilencedStderr&) = delete;
 
 private:
     int saved_;
-    int capture_;
 };
 
 /// A library's message on one line, without its source file, class and address.

@@ -122,4 +122,14 @@ void Job::finish(const std::string& summary) const {
     say(fmt::format("{}: {} ({})", name_, summary, duration_text(watch_.seconds())));
 }
 
+void Listener::progress(std::string_view /*step*/, double share) {
+    if (job_ != nullptr) {
+        job_->advance(share);
+    }
+}
+
+bool Listener::cancelled() {
+    return interrupted;
+}
+
 }  // namespace chasm::pipeline

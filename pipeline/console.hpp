@@ -3,9 +3,10 @@
 // Progress and messages, on stderr.
 
 #include <chrono>
+#include <functional>
 #include <string>
 
-#include "core/execution.hpp"
+#include "core/observer.hpp"
 
 namespace chasm::pipeline {
 
@@ -53,9 +54,6 @@ public:
     Job& operator=(const Job&) = delete;
 
     void advance(double share);
-    Progress progress() {
-        return [this](double share) { advance(share); };
-    }
     /// Says what the job did, and how long it took.
     void finish(const std::string& summary) const;
 
@@ -63,6 +61,22 @@ private:
     std::string name_;
     Stopwatch watch_;
     double shown_at_ = 0;
+};
+
+using Warn = std::function<void(const std::string&)>;
+
+/// Passes the library's warnings on, shows its progress in a job, and cancels it after a signal.
+class Listener final : public Observer {
+public:
+    explicit Listener(Warn warn, Job* job = nullptr) : warn_(std::move(warn)), job_(job) {}
+
+    void progress(std::string_view /*step*/, double share) override;
+    void warn(const std::string& text) override { warn_(text); }
+    bool cancelled() override;
+
+private:
+    Warn warn_;
+    Job* job_;
 };
 
 }  // namespace chasm::pipeline

@@ -11,7 +11,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
-#include "gpu/device.hpp"
+#include "gpu/context.hpp"
 #include "verify/self_check.hpp"
 
 namespace chasm::pipeline {
@@ -81,9 +81,11 @@ Machine choose_machine(std::optional<Backend> backend, int threads, int device,
         return machine;
     }
     try {
-        const gpu::Card card = gpu::select_card(device);
-        verify::check_same_bits_as_cpu(machine.execution);
-        machine.hardware = card.name;
+        auto gpu = std::make_shared<const GpuContext>(device);
+        verify::check_same_bits_as_cpu(gpu->execution(machine.execution.threads));
+        machine.execution.gpu = gpu.get();
+        machine.hardware = gpu->card().name;
+        machine.gpu = std::move(gpu);
     } catch (const Error& error) {
         if (backend) {
             throw Error(fmt::format("the cuda back end cannot be used: {}", error.what()));

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "core/execution.hpp"
+#include "habitat/context.hpp"
 
 namespace chasm::pipeline {
 
@@ -15,7 +16,12 @@ struct Machine {
     /// Why an automatic choice took no GPU.
     std::string why_no_gpu;
     std::int64_t memory_bytes = 0;
+    /// What the execution names, with `cuda`.
+    std::shared_ptr<const GpuContext> gpu = nullptr;
 
+    habitat::Context context(Observer& observer) const {
+        return {execution, &observer, memory_bytes};
+    }
     std::string description() const;
 };
 

@@ -8,16 +8,9 @@
 #include <utility>
 
 #include "core/version.hpp"
+#include "habitat/features.hpp"
 
 namespace chasm::pipeline {
-
-Json StageClock::to_json() const {
-    Json result = Json::object();
-    for (const auto& [stage, seconds] : seconds_) {
-        result[stage_name(stage)] = {{"compute", seconds.all - seconds.io}, {"io", seconds.io}};
-    }
-    return result;
-}
 
 Run::Run(Config settings)
     : config(std::move(settings)),
@@ -25,20 +18,18 @@ Run::Run(Config settings)
                              config.memory_mb)) {
     utsname system{};
     uname(&system);
-    record = {{"chasm_version", version},
-              {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-              {"host", system.nodename},
-              {"working_folder", std::filesystem::current_path().string()},
-              {"backend", choice_name("backend", static_cast<int>(machine.execution.backend))},
-              {"hardware", machine.hardware},
-              {"threads", machine.execution.threads},
-              {"memory_mb", machine.memory_bytes >> 20},
-              {"config", config.resolved},
-              {"carried_columns", config.cohort.carried_columns},
-              {"cases", Json::object()},
-              {"warnings", Json::array()}};
+    record.version = version;
+    record.config = config.resolved;
+    record.carried_columns = config.cohort.carried_columns;
+    record.circumstances = {{"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                            {"host", system.nodename},
+                            {"working_folder", std::filesystem::current_path().string()},
+                            {"backend", name_of(machine.execution.backend)},
+                            {"hardware", machine.hardware},
+                            {"threads", machine.execution.threads},
+                            {"memory_mb", machine.memory_bytes >> 20}};
     if (!machine.why_no_gpu.empty()) {
-        record["why_no_gpu"] = machine.why_no_gpu;
+        record.circumstances["why_no_gpu"] = machine.why_no_gpu;
     }
     say("back end: " + machine.description());
 }
@@ -46,28 +37,27 @@ Run::Run(Config settings)
 Provenance Run::provenance(Kind kind, const std::string& inputs) const {
     return {kind,
             settings_for(kind, config.resolved, machine.execution.backend == Backend::reference),
-            inputs};
+            inputs,
+            kind <= Kind::features ? habitat::family_revisions(habitat::columns_of(config.method))
+                                   : ""};
 }
 
-Json& Run::status(const Case& subject) {
-    Json& entry = record["cases"][subject.id];
-    if (entry.is_null()) {
-        entry = {{"id", subject.id},
-                 {"status", "unfinished"},
-                 {"carried", subject.carried},
-                 {"warnings", Json::array()}};
-    }
-    return entry;
+Listener Run::listener(const Case* subject, Job* job) {
+    return Listener(
+        [this, subject](const std::string& text) {
+            subject != nullptr ? warn(*subject, text) : warn(text);
+        },
+        job);
 }
 
 void Run::warn(const Case& subject, const std::string& warning) {
     const std::string line = fmt::format("case {}: {}", subject.id, warning);
-    status(subject)["warnings"].push_back(warning);
+    status(subject).warnings.push_back(warning);
     warn(line);
 }
 
 void Run::warn(const std::string& warning) {
-    record["warnings"].push_back(warning);
+    record.warnings.push_back(warning);
     say("warning: " + warning);
 }
 

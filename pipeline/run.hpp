@@ -1,54 +1,11 @@
 #pragma once
 
-#include <map>
-
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/config/config.hpp"
-#include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
-#include "pipeline/stage.hpp"
+#include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
-
-/// Splits each stage's time into reading and writing, and the rest.
-class StageClock {
-public:
-    template <class Work>
-    void time_stage(Stage stage, const Work& work) {
-        current_ = &seconds_[stage];
-        const Timer timer(current_->all);
-        work();
-    }
-
-    /// Within a stage.
-    template <class Work>
-    decltype(auto) time_io(const Work& work) {
-        const Timer timer(current_->io);
-        return work();
-    }
-
-    Json to_json() const;
-
-private:
-    struct Seconds {
-        double all = 0;
-        double io = 0;
-    };
-    class Timer {
-    public:
-        explicit Timer(double& total) : total_(total) {}
-        ~Timer() { total_ += watch_.seconds(); }
-        Timer(const Timer&) = delete;
-        Timer& operator=(const Timer&) = delete;
-
-    private:
-        double& total_;
-        Stopwatch watch_;
-    };
-
-    std::map<Stage, Seconds> seconds_;
-    Seconds* current_ = nullptr;
-};
 
 /// What the stages of one run share.
 class Run {
@@ -58,8 +15,7 @@ public:
     const Config config;
     const Machine machine;
     StageClock clock;
-
-    int threads() const { return machine.execution.threads; }
+    Record record;
 
     /// `folder` is case_folder(), or the output for a cohort's map and model.
     static std::filesystem::path artifact_path(const std::filesystem::path& folder, Kind kind) {
@@ -68,14 +24,18 @@ public:
     std::filesystem::path case_folder(const Case& subject) const {
         return config.output / "cases" / subject.id;
     }
+    /// Such as "som", or "som p01" in a case's folder.
+    std::string job_name(Stage stage, const std::filesystem::path& folder) const {
+        return stage_name(stage) +
+               (folder == config.output ? "" : " " + folder.filename().string());
+    }
     Provenance provenance(Kind kind, const std::string& inputs) const;
 
-    /// The case's part of run.json.
-    Json& status(const Case& subject);
+    CaseStatus& status(const Case& subject) { return record.cases.at(subject.id); }
     void warn(const Case& subject, const std::string& warning);
     void warn(const std::string& warning);
-    /// For the rest of run.json.
-    Json record;
+    /// For the warnings of a case, or with null for those of the study.
+    Listener listener(const Case* subject, Job* job = nullptr);
 };
 
 }  // namespace chasm::pipeline

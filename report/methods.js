@@ -13,10 +13,25 @@ function preprocessingSentences({ resample_mm: spacing, interpolation, range: li
   ];
 }
 
-function haralickSentence(haralick) {
-  const { levels, features, directions, dimensions } = haralick;
-  const which = { chasm: "the 16 Haralick features of the CHASM method", ibsi: "the 25 co-occurrence features of the IBSI" }[features] ??
-    `the co-occurrence features ${listed([features].flat().map(spaced))}`;
+function featureSentences({ features, haralick }, extras) {
+  const sets = {
+    chasm: "the 16 Haralick features of the CHASM method",
+    ibsi: "the 25 co-occurrence features of the IBSI",
+    pair: "the mean, roughness, grain and skew of voxel pairs",
+  };
+  const names = (features ?? null) === null ? [haralick.features, extras].flat() : [features].flat();
+  const plain = names.filter((name) => data.without_windows.includes(name));
+  const single = names.filter((name) => !(name in sets) && !plain.includes(name)).map(spaced);
+  const textures = [...names.filter((name) => name in sets).map((name) => sets[name]), single.length > 0 && `the co-occurrence features ${listed(single)}`].filter(Boolean);
+  return [
+    textures.length > 0 && textureSentence(listed(textures), haralick),
+    plain.length > 0 && `Each voxel's ${listed(plain.map(spaced))} ${textures.length > 0 ? "joined these features" : plain.length > 1 ? "were its features" : "was its feature"}.`,
+    names.length === 0 && "It gave no features.",
+  ];
+}
+
+function textureSentence(which, haralick) {
+  const { levels, directions, dimensions } = haralick;
   const quantized = {
     full: "at the images' full dynamic range",
     bin_width: `with a fixed bin width of ${levels.width}`,
@@ -59,13 +74,11 @@ function modelSentences({ som, clustering, seed }) {
 
 function methodsText() {
   const config = data.config;
-  const channels = config.channel_order
-    ? config.channel_order.flatMap((name) => [`Channel ${name}:`, ...preprocessingSentences(config.channels[name].preprocess), haralickSentence(config.channels[name].haralick)])
-    : [...preprocessingSentences(config.preprocess), haralickSentence(config.haralick)];
+  const sentences = (keys) => [...preprocessingSentences(keys.preprocess), ...featureSentences(keys, config.extra_features)];
+  const channels = config.channel_order?.flatMap((name) => [`Channel ${name}:`, ...sentences(config.channels[name])]) ?? sentences(config);
   return [
     `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al.).`,
     ...channels,
-    config.extra_features.length > 0 && `Each voxel's ${listed(config.extra_features.map(spaced))} joined these features.`,
     scalingSentence(config.scaling),
     ...modelSentences(config),
   ].filter(Boolean).join(" ");

@@ -53,7 +53,8 @@ coverage() {
 kernels() {
     need build venv
     require_nvcc
-    "$PYTHON" -B scripts/kernel_resources.py "$@"
+    configure build-kernels -DCHASM_PROGRAM=OFF -UCMAKE_CUDA_ARCHITECTURES
+    "$PYTHON" -B scripts/kernel_resources.py build-kernels
 }
 
 fuzz() {

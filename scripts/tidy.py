@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[1]
 OTHERS = [
     "tests/fuzz/main.cpp",
     "examples/library/main.cpp",
+    "tests/end_to_end/module/labels.cpp",
+    "tests/releases/1/example/main.cpp",
     "gpu/absent.cpp",
     *(f"{folder}/cuda/absent.cpp" for folder in ("filters", "haralick", "som")),
 ]

@@ -1,5 +1,7 @@
 #pragma once
 
+// How a map's units are laid out, and how far apart they lie. `Lattice{20, 20}` is the default map.
+
 #include <cstdint>
 
 #include "core/host_device.hpp"

@@ -1,5 +1,8 @@
 #pragma once
 
+// The table that a map is trained on. Wrap rows in memory in a SampleView, or implement
+// SampleSource to stream them from elsewhere.
+
 #include <cstdint>
 #include <functional>
 #include <span>

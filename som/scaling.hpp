@@ -1,5 +1,8 @@
 #pragma once
 
+// Brings features to comparable ranges before training. fit_scaling() learns a Scaling from the
+// training samples, and its apply() must then be used on every sample that the map sees.
+
 #include <cstdint>
 #include <span>
 #include <vector>

@@ -1,5 +1,8 @@
 #pragma once
 
+// How a self-organizing map is trained. `Settings{}` is 100 batch epochs of a 20 x 20 map, and
+// docs/methods.md defines the choices.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// Trains a self-organizing map on scaled samples:
+//
+//     const TrainedMap map = train(SampleView(rows, features), Settings{}, execution);
+
 #include <limits>
 #include <memory>
 #include <vector>

@@ -1,5 +1,9 @@
 #pragma once
 
+// Maps samples onto a trained map:
+//
+//     const std::vector<std::int32_t> units = WinnerSearch(map.weights, settings, execution)(rows);
+
 #include <memory>
 #include <span>
 #include <vector>

@@ -17,15 +17,21 @@ target_link_libraries(chasm_backend_tests PUBLIC chasm_test_options chasm::gpu)
 
 add_executable(chasm-tests
   clustering/descriptors_test.cpp clustering/habitats_test.cpp clustering/ward_test.cpp
-  core/core_test.cpp
+  core/core_test.cpp core/view_test.cpp
   filters/resample_test.cpp
   fuzz/parsers.cpp fuzz/parsers_test.cpp
-  windowing/levels_test.cpp
+  habitat/habitat_test.cpp habitat/training_set_test.cpp
   io/files_test.cpp io/tables_test.cpp
-  pipeline/config_test.cpp pipeline/training_set_test.cpp
+  pipeline/config_test.cpp pipeline/same_bits_test.cpp
   som/scaling_test.cpp som/training_test.cpp
-  verify/verify_test.cpp)
-target_link_libraries(chasm-tests PRIVATE chasm_backend_tests chasm::pipeline GTest::gtest_main)
+  verify/verify_test.cpp
+  windowing/levels_test.cpp
+  main.cpp)
+target_link_libraries(chasm-tests PRIVATE chasm_backend_tests chasm::pipeline)
+
+# As one file each, so each source has a namespace of its own.
+set_target_properties(chasm_backend_tests chasm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(fuzz/parsers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 function(chasm_test name label)
   add_test(NAME ${name} COMMAND ${ARGN})

@@ -37,7 +37,7 @@ std::vector<Index3> step_choice(int choice, WindowShape shape) {
     return {shape == WindowShape::cube ? Index3{-1, 1, -1} : step_at_angle(180, shape)};
 }
 
-FeatureCase combination(const std::vector<int>& row) {
+FeatureCase feature_combination(const std::vector<int>& row) {
     const auto shape = static_cast<WindowShape>(row[0]);
     const bool cube = shape == WindowShape::cube;
     const int window = (cube ? std::array{3, 5, 7, 7} : std::array{3, 5, 9, 13}).at(row[1]);
@@ -57,13 +57,13 @@ FeatureCase combination(const std::vector<int>& row) {
             levels.at(row[11])};
 }
 
-std::vector<FeatureCase> edge_cases() {
+std::vector<FeatureCase> feature_edge_cases() {
     using enum Pattern;
     constexpr std::array<const char*, pattern_count> names{
         "noise", "near_top", "ct", "ties", "flat", "holes", "extremes", "spikes"};
     std::vector<FeatureCase> cases;
     const auto add = [&](Pattern pattern, Index3 size, RegionKind region, int window,
-                         bool symmetric) -> Settings& {
+                         bool symmetric) -> haralick::Settings& {
         const WindowShape shape = size.z > 1 ? WindowShape::cube : WindowShape::xy;
         cases.push_back(
             {fmt::format("{}_{}x{}x{}_window{}{}", names.at(static_cast<int>(pattern)), size.x,
@@ -146,10 +146,10 @@ std::vector<float> FeatureCase::compute(const Execution& execution) const {
 
 const std::vector<FeatureCase>& feature_cases() {
     static const std::vector<FeatureCase> cases = [] {
-        std::vector<FeatureCase> all = edge_cases();
+        std::vector<FeatureCase> all = feature_edge_cases();
         for (const std::vector<int>& row :
              pairwise_rows({4, 4, pattern_count, 3, 3, 3, 3, 2, 3, 2, 5, 5})) {
-            all.push_back(combination(row));
+            all.push_back(feature_combination(row));
         }
         return all;
     }();

@@ -13,7 +13,7 @@
 namespace chasm::verify {
 namespace {
 
-FilterCase combination(const std::vector<int>& row) {
+FilterCase filter_combination(const std::vector<int>& row) {
     constexpr std::array<Index3, 4> sizes{{{67, 9, 3}, {33, 5, 1}, {2, 3, 4}, {1, 1, 1}}};
     return {fmt::format("options_{}", fmt::join(row, "")),
             static_cast<Pattern>(row[0]),
@@ -98,7 +98,7 @@ const std::vector<FilterCase>& filter_cases() {
                                      RegionKind::whole,
                                      {32, 5, 20, 3}}};
         std::ranges::transform(pairwise_rows({pattern_count, 4, 3, 3, 2, 2, 2, 2, 3}),
-                               std::back_inserter(all), combination);
+                               std::back_inserter(all), filter_combination);
         return all;
     }();
     return cases;

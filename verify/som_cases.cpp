@@ -18,7 +18,7 @@ namespace {
 
 using namespace som;
 
-SomCase combination(const std::vector<int>& row) {
+SomCase som_combination(const std::vector<int>& row) {
     constexpr std::array<std::array<int, 2>, 4> lattices{{{4, 5}, {6, 7}, {2, 1}, {2, 17}}};
     const auto [rows, columns] = lattices.at(row[0]);
     return {fmt::format("options_{}", fmt::join(row, "")),
@@ -39,9 +39,9 @@ SomCase combination(const std::vector<int>& row) {
             row[13] == 0 ? all_samples : 40};
 }
 
-std::vector<SomCase> edge_cases() {
+std::vector<SomCase> som_edge_cases() {
     const auto batch = [](int rows, int columns, int epochs) {
-        Settings settings;
+        som::Settings settings;
         settings.lattice = {rows, columns};
         settings.epochs = epochs;
         return settings;
@@ -126,7 +126,7 @@ private:
                                            settings_.distance);
     }
 
-    Settings settings_;
+    som::Settings settings_;
     std::size_t features_;
     std::vector<float> rows_;
     SampleView source_;
@@ -162,10 +162,10 @@ TrainedMap SomCase::train(const Execution& execution) const {
 
 const std::vector<SomCase>& som_cases() {
     static const std::vector<SomCase> cases = [] {
-        std::vector<SomCase> all = edge_cases();
+        std::vector<SomCase> all = som_edge_cases();
         for (const std::vector<int>& row :
              pairwise_rows({4, 3, 3, 4, 2, 2, 2, 3, 3, 2, 2, 2, 3, 2})) {
-            all.push_back(combination(row));
+            all.push_back(som_combination(row));
         }
         return all;
     }();

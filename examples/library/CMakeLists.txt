@@ -12,4 +12,4 @@ else()
 endif()
 
 add_executable(example main.cpp)
-target_link_libraries(example PRIVATE chasm::clustering chasm::filters chasm::haralick chasm::som)
+target_link_libraries(example PRIVATE chasm::habitat)

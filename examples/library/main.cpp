@@ -1,47 +1,35 @@
-// Finds two habitats in an image whose right third is rougher than the rest.
+// From arrays to habitats and their descriptors, in an image whose right third is rougher.
 
 #include <iostream>
-#include <numeric>
 #include <random>
 
-#include "clustering/habitats.hpp"
-#include "filters/smooth.hpp"
-#include "haralick/maps.hpp"
-#include "som/scaling.hpp"
-#include "som/train.hpp"
-#include "som/winners.hpp"
+#include "habitat/habitat.hpp"
 
 int main() {
     using namespace chasm;
-    const Execution execution{Backend::cpu, 2};
 
-    Volume<double> image({90, 40, 1});
+    const Index3 size{90, 40, 1};
+    std::vector<std::int16_t> ct(voxel_count(size));
     std::minstd_rand noise;
-    for_each_voxel(image.box(), [&](Index3 at) {
-        image[at] = static_cast<double>(noise() % (at.x < 60 ? 5 : 200));
+    for_each_voxel({{}, size}, [&](Index3 at) {
+        ct[linear_index(at, size)] = static_cast<std::int16_t>(noise() % (at.x < 60 ? 5 : 200));
     });
-    const Mask region(image.size(), 1);
 
-    const haralick::Settings windows{.window = 5};
-    const haralick::LevelImage levels =
-        haralick::assign_levels(image, region, {}, haralick::window_reach(windows));
-    std::vector<float> rows = haralick::compute_features(levels, windows, execution);
+    const Grid grid{.size = size, .spacing = {0.8, 0.8, 3}};
+    const habitat::Case patient{"p01", {{ImageView(ct.data(), size), grid}}};
+    const habitat::Settings settings{
+        .channels = {{.features = {"pair"}, .texture = {.windows = {5}}}},
+        .scaling = {.smooth_mm = 1.5},
+        .clustering = {.habitats = 2}};
+    const habitat::Context context{{Backend::cpu, 2}};
 
-    const som::SampleView samples(rows, static_cast<int>(windows.features.size()));
-    som::fit_scaling(samples, som::ScalingMethod::zscore, execution.threads)
-        .apply(rows, execution.threads);
-    std::vector<std::int64_t> voxels(samples.count());
-    std::iota(voxels.begin(), voxels.end(), 0);
-    filters::smooth_rows(rows, voxels, {image.size()}, 1.5, execution.threads);
+    const habitat::Model model = habitat::fit(patient, settings, context);
+    const habitat::Prediction result = habitat::predict(model, patient, context);
 
-    som::Settings training;
-    training.lattice = {6, 6};
-    training.epochs = 10;
-    const som::TrainedMap map = som::train(samples, training, execution);
-    const clustering::Habitats habitats =
-        clustering::find_habitats(map.weights, map.hits, {.habitats = 2}, execution.threads);
-    const std::vector<std::int32_t> units =
-        som::WinnerSearch(map.weights, training, execution)(rows);
-    std::cout << "left: habitat " << +habitats.unit_habitat[units.front()] << ", right: habitat "
-              << +habitats.unit_habitat[units.back()] << '\n';
+    const Volume<std::uint8_t> labels = result.labels.on_input_grid();
+    std::cout << "left: habitat " << +labels[{0, 20, 0}] << ", right: habitat "
+              << +labels[{89, 20, 0}] << '\n';
+    for (const habitat::HabitatSummary& own : result.description.whole.habitats) {
+        std::cout << own.voxels << " voxels with a mean of " << own.mean << " HU\n";
+    }
 }

@@ -8,14 +8,14 @@
 namespace chasm::io::dicom {
 namespace {
 
-struct Frame {
+struct SegmentFrame {
     std::size_t index;
     Plane plane;
     double height;
 };
 
 /// Empty frames may be left out, so the gaps between the others are multiples of the spacing.
-double slice_spacing(const Item& seg, const std::vector<Frame>& frames, const Grid& image) {
+double slice_spacing(const Item& seg, const std::vector<SegmentFrame>& frames, const Grid& image) {
     const Vector normal = frames.front().plane.normal();
     const Vector along = voxel_position({image.size, image.spacing, {}, image.direction}, normal);
     double least_gap = INFINITY;
@@ -28,7 +28,7 @@ double slice_spacing(const Item& seg, const std::vector<Frame>& frames, const Gr
     for (const double guess : {stated, 1 / std::hypot(along[0], along[1], along[2]), least_gap}) {
         const double extent = frames.back().height - frames.front().height;
         const double spacing = extent > guess / 2 ? extent / std::round(extent / guess) : guess;
-        const auto fits = [&](const Frame& frame) {
+        const auto fits = [&](const SegmentFrame& frame) {
             return std::abs(std::remainder(frame.height - frames.front().height, spacing)) <=
                    0.1 * spacing;
         };
@@ -40,9 +40,9 @@ double slice_spacing(const Item& seg, const std::vector<Frame>& frames, const Gr
     throw Error("its frames are unevenly spaced; export it again on the image's slices");
 }
 
-std::vector<Frame> frames_of(const Item& seg, const std::vector<Part>& segments) {
+std::vector<SegmentFrame> frames_of(const Item& seg, const std::vector<Part>& segments) {
     const Plane first(seg, 0);
-    std::vector<Frame> frames;
+    std::vector<SegmentFrame> frames;
     for (std::size_t index = 0, count = frame_count(seg); index < count; ++index) {
         const Plane plane(seg, index);
         if (!plane.has_position || !first.is_like(plane) || !first.is_under(plane)) {
@@ -62,7 +62,7 @@ std::vector<Frame> frames_of(const Item& seg, const std::vector<Part>& segments)
         throw Error(
             R"(the chosen segments have no frames, so the region is empty; choose another "label")");
     }
-    std::ranges::stable_sort(frames, {}, &Frame::height);
+    std::ranges::stable_sort(frames, {}, &SegmentFrame::height);
     return frames;
 }
 
@@ -88,10 +88,10 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
             {1.0 * segment.word(Tag::segment_number), segment.text(Tag::segment_label)});
     }
     MaskImage mask;
-    const std::vector<Frame> frames = frames_of(seg, choose_parts(segments, labels, mask));
+    const std::vector<SegmentFrame> frames = frames_of(seg, choose_parts(segments, labels, mask));
     Grid& grid = mask.grid = frames.front().plane.grid;
     grid.spacing[2] = slice_spacing(seg, frames, image);
-    const auto slice_of = [&](const Frame& frame) {
+    const auto slice_of = [&](const SegmentFrame& frame) {
         return std::round((frame.height - frames.front().height) / grid.spacing[2]);
     };
     grid.size =
@@ -104,7 +104,7 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
         type == "BINARY"
             ? 1
             : (seg.word(Tag::maximum_fraction) > 0 ? seg.word(Tag::maximum_fraction) : 255);
-    for (const Frame& frame : frames) {
+    for (const SegmentFrame& frame : frames) {
         std::uint8_t* inside = &mask.values[{0, 0, static_cast<int>(slice_of(frame))}];
         // Bits run on from row to row and from frame to frame.
         for (std::size_t pixel = 0, at = frame.index * area; pixel < area; ++pixel, ++at) {

@@ -6,7 +6,8 @@
 #include <array>
 
 #include "core/error.hpp"
-#include "io/sha256.hpp"
+#include "core/sha256.hpp"
+#include "pipeline/config/keys.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -15,24 +16,25 @@ constexpr const char* attribute_checksum = "attribute_checksum";
 
 struct KindFacts {
     const char* name;
-    const char* stage;
-    /// Raise it whenever the same settings and inputs would give other bits.
+    Stage stage;
+    /// Raise it whenever the same settings and inputs would give other bits. Each family of
+    /// features has its own too.
     int revision;
 };
 
 const KindFacts& facts_of(Kind kind) {
-    static constexpr std::array<KindFacts, 5> facts{{{"directions", "features", 1},
-                                                     {"features", "features", 1},
-                                                     {"som", "som", 1},
-                                                     {"model", "cluster", 1},
-                                                     {"habitats", "label", 1}}};
+    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 1},
+                                                     {"features", Stage::features, 1},
+                                                     {"som", Stage::som, 1},
+                                                     {"model", Stage::cluster, 1},
+                                                     {"habitats", Stage::label, 1}}};
     return facts.at(static_cast<int>(kind));
 }
 
 io::Hdf5File open_existing(const std::filesystem::path& path, Kind kind) {
     if (!std::filesystem::exists(path)) {
         throw Error(fmt::format("{} does not exist; run the {} stage first", path.string(),
-                                facts_of(kind).stage));
+                                stage_name(facts_of(kind).stage)));
     }
     return io::Hdf5File::open(path);
 }
@@ -44,40 +46,18 @@ std::string kind_name(Kind kind) {
 }
 
 std::string Provenance::fingerprint() const {
-    return digest_of(
-        {kind_name(kind), std::to_string(facts_of(kind).revision), settings.dump(), inputs});
+    return digest_of({kind_name(kind), std::to_string(facts_of(kind).revision) + revisions,
+                      settings.dump(), inputs});
 }
 
 Json settings_for(Kind kind, const Json& resolved, bool reference) {
-    Json settings{{"reference", reference}};
-    const auto take = [&](std::initializer_list<const char*> keys) {
-        for (const char* key : keys) {
-            if (resolved.contains(key)) {
-                settings[key] = resolved[key];
-            }
-        }
-    };
-    take({"preprocess", "haralick", "extra_features", "channels", "channel_order"});
-    if (settings.contains("haralick")) {
-        settings["haralick"].erase("keep_directions");
-    }
-    for (const Json& name : settings.value("channel_order", Json::array())) {
-        settings["channels"][name.get<std::string>()]["haralick"].erase("keep_directions");
-    }
-    if (kind >= Kind::som) {
-        take({"scaling", "som", "seed"});
-    }
-    if (kind >= Kind::model) {
-        take({"clustering"});
-    }
-    if (kind >= Kind::habitats) {
-        take({"region_features"});
-    }
+    Json settings = recorded_keys(resolved, facts_of(kind).stage);
+    settings["reference"] = reference;
     return settings;
 }
 
 std::string digest_of(const std::vector<std::string>& fingerprints) {
-    io::Sha256 hash;
+    Sha256 hash;
     for (const std::string& fingerprint : fingerprints) {
         hash.add_text(fingerprint);
     }
@@ -129,7 +109,7 @@ ArtifactReader::ArtifactReader(const std::filesystem::path& path, Kind kind)
 }
 
 std::string ArtifactReader::remedy() const {
-    return fmt::format("run the {} stage again", facts_of(provenance_.kind).stage);
+    return fmt::format("run the {} stage again", stage_name(facts_of(provenance_.kind).stage));
 }
 
 void ArtifactReader::require(bool holds, const std::string& what) const {

@@ -28,6 +28,8 @@ struct Provenance {
     Json settings;
     /// A digest of the images, or of the artifacts, that it was made from.
     std::string inputs;
+    /// For features, habitat::family_revisions(). It enters the fingerprint, and is not stored.
+    std::string revisions = {};
 
     std::string fingerprint() const;
 };

@@ -2,16 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "io/isolation.hpp"
+#include "io/image_file.hpp"
 #include "io/text.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-std::int64_t bytes_in(const std::filesystem::path& path) {
-    io::check_readable(path);
-    return static_cast<std::int64_t>(std::filesystem::file_size(path));
-}
 
 std::string compare_with(const ArtifactReader& artifact, const Provenance& wanted) {
     if (const std::string key = changed_key(artifact.provenance().settings, wanted.settings);
@@ -29,58 +24,95 @@ std::string compare_with(const ArtifactReader& artifact, const Provenance& wante
     return "";
 }
 
+struct ArtifactJob final : io::ReadJob {
+    enum class Question : std::uint8_t { ours, intact, current };
+
+    std::filesystem::path path;
+    Question question = Question::ours;
+    /// For `current`. For `intact`, its kind is the answer.
+    Provenance wanted{};
+    std::string why_stale;
+    bool newer = false;
+
+    void ask(const std::filesystem::path& file, Question asked) {
+        io::check_readable(file);
+        path = file;
+        question = asked;
+        io::run_in_reader(*this, static_cast<std::int64_t>(std::filesystem::file_size(file)));
+    }
+
+    void carry_request(io::Channel& channel) override {
+        std::string settings = wanted.settings.dump();
+        for (std::string* text : {&settings, &wanted.inputs, &wanted.revisions}) {
+            channel.carry(*text);
+        }
+        wanted.settings = Json::parse(settings);
+        channel.carry(wanted.kind);
+        channel.carry(path);
+        channel.carry(question);
+    }
+
+    void read() override {
+        if (question == Question::ours) {
+            expect(io::Hdf5File::open(path).has_attribute("/", "chasm_format"), "it has our mark");
+        } else if (question == Question::intact) {
+            ArtifactReader(path, wanted.kind = kind_of(path)).verify();
+        } else {
+            try {
+                why_stale = compare_with(ArtifactReader(path, wanted.kind), wanted);
+            } catch (const NewerFormat& error) {
+                newer = true;
+                why_stale = error.what();
+            }
+        }
+    }
+
+    void carry_result(io::Channel& channel) override {
+        channel.carry(wanted.kind);
+        channel.carry(why_stale);
+        channel.carry(newer);
+    }
+};
+
 }  // namespace
+
+io::JobList reader_jobs() {
+    io::JobList jobs = io::image_jobs();
+    jobs.push_back(std::make_unique<ArtifactJob>());
+    return jobs;
+}
 
 std::string why_stale(const std::filesystem::path& path, const Provenance& wanted) {
     const std::string name = path.filename().string();
     if (!std::filesystem::exists(path)) {
         return name + " does not exist yet";
     }
-    std::string reason;
-    bool newer = false;
-    const auto look = [&] {
-        try {
-            reason = compare_with(ArtifactReader(path, wanted.kind), wanted);
-        } catch (const NewerFormat& error) {
-            newer = true;
-            reason = error.what();
-        }
-    };
-    const std::int64_t bytes = bytes_in(path);
+    io::check_readable(path);
+    ArtifactJob job;
+    job.wanted = wanted;
     try {
-        io::read_isolated(bytes, look, [&](io::Channel& channel) {
-            channel.carry(reason);
-            channel.carry(newer);
-        });
+        job.ask(path, ArtifactJob::Question::current);
     } catch (const Error&) {
         return name + " is damaged";
     }
-    if (newer) {
-        throw NewerFormat(reason);
+    if (job.newer) {
+        throw NewerFormat(job.why_stale);
     }
-    return reason;
+    return job.why_stale;
 }
 
-Kind require_intact(const std::filesystem::path& path) {
-    Kind kind{};
-    const std::int64_t bytes = bytes_in(path);
-    try {
-        io::read_isolated(
-            bytes, [&] { ArtifactReader(path, kind = kind_of(path)).verify(); },
-            [&](io::Channel& channel) { channel.carry(kind); });
-    } catch (const Error& error) {
-        const std::string message = error.what();
-        throw Error(message.find(path.string()) == std::string::npos
-                        ? path.string() + ": " + message
-                        : message);
-    }
-    return kind;
+Kind require_intact(const std::filesystem::path& path) try {
+    ArtifactJob job;
+    job.ask(path, ArtifactJob::Question::intact);
+    return job.wanted.kind;
+} catch (const Error& error) {
+    const std::string message = error.what();
+    throw Error(message.find(path.string()) == std::string::npos ? path.string() + ": " + message
+                                                                 : message);
 }
 
 bool is_artifact(const std::filesystem::path& path) try {
-    io::read_isolated(bytes_in(path), [&] {
-        expect(io::Hdf5File::open(path).has_attribute("/", "chasm_format"), "it has our mark");
-    });
+    ArtifactJob().ask(path, ArtifactJob::Question::ours);
     return true;
 } catch (const Error&) {
     return false;

@@ -1,8 +1,9 @@
 #pragma once
 
-// First looks at files of unknown state. A damaged file can crash HDF5, so they run in a process of
-// their own.
+// First looks at files of unknown state. A damaged file can crash HDF5, so they run in the reader
+// process.
 
+#include "io/reader.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 
 namespace chasm::pipeline {
@@ -16,5 +17,8 @@ Kind require_intact(const std::filesystem::path& path);
 
 /// Whether chasm wrote the file, whatever its state.
 bool is_artifact(const std::filesystem::path& path);
+
+/// All of the program's jobs, for io::serve_reads_if_asked().
+io::JobList reader_jobs();
 
 }  // namespace chasm::pipeline

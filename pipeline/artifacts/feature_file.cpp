@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace chasm::pipeline {
 namespace {
@@ -15,20 +14,19 @@ io::Shape features_shape(const FeatureLayout& layout) {
     return shape;
 }
 
-io::Shape row_start(bool by_direction, int direction, std::int64_t first) {
-    return by_direction ? io::Shape{direction, first} : io::Shape{first};
+io::Shape row_start(const FeatureLayout& layout, int direction, std::int64_t first) {
+    return layout.steps.empty() ? io::Shape{first} : io::Shape{direction, first};
 }
 
 }  // namespace
 
-FeatureWriter::FeatureWriter(const std::filesystem::path& path, const Provenance& provenance,
-                             const FeatureLayout& layout)
-    : artifact_(path, provenance), by_direction_(!layout.steps.empty()) {
+void FeatureWriter::begin(const FeatureLayout& layout) {
+    layout_ = layout;
     io::Hdf5File& file = artifact_.file();
     artifact_.write_grid("/grid", layout.grid);
     artifact_.write_grid("/input_grid", layout.input_grid);
     file.write_texts("/feature_names", layout.names);
-    if (by_direction_) {
+    if (!layout.steps.empty()) {
         std::vector<std::int32_t> steps;
         for (const Index3 step : layout.steps) {
             steps.insert(steps.end(), {step.x, step.y, step.z});
@@ -46,27 +44,28 @@ FeatureWriter::FeatureWriter(const std::filesystem::path& path, const Provenance
 }
 
 void FeatureWriter::write_rows(int direction, std::int64_t first, std::span<const float> rows) {
-    artifact_.file().write_part("/features", row_start(by_direction_, direction, first), rows);
+    write("/features", row_start(layout_, direction, first), rows);
 }
 
 void FeatureWriter::write_voxels(std::int64_t first, std::span<const std::int64_t> indices) {
-    artifact_.file().write_part("/voxel_index", {first}, indices);
+    write("/voxel_index", {first}, indices);
 }
 
 void FeatureWriter::write_fused(std::int64_t first, std::span<const float> rows) {
-    artifact_.file().write_part("/fused", {first}, rows);
+    write("/fused", {first}, rows);
 }
 
 void FeatureWriter::write_levels(int channel, std::int64_t first,
                                  std::span<const std::int32_t> levels) {
-    artifact_.file().write_part("/levels", {channel, first}, levels);
+    write("/levels", {channel, first}, levels);
 }
 
 void FeatureWriter::write_picture_slice(int channel, int slice, std::span<const float> values) {
-    artifact_.file().write_part("/image", {channel, slice}, values);
+    write("/image", {channel, slice}, values);
 }
 
-FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind) : artifact_(path, kind) {
+FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, StageClock* clock)
+    : artifact_(path, kind), clock_(clock) {
     const io::Hdf5File& file = artifact_.file();
     layout_.grid = artifact_.read_grid("/grid");
     layout_.input_grid = artifact_.read_grid("/input_grid");
@@ -110,13 +109,12 @@ FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind) : art
 }
 
 void FeatureReader::read_rows(int direction, std::int64_t first, std::span<float> rows) const {
-    artifact_.file().read_part("/features", row_start(!layout_.steps.empty(), direction, first),
-                               rows);
+    read("/features", row_start(layout_, direction, first), rows);
 }
 
 std::vector<std::int64_t> FeatureReader::read_voxels(std::int64_t first, std::int64_t count) const {
     std::vector<std::int64_t> indices(count);
-    artifact_.file().read_part("/voxel_index", {first}, std::span(indices));
+    read("/voxel_index", {first}, std::span(indices));
     const Index3 size = layout_.grid.size;
     const Box& picture = layout_.picture;
     bool sound = std::ranges::is_sorted(indices) &&
@@ -134,66 +132,21 @@ std::vector<std::int64_t> FeatureReader::read_voxels(std::int64_t first, std::in
 
 std::vector<float> FeatureReader::read_fused(std::int64_t first, std::int64_t count) const {
     std::vector<float> rows(count * layout_.fused_columns.size());
-    artifact_.file().read_part("/fused", {first}, std::span(rows));
+    read("/fused", {first}, std::span(rows));
     return rows;
 }
 
 std::vector<std::int32_t> FeatureReader::read_levels(int channel, std::int64_t first,
                                                      std::int64_t count) const {
     std::vector<std::int32_t> levels(count);
-    artifact_.file().read_part("/levels", {channel, first}, std::span(levels));
+    read("/levels", {channel, first}, std::span(levels));
     return levels;
 }
 
 std::vector<float> FeatureReader::read_picture_slice(int channel, int slice) const {
     std::vector<float> values(std::int64_t{layout_.picture.size.x} * layout_.picture.size.y);
-    artifact_.file().read_part("/image", {channel, slice}, std::span(values));
+    read("/image", {channel, slice}, std::span(values));
     return values;
-}
-
-Volume<float> FeatureReader::read_picture(int channel, const Box& box) const {
-    Volume<float> part(box.size);
-    const Index3 start = box.start - layout_.picture.start;
-    for (int z = 0; z < box.size.z; ++z) {
-        const std::vector<float> slice = read_picture_slice(channel, start.z + z);
-        for (int y = 0; y < box.size.y; ++y) {
-            std::copy_n(&slice[linear_index({start.x, start.y + y, 0}, layout_.picture.size)],
-                        box.size.x, &part[{0, y, z}]);
-        }
-    }
-    return part;
-}
-
-std::int64_t FeatureReader::first_row_of(int slice) const {
-    const std::int64_t first_voxel = linear_index({0, 0, slice}, layout_.grid.size);
-    std::int64_t low = 0;
-    for (std::int64_t high = layout_.voxels; low < high;) {
-        const std::int64_t middle = (low + high) / 2;
-        if (read_voxels(middle, 1).front() < first_voxel) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-void FeatureReader::for_each_run(
-    const std::function<void(std::int64_t, std::span<const std::int64_t>)>& visit) const {
-    const std::int64_t run =
-        divide_up(std::int64_t{1} << 20,
-                  std::ssize(layout_.names) * std::max<std::int64_t>(std::ssize(layout_.steps), 1));
-    for (std::int64_t first = 0; first < layout_.voxels; first += run) {
-        visit(first, read_voxels(first, std::min(run, layout_.voxels - first)));
-    }
-}
-
-bool has_features(std::span<const float> row) {
-    int missing = 0;
-    for (const float value : row) {
-        missing |= std::isfinite(value) ? 0 : 1;
-    }
-    return missing == 0;
 }
 
 }  // namespace chasm::pipeline

@@ -1,21 +1,109 @@
 #include "pipeline/artifacts/habitat_file.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 namespace chasm::pipeline {
+namespace {
 
-void write_labels(ArtifactWriter& artifact, const Grid& grid, const LabelBox& part) {
-    const Index3 size = grid.size;
-    artifact.file().create_dataset<std::uint8_t>("/labels", {size.z, size.y, size.x},
-                                                 io::Compression::deflate);
+// JSON has no NaN, and spells it null.
+double number_in(const Json& value) {
+    return value.is_null() ? NAN : value.get<double>();
+}
+
+void add_region_features(const habitat::RegionFeatures& channels, Json& object) {
+    for (const auto& values : channels) {
+        object["region_features"].push_back(values ? Json(*values) : Json());
+    }
+}
+
+habitat::RegionFeatures region_features_in(const Json& object) {
+    habitat::RegionFeatures channels;
+    for (const Json& values : object.value("region_features", Json::array())) {
+        if (auto& own = channels.emplace_back(); !values.is_null()) {
+            std::size_t at = 0;
+            std::ranges::generate(own.emplace(), [&] { return number_in(values.at(at++)); });
+        }
+    }
+    return channels;
+}
+
+habitat::RegionSummary summary_in(const Json& object) {
+    habitat::RegionSummary summary{object.at("voxels"), object.at("voxels_without_features"),
+                                   object.at("voxels_in_small_pieces"),
+                                   number_in(object.at("share_entropy")),
+                                   number_in(object.at("ith_score"))};
+    for (const auto& [name, faces] : object.at("faces").items()) {
+        std::pair<int, int> between;
+        std::istringstream text(name);
+        (text >> between.first).ignore() >> between.second;
+        summary.faces[between] = faces;
+    }
+    for (const Json& own : object.at("habitats")) {
+        summary.habitats.push_back({own.at("voxels"), own.at("pieces"), number_in(own.at("mean")),
+                                    number_in(own.at("sd")), region_features_in(own)});
+    }
+    summary.region_features = region_features_in(object);
+    return summary;
+}
+
+std::string summary_text(const habitat::Description& description) {
+    Json summary{{"spacing", description.spacing},
+                 {"whole", to_json(description.whole)},
+                 {"rim_voxels", description.rim_voxels},
+                 {"quantization_error", description.quantization_error}};
+    for (const habitat::RegionSummary& lesion : description.lesions) {
+        summary["lesions"].push_back(to_json(lesion));
+    }
+    return summary.dump();
+}
+
+}  // namespace
+
+Json to_json(const habitat::RegionSummary& summary) {
+    Json result{{"voxels", summary.voxels},
+                {"voxels_without_features", summary.without_features},
+                {"voxels_in_small_pieces", summary.in_small_pieces},
+                {"share_entropy", summary.share_entropy},
+                {"ith_score", summary.ith_score},
+                {"faces", Json::object()}};
+    for (const habitat::HabitatSummary& own : summary.habitats) {
+        result["habitats"].push_back({{"voxels", own.voxels},
+                                      {"pieces", own.pieces},
+                                      {"mean", own.mean},
+                                      {"sd", own.deviation}});
+        add_region_features(own.region_features, result["habitats"].back());
+    }
+    for (const auto& [between, faces] : summary.faces) {
+        result["faces"][std::to_string(between.first) + "_" + std::to_string(between.second)] =
+            faces;
+    }
+    add_region_features(summary.region_features, result);
+    return result;
+}
+
+void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
+                  const habitat::Description& description, const habitat::CaseFeatures& features) {
+    io::Hdf5File& file = artifact.file();
+    artifact.write_grid("/grid", labels.grid);
+    artifact.write_grid("/input_grid", labels.input_grid);
+    file.write_texts("/summary", {summary_text(description)});
+    file.write("/bmu", {std::ssize(labels.units)}, labels.units);
+    file.create_dataset<std::int64_t>("/voxel_index", {std::ssize(labels.units)});
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        file.write_part("/voxel_index", {first}, voxels);
+    });
+    const Index3 size = labels.grid.size;
+    file.create_dataset<std::uint8_t>("/labels", {size.z, size.y, size.x},
+                                      io::Compression::deflate);
     Volume<std::uint8_t> slice({size.x, size.y, 1});
     // Slices that are never written read as 0.
-    for (int z = 0; z < part.box.size.z; ++z) {
-        for (int y = 0; y < part.box.size.y; ++y) {
-            std::copy_n(&part.labels[{0, y, z}], part.box.size.x,
-                        &slice[{part.box.start.x, part.box.start.y + y, 0}]);
+    for (int z = 0; z < labels.box.size.z; ++z) {
+        for (int y = 0; y < labels.box.size.y; ++y) {
+            std::copy_n(&labels.values[{0, y, z}], labels.box.size.x,
+                        &slice[{labels.box.start.x, labels.box.start.y + y, 0}]);
         }
-        artifact.file().write_part("/labels", {part.box.start.z + z}, slice.values());
+        file.write_part("/labels", {labels.box.start.z + z}, slice.values());
     }
 }
 
@@ -38,13 +126,25 @@ Volume<std::uint8_t> HabitatReader::read_labels(const Box& box) const {
     return labels;
 }
 
-Json HabitatReader::summary() const {
+habitat::Description HabitatReader::description() const {
     const std::vector<std::string> texts = artifact_.file().read_texts("/summary");
-    Json summary = texts.size() == 1
-                       ? Json::parse(texts.front(), nullptr, /*allow_exceptions=*/false)
-                       : Json();
-    artifact_.require(summary.is_object() && summary.contains("whole"), "/summary");
-    return summary;
+    habitat::Description description;
+    try {
+        const Json summary = Json::parse(texts.size() == 1 ? texts.front() : "");
+        description = {summary.at("spacing"),
+                       summary_in(summary.at("whole")),
+                       {},
+                       summary.at("rim_voxels"),
+                       number_in(summary.at("quantization_error"))};
+        std::ranges::transform(summary.at("lesions"), std::back_inserter(description.lesions),
+                               summary_in);
+    } catch (const Json::exception&) {
+        description = {};
+    }
+    artifact_.require(!description.lesions.empty() &&
+                          description.rim_voxels.size() == description.whole.habitats.size(),
+                      "/summary");
+    return description;
 }
 
 }  // namespace chasm::pipeline

@@ -1,17 +1,16 @@
 #pragma once
 
-#include "core/volume.hpp"
+#include "habitat/describe.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 
 namespace chasm::pipeline {
 
-/// Labels on a box of the working grid; all others are 0.
-struct LabelBox {
-    Box box;
-    Volume<std::uint8_t> labels;
-};
+/// Fills habitats.h5. `features` are those that were labelled.
+void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
+                  const habitat::Description& description, const habitat::CaseFeatures& features);
 
-void write_labels(ArtifactWriter& artifact, const Grid& grid, const LabelBox& part);
+/// As /summary spells it, which the report's scripts read too.
+Json to_json(const habitat::RegionSummary& summary);
 
 /// Reads habitats.h5.
 class HabitatReader {
@@ -22,8 +21,7 @@ public:
     const Grid& grid() const { return grid_; }
     /// `box` lies in the grid.
     Volume<std::uint8_t> read_labels(const Box& box) const;
-    /// The case's descriptors. docs/file-formats.md lists them.
-    Json summary() const;
+    habitat::Description description() const;
 
 private:
     ArtifactReader artifact_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "pipeline/config/config.hpp"
+#include "pipeline/config/choices.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -24,16 +24,6 @@ std::vector<T> read_shaped(const ArtifactReader& artifact, const std::string& na
     return values;
 }
 
-som::ScalingMethod read_scaling_method(const ArtifactReader& artifact) {
-    const std::string name = artifact.file().text("/scaling", "method");
-    int method = static_cast<int>(som::ScalingMethod::none);
-    while (method >= 0 && choice_name("scaling.method", method) != name) {
-        --method;
-    }
-    artifact.require(method >= 0, "/scaling");
-    return static_cast<som::ScalingMethod>(method);
-}
-
 }  // namespace
 
 void write_map(ArtifactWriter& artifact, const StoredMap& map) {
@@ -51,8 +41,7 @@ void write_map(ArtifactWriter& artifact, const StoredMap& map) {
                map.training_spacing);
     file.set_text("/", "trained_on", map.trained_on);
     file.create_group("/scaling");
-    file.set_text("/scaling", "method",
-                  choice_name("scaling.method", static_cast<int>(map.scaling.method)));
+    file.set_text("/scaling", "method", name_of(map.scaling.method));
     for (const auto& [name, part] : scaling_parts) {
         file.write(name, {features}, map.scaling.*part);
     }
@@ -80,7 +69,9 @@ StoredMap read_map(const ArtifactReader& artifact) {
     artifact.require(
         !map.trained.quantization_error.empty() && std::ranges::min(map.trained.hits) >= 0,
         "/quantization_error");
-    map.scaling.method = read_scaling_method(artifact);
+    const auto method = choice_named<som::ScalingMethod>(file.text("/scaling", "method"));
+    artifact.require(method.has_value(), "/scaling");
+    map.scaling.method = *method;
     for (const auto& [name, part] : scaling_parts) {
         map.scaling.*part = read_shaped<double>(artifact, name, {features});
     }
@@ -142,6 +133,13 @@ clustering::Habitats read_habitats(const ArtifactReader& artifact, const StoredM
         habitats.count_scores.push_back(curve[at]);
     }
     return habitats;
+}
+
+StoredModel read_model(const std::filesystem::path& path) {
+    const ArtifactReader artifact(path, Kind::model);
+    StoredModel model{read_map(artifact), {}, artifact.fingerprint()};
+    model.habitats = read_habitats(artifact, model.map);
+    return model;
 }
 
 }  // namespace chasm::pipeline

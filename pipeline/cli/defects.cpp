@@ -9,7 +9,7 @@
 #include "io/image_writer.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/inputs/case_images.hpp"
+#include "pipeline/study/case_images.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -95,7 +95,8 @@ void find_all_defects(const Arguments& arguments) {
     if (arguments.text("--method") == "direct") {
         overrides.insert(overrides.begin(), {"backend", "reference"});
     }
-    const Execution execution = execution_for(tool_config(overrides, {}, "defects"));
+    const pipeline::Machine machine = machine_for(tool_config(overrides, {}, "defects"));
+    const Execution& execution = machine.execution;
     if (arguments.has("--method") &&
         (arguments.text("--method") == "direct") != (execution.backend == Backend::reference)) {
         throw UsageError(
@@ -120,7 +121,7 @@ void find_all_defects(const Arguments& arguments) {
     }
     const filters::MaldSettings settings = mald_settings(arguments, execution);
     std::string table = "image,defect,x,y,z,pixels,left,top,width,height\n";
-    pipeline::Problems problems;
+    Problems problems;
     for (const std::string& path : images) {
         problems.attempt([&] {
             const io::Image image = read_aloud(path);

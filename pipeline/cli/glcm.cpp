@@ -2,20 +2,17 @@
 
 #include <cmath>
 
+#include "habitat/features.hpp"
 #include "io/atomic_file.hpp"
 #include "io/csv.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/inputs/preprocess.hpp"
+#include "pipeline/study/case_images.hpp"
 
 namespace chasm::cli {
 namespace {
 
 using haralick::Aggregation;
-
-std::vector<std::string> aggregation_choices() {
-    return {haralick::aggregation_names.begin(), haralick::aggregation_names.end()};
-}
 
 /// Those asked for; else those of the dimensions asked for; else all.
 std::vector<Aggregation> aggregations_for(const Arguments& arguments,
@@ -23,10 +20,9 @@ std::vector<Aggregation> aggregations_for(const Arguments& arguments,
     const std::vector<std::string> names = arguments.all("--aggregation");
     const int dimensions = wished.value("/haralick/dimensions"_json_pointer, 0);
     std::vector<Aggregation> chosen;
-    for (int index = 0; index < std::ssize(haralick::aggregation_names); ++index) {
-        const auto aggregation = static_cast<Aggregation>(index);
+    for (const auto& [name, aggregation] : pipeline::choices_of(Aggregation{})) {
         if (names.empty() ? dimensions != (aggregation < Aggregation::averaged_3d ? 3 : 2)
-                          : std::ranges::count(names, haralick::aggregation_names.at(index)) > 0) {
+                          : std::ranges::count(names, name) > 0) {
             chosen.push_back(aggregation);
         }
     }
@@ -53,36 +49,40 @@ public:
         distance_ = distance.front();
         aggregations_ = aggregations_for(
             arguments, pipeline::with_overrides(pipeline::Json::object(), overrides));
-        execution_ = execution_for(config_);
+        for (const habitat::Column& column : habitat::columns_of(config_.method)) {
+            wanted_.push_back(haralick::find_feature(column.facts().name).value());
+            if (static_cast<int>(wanted_.back()) >= haralick::feature_count) {
+                throw UsageError(fmt::format(
+                    R"({} exists only as a map; remove it from "haralick.features")", column.name));
+            }
+        }
+        machine_ = machine_for(config_);
     }
 
     void add(const pipeline::Case& subject, const std::string& first_cell) {
-        const pipeline::Warn warn = [](const std::string& text) {
-            pipeline::say("warning: " + text);
-        };
-        const int threads = execution_.threads;
-        pipeline::WorkingCase working =
-            preprocess(load_case(config_, subject, threads, warn), config_, subject, threads, warn);
-        const haralick::LevelImage levels =
-            level_channel(working, 0, config_, subject, {}, threads, warn);
-        const pipeline::FeatureConfig& wanted = config_.channels.front().features;
-        haralick::RegionSettings settings = wanted.region_for(working.grid);
+        pipeline::Listener listener(
+            [](const std::string& text) { pipeline::say("warning: " + text); });
+        const habitat::Context context = machine_.context(listener);
+        habitat::PreparedCase prepared =
+            prepare_case(load_case(config_, subject, context), config_, context);
+        const haralick::LevelImage levels = level_channel(prepared, 0, config_.method, {}, context);
+        haralick::RegionSettings settings =
+            config_.method.channels.front().texture.region_on(prepared.grid);
         settings.distance = distance_;
         for (const Aggregation aggregation : aggregations_) {
             pipeline::check_interrupt();
             const auto values =
-                haralick::region_features(levels, settings, aggregation, execution_);
-            for (const haralick::Feature feature : wanted.scales.front().features) {
+                haralick::region_features(levels, settings, aggregation, context.execution);
+            for (const haralick::Feature feature : wanted_) {
                 const double value = values.at(static_cast<int>(feature));
-                features += fmt::format(
-                    "{}{},{},{}\n", first_cell,
-                    haralick::aggregation_names.at(static_cast<int>(aggregation)),
-                    feature_name(feature), std::isnan(value) ? "" : fmt::format("{}", value));
+                features += fmt::format("{}{},{},{}\n", first_cell, pipeline::name_of(aggregation),
+                                        feature_name(feature),
+                                        std::isnan(value) ? "" : fmt::format("{}", value));
             }
         }
         if (arguments_.has("--matrix")) {
-            for (const auto [i, j, count] :
-                 haralick::region_matrix(levels, settings, aggregations_.back(), execution_)) {
+            for (const auto [i, j, count] : haralick::region_matrix(
+                     levels, settings, aggregations_.back(), context.execution)) {
                 matrix += fmt::format("{}{},{},{}\n", first_cell, i, j, count);
             }
         }
@@ -95,7 +95,8 @@ private:
     const Arguments& arguments_;
     pipeline::Config config_;
     std::vector<Aggregation> aggregations_;
-    Execution execution_;
+    std::vector<haralick::Feature> wanted_;
+    pipeline::Machine machine_;
     int distance_;
 };
 
@@ -111,7 +112,7 @@ void print_region_features(const Arguments& arguments) {
     if (each && subject.mask.empty()) {
         throw UsageError("--each-label needs a --mask");
     }
-    pipeline::Problems problems;
+    Problems problems;
     if (each) {
         const pipeline::Source& source = subject.images.front();
         for (const io::Label& label :
@@ -145,7 +146,7 @@ Command glcm_command() {
          "Treats each of the mask's labels as a region, and adds a first column for it",
          Takes::nothing},
         {"--aggregation", "NAME", "Only this aggregation; repeatable", Takes::many, false,
-         aggregation_choices()},
+         pipeline::names_of<Aggregation>()},
         {"--matrix", "FILE",
          "Saves the matrix as CSV, merged over slices and the last aggregation's directions"},
         set_option()};

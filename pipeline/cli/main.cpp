@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "core/simd.hpp"
+#include "pipeline/artifacts/examine.hpp"
 #include "pipeline/cli/command.hpp"
 #include "pipeline/console.hpp"
 
@@ -33,6 +34,7 @@ int run_program(int count, char** arguments) {
 
 int main(int count, char** arguments) {
     using namespace chasm;
+    io::serve_reads_if_asked(count, arguments, pipeline::reader_jobs);
     pipeline::catch_interrupts();
     try {
         return cli::run_program(count, arguments);

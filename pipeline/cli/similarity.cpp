@@ -32,8 +32,8 @@ Volume<float> shifted_values(const Volume<double>& image, const Arguments& argum
 }
 
 void write_similarity(const Arguments& arguments) {
-    const Execution execution =
-        execution_for(tool_config(overrides_from(arguments), {}, "similarity"));
+    const pipeline::Machine machine =
+        machine_for(tool_config(overrides_from(arguments), {}, "similarity"));
     const std::filesystem::path output = arguments.text("--output");
     const std::filesystem::path stem =
         output.extension() == ".gz" ? output.stem().stem() : output.stem();
@@ -62,7 +62,7 @@ void write_similarity(const Arguments& arguments) {
     std::vector<float> minimum(count);
     std::vector<std::uint8_t> neighbor(count);
     std::vector<float> planes(arguments.has("--planes") ? 8 * count : 0);
-    filters::chi_square_similarity(shifted_values(image.values, arguments), execution,
+    filters::chi_square_similarity(shifted_values(image.values, arguments), machine.execution,
                                    {minimum, neighbor, planes});
     const auto write = [&](const std::filesystem::path& path, auto values) {
         io::write_image(path, image.grid, values);

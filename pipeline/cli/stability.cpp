@@ -15,8 +15,8 @@ void report_stability(Arguments arguments) {
     }
     const pipeline::Config config = config_from(arguments);
     pipeline::require_one_device(config);
-    const pipeline::Outcome outcome = pipeline::measure_stability(config);
-    for (const auto& [kind, result] : outcome.record["perturbations"].items()) {
+    const pipeline::Stability outcome = pipeline::measure_stability(config);
+    for (const auto& [kind, result] : outcome.summary["perturbations"].items()) {
         std::string dice;
         for (const pipeline::Json& value : result["dice"]) {
             dice += value.is_number() ? fmt::format(" {:.2f}", value.get<double>()) : " -";
@@ -25,7 +25,7 @@ void report_stability(Arguments arguments) {
                    result["adjusted_rand_index"].get<double>(), dice);
     }
     fmt::print("Largest habitat's share: {:.2f}\nResults are in {}\n",
-               outcome.record["largest_share"].get<double>(),
+               outcome.summary["largest_share"].get<double>(),
                (config.output / "stability").string());
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);

@@ -55,21 +55,21 @@ bool take_share(Config& config, Request& request) {
     return true;
 }
 
-void print_summary(const Config& config, const Request& request, const Json& record) {
-    for (const auto& [id, status] : record.at("cases").items()) {
-        if (status.contains("habitat_voxels")) {
-            std::string line =
-                fmt::format("{}: {} voxels", id, status["voxels"].get<std::int64_t>());
+void print_summary(const Config& config, const Request& request, const Record& record) {
+    for (const auto& [id, status] : record.cases) {
+        if (status.tally) {
+            std::string line = fmt::format("{}: {} voxels", id, status.tally->voxels);
             int habitat = 0;
-            for (const Json& voxels : status["habitat_voxels"]) {
-                line += fmt::format(", habitat {} {:.1f}%", ++habitat,
-                                    100 * voxels.get<double>() / status["voxels"].get<double>());
+            for (const std::int64_t voxels : status.tally->habitat_voxels) {
+                line += fmt::format(
+                    ", habitat {} {:.1f}%", ++habitat,
+                    100 * static_cast<double>(voxels) / static_cast<double>(status.tally->voxels));
             }
             fmt::print("{}\n", line);
         }
     }
-    const bool reported = record.at("seconds").contains("report");
-    if (!request.dry_run && (reported || record["status"] == "done")) {
+    const bool reported = record.seconds.contains(Stage::report);
+    if (!request.dry_run && (reported || record.state == State::done)) {
         fmt::print("Results are in {}{}\n", config.output.string(),
                    reported ? "; open " + (config.output / "report.html").string() : "");
     }

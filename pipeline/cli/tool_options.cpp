@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "pipeline/console.hpp"
-#include "pipeline/machine.hpp"
 
 namespace chasm::cli {
 
@@ -13,16 +12,15 @@ pipeline::Config tool_config(std::vector<pipeline::Override> overrides,
     pipeline::require_only(overrides, allowed, "in chasm " + command);
     // The tools have no window, but a config needs one that holds its steps.
     overrides.insert(overrides.begin(),
-                     {"haralick", {{"window", haralick::max_window_3d}, {"features", "ibsi"}}});
+                     {"haralick", {{"window", windowing::max_window_3d}, {"features", "ibsi"}}});
     pipeline::Config config =
         pipeline::settings_from(pipeline::resolve({{"output", "."}}, overrides), {});
     pipeline::require_one_device(config);
     return config;
 }
 
-Execution execution_for(const pipeline::Config& config) {
-    return pipeline::choose_machine(config.backend, config.threads, config.devices.front(), {})
-        .execution;
+pipeline::Machine machine_for(const pipeline::Config& config) {
+    return pipeline::choose_machine(config.backend, config.threads, config.devices.front(), {});
 }
 
 io::Image read_aloud(const std::filesystem::path& path, const io::ImageChoice& choice) {

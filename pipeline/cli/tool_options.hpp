@@ -4,6 +4,7 @@
 
 #include "core/execution.hpp"
 #include "pipeline/cli/study_options.hpp"
+#include "pipeline/machine.hpp"
 
 namespace chasm::cli {
 
@@ -11,7 +12,7 @@ namespace chasm::cli {
 pipeline::Config tool_config(std::vector<pipeline::Override> overrides,
                              std::vector<std::string> allowed, const std::string& command);
 
-Execution execution_for(const pipeline::Config& config);
+pipeline::Machine machine_for(const pipeline::Config& config);
 
 /// Says the reader's warnings.
 io::Image read_aloud(const std::filesystem::path& path, const io::ImageChoice& choice = {});

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/problems.hpp"
 #include "io/image_file.hpp"
-#include "pipeline/config/problems.hpp"
 
 namespace chasm::pipeline {
 

@@ -4,68 +4,87 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "habitat/features.hpp"
 #include "io/text.hpp"
+#include "pipeline/config/channel.hpp"
 #include "pipeline/config/values.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 som::Settings som_settings(const Values& values) {
-    const som::Settings settings{
-        .lattice = {values["som.rows"], values["som.columns"],
-                    values.choice<som::LatticeShape>("som.lattice"), values["som.toroidal"]},
-        .epochs = values["som.epochs"],
-        .mode = values.choice<som::Mode>("som.mode"),
-        .distance = values.choice<som::Distance>("som.distance"),
-        .neighborhood = values.choice<som::Neighborhood>("som.neighborhood"),
-        .radius_start = values.number<double>("som.radius.start"),
-        .radius_end = values.number<double>("som.radius.end"),
-        .radius_decay = values.choice<som::Decay>("som.radius.decay"),
-        .learning_rate = {values["som.learning_rate.start"], values["som.learning_rate.end"],
-                          values.choice<som::Decay>("som.learning_rate.decay")},
-        .start = values.choice<som::Start>("som.init"),
-        .seed = values["seed"]};
-    som::validate(settings);
-    return settings;
+    return {.lattice = {values["som.rows"], values["som.columns"],
+                        values.choice<som::LatticeShape>("som.lattice"), values["som.toroidal"]},
+            .epochs = values["som.epochs"],
+            .mode = values.choice<som::Mode>("som.mode"),
+            .distance = values.choice<som::Distance>("som.distance"),
+            .neighborhood = values.choice<som::Neighborhood>("som.neighborhood"),
+            .radius_start = values.number<double>("som.radius.start"),
+            .radius_end = values.number<double>("som.radius.end"),
+            .radius_decay = values.choice<som::Decay>("som.radius.decay"),
+            .learning_rate = {values["som.learning_rate.start"], values["som.learning_rate.end"],
+                              values.choice<som::Decay>("som.learning_rate.decay")},
+            .start = values.choice<som::Start>("som.init"),
+            .seed = values["seed"]};
 }
 
-void check_shared_keys(const Json& own, const Json& first, bool keep_directions) {
-    std::vector<std::string> shared{"preprocess.resample_mm", "preprocess.mask_interpolation"};
-    if (keep_directions) {
-        shared.insert(shared.end(),
-                      {"haralick.dimensions", "haralick.plane", "haralick.directions"});
-    }
-    for (const std::string& key : shared) {
-        if (Values{own}[key] != Values{first}[key]) {
+void require_shared(const Json& own, const Json& other, const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) {
+        if (Values{own}[key] != Values{other}[key]) {
+            const bool for_directions =
+                key.starts_with("haralick") && !key.ends_with("keep_directions");
             throw UsageError(fmt::format(
                 R"("{}" must be the same for all channels{}; set it outside "channels")", key,
-                key.starts_with("haralick") ? " with keep_directions" : ""));
+                for_directions ? " with keep_directions" : ""));
+        }
+    }
+}
+
+/// Sets the "haralick" keys of a channel, or a study, without texture to their defaults. Throws
+/// UsageError for one that `is_own` and has another value.
+void drop_texture_keys(Json& resolved, const std::function<bool(const std::string&)>& is_own) {
+    for (const Key& key : config_keys()) {
+        if (key.path.starts_with("haralick.") &&
+            std::exchange(resolved[pointer_to(key.path)], key.default_value) != key.default_value &&
+            is_own(key.path)) {
+            throw UsageError(fmt::format(
+                R"("{}" has no effect without a texture feature; remove it, or add one to "features")",
+                key.path));
         }
     }
 }
 
 /// Also replaces the overrides under "channels" with each channel's resolved keys.
-std::vector<Channel> read_channels(Json& resolved, const std::vector<std::string>& names) {
+std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<std::string>& names) {
     Json changes = resolved.value("channels", Json::object());
     resolved.erase("channels");
-    std::vector<Channel> channels;
+    std::vector<habitat::Channel> channels;
+    Json first_textured;
     for (const std::string& name : names) {
         if (name.empty()) {
-            channels.emplace_back(name, resolved);
+            channels.push_back(channel_from(name, resolved, resolved["extra_features"]));
             continue;
         }
         in_context("channels." + name, [&] {
-            const Json own =
-                resolve_channel(resolved, changes.value(io::lower_case(name), Json::object()));
-            const Json& keep = resolved["haralick"]["keep_directions"];
-            if (own["haralick"]["keep_directions"] != keep) {
-                throw UsageError(
-                    R"("haralick.keep_directions" is the same for all channels; set it outside "channels")");
+            const Json own_changes = changes.value(io::lower_case(name), Json::object());
+            Json own = resolve_channel(resolved, own_changes);
+            channels.push_back(channel_from(name, own, resolved["extra_features"]));
+            if (!has_texture(channels.back())) {
+                drop_texture_keys(
+                    own, [&](const std::string& key) { return own_changes.contains(key); });
+                channels.back().texture = {};
+            } else {
+                require_shared(own, resolved, {"haralick.keep_directions"});
+                first_textured = first_textured.is_null() ? own : first_textured;
+                if (resolved["haralick"]["keep_directions"]) {
+                    require_shared(
+                        own, first_textured,
+                        {"haralick.dimensions", "haralick.plane", "haralick.directions"});
+                }
             }
-            check_shared_keys(own, channels.empty() ? own : resolved["channels"][names.front()],
-                              keep);
-            channels.emplace_back(name, own);
             resolved["channels"][name] = own;
+            require_shared(own, resolved["channels"][names.front()],
+                           {"preprocess.resample_mm", "preprocess.mask_interpolation"});
         });
         resolved["channel_order"].push_back(name);
         changes.erase(io::lower_case(name));
@@ -78,72 +97,64 @@ std::vector<Channel> read_channels(Json& resolved, const std::vector<std::string
     return channels;
 }
 
-void name_features(Config& config) {
-    const std::vector<std::string> extras = config.resolved["extra_features"];
-    const std::vector<std::string> known{"intensity", "local_difference", "chi_square"};
-    for (const std::string& name : extras) {
-        config.extra_features.push_back(
-            static_cast<ExtraFeature>(std::ranges::find(known, name) - known.begin()));
+/// All but the channels. `first` has the first channel's keys.
+void read_method(const Values& values, const Values& first, habitat::Settings& method) {
+    if (constexpr const char* spacing = "preprocess.resample_mm"; !first[spacing].is_null()) {
+        method.resample_mm = {first.item(spacing, 0), first.item(spacing, 1),
+                              first.item(spacing, 2)};
     }
-    for (const Channel& channel : config.channels) {
-        for (const auto* names : {&channel.features.names, &extras}) {
-            std::ranges::transform(
-                *names, std::back_inserter(config.feature_names),
-                [&](const std::string& name) { return channel.prefix() + name; });
-        }
-    }
-    if (config.feature_names.size() > som::max_features) {
-        throw UsageError(fmt::format(
-            "{} features are past the limit of 4,096; list fewer windows, distances or features",
-            config.feature_names.size()));
-    }
+    method.mask_interpolation =
+        first.choice<filters::Interpolation>("preprocess.mask_interpolation");
+    method.scaling = {values.choice<som::ScalingMethod>("scaling.method"),
+                      values["scaling.per_case"], values["scaling.smooth_mm"]};
+    method.som = som_settings(values);
+    method.max_samples = values.number<std::int64_t>("som.max_samples");
+    method.clustering = {values.number<int>("clustering.habitats"),
+                         values.choice<clustering::Weighting>("clustering.weights"),
+                         values["clustering.refine"], values["clustering.restarts"],
+                         values["seed"]};
+    method.min_component = values["clustering.min_component"];
+    method.small_pieces = values.choice<clustering::SmallPieces>("clustering.small_components");
+    method.region_features = values["region_features"] != "none";
+    method.region_aggregation = values.choice_or_word<haralick::Aggregation>("region_features");
+    habitat::validate(method);
 }
 
 /// What the keys' own conditions cannot say.
-void check_together(const Config& config) {
-    const int habitats = config.clustering.habitats.value_or(clustering::least_automatic_count);
-    if (habitats > config.som.lattice.units()) {
-        throw UsageError(
-            fmt::format("{} units cannot form {} habitats; raise som.rows or som.columns, or lower "
-                        "clustering.habitats",
-                        config.som.lattice.units(), habitats));
+void check_together(Config& config) {
+    const habitat::Settings& method = config.method;
+    if (std::ranges::none_of(method.channels, habitat::has_texture)) {
+        drop_texture_keys(config.resolved, [](const std::string& /*key*/) { return true; });
+        if (method.region_aggregation) {
+            throw UsageError(
+                R"("region_features" has no effect without a texture feature; remove it, or add one to "features")");
+        }
     }
-    if (config.min_component < 2 && config.small_pieces != clustering::SmallPieces::merge) {
+    if (method.min_component < 2 && method.small_pieces != clustering::SmallPieces::merge) {
         throw UsageError(
             R"("clustering.small_components" has no effect while "clustering.min_component" is under 2; remove it, or raise that key)");
     }
-    const Preprocess& first = config.channels.front().preprocess;
-    if (config.channels.size() == 1 && !first.resample_mm &&
+    const habitat::Preprocess& first = method.channels.front().preprocess;
+    if (method.channels.size() == 1 && !method.resample_mm &&
         (first.interpolation != filters::Interpolation::linear || first.round == false)) {
         throw UsageError(fmt::format(
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
             first.round == false ? "round" : "interpolation"));
     }
     if (const Json& noise = config.resolved["stability"]["noise"];
-        noise.is_array() && noise.size() != config.channels.size()) {
+        noise.is_array() && noise.size() != config.method.channels.size()) {
         throw UsageError(
             fmt::format(R"("stability.noise" needs one number, or one for each of the {} channels)",
-                        config.channels.size()));
+                        config.method.channels.size()));
     }
 }
 
 }  // namespace
 
-std::optional<haralick::Aggregation> Config::region_aggregation(const Channel& channel) const {
-    using enum haralick::Aggregation;
-    if (resolved["region_features"] == "auto") {
-        return channel.features.scales.front().shape == haralick::WindowShape::cube ? merged_3d
-                                                                                    : merged_25d;
-    }
-    return resolved["region_features"] == "none"
-               ? std::nullopt
-               : std::optional(Values{resolved}.choice<haralick::Aggregation>("region_features"));
-}
-
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels) {
     Config config;
-    config.channels = read_channels(resolved, channels);
+    config.method.channels = read_channels(resolved, channels);
     config.resolved = std::move(resolved);
     const Values values{config.resolved};
     if (values["output"].is_null()) {
@@ -151,26 +162,17 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
             "\"output\" is needed; set it to a folder for the results, or give --output");
     }
     config.output = folder / values["output"].get<std::string>();
-    config.backend = values["backend"] == "auto" ? std::nullopt
-                                                 : std::optional(values.choice<Backend>("backend"));
+    config.backend = values.choice_or_word<Backend>("backend");
     config.threads = values["threads"];
     config.devices = values.one_or_more("device");
     config.memory_mb = values.number<std::int64_t>("memory_mb");
     config.design = values.choice<Design>("study.design");
     config.skip_failed = values["study.skip_failed"];
     config.keep_directions = values["haralick.keep_directions"];
-    config.scaling = values.choice<som::ScalingMethod>("scaling.method");
-    config.scale_per_case = values["scaling.per_case"];
-    config.smooth_mm = values["scaling.smooth_mm"];
-    config.som = in_context("som", [&] { return som_settings(values); });
-    config.max_samples = values.number<std::int64_t>("som.max_samples");
-    config.clustering = {values.number<int>("clustering.habitats"),
-                         values.choice<clustering::Weighting>("clustering.weights"),
-                         values["clustering.refine"], values["clustering.restarts"],
-                         values["seed"]};
-    config.min_component = values["clustering.min_component"];
-    config.small_pieces = values.choice<clustering::SmallPieces>("clustering.small_components");
-    name_features(config);
+    read_method(values,
+                {channels.front().empty() ? config.resolved
+                                          : config.resolved["channels"][channels.front()]},
+                config.method);
     check_together(config);
     return config;
 }
@@ -200,10 +202,6 @@ Json read_config_file(const std::filesystem::path& file) {
     } catch (const Error& error) {
         throw UsageError(error.what());
     }
-}
-
-std::string choice_name(const std::string& path, int choice) {
-    return find_key(path)->type.at("enum").at(choice);
 }
 
 }  // namespace chasm::pipeline

@@ -34,6 +34,8 @@ std::string table_row(const Key& key) {
     std::string values = schema::describe(key.type);
     if (key.path == "haralick.features") {
         values = R"("chasm", "ibsi", or a list of [feature names](methods.md#features))";
+    } else if (key.path == "features") {
+        values = "a [feature or set](methods.md#features), a list of them, or null";
     }
     for (const std::string_view noise : {"the limit of ", " to 9223372036854775807"}) {
         for (std::size_t at = values.find(noise); at != std::string::npos;
@@ -46,8 +48,9 @@ std::string table_row(const Key& key) {
             ? ""
             : fmt::format(" Only while `{}` is {}.", key.condition.key,
                           schema::describe(schema::one_of(key.condition.values)));
-    return fmt::format("| `{}` | `{}` | {} | {}{} |\n", key.path, brief(key.default_value), values,
-                       key.description, condition);
+    return fmt::format("| `{}` | `{}` | {} | {} | {}{} |\n", key.path, brief(key.default_value),
+                       values, key.affects ? stage_name(*key.affects) : "", key.description,
+                       condition);
 }
 
 constexpr const char* page_opening = R"(# Configuration
@@ -60,9 +63,10 @@ unknown key is an error, and so is a value that would have no effect. `--set som
 a key for one run. For completion in an editor, save `chasm init --schema` and name that file in a
 `"$schema"` key.
 
-`cases` is a list of cases or the path of a cohort table, and `channels` overrides `preprocess` and
-`haralick` for one channel: [inputs.md](inputs.md) describes both. [methods.md](methods.md) defines
-what the other keys mean, and [settings.md](settings.md) advises on choosing them.
+`cases` is a list of cases or the path of a cohort table, and `channels` overrides `features`,
+`preprocess` and `haralick` for one channel: [inputs.md](inputs.md) describes both.
+[methods.md](methods.md) defines what the other keys mean, and [settings.md](settings.md) advises on
+choosing them. Changing a key redoes its stage and the later ones.
 )";
 
 }  // namespace
@@ -100,11 +104,13 @@ std::string json_schema() {
     keys["cases"] = schema::either(
         {schema::text(), {{"type", "array"}, {"items", case_schema()}, {"minItems", 1}}});
     keys["cases"]["description"] = "The cases, or the path of a cohort table.";
+    Json sections;
+    for (const std::string section : channel_sections) {
+        sections[section] = {{"$ref", "#/properties/" + section}};
+    }
     keys["channels"] = {{"type", "object"},
                         {"description", "Overrides for single channels, by name."},
-                        {"additionalProperties",
-                         closed_object({{"preprocess", {{"$ref", "#/properties/preprocess"}}},
-                                        {"haralick", {{"$ref", "#/properties/haralick"}}}})}};
+                        {"additionalProperties", closed_object(sections)}};
     root.update({{"$schema", "http://json-schema.org/draft-07/schema#"},
                  {"title", "chasm config"},
                  {"required", {"cases", "output"}}});
@@ -120,8 +126,9 @@ std::string configuration_page() {
     }
     std::string page = page_opening;
     for (const std::string& section : sections) {
-        page += fmt::format("\n## {}\n\n| key | default | values | meaning |\n|---|---|---|---|\n",
-                            section.empty() ? "Top level" : section);
+        page += fmt::format(
+            "\n## {}\n\n| key | default | values | stage | meaning |\n|---|---|---|---|---|\n",
+            section.empty() ? "Top level" : section);
         for (const Key& key : config_keys()) {
             page += section_of(key) == section ? table_row(key) : "";
         }

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "clustering/habitats.hpp"
-#include "haralick/region.hpp"
+#include "habitat/features.hpp"
+#include "pipeline/config/choices.hpp"
 #include "pipeline/config/schema.hpp"
-#include "som/lattice.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 using namespace schema;
+
+constexpr std::nullopt_t no_artifact = std::nullopt;
 
 Json name(const char* only) {
     return one_of(Json::array({only}));
@@ -20,140 +21,149 @@ Json names(const std::vector<std::string>& choices) {
     return one_of(choices);
 }
 
+template <class Enum>
+Json names(const std::vector<std::string>& further = {}) {
+    return one_of(names_of<Enum>(further));
+}
+
 Condition when(const char* key, const std::vector<Json>& values) {
     return {key, values};
 }
 
 std::vector<Key> general_keys() {
     return {
-        {"version", 1, one_of(Json::array({1})), "The version of the config format."},
-        {"output", nullptr, text(), "The folder for results. Required."},
-        {"seed", 0, integer(0, INT64_MAX),
+        {"version", no_artifact, 1, one_of(Json::array({1})), "The version of the config format."},
+        {"output", no_artifact, nullptr, text(), "The folder for results. Required."},
+        {"seed", Stage::som, 0, integer(0, INT64_MAX),
          "Seeds the choice of training voxels, random starts, the online order and perturbations."},
-        {"backend", "auto", names({"reference", "cpu", "cuda", "auto"}),
+        {"backend", no_artifact, "auto", names<Backend>({"auto"}),
          "`auto` takes a GPU that passes a self-check, else the CPU. `reference` is slow, for "
          "checking."},
-        {"threads", 0, integer(0, 1024), "0: the cores that this process may use."},
-        {"device", 0, either({integer(0, 1023), list(integer(0, 1023), 64)}),
+        {"threads", no_artifact, 0, integer(0, 1024), "0: the cores that this process may use."},
+        {"device", no_artifact, 0, either({integer(0, 1023), list(integer(0, 1023), 64)}),
          "Which GPU to use. With a list, the cases are spread over them.",
          when("backend", {"auto", "cuda"})},
-        {"memory_mb", nullptr, or_null(integer(1, 1 << 30)),
+        {"memory_mb", no_artifact, nullptr, or_null(integer(1, 1 << 30)),
          "The working budget for features and training samples. null: half of what the machine or "
          "job has free."},
-        {"study.design", "cohort", names({"cohort", "per_case"}),
+        {"study.design", no_artifact, "cohort", names<Design>(),
          "One model for all cases, or one for each."},
-        {"study.skip_failed", false, boolean(),
+        {"study.skip_failed", no_artifact, false, boolean(),
          "Trains the cohort's model without the cases that failed. The exit status is still 1.",
          when("study.design", {"cohort"})},
     };
 }
 
 std::vector<Key> haralick_keys() {
-    const Json window = integer(3, haralick::max_window_2d);
-    const Json distance = integer(1, haralick::max_window_2d - 1);
+    const Json window = integer(3, windowing::max_window_2d);
+    const Json distance = integer(1, windowing::max_window_2d - 1);
     std::vector<std::string> features;
-    for (const haralick::Feature feature : haralick::ibsi_features()) {
-        features.emplace_back(haralick::feature_name(feature));
-    }
+    std::ranges::transform(haralick::all_features(), std::back_inserter(features),
+                           [](auto feature) { return std::string(feature_name(feature)); });
+    const Condition unlisted = when("features", {nullptr});
     const Condition by_width = when("haralick.levels.mode", {"bin_width"});
     return {
-        {"haralick.window", 9, either({window, list(window, 50)}),
+        {"haralick.window", Stage::features, 9, either({window, list(window, 50)}),
          "The window's side: odd, and at most 21 in 3D. Lists give every window with every "
          "distance."},
-        {"haralick.dimensions", 2, one_of({2, 3}), "A square in the slice, or a cube."},
-        {"haralick.distance", 1, either({distance, list(distance, 100)}),
+        {"haralick.dimensions", Stage::features, 2, one_of({2, 3}),
+         "A square in the slice, or a cube."},
+        {"haralick.distance", Stage::features, 1, either({distance, list(distance, 100)}),
          "Steps between the ends of a pair; less than the window."},
-        {"haralick.plane", "auto", names({"xy", "xz", "yz", "auto"}),
+        {"haralick.plane", Stage::features, "auto", names<windowing::WindowShape>({"auto"}),
          "The plane of 2D windows. `auto` takes the plane across a thick or single-slice axis, "
          "else `xy`.",
          when("haralick.dimensions", {2})},
-        {"haralick.directions", "all",
+        {"haralick.directions", Stage::features, "all",
          either({name("all"), list(one_of({0, 45, 90, 135, 180, 225, 270, 315}), 8),
                  list(tuple(integer(-100, 100), 3), 256)}),
          "The directions to average: angles in the plane, or steps `[x, y, z]` along the image's "
          "axes."},
-        {"haralick.symmetric", true, boolean(), "Counts each pair both ways."},
-        {"haralick.padding", "symmetric", names({"symmetric", "zero", "none"}),
+        {"haralick.symmetric", Stage::features, true, boolean(), "Counts each pair both ways."},
+        {"haralick.padding", Stage::features, "symmetric", names<windowing::Padding>(),
          "What lies beyond the image's edge.", when("haralick.masked", {false})},
-        {"haralick.masked", false, boolean(), "Both ends of a pair must lie in the region."},
-        {"haralick.levels.mode", "full", names({"full", "bin_width", "bin_count", "linear"}),
+        {"haralick.masked", Stage::features, false, boolean(),
+         "Both ends of a pair must lie in the region."},
+        {"haralick.levels.mode", Stage::features, "full", names<windowing::LevelMode>(),
          "How values become gray levels."},
-        {"haralick.levels.width", nullptr, number(1e-30, 1e30), "The width of a bin. Required.",
-         by_width},
-        {"haralick.levels.origin", 0, either({number(-1e30, 1e30), name("region")}),
+        {"haralick.levels.width", Stage::features, nullptr, number(1e-30, 1e30),
+         "The width of a bin. Required.", by_width},
+        {"haralick.levels.origin", Stage::features, 0,
+         either({number(-1e30, 1e30), name("region")}),
          "Where bins start. `region`: the multiple of the width at or below the region's minimum.",
          by_width},
-        {"haralick.levels.count", nullptr, integer(2, 65536), "The number of levels. Required.",
-         when("haralick.levels.mode", {"bin_count", "linear"})},
-        {"haralick.features", "chasm",
-         either({names({"chasm", "ibsi"}), list(names(features), haralick::feature_count)}),
-         "The paper's 16, all 25, or a list of names."},
-        {"haralick.keep_directions", false, boolean(),
+        {"haralick.levels.count", Stage::features, nullptr, integer(2, 65536),
+         "The number of levels. Required.", when("haralick.levels.mode", {"bin_count", "linear"})},
+        {"haralick.features", Stage::features, "chasm",
+         either(
+             {names({"chasm", "ibsi"}), list(names(features), static_cast<int>(features.size()))}),
+         "The paper's 16, IBSI's 25, or a list of names.", unlisted},
+        {"haralick.keep_directions", no_artifact, false, boolean(),
          "Also writes each direction's maps, to `directions.h5`."},
-        {"extra_features", Json::array(),
+        {"extra_features", Stage::features, Json::array(),
          either({one_of(Json::array({Json::array()})),
                  list(names({"intensity", "local_difference", "chi_square"}), 3)}),
-         "Further features of each channel."},
+         "Further features of each channel.", unlisted},
     };
 }
 
 std::vector<Key> model_keys() {
     const Json side = integer(1, som::max_lattice_side);
-    const Json decay = names({"linear", "exponential"});
-    std::vector<std::string> aggregations(haralick::aggregation_names.begin(),
-                                          haralick::aggregation_names.end());
-    aggregations.insert(aggregations.end(), {"auto", "none"});
+    const Json decay = names<som::Decay>();
     const Condition online = when("som.mode", {"online"});
     return {
-        {"scaling.method", "robust", names({"robust", "zscore", "minmax", "none"}),
+        {"scaling.method", Stage::som, "robust", names<som::ScalingMethod>(),
          "How features are scaled before training."},
-        {"scaling.per_case", false, boolean(),
+        {"scaling.per_case", Stage::som, false, boolean(),
          "Scales each case with its own statistics, which removes differences between patients and "
          "scanners.",
          when("scaling.method", {"robust", "zscore", "minmax"})},
-        {"scaling.smooth_mm", 0, number(0, 1000),
+        {"scaling.smooth_mm", Stage::som, 0, number(0, 1000),
          "Blurs the scaled features inside the region with a Gaussian of this deviation."},
-        {"som.rows", 20, side, "Rows of units."},
-        {"som.columns", 20, side, "Columns of units."},
-        {"som.epochs", 100, integer(1, 1000000), "Passes over the training samples."},
-        {"som.mode", "batch", names({"batch", "online"}),
+        {"som.rows", Stage::som, 20, side, "Rows of units."},
+        {"som.columns", Stage::som, 20, side, "Columns of units."},
+        {"som.epochs", Stage::som, 100, integer(1, 1000000), "Passes over the training samples."},
+        {"som.mode", Stage::som, "batch", names<som::Mode>(),
          "Updates the map once an epoch, or after each sample."},
-        {"som.lattice", "square", names({"square", "hexagonal"}), "How units are laid out."},
-        {"som.toroidal", false, boolean(),
+        {"som.lattice", Stage::som, "square", names<som::LatticeShape>(),
+         "How units are laid out."},
+        {"som.toroidal", Stage::som, false, boolean(),
          "Joins opposite edges. A hexagonal torus needs an even number of rows."},
-        {"som.distance", "euclidean", names({"euclidean", "manhattan", "tanimoto"}),
+        {"som.distance", Stage::som, "euclidean", names<som::Distance>(),
          "What the best matching unit minimizes."},
-        {"som.neighborhood", "gaussian", names({"gaussian", "bubble", "mexican_hat"}),
+        {"som.neighborhood", Stage::som, "gaussian", names<som::Neighborhood>(),
          "How a winner draws the units around it."},
-        {"som.radius.start", nullptr, or_null(number(1e-9, 1e6)),
+        {"som.radius.start", Stage::som, nullptr, or_null(number(1e-9, 1e6)),
          "null: 1 + max(rows, columns)/3."},
-        {"som.radius.end", nullptr, or_null(number(0, 1e6)),
+        {"som.radius.end", Stage::som, nullptr, or_null(number(0, 1e6)),
          "null: 0, or 0.1 with exponential decay."},
-        {"som.radius.decay", "linear", decay, "How the radius falls."},
-        {"som.learning_rate.start", 0.1, number(1e-9, 1), "The first epoch's learning rate.",
+        {"som.radius.decay", Stage::som, "linear", decay, "How the radius falls."},
+        {"som.learning_rate.start", Stage::som, 0.1, number(1e-9, 1),
+         "The first epoch's learning rate.", online},
+        {"som.learning_rate.end", Stage::som, 0.001, number(0, 1),
+         "The rate that the last epochs approach.", online},
+        {"som.learning_rate.decay", Stage::som, "linear", decay, "How the learning rate falls.",
          online},
-        {"som.learning_rate.end", 0.001, number(0, 1), "The rate that the last epochs approach.",
-         online},
-        {"som.learning_rate.decay", "linear", decay, "How the learning rate falls.", online},
-        {"som.init", "pca", names({"pca", "samples", "random"}), "The starting weights."},
-        {"som.max_samples", 2000000, or_null(integer(1, INT64_MAX)),
+        {"som.init", Stage::som, "pca", names<som::Start>(), "The starting weights."},
+        {"som.max_samples", Stage::som, 2000000, or_null(integer(1, INT64_MAX)),
          "The most voxels to train on. null: all, streamed from disk if they exceed `memory_mb`."},
-        {"clustering.habitats", "auto",
+        {"clustering.habitats", Stage::cluster, "auto",
          either({name("auto"), integer(1, clustering::max_habitats)}),
          "The number of habitats. `auto` chooses from 2 to 10."},
-        {"clustering.weights", "hits", names({"hits", "none"}),
+        {"clustering.weights", Stage::cluster, "hits", names<clustering::Weighting>(),
          "Weighs each unit by its voxels, or all alike as the paper does."},
-        {"clustering.refine", true, boolean(),
+        {"clustering.refine", Stage::cluster, true, boolean(),
          "Moves units to the nearest habitat centroid after the cut."},
-        {"clustering.restarts", 0, integer(0, 10000),
+        {"clustering.restarts", Stage::cluster, 0, integer(0, 10000),
          "Also refines from this many seeded starts, and keeps the tightest result. Steadies the "
          "habitats.",
          when("clustering.refine", {true})},
-        {"clustering.min_component", 0, integer(0, INT64_MAX),
+        // These two act on labels, but the model keeps them for chasm apply.
+        {"clustering.min_component", Stage::cluster, 0, integer(0, INT64_MAX),
          "Pieces of a habitat with fewer voxels count as small."},
-        {"clustering.small_components", "merge", names({"merge", "mark"}),
+        {"clustering.small_components", Stage::cluster, "merge", names<clustering::SmallPieces>(),
          "Merges small pieces into the habitat that they touch most, or gives them label 255."},
-        {"region_features", "auto", names(aggregations),
+        {"region_features", Stage::label, "auto", names<haralick::Aggregation>({"auto", "none"}),
          "The aggregation for each habitat's and the whole region's features in `habitats.csv`. "
          "`auto`: `2.5d_merged` with 2D windows, `3d_merged` with 3D."},
     };
@@ -161,20 +171,22 @@ std::vector<Key> model_keys() {
 
 std::vector<Key> preprocess_keys() {
     return {
-        {"preprocess.resample_mm", nullptr, or_null(tuple(or_null(number(1e-6, 1e6)), 3)),
+        {"preprocess.resample_mm", Stage::features, nullptr,
+         or_null(tuple(or_null(number(1e-6, 1e6)), 3)),
          "The working grid's spacing `[x, y, z]`; null for an axis keeps it."},
-        {"preprocess.interpolation", "linear", names({"linear", "nearest", "bspline"}),
+        {"preprocess.interpolation", Stage::features, "linear", names<filters::Interpolation>(),
          "For resampling, and for bringing further channels onto the first."},
-        {"preprocess.mask_interpolation", "linear", names({"linear", "nearest"}),
+        {"preprocess.mask_interpolation", Stage::features, "linear", names({"linear", "nearest"}),
          "`linear` keeps values of 0.5 and more."},
-        {"preprocess.round", "auto", either({name("auto"), boolean()}),
+        {"preprocess.round", Stage::features, "auto", either({name("auto"), boolean()}),
          "Rounds values to whole numbers. `auto`: after interpolation, if all of the source's are "
          "whole."},
-        {"preprocess.range", nullptr, or_null(tuple(or_null(number(-1e30, 1e30)), 2)),
+        {"preprocess.range", Stage::features, nullptr,
+         or_null(tuple(or_null(number(-1e30, 1e30)), 2)),
          "`[low, high]`: voxels outside it leave the region. null for an end leaves it open."},
-        {"preprocess.outlier_sigma", nullptr, or_null(number(1e-3, 1e6)),
+        {"preprocess.outlier_sigma", Stage::features, nullptr, or_null(number(1e-3, 1e6)),
          "Voxels further than this many deviations from the region's mean leave it."},
-        {"preprocess.normalize", "none", names({"none", "zscore"}),
+        {"preprocess.normalize", Stage::features, "none", names({"none", "zscore"}),
          "`zscore` gives the region mean 0 and deviation 1, and needs binned levels."},
     };
 }
@@ -184,17 +196,47 @@ std::vector<Key> stability_keys() {
     Json each = list(deviation, 64);
     each["uniqueItems"] = false;
     return {
-        {"stability.repeats", 5, integer(1, 1000),
+        {"stability.repeats", no_artifact, 5, integer(1, 1000),
          "How often `chasm stability` repeats the study with each kind of perturbation."},
-        {"stability.noise", 2, either({deviation, each}),
+        {"stability.noise", no_artifact, 2, either({deviation, each}),
          "The deviation of the added noise in the image's units, or one for each channel. 0: no "
          "such repeats."},
-        {"stability.shift", 0.5, number(0, 1),
+        {"stability.shift", no_artifact, 0.5, number(0, 1),
          "The largest shift of the image under its mask, in voxels along each axis of the window. "
          "0: no such repeats."},
-        {"stability.resample_cases", true, boolean(),
+        {"stability.resample_cases", no_artifact, true, boolean(),
          "Also trains on cases drawn with replacement.", when("study.design", {"cohort"})},
     };
+}
+
+/// New keys go here, whatever their section; see Recorded.
+std::vector<Key> later_keys() {
+    const std::vector<std::string> features = habitat::feature_choices();
+    return {
+        {"features", Stage::features, nullptr,
+         or_null(either({names(features), one_of(Json::array({Json::array()})),
+                         list(names(features), static_cast<int>(features.size()))})),
+         "The features of each voxel, of any family. `[\"intensity\"]` is a channel without "
+         "texture, "
+         "which needs no levels. null: `haralick.features`, and then `extra_features`."},
+    };
+}
+
+/// Calls `visit(key, pointer)` for each key that the stage depends on, and again for each channel.
+template <class Visit>
+void for_each_setting(const Json& settings, Stage stage, const Visit& visit) {
+    const auto channels = settings.value("channel_order", std::vector<std::string>{});
+    for (const Key& key : config_keys()) {
+        if (!key.affects || *key.affects > stage) {
+            continue;
+        }
+        visit(key, pointer_to(key.path));
+        if (std::ranges::count(channel_sections, key.path.substr(0, key.path.find('.'))) > 0) {
+            for (const std::string& channel : channels) {
+                visit(key, Json::json_pointer("/channels") / channel / pointer_to(key.path));
+            }
+        }
+    }
 }
 
 }  // namespace
@@ -206,9 +248,38 @@ const std::vector<Key>& config_keys() {
              {general_keys(), preprocess_keys(), haralick_keys(), model_keys(), stability_keys()}) {
             all.insert(all.end(), part.begin(), part.end());
         }
+        std::ranges::for_each(all, [](Key& key) { key.recorded = Recorded::always; });
+        std::ranges::copy(later_keys(), std::back_inserter(all));
         return all;
     }();
     return keys;
+}
+
+Json recorded_keys(const Json& resolved, Stage stage) {
+    Json recorded = Json::object();
+    if (resolved.contains("channel_order")) {
+        recorded["channel_order"] = resolved["channel_order"];
+        // Else a name of digits would make a list of it.
+        recorded["channels"] = Json::object();
+    }
+    for_each_setting(resolved, stage, [&](const Key& key, const Json::json_pointer& pointer) {
+        // A channel that keeps the default against the others must say so.
+        if (resolved.contains(pointer) &&
+            (key.recorded == Recorded::always || resolved[pointer] != key.default_value ||
+             resolved[pointer_to(key.path)] != key.default_value)) {
+            recorded[pointer] = resolved[pointer];
+        }
+    });
+    return recorded;
+}
+
+Json with_unrecorded_defaults(Json recorded, Stage stage) {
+    for_each_setting(recorded, stage, [&](const Key& key, const Json::json_pointer& pointer) {
+        if (!recorded.contains(pointer)) {
+            recorded[pointer] = key.default_value;
+        }
+    });
+    return recorded;
 }
 
 const Key* find_key(const std::string& path) {

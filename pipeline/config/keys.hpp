@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "pipeline/config/json.hpp"
+#include "pipeline/stage.hpp"
 
 namespace chasm::pipeline {
 
@@ -13,25 +15,40 @@ struct Condition {
     Json values;
 };
 
-/// The one declaration of a config key. Parsing, defaults, the JSON Schema and the reference page
-/// come from it.
+/// When an artifact's settings name a key. A key that is added must leave the fingerprints of
+/// stored results alone, so only those of the first release are named `always`.
+enum class Recorded : std::uint8_t { always, unless_default };
+
+/// The one declaration of a config key. Parsing, defaults, fingerprints, the JSON Schema and the
+/// reference page come from it.
 struct Key {
     /// With dots, as in "som.radius.start".
     std::string path;
+    /// The first stage whose artifact depends on it, as do all later ones. Unset if none does.
+    std::optional<Stage> affects;
     Json default_value;
     /// See schema.hpp.
     Json type;
     std::string description;
     Condition condition = {};
+    Recorded recorded = Recorded::unless_default;
 };
 
-/// All keys but "cases" and "channels", in the order of the reference page. A key whose values are
-/// names lists them in the order of the enum that they stand for.
+/// All keys but "cases" and "channels", in the order of the reference page.
 const std::vector<Key>& config_keys();
+
+/// What can be set for one channel, under "channels".
+inline constexpr std::array channel_sections{"features", "preprocess", "haralick"};
 
 /// Null if there is no such key.
 const Key* find_key(const std::string& path);
 
 Json::json_pointer pointer_to(std::string path);
+
+/// The resolved keys that a stage's artifact depends on, as it records them.
+Json recorded_keys(const Json& resolved, Stage stage);
+
+/// Puts back the defaults that recorded_keys() left out.
+Json with_unrecorded_defaults(Json recorded, Stage stage);
 
 }  // namespace chasm::pipeline

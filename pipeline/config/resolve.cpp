@@ -6,9 +6,9 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/problems.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/keys.hpp"
-#include "pipeline/config/problems.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -172,11 +172,14 @@ Json with_overrides(Json given, const std::vector<Override>& overrides) {
 }
 
 Json resolve_channel(const Json& resolved, const Json& changes) {
-    Json own{{"preprocess", resolved["preprocess"]}, {"haralick", resolved["haralick"]}};
+    Json own;
+    for (const char* section : channel_sections) {
+        own[section] = resolved[section];
+    }
     for (const auto& [path, value] : changes.items()) {
         if (!own.contains(path.substr(0, path.find('.')))) {
             throw UsageError(fmt::format(
-                R"("{:.200}" is the same for all channels; only "preprocess" and "haralick" keys can differ)",
+                R"("{:.200}" is the same for all channels; only "features" and the "preprocess" and "haralick" keys can differ)",
                 path));
         }
         assign(path, value, own);

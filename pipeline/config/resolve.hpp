@@ -24,7 +24,7 @@ Json resolve(const Json& given, const std::vector<Override>& overrides);
 /// Only what the user set, without defaults: `given` with the overrides in it. Checks nothing.
 Json with_overrides(Json given, const std::vector<Override>& overrides);
 
-/// One channel's "preprocess" and "haralick". `changes` is what resolve() left under "channels" and
+/// One channel's sections. `changes` is what resolve() left under "channels" and
 /// the channel's name in lower case: values by their dotted paths.
 Json resolve_channel(const Json& resolved, const Json& changes);
 

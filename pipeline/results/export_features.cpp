@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "habitat/on_grid.hpp"
 #include "io/csv.hpp"
 #include "io/image_writer.hpp"
-#include "pipeline/artifacts/on_grid.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/exporter.hpp"
 #include "pipeline/results/pictures.hpp"
@@ -76,8 +76,9 @@ void export_features(Exporter& exporter, Kind kind) {
         for (const int column : columns) {
             const std::string stem = layout.names[column] + direction_suffix(layout, direction);
             const Volume<float> part =
-                std::move(read_feature_maps(reader, direction, layout.picture, {column}).front());
-            const Volume<float> map = on_grid(grid, layout.grid, layout.picture, part, NAN);
+                std::move(reader.read_maps(direction, layout.picture, {column}).front());
+            const Volume<float> map =
+                habitat::on_grid(grid, layout.grid, layout.picture, part, NAN);
             if (request.format == ExportFormat::png) {
                 const report::Window window = report::window_for(part.values(), 0);
                 write_slices(exporter, stem, map, window);

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "habitat/on_grid.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
-#include "pipeline/artifacts/on_grid.hpp"
 #include "pipeline/results/exporter.hpp"
 #include "pipeline/results/pictures.hpp"
 
@@ -73,7 +73,8 @@ Volume<float> image_beside(const HabitatReader& habitats, const Grid& grid) {
     const FeatureLayout& layout = reader.layout();
     reader.artifact().require(layout.grid.size == habitats.grid().size,
                               "/grid, against habitats.h5");
-    return on_grid(grid, layout.grid, layout.picture, reader.read_picture(0, layout.picture), NAN);
+    return habitat::on_grid(grid, layout.grid, layout.picture,
+                            reader.read_picture(0, layout.picture), NAN);
 }
 
 }  // namespace
@@ -106,7 +107,8 @@ void export_labels(Exporter& exporter) {
         });
         return;
     }
-    const auto labels = on_grid<std::uint8_t>(grid, working, own_labels.box(), own_labels, 0);
+    const auto labels =
+        habitat::on_grid<std::uint8_t>(grid, working, own_labels.box(), own_labels, 0);
     if (request.format == ExportFormat::png) {
         const Volume<float> image = image_beside(reader, grid);
         write_color_slices(exporter, "habitats", labels, nullptr);
@@ -116,14 +118,15 @@ void export_labels(Exporter& exporter) {
     io::write_image(exporter.volume_file("habitats"), grid, labels.values());
     if (request.format == ExportFormat::nrrd) {
         io::write_image(exporter.file("habitats.seg.nrrd"), grid, labels.values(),
-                        slicer_fields(labels, reader.summary()["whole"]["habitats"].size()));
+                        slicer_fields(labels, reader.description().whole.habitats.size()));
     }
     Volume<std::int32_t> unit_map(working.size, -1);
     for (std::size_t row = 0; row < voxels.size(); ++row) {
         unit_map.values()[voxels[row]] = units[row];
     }
-    io::write_image<std::int32_t>(exporter.volume_file("bmu"), grid,
-                                  on_grid(grid, working, unit_map.box(), unit_map, -1).values());
+    io::write_image<std::int32_t>(
+        exporter.volume_file("bmu"), grid,
+        habitat::on_grid(grid, working, unit_map.box(), unit_map, -1).values());
 }
 
 }  // namespace chasm::pipeline

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "habitat/trust.hpp"
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
@@ -101,10 +102,7 @@ Json inspect_artifact(const std::filesystem::path& path) try {
                        {"direction", grid.direction}};
     }
     if (kind == Kind::habitats) {
-        const Json summary = HabitatReader(path).summary();
-        for (const Json& habitat : summary["whole"].at("habitats")) {
-            facts["habitat_voxels"].push_back(habitat.at("voxels"));
-        }
+        facts["habitat_voxels"] = habitat::tally(HabitatReader(path).description()).habitat_voxels;
     } else {
         facts["features"] = feature_statistics(FeatureReader(path, kind));
     }

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "haralick/settings.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "report/page.hpp"
+#include "windowing/window.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -44,7 +44,7 @@ View view_of(const FeatureLayout& layout, const std::string& plane) {
     constexpr std::array<std::array<int, 3>, 3> orders{{{0, 1, 2}, {0, 2, 1}, {1, 2, 0}}};
     constexpr std::array names{"xy", "xz", "yz"};
     const auto chosen = std::ranges::find(names, plane) - names.begin();
-    return {orders.at(chosen < 3 ? chosen : static_cast<int>(haralick::slice_plane(layout.grid))),
+    return {orders.at(chosen < 3 ? chosen : static_cast<int>(windowing::slice_plane(layout.grid))),
             layout.picture};
 }
 
@@ -97,7 +97,7 @@ Json map_layers(const FeatureReader& reader, const View& view, const std::vector
     const std::size_t area = labels.size() / slices.size();
     for (std::size_t place = 0; place < slices.size() && !columns.empty(); ++place) {
         const std::vector<Volume<float>> maps =
-            read_feature_maps(reader, 0, view.slice_box(slices[place]), columns);
+            reader.read_maps(0, view.slice_box(slices[place]), columns);
         for (std::size_t map = 0; map < maps.size(); ++map) {
             std::vector<float> pixels;
             view.take(maps[map], pixels);
@@ -117,35 +117,6 @@ Json map_layers(const FeatureReader& reader, const View& view, const std::vector
 }
 
 }  // namespace
-
-std::vector<Volume<float>> read_feature_maps(const FeatureReader& reader, int direction,
-                                             const Box& box, const std::vector<int>& columns) {
-    const FeatureLayout& layout = reader.layout();
-    std::vector maps(columns.size(), Volume<float>(box.size, NAN));
-    const std::int64_t run = divide_up(std::int64_t{1} << 18, std::ssize(layout.names));
-    BoxWalker walker(layout.grid.size, box);
-    const bool whole_slices =
-        box.size.x == layout.picture.size.x && box.size.y == layout.picture.size.y;
-    std::vector<float> rows;
-    for (std::int64_t first = reader.first_row_of(box.start.z),
-                      end = reader.first_row_of(box.start.z + box.size.z);
-         first < end; first += run) {
-        const std::vector<std::int64_t> voxels =
-            reader.read_voxels(first, std::min(run, end - first));
-        rows.resize(voxels.size() * layout.names.size());
-        reader.read_rows(direction, first, rows);
-        for (std::size_t row = 0; row < voxels.size(); ++row) {
-            if (whole_slices ||
-                is_inside(position_of(voxels[row], layout.grid.size) - box.start, box.size)) {
-                const std::int64_t place = walker.place_of(voxels[row]);
-                for (std::size_t map = 0; map < maps.size(); ++map) {
-                    maps[map].values()[place] = rows[row * layout.names.size() + columns[map]];
-                }
-            }
-        }
-    }
-    return maps;
-}
 
 report::Window lesion_window(std::span<const float> image, std::span<const std::uint8_t> labels) {
     std::vector<float> inside;

@@ -13,10 +13,6 @@ namespace chasm::pipeline {
 Json case_pictures(const std::filesystem::path& folder, const std::string& plane,
                    std::int64_t bytes);
 
-/// The features of the voxels in a box of the picture, with NaN outside the region.
-std::vector<Volume<float>> read_feature_maps(const FeatureReader& reader, int direction,
-                                             const Box& box, const std::vector<int>& columns);
-
 /// Suits the values at the labelled voxels, with some room for what lies around them.
 report::Window lesion_window(std::span<const float> image, std::span<const std::uint8_t> labels);
 

@@ -4,11 +4,12 @@
 #include <numeric>
 #include <utility>
 
+#include "habitat/features.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
-#include "pipeline/stages/stages.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "report/page.hpp"
 
@@ -76,7 +77,7 @@ Json unit_layer(const std::vector<float>& values) {
 
 /// report/map.js and report/habitats.js read it.
 Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
-    const Model model = read_model(path);
+    const StoredModel model = read_model(path);
     const StoredMap& map = model.map;
     const clustering::Habitats& habitats = model.habitats;
     const std::size_t features = map.feature_names.size();
@@ -132,18 +133,18 @@ Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
 }
 
 Json case_numbers(const std::filesystem::path& folder) {
-    const Json summary = HabitatReader(folder / "habitats.h5").summary();
-    Json numbers = summary["whole"];
+    const habitat::Description description = HabitatReader(folder / "habitats.h5").description();
+    Json numbers = to_json(description.whole);
     numbers.erase("faces");
     numbers.erase("region_features");
     for (Json& habitat : numbers["habitats"]) {
         habitat.erase("region_features");
     }
-    numbers.update({{"lesions", summary.at("lesions").size()}, {"spacing", summary.at("spacing")}});
+    numbers.update({{"lesions", description.lesions.size()}, {"spacing", description.spacing}});
     return numbers;
 }
 
-Json current_stability(const Json& record, const std::filesystem::path& output) {
+Json current_stability(const Record& record, const std::filesystem::path& output) {
     Json stability = read_record(output / "stability/summary.json");
     if (stability.is_null() || stability["study"] != labels_digest(record, output)) {
         return nullptr;
@@ -158,18 +159,18 @@ Json current_stability(const Json& record, const std::filesystem::path& output) 
 
 }  // namespace
 
-void write_report(const Json& record, const std::filesystem::path& output) {
+void write_report(const Record& record, const std::filesystem::path& output) {
     Job job("report");
-    const std::vector<std::string> ids = labelled_ids(record);
-    Json config = record.at("config");
+    const std::vector<std::string> ids = record.labelled_ids();
+    Json config = record.config;
     config.erase("cases");
     config.erase("output");
     const bool per_case = config.at("study").at("design") == "per_case";
-    std::vector<Json> warnings = record.at("warnings");
+    std::vector<std::string> warnings = record.warnings;
     warnings.resize(std::min(warnings.size(), max_listed_cases));
-    Json data{{"version", record.at("chasm_version")},
+    Json data{{"version", record.version},
               {"config", config},
-              {"applied", record.contains("model")},
+              {"applied", !record.model.empty()},
               {"warnings", warnings},
               {"failed", Json::array()},
               {"labelled", ids.size()},
@@ -178,12 +179,17 @@ void write_report(const Json& record, const std::filesystem::path& output) {
                FeatureReader(output / "cases" / ids.front() / "features.h5", Kind::features)
                    .layout()
                    .names}};
+    for (const std::string& name : habitat::feature_choices()) {
+        if (!habitat::has_texture({.features = {name}})) {
+            data["without_windows"].push_back(name);
+        }
+    }
     for (int label = 1; label < 256; ++label) {
         data["palette"][label] = report::hex_of(report::label_color(label));
     }
-    for (const Json& status : record["cases"]) {
-        if (status.contains("error") && data["failed"].size() < max_listed_cases) {
-            data["failed"].push_back({{"id", status.at("id")}, {"error", status["error"]}});
+    for (const auto& [id, status] : record.cases) {
+        if (!status.error.empty() && data["failed"].size() < max_listed_cases) {
+            data["failed"].push_back({{"id", id}, {"error", status.error}});
         }
     }
     if (!per_case) {

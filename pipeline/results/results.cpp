@@ -7,19 +7,9 @@
 
 namespace chasm::pipeline {
 
-std::vector<std::string> labelled_ids(const Json& record) {
-    std::vector<std::string> ids;
-    for (const auto& [id, status] : record.at("cases").items()) {
-        if (status.at("status") == "done" && status.contains("habitat_voxels")) {
-            ids.push_back(id);
-        }
-    }
-    return ids;
-}
-
-std::string labels_digest(const Json& record, const std::filesystem::path& output) {
+std::string labels_digest(const Record& record, const std::filesystem::path& output) {
     std::vector<std::string> fingerprints;
-    for (const std::string& id : labelled_ids(record)) {
+    for (const std::string& id : record.labelled_ids()) {
         fingerprints.push_back(
             ArtifactReader(output / "cases" / id / "habitats.h5", Kind::habitats).fingerprint());
     }
@@ -32,13 +22,13 @@ void rewrite_results(const std::filesystem::path& output) try {
                                 output.string()));
     }
     const io::FolderLock lock = lock_folder(output, io::Access::exclusive);
-    const Json record = read_record(output / "run.json");
-    if (labelled_ids(record).empty()) {
+    const Record record = record_from(read_record(output / "run.json"));
+    if (record.labelled_ids().empty()) {
         throw Error(fmt::format("the last run in {} labelled no case; finish it with chasm run",
                                 output.string()));
     }
-    const bool per_case = record.at("config").at("study").at("design") == "per_case";
-    for (const std::string& id : labelled_ids(record)) {
+    const bool per_case = record.config.at("study").at("design") == "per_case";
+    for (const std::string& id : record.labelled_ids()) {
         const std::filesystem::path folder = output / "cases" / id;
         const std::filesystem::path model = (per_case ? folder : output) / "model.h5";
         for (const std::filesystem::path& path :

@@ -6,23 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/config/json.hpp"
+#include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
 
-/// The ids of the cases that have labels.
-std::vector<std::string> labelled_ids(const Json& record);
-
 /// Tells whether stability results belong to the present labels.
-std::string labels_digest(const Json& record, const std::filesystem::path& output);
+std::string labels_digest(const Record& record, const std::filesystem::path& output);
 
 /// Writes habitats.csv and lesions.csv.
-void write_tables(const Json& record, const std::filesystem::path& output);
+void write_tables(const Record& record, const std::filesystem::path& output);
 
 /// Writes report.html.
-void write_report(const Json& record, const std::filesystem::path& output);
+void write_report(const Record& record, const std::filesystem::path& output);
 
-inline void write_results(const Json& record, const std::filesystem::path& output) {
+inline void write_results(const Record& record, const std::filesystem::path& output) {
     write_tables(record, output);
     write_report(record, output);
 }

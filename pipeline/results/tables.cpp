@@ -5,7 +5,7 @@
 
 #include "haralick/features.hpp"
 #include "io/csv.hpp"
-#include "io/sha256.hpp"
+#include "io/image_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
@@ -18,61 +18,63 @@ using Cells = std::vector<std::pair<std::string, Json>>;
 
 struct TableShape {
     std::size_t habitats = 0;
-    /// For each channel with region features.
+    /// What each channel's columns start with.
     std::vector<std::string> prefixes;
 };
 
-Json habitat_in(const Json& part, std::size_t habitat) {
-    return habitat <= part.at("habitats").size() ? part["habitats"][habitat - 1] : Json::object();
-}
-
-Cells descriptor_cells(const Json& part, double voxel_mm3, std::size_t habitats) {
-    const auto times = [](const Json& voxels, double factor) {
-        return voxels.is_number() && std::isfinite(factor) ? Json(voxels.get<double>() * factor)
-                                                           : Json();
+Cells descriptor_cells(const habitat::RegionSummary& part, double voxel_mm3, std::size_t habitats) {
+    const auto all = static_cast<double>(part.voxels);
+    Cells cells{{"habitats", part.habitats.size()},
+                {"voxels", part.voxels},
+                {"volume_mm3", all * voxel_mm3},
+                {"share_entropy", part.share_entropy},
+                {"ith_score", part.ith_score}};
+    // With a model for each case, another case may have more habitats.
+    const auto add = [&](std::size_t number, const std::string& name, const Json& value) {
+        cells.emplace_back(name, number <= part.habitats.size() ? value : Json());
     };
-    Cells cells{{"habitats", part.at("habitats").size()},
-                {"voxels", part.at("voxels")},
-                {"volume_mm3", times(part["voxels"], voxel_mm3)},
-                {"share_entropy", part.at("share_entropy")},
-                {"ith_score", part.at("ith_score")}};
-    for (std::size_t habitat = 1; habitat <= habitats; ++habitat) {
-        Json own = habitat_in(part, habitat);
-        const std::string name = fmt::format("h{}_", habitat);
-        const Json share = own["voxels"].is_number() && part["voxels"] > 0
-                               ? Json(own["voxels"].get<double>() / part["voxels"].get<double>())
-                               : Json();
-        cells.insert(cells.end(), {{name + "voxels", own["voxels"]},
-                                   {name + "volume_mm3", times(own["voxels"], voxel_mm3)},
-                                   {name + "share", share},
-                                   {name + "pieces", own["pieces"]},
-                                   {name + "mean", own["mean"]},
-                                   {name + "sd", own["sd"]}});
+    for (std::size_t number = 1; number <= habitats; ++number) {
+        const habitat::HabitatSummary own =
+            number <= part.habitats.size() ? part.habitats[number - 1] : habitat::HabitatSummary{};
+        const auto voxels = static_cast<double>(own.voxels);
+        for (const auto& [name, value] : Cells{{"voxels", own.voxels},
+                                               {"volume_mm3", voxels * voxel_mm3},
+                                               {"share", voxels / all},
+                                               {"pieces", own.pieces},
+                                               {"mean", own.mean},
+                                               {"sd", own.deviation}}) {
+            add(number, fmt::format("h{}_{}", number, name), value);
+        }
     }
     for (std::size_t lower = 0; lower < habitats; ++lower) {
         for (std::size_t higher = lower + 1; higher <= habitats; ++higher) {
-            const std::string pair = fmt::format("{}_{}", lower, higher);
-            cells.emplace_back("faces_" + pair, higher <= part["habitats"].size()
-                                                    ? part.at("faces").value(pair, Json(0))
-                                                    : Json());
+            const auto faces = part.faces.find({lower, higher});
+            add(higher, fmt::format("faces_{}_{}", lower, higher),
+                faces == part.faces.end() ? 0 : faces->second);
         }
     }
-    for (const char* key : {"voxels_without_features", "voxels_in_small_pieces"}) {
-        cells.emplace_back(key, part.at(key));
-    }
+    cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
+                               {"voxels_in_small_pieces", part.in_small_pieces}});
     return cells;
 }
 
-void add_region_cells(const Json& whole, const TableShape& shape, Cells& cells) {
-    for (std::size_t habitat = 0; habitat <= shape.habitats; ++habitat) {
-        Json values =
-            (habitat == 0 ? whole : habitat_in(whole, habitat)).value("region_features", Json());
-        for (std::size_t channel = 0; channel < shape.prefixes.size(); ++channel) {
+void add_region_cells(const habitat::RegionSummary& whole, const TableShape& shape, Cells& cells) {
+    for (std::size_t number = 0; number <= shape.habitats; ++number) {
+        habitat::RegionFeatures channels =
+            number == 0 ? whole.region_features : habitat::RegionFeatures{};
+        if (number > 0 && number <= whole.habitats.size()) {
+            channels = whole.habitats[number - 1].region_features;
+        }
+        channels.resize(whole.region_features.size());
+        for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+            if (!whole.region_features[channel]) {
+                continue;
+            }
             for (const haralick::Feature feature : haralick::ibsi_features()) {
                 cells.emplace_back(
-                    fmt::format("{}glcm_{}{}", habitat == 0 ? "" : fmt::format("h{}_", habitat),
-                                shape.prefixes[channel], haralick::feature_name(feature)),
-                    values[channel][static_cast<int>(feature)]);
+                    fmt::format("{}glcm_{}{}", number == 0 ? "" : fmt::format("h{}_", number),
+                                shape.prefixes.at(channel), feature_name(feature)),
+                    channels[channel] ? channels[channel]->at(static_cast<int>(feature)) : NAN);
             }
         }
     }
@@ -84,17 +86,17 @@ public:
     TableFile(const std::filesystem::path& path, std::vector<std::string> carried)
         : file_(path), stream_(file_.temporary(), std::ios::binary), carried_(std::move(carried)) {}
 
-    void add(Cells keys, const Json& carried, const Cells& values) {
+    void add(Cells keys, const std::vector<std::string>& carried, const Cells& values) {
         if (stream_.tellp() == 0) {
             write_header(keys, values);
         }
-        for (const Json& cell : carried) {
+        for (const std::string& cell : carried) {
             keys.emplace_back("", cell);
         }
         keys.insert(keys.end(), values.begin(), values.end());
         for (const auto& [name, value] : keys) {
             stream_ << (&name == &keys.front().first ? "" : ",");
-            if (!value.is_null()) {
+            if (value.is_number() ? std::isfinite(value.get<double>()) : !value.is_null()) {
                 stream_ << (value.is_string() ? io::csv_cell(value.get<std::string>())
                                               : value.dump());
             }
@@ -138,32 +140,30 @@ private:
 
 }  // namespace
 
-void write_tables(const Json& record, const std::filesystem::path& output) {
-    const std::vector<std::string> ids = labelled_ids(record);
+void write_tables(const Record& record, const std::filesystem::path& output) {
+    const std::vector<std::string> ids = record.labelled_ids();
     TableShape shape;
     for (const std::string& id : ids) {
-        shape.habitats = std::max(shape.habitats, record["cases"][id]["habitat_voxels"].size());
+        shape.habitats = std::max(shape.habitats, record.cases.at(id).tally->habitat_voxels.size());
     }
-    const Json& config = record.at("config");
-    for (const std::string& channel : config.value("channel_order", std::vector<std::string>{""})) {
-        if (config.at("region_features") != "none") {
-            shape.prefixes.push_back(channel.empty() ? "" : channel + "__");
-        }
+    for (const std::string& channel :
+         record.config.value("channel_order", std::vector<std::string>{""})) {
+        shape.prefixes.push_back(channel.empty() ? "" : channel + "__");
     }
-    TableFile cases(output / "habitats.csv", record.at("carried_columns"));
-    TableFile lesions(output / "lesions.csv", record.at("carried_columns"));
+    TableFile cases(output / "habitats.csv", record.carried_columns);
+    TableFile lesions(output / "lesions.csv", record.carried_columns);
     for (const std::string& id : ids) {
         check_interrupt();
-        const HabitatReader reader(output / "cases" / id / "habitats.h5");
-        const Json summary = reader.summary();
-        const Json& carried = record["cases"][id].at("carried");
+        const habitat::Description description =
+            HabitatReader(output / "cases" / id / "habitats.h5").description();
+        const std::vector<std::string>& carried = record.cases.at(id).carried;
         const double voxel_mm3 =
-            reader.grid().spacing[0] * reader.grid().spacing[1] * reader.grid().spacing[2];
-        Cells cells = descriptor_cells(summary["whole"], voxel_mm3, shape.habitats);
-        add_region_cells(summary["whole"], shape, cells);
+            description.spacing[0] * description.spacing[1] * description.spacing[2];
+        Cells cells = descriptor_cells(description.whole, voxel_mm3, shape.habitats);
+        add_region_cells(description.whole, shape, cells);
         cases.add({{"id", id}}, carried, cells);
         int number = 0;
-        for (const Json& lesion : summary.at("lesions")) {
+        for (const habitat::RegionSummary& lesion : description.lesions) {
             lesions.add({{"id", id}, {"lesion", ++number}}, carried,
                         descriptor_cells(lesion, voxel_mm3, shape.habitats));
         }

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "habitat/on_grid.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
-#include "pipeline/artifacts/on_grid.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -138,8 +138,8 @@ Json Comparison::compare_labels(const std::filesystem::path& repeat) {
         const std::vector<std::uint8_t> matching =
             (shares_model_ ? pooled : overlap).best_matching();
         habitats = HabitatReader(results_ / "cases" / ids_[index] / "habitats.h5")
-                       .summary()["whole"]["habitats"]
-                       .size();
+                       .description()
+                       .whole.habitats.size();
         cases[ids_[index]] = agreement_in(overlap, matching, habitats);
         agreeing_[index].resize(labels.study.size());
         for (std::size_t voxel = 0; voxel < labels.study.size(); ++voxel) {
@@ -175,7 +175,7 @@ void Comparison::write_agreement(const std::filesystem::path& folder) const {
         const FeatureReader reader = features_in(results_, ids_[index]);
         const FeatureLayout& layout = reader.layout();
         Volume<float> shares(layout.picture.size, NAN);
-        BoxWalker walker(layout.grid.size, layout.picture);
+        habitat::BoxWalker walker(layout.grid.size, layout.picture);
         reader.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
             for (std::size_t row = 0; row < voxels.size(); ++row) {
                 shares.values()[walker.place_of(voxels[row])] =
@@ -185,7 +185,7 @@ void Comparison::write_agreement(const std::filesystem::path& folder) const {
         });
         io::write_image<float>(
             folder / "cases" / ids_[index] / "agreement.nii.gz", layout.input_grid,
-            on_grid(layout.input_grid, layout.grid, layout.picture, shares, NAN).values());
+            habitat::on_grid(layout.input_grid, layout.grid, layout.picture, shares, NAN).values());
     }
 }
 

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "core/random.hpp"
+#include "habitat/features.hpp"
 #include "io/csv.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/console.hpp"
@@ -33,7 +34,7 @@ std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config&
     const std::vector<double> noise =
         wanted["noise"].is_array()
             ? wanted["noise"].get<std::vector<double>>()
-            : std::vector(config.channels.size(), wanted["noise"].get<double>());
+            : std::vector(config.method.channels.size(), wanted["noise"].get<double>());
     std::vector<std::pair<std::string, Perturbation>> kinds;
     if (std::ranges::max(noise) > 0) {
         kinds.emplace_back("noise", Perturbation{.noise = noise});
@@ -57,6 +58,7 @@ void repeat_study(Config config, const Perturbation& perturbation,
     config.perturbation = perturbation;
     config.keep_directions = false;
     config.resolved["region_features"] = "none";
+    config.method.region_features = false;
     for (const Case& subject :
          perturbation.resample_cases ? config.cohort.cases : std::vector<Case>{}) {
         const std::filesystem::path file =
@@ -71,11 +73,9 @@ void repeat_study(Config config, const Perturbation& perturbation,
     const Quiet quiet;
     const Outcome outcome = run_study(
         config, {{perturbation.resample_cases ? Stage::som : Stage::features, Stage::label}});
-    for (const Json& status : outcome.record["cases"]) {
-        if (status.contains("error")) {
-            throw Error(fmt::format("case {} failed in a perturbed repeat: {}",
-                                    status["id"].get<std::string>(),
-                                    status["error"].get<std::string>()));
+    for (const auto& [id, status] : outcome.record.cases) {
+        if (status.state == State::failed) {
+            throw Error(fmt::format("case {} failed in a perturbed repeat: {}", id, status.error));
         }
     }
 }
@@ -120,7 +120,7 @@ Json repeat_with(const Config& config, const std::string& kind, Perturbation per
     for (int repeat = 0; repeat < repeats; ++repeat) {
         const Job job(fmt::format("{} {} of {}", kind, repeat + 1, repeats));
         const Scratch scratch(config.output);
-        perturbation.seed = Random(config.som.seed).stream(kind).bits(repeat);
+        perturbation.seed = Random(config.method.som.seed).stream(kind).bits(repeat);
         repeat_study(config, perturbation, scratch.path);
         Json& result = results.emplace_back(comparison.compare_labels(scratch.path));
         if (!perturbation.resample_cases) {
@@ -136,13 +136,13 @@ Json repeat_with(const Config& config, const std::string& kind, Perturbation per
 
 }  // namespace
 
-Outcome measure_stability(const Config& config) {
+Stability measure_stability(const Config& config) {
     perturbations_of(config);
     require_own_results(config.output / "stability");
     const Outcome study = run_study(config, {});
     Config sound = config;
     std::erase_if(sound.cohort.cases, [&](const Case& subject) {
-        return study.record["cases"][subject.id]["status"] != "done";
+        return study.record.cases.at(subject.id).state != State::done;
     });
     if (sound.cohort.cases.empty()) {
         throw Error(study.failure);
@@ -152,15 +152,15 @@ Outcome measure_stability(const Config& config) {
     std::vector<std::string> ids;
     std::vector<Json> largest;
     for (const Case& subject : sound.cohort.cases) {
-        const Json& status = study.record["cases"][subject.id];
+        const habitat::Tally& tally = study.record.cases.at(subject.id).tally.value();
         ids.push_back(subject.id);
-        largest.emplace_back(std::ranges::max(status["habitat_voxels"].get<std::vector<double>>()) /
-                             status["voxels"].get<double>());
+        largest.emplace_back(static_cast<double>(std::ranges::max(tally.habitat_voxels)) /
+                             static_cast<double>(tally.voxels));
     }
     Comparison comparison(config.output, ids, config.design == Design::cohort);
     Json summary{{"settings", config.resolved["stability"]},
                  {"largest_share", mean_of(largest)},
-                 {"feature_names", config.feature_names},
+                 {"feature_names", habitat::feature_names(config.method)},
                  {"study", labels_digest(study.record, config.output)}};
     std::vector<Json> overall;
     for (const auto& [kind, perturbation] : perturbations_of(sound)) {
@@ -172,7 +172,7 @@ Outcome measure_stability(const Config& config) {
     summary.update(mean_of(overall));
     comparison.write_agreement(folder);
     io::write_text(folder / "features.csv",
-                   icc_table(config.feature_names, summary["perturbations"]));
+                   icc_table(habitat::feature_names(config.method), summary["perturbations"]));
     io::write_text(folder / "summary.json", pretty(summary));
     write_results(study.record, config.output);
     return {summary, study.failure};

@@ -4,8 +4,14 @@
 
 namespace chasm::pipeline {
 
+struct Stability {
+    /// The content of summary.json.
+    Json summary;
+    /// Empty unless cases failed.
+    std::string failure;
+};
+
 /// Brings the study up to date, repeats it with each kind of perturbation, and writes stability/.
-/// The outcome's record is the content of its summary.json.
-Outcome measure_stability(const Config& config);
+Stability measure_stability(const Config& config);
 
 }  // namespace chasm::pipeline

@@ -72,6 +72,7 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
             fmt::format("{} was trained on a table, not on images; name the model.h5 of chasm run",
                         model.string()));
     }
+    stored = with_unrecorded_defaults(std::move(stored), Stage::cluster);
     require_no_other_wishes(with_overrides(given, overrides), wished, stored);
     const std::vector<std::string> channels =
         stored.value("channel_order", std::vector<std::string>{""});

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/version.hpp"
-#include "io/sha256.hpp"
-#include "pipeline/artifacts/feature_file.hpp"
+#include "io/image_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/study/output_folder.hpp"
 
@@ -13,15 +12,13 @@ namespace chasm::pipeline {
 void CaseWork::open_folder() {
     require_own_files(folder(), {"status.json", "directions.h5", "features.h5", "som.h5",
                                  "model.h5", "habitats.h5", "habitats.nii.gz"});
-    const Json earlier = read_record(folder() / "status.json");
-    for (const char* key : {"inputs", "remembered"}) {
-        status()[key] =
-            earlier.contains(key) && earlier[key].is_object() ? earlier[key] : Json::object();
+    if (const std::optional<CaseStatus> earlier = read_status(folder() / "status.json")) {
+        status_.inputs = earlier->inputs;
+        status_.remembered = earlier->remembered;
+    } else if (!planner_.dry()) {
+        io::write_text(folder() / "status.json", json_text(status_));
     }
     opened_ = true;
-    if (earlier.is_null() && !planner_.dry()) {
-        io::write_text(folder() / "status.json", pretty(status()));
-    }
 }
 
 void CaseWork::attempt(const std::function<void()>& work) {
@@ -40,7 +37,8 @@ void CaseWork::attempt(const std::function<void()>& work) {
                 "machine";
         }
         if (!message.empty() && !failed()) {
-            status().update({{"status", "failed"}, {"error", message}});
+            status_.state = State::failed;
+            status_.error = message;
         }
     };
     const auto open_and_work = [&] {
@@ -56,22 +54,22 @@ void CaseWork::attempt(const std::function<void()>& work) {
         }
         const io::FolderLock lock = lock_folder(folder(), io::Access::exclusive);
         open_and_work();
-        write_if_changed(folder() / "status.json", pretty(status()));
+        write_if_changed(folder() / "status.json", json_text(status_));
     });
     if (failed() && run_.config.cohort.cases.size() > 1) {
-        say_lines(fmt::format("error: case {}: ", subject_.id), status()["error"]);
+        say_lines(fmt::format("error: case {}: ", subject_.id), status_.error);
     }
 }
 
 std::string CaseWork::describe_sources() {
-    Json inputs = Json::object();
-    Json sources{version,
-                 static_cast<int>(run_.config.channels.front().preprocess.mask_interpolation)};
+    status_.inputs.clear();
+    Json sources{version, static_cast<int>(run_.config.method.mask_interpolation)};
     Problems problems;
     const auto add = [&](const std::string& role, const std::filesystem::path& path) {
         problems.attempt([&] {
-            inputs[role] = {{"path", path.string()}, {"sha256", io::sha256_of_source(path)}};
-            sources.push_back(inputs[role]["sha256"]);
+            const InputFile file{path.string(), io::sha256_of_source(path)};
+            status_.inputs[role] = file;
+            sources.push_back(file.sha256);
         });
     };
     for (const Source& source : subject_.images) {
@@ -84,44 +82,43 @@ std::string CaseWork::describe_sources() {
     for (const io::Label& label : subject_.labels) {
         sources.push_back({label.is_number, label.text});
     }
-    status()["inputs"] = inputs;
     problems.throw_if_any<Error>();
     return digest_of({pretty(sources)});
 }
 
 Provenance CaseWork::update_first_artifact() {
-    Json& remembered = status()["remembered"];
+    Remembered& remembered = status_.remembered;
     std::optional<CaseImages> images;
     std::vector<std::string> warnings;
     const auto load = [&] {
         run_.clock.time_io([&] {
-            images = load_case(run_.config, subject_, run_.threads(),
-                               [&](const std::string& text) { warnings.push_back(text); });
-            remembered["content"] = images->digest();
+            Listener listener([&](const std::string& text) { warnings.push_back(text); });
+            images = load_case(run_.config, subject_, run_.machine.context(listener));
+            remembered.content = images->placed.digest();
         });
     };
     run_.clock.time_stage(Stage::features, [&] {
         const std::string sources = run_.clock.time_io([&] { return describe_sources(); });
-        if (remembered["sources"] != sources || !remembered["content"].is_string() ||
+        if (remembered.sources != sources || remembered.content.empty() ||
             planner_.forces(Stage::features)) {
-            remembered["sources"] = nullptr;
+            remembered.sources.clear();
             load();
-            remembered["sources"] = sources;
+            remembered.sources = sources;
         }
     });
     const Provenance provenance = run_.provenance(
-        run_.config.keep_directions ? Kind::directions : Kind::features, remembered["content"]);
+        run_.config.keep_directions ? Kind::directions : Kind::features, remembered.content);
     const bool stale = planner_.update(Stage::features, folder(), provenance, [&] {
         if (!images) {
             load();
         }
-        if (remembered["content"] != provenance.inputs) {
+        if (remembered.content != provenance.inputs) {
             throw Error("its files changed while it ran, or status.json is damaged; run it again");
         }
         std::ranges::for_each(warnings,
                               [&](const std::string& text) { run_.warn(subject_, text); });
         compute_features(run_, subject_, std::move(*images), provenance);
-        remembered["warnings"] = status()["warnings"];
+        remembered.warnings = status_.warnings;
     });
     if (!stale) {
         repeat_warnings();
@@ -130,8 +127,8 @@ Provenance CaseWork::update_first_artifact() {
 }
 
 void CaseWork::repeat_warnings() {
-    for (const Json& warning : status()["remembered"].value("warnings", Json::array())) {
-        run_.warn(subject_, warning.is_string() ? warning.get<std::string>() : brief(warning));
+    for (const std::string& warning : status_.remembered.warnings) {
+        run_.warn(subject_, warning);
     }
 }
 
@@ -139,11 +136,10 @@ void CaseWork::update_features() {
     const bool averages = run_.config.keep_directions && planner_.wants(Stage::average);
     Provenance provenance;
     if (planner_.wants(Stage::features)) {
-        // Stays in status.json after a failure, so that later stages do not take older features.
-        status()["remembered"]["features_failed"] = true;
+        status_.remembered.features_failed = true;
         provenance = update_first_artifact();
-        status()["remembered"].erase("features_failed");
-    } else if (status()["remembered"].contains("features_failed")) {
+        status_.remembered.features_failed = false;
+    } else if (status_.remembered.features_failed) {
         throw Error(
             "its features stage failed in the last run; correct the cause, and run that stage "
             "again");
@@ -160,25 +156,13 @@ void CaseWork::update_features() {
 }
 
 void CaseWork::record_labels() {
-    const Json summary = HabitatReader(Run::artifact_path(folder(), Kind::habitats)).summary();
-    const Json& whole = summary.at("whole");
-    const std::int64_t without = whole.at("voxels_without_features");
-    status()["voxels"] = whole.at("voxels").get<std::int64_t>() + without +
-                         whole.at("voxels_in_small_pieces").get<std::int64_t>();
-    status()["habitat_voxels"] = Json::array();
-    for (const Json& habitat : whole.at("habitats")) {
-        status()["habitat_voxels"].push_back(habitat.at("voxels"));
-    }
-    for (const char* key : {"rim_voxels", "quantization_error", "spacing"}) {
-        status()[key] = summary.at(key);
-    }
-    if (without > 0) {
-        run_.warn(subject_, fmt::format("{} voxels have no pair in their window, and get label 254",
-                                        without));
-    }
+    Listener listener = run_.listener(&subject_);
+    status_.tally =
+        habitat::tally(HabitatReader(Run::artifact_path(folder(), Kind::habitats)).description(),
+                       run_.machine.context(listener));
 }
 
-void CaseWork::update_labels(const Model& model) {
+void CaseWork::update_labels(const StoredModel& model) {
     const Provenance provenance =
         run_.provenance(Kind::habitats, digest_of({model.fingerprint, features_fingerprint_}));
     if (!planner_.wants(Stage::label)) {
@@ -192,10 +176,11 @@ void CaseWork::update_labels(const Model& model) {
         run_.clock.time_io([&] {
             const std::filesystem::path image = folder() / "habitats.nii.gz";
             const auto state = [&] {
-                return Json{provenance.fingerprint(),
-                            std::filesystem::exists(image) ? io::sha256_of_file(image) : ""};
+                return std::array<std::string, 2>{
+                    provenance.fingerprint(),
+                    std::filesystem::exists(image) ? io::sha256_of_file(image) : ""};
             };
-            Json& remembered = status()["remembered"]["label_image"];
+            std::array<std::string, 2>& remembered = status_.remembered.label_image;
             const bool writes = stale || remembered != state();
             if (writes && !stale) {
                 fmt::print(

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pipeline/stages/stages.hpp"
 #include "pipeline/study/planner.hpp"
+#include "pipeline/study/stages.hpp"
 
 namespace chasm::pipeline {
 
@@ -10,12 +10,15 @@ namespace chasm::pipeline {
 class CaseWork {
 public:
     CaseWork(Run& run, Planner& planner, const Case& subject)
-        : run_(run), planner_(planner), subject_(subject) {}
+        : run_(run),
+          planner_(planner),
+          subject_(subject),
+          status_(run.record.cases[subject.id] = {subject.id, subject.carried}) {}
 
     const Case& subject() const { return subject_; }
     std::filesystem::path folder() const { return run_.case_folder(subject_); }
-    Json& status() { return run_.status(subject_); }
-    bool failed() { return status()["status"] == "failed"; }
+    CaseStatus& status() { return status_; }
+    bool failed() const { return status_.state == State::failed; }
 
     /// Runs `work` with the case's folder locked, notes a failure, and saves the status.
     void attempt(const std::function<void()>& work);
@@ -25,7 +28,7 @@ public:
     const std::string& features_fingerprint() const { return features_fingerprint_; }
 
     /// `model` has only its fingerprint in a dry run.
-    void update_labels(const Model& model);
+    void update_labels(const StoredModel& model);
 
 private:
     void open_folder();
@@ -38,6 +41,7 @@ private:
     Run& run_;
     Planner& planner_;
     const Case& subject_;
+    CaseStatus& status_;
     bool opened_ = false;
     std::string features_fingerprint_;
 };

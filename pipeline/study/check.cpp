@@ -7,10 +7,11 @@
 #include <cmath>
 #include <sstream>
 
-#include "haralick/maps.hpp"
+#include "habitat/extract.hpp"
+#include "habitat/features.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/inputs/preprocess.hpp"
 #include "pipeline/machine.hpp"
+#include "pipeline/study/case_images.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -21,21 +22,6 @@ struct Needs {
     double disk = 0;
     double memory = 0;
 };
-
-/// Stops at the first voxel that has features, which is nearly always in the first chunk.
-bool has_any_pair(const haralick::LevelImage& levels, const haralick::Settings& scale) {
-    const auto mapper = haralick::make_feature_mapper(levels, scale, {});
-    std::vector<float> rows;
-    for (const Box& chunk : raster_chunks(levels.region.box(), 1024)) {
-        check_interrupt();
-        rows.resize(count_region(levels.region, chunk) * scale.features.size());
-        mapper->compute(chunk, rows);
-        if (std::ranges::any_of(rows, [](float value) { return !std::isnan(value); })) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /// A run fails on such a case only if its model has no other case to train on.
 void report_no_pairs(const Config& config, const Warn& warn) {
@@ -48,49 +34,36 @@ void report_no_pairs(const Config& config, const Warn& warn) {
     warn(problem);
 }
 
-Needs check_case(const Config& config, const Case& subject, int threads, const Warn& warn) {
-    CaseImages images = load_case(config, subject, threads, warn);
+Needs check_case(const Config& config, const Case& subject, const Machine& machine,
+                 const Warn& warn) {
+    Listener listener(warn);
+    const habitat::Context context = machine.context(listener);
+    CaseImages images = load_case(config, subject, context);
     double read = 0;
     for (const io::Image& image : images.channels) {
         read += static_cast<double>(voxel_count(image.grid.size));
     }
-    warn_about_windows(images, config, warn);
-    WorkingCase working = preprocess(std::move(images), config, subject, threads, warn);
-    Problems problems;
-    bool has_pairs = true;
-    for (std::size_t channel = 0; channel < config.channels.size(); ++channel) {
-        problems.attempt([&] {
-            const haralick::LevelImage levels =
-                level_channel(working, channel, config, subject,
-                              reach_of(config.channels[channel], working.grid), threads, warn);
-            for (const haralick::Settings& scale :
-                 config.channels[channel].features.scales_for(working.grid)) {
-                has_pairs = has_any_pair(levels, scale) && has_pairs;
-            }
-            if (levels.lowest == levels.highest) {
-                warn(fmt::format("{} is constant around the region, so it shows no habitats",
-                                 subject.images[channel].path.string()));
-            }
-        });
+    habitat::PreparedCase prepared = prepare_case(std::move(images), config, context);
+    const auto channels = static_cast<double>(prepared.channels.size());
+    const auto voxels = static_cast<double>(count_region(prepared.region, prepared.region.box()));
+    const auto boxed = static_cast<double>(voxel_count(prepared.box.size));
+    const double one_file =
+        voxels * (8 + 4 * channels) +
+        4 * channels * static_cast<double>(voxel_count(prepared.picture().size));
+    const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(config.method).size());
+    double directions = 0;
+    if (config.keep_directions) {
+        const habitat::Texture& texture =
+            std::ranges::find_if(config.method.channels, habitat::has_texture)->texture;
+        directions =
+            one_file + maps * static_cast<double>(texture.widest_on(prepared.grid).steps.size());
     }
-    if (!has_pairs) {
-        problems.attempt([&] { report_no_pairs(config, warn); });
+    if (!habitat::try_extract(std::move(prepared), config.method, context)) {
+        report_no_pairs(config, warn);
     }
-    problems.throw_if_any<Error>();
-    const auto channels = static_cast<double>(config.channels.size());
-    const auto voxels = static_cast<double>(count_region(working.region, working.region.box()));
-    const double one_file = voxels * (8 + 4 * channels) +
-                            4 * channels * static_cast<double>(voxel_count(working.picture().size));
-    const double maps = 4 * voxels * static_cast<double>(config.feature_names.size());
-    const double directions =
-        config.keep_directions
-            ? one_file + maps * static_cast<double>(
-                                    config.channels.front().features.scales.front().steps.size())
-            : 0;
     // The reading process and this one each hold an image in double precision.
-    return {
-        voxels, one_file + maps + directions + 12 * voxels,
-        std::max(17 * read, 19 * channels * static_cast<double>(voxel_count(working.box.size)))};
+    return {voxels, one_file + maps + directions + 12 * voxels,
+            std::max(17 * read, 19 * channels * boxed)};
 }
 
 std::filesystem::path nearest_existing(const std::filesystem::path& path) {
@@ -104,9 +77,10 @@ std::filesystem::path nearest_existing(const std::filesystem::path& path) {
 void print_needs(const Config& config, const Machine& machine, Needs needs, double largest_case) {
     const double samples =
         std::min(config.design == Design::cohort ? needs.voxels : largest_case,
-                 static_cast<double>(config.max_samples.value_or(som::all_samples)));
-    const double training = samples * static_cast<double>(som::training_bytes_per_sample(
-                                          static_cast<int>(config.feature_names.size())));
+                 static_cast<double>(config.method.max_samples.value_or(som::all_samples)));
+    const double training =
+        samples * static_cast<double>(som::training_bytes_per_sample(
+                      static_cast<int>(habitat::columns_of(config.method).size())));
     const double memory =
         std::max(needs.memory,
                  std::min(training, 0.75 * static_cast<double>(machine.memory_bytes))) +
@@ -129,8 +103,7 @@ void print_needs(const Config& config, const Machine& machine, Needs needs, doub
 }  // namespace
 
 int check_cases(const Config& config) {
-    const int threads =
-        choose_machine(Backend::cpu, config.threads, 0, config.memory_mb).execution.threads;
+    const Machine host = choose_machine(Backend::cpu, config.threads, 0, config.memory_mb);
     Needs all;
     double largest_case = 0;
     int failures = 0;
@@ -138,7 +111,7 @@ int check_cases(const Config& config) {
         check_interrupt();
         Problems problems;
         problems.attempt([&] {
-            const Needs needs = check_case(config, subject, threads, [&](const std::string& text) {
+            const Needs needs = check_case(config, subject, host, [&](const std::string& text) {
                 fmt::print("case {}: warning: {}\n", subject.id, text);
             });
             all = {all.voxels + needs.voxels, all.disk + needs.disk,

@@ -9,8 +9,7 @@ namespace chasm::pipeline {
 bool Planner::update(Stage stage, const std::filesystem::path& folder, const Provenance& provenance,
                      const std::function<void()>& make) {
     const std::filesystem::path path = Run::artifact_path(folder, provenance.kind);
-    const std::string name =
-        stage_name(stage) + (folder == run_.config.output ? "" : " " + folder.filename().string());
+    const std::string name = run_.job_name(stage, folder);
     std::string reason;
     run_.clock.time_stage(stage, [&] {
         check_interrupt();

@@ -7,7 +7,6 @@
 #include "pipeline/results/results.hpp"
 #include "pipeline/study/case_work.hpp"
 #include "pipeline/study/output_folder.hpp"
-#include "pipeline/study/trust.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -18,31 +17,29 @@ public:
         : run_(config), request_(request), planner_(run_, request) {
         for (const Case& subject : run_.config.cohort.cases) {
             if (whole() || std::ranges::binary_search(request.cases, subject.id)) {
-                cases_.emplace_back(run_, planner_, subject).status();
+                cases_.emplace_back(run_, planner_, subject);
             }
         }
-        run_.record["stages"] = {{"first", stage_name(request.stages.first)},
-                                 {"last", stage_name(request.stages.last)}};
-        if (applies()) {
-            run_.record["model"] = request.model.string();
-        }
+        run_.record.circumstances["stages"] = {{"first", stage_name(request.stages.first)},
+                                               {"last", stage_name(request.stages.last)}};
+        run_.record.model = request.model.string();
     }
 
     Outcome run() {
         try {
-            write_record("running");
+            write_record(State::running);
             run_stages();
         } catch (const std::exception& error) {
-            record_failure(
-                dynamic_cast<const Interrupted*>(&error) != nullptr ? "interrupted" : "failed",
-                error.what());
+            record_failure(dynamic_cast<const Interrupted*>(&error) != nullptr ? State::interrupted
+                                                                               : State::failed,
+                           error.what());
             throw;
         }
         const std::string failure = describe_failures();
         if (failure.empty()) {
-            write_record("done");
+            write_record(State::done);
         } else {
-            record_failure("failed", failure);
+            record_failure(State::failed, failure);
         }
         return {run_.record, failure};
     }
@@ -88,7 +85,7 @@ private:
     }
 
     void run_cohort() {
-        std::optional<Model> model;
+        std::optional<StoredModel> model;
         if (applies()) {
             model = adopt_model();
         } else {
@@ -98,41 +95,38 @@ private:
             work->attempt([&] { finish_case(*work, model); });
         }
         if (whole() && reaches(Stage::label) && !planner_.dry() && !sound_cases().empty()) {
-            const Judgement judgement = judge(sound_cases(), *model);
-            run_.record["trust"] = judgement.measures;
-            std::ranges::for_each(judgement.warnings,
-                                  [&](const std::string& text) { run_.warn(text); });
+            run_.record.trust = judge(sound_cases(), *model, nullptr);
         }
     }
 
-    static Judgement judge(const std::vector<CaseWork*>& group, const Model& model) {
-        std::vector<const Json*> statuses(group.size());
-        std::ranges::transform(group, statuses.begin(),
-                               [](CaseWork* work) { return &work->status(); });
-        return judge_habitats(statuses, model.habitats.count_scores);
+    /// The warnings are the subject's, or with null the study's.
+    habitat::Trust judge(const std::vector<CaseWork*>& group, const StoredModel& model,
+                         const Case* subject) {
+        std::vector<habitat::Tally> tallies(group.size());
+        std::ranges::transform(group, tallies.begin(),
+                               [](CaseWork* work) { return work->status().tally.value(); });
+        Listener listener = run_.listener(subject);
+        return habitat::judge_habitats(tallies, model.habitats, run_.machine.context(listener));
     }
 
-    void finish_case(CaseWork& work, const std::optional<Model>& model) {
+    void finish_case(CaseWork& work, const std::optional<StoredModel>& model) {
         if (model && reaches(Stage::label)) {
             work.update_labels(*model);
-            std::vector<std::string> warnings;
             if (applies() && !planner_.dry() &&
                 model->map.trained_on.find(work.features_fingerprint()) == std::string::npos) {
-                warnings = judge_new_case(work.status(), model->map);
+                Listener listener = run_.listener(&work.subject());
+                habitat::judge_new_case(work.status().tally.value(), model->map,
+                                        run_.machine.context(listener));
             } else if (!shares_model() && !planner_.dry()) {
-                const Judgement judgement = judge({&work}, *model);
-                work.status()["trust"] = judgement.measures;
-                warnings = judgement.warnings;
+                work.status().trust = judge({&work}, *model, &work.subject());
             }
-            std::ranges::for_each(
-                warnings, [&](const std::string& text) { run_.warn(work.subject(), text); });
         }
-        work.status()["status"] = "done";
+        work.status().state = State::done;
     }
 
     /// Nothing if the request ends before the labels.
-    std::optional<Model> update_model(std::vector<CaseWork*> group,
-                                      const std::filesystem::path& folder) {
+    std::optional<StoredModel> update_model(std::vector<CaseWork*> group,
+                                            const std::filesystem::path& folder) {
         if (const Perturbation& perturbation = run_.config.perturbation;
             perturbation.resample_cases) {
             std::vector<CaseWork*> drawn(group.size());
@@ -164,18 +158,18 @@ private:
         if (!reaches(Stage::label)) {
             return std::nullopt;
         }
-        return planner_.dry() ? Model{{}, {}, model.fingerprint()}
+        return planner_.dry() ? StoredModel{{}, {}, model.fingerprint()}
                               : read_model(Run::artifact_path(folder, Kind::model));
     }
 
     /// The cohort's model if it was trained on the chosen cases as they are now.
-    std::optional<Model> existing_model() {
+    std::optional<StoredModel> existing_model() {
         if (!reaches(Stage::label)) {
             return std::nullopt;
         }
         try {
             planner_.require(run_.config.output, Kind::model);
-            Model model = read_model(Run::artifact_path(run_.config.output, Kind::model));
+            StoredModel model = read_model(Run::artifact_path(run_.config.output, Kind::model));
             for (const CaseWork* work : sound_cases()) {
                 if (model.map.trained_on.find(work->features_fingerprint()) == std::string::npos) {
                     throw Error(fmt::format(
@@ -194,8 +188,8 @@ private:
         }
     }
 
-    Model adopt_model() {
-        Model model = read_model(request_.model);
+    StoredModel adopt_model() {
+        StoredModel model = read_model(request_.model);
         const std::filesystem::path copy = Run::artifact_path(run_.config.output, Kind::model);
         if (whole() && !planner_.dry() &&
             !why_stale(copy, ArtifactReader(request_.model, Kind::model).provenance()).empty()) {
@@ -209,7 +203,7 @@ private:
         if (failures == 0 || run_.config.cohort.cases.size() == 1) {
             return failures == 0 ? ""
                                  : fmt::format("case {}: {}", cases_.front().subject().id,
-                                               cases_.front().status()["error"].get<std::string>());
+                                               cases_.front().status().error);
         }
         const bool blocks_model =
             shares_model() && whole() && !applies() && reaches(Stage::som) && untrained_;
@@ -220,19 +214,19 @@ private:
                          : ", and are missing from the results; correct or remove them");
     }
 
-    void write_record(const char* status) {
-        run_.record["status"] = status;
-        run_.record["seconds"] = run_.clock.to_json();
+    void write_record(State state) {
+        run_.record.state = state;
+        run_.record.seconds = run_.clock.seconds();
         if (whole() && !planner_.dry()) {
-            io::write_text(run_.config.output / "run.json", pretty(run_.record));
+            io::write_text(run_.config.output / "run.json", json_text(run_.record));
         }
     }
 
     /// Does not throw, so that the first error is the one that the user sees.
-    void record_failure(const char* status, const std::string& error) {
-        run_.record["error"] = error;
+    void record_failure(State state, const std::string& error) {
+        run_.record.error = error;
         try {
-            write_record(status);
+            write_record(state);
         } catch (const std::exception& second) {
             say(fmt::format("warning: {}", second.what()));
         }
@@ -277,6 +271,7 @@ void check_request(const Config& config, const Request& request) {
 
 Outcome run_study(const Config& config, const Request& request) {
     check_request(config, request);
+    io::start_reader();
     Request sorted = request;
     std::ranges::sort(sorted.cases);
     Study study(config, sorted);

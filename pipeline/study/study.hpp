@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/config/config.hpp"
-#include "pipeline/stage.hpp"
+#include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
 
@@ -18,8 +18,7 @@ struct Request {
 };
 
 struct Outcome {
-    /// The content of run.json.
-    Json record;
+    Record record;
     /// Empty unless cases failed.
     std::string failure;
 };

@@ -5,12 +5,11 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/sha256.hpp"
 #include "io/csv.hpp"
 #include "io/numeric_table.hpp"
-#include "io/sha256.hpp"
-#include "pipeline/stages/stages.hpp"
-#include "pipeline/stages/training_set.hpp"
 #include "pipeline/study/output_folder.hpp"
+#include "pipeline/study/stages.hpp"
 #include "som/winners.hpp"
 
 namespace chasm::pipeline {
@@ -32,7 +31,7 @@ Config table_config(const TableRequest& request) {
 }
 
 std::string table_digest(const io::NumericTable& table) {
-    io::Sha256 hash;
+    Sha256 hash;
     hash.add_text(pretty(table.feature_names));
     hash.add(std::as_bytes(std::span(table.values)));
     return hash.finish();
@@ -88,28 +87,21 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     const Provenance provenance = run.provenance(Kind::som, table_digest(table));
 
     run.clock.time_stage(Stage::som, [&] {
-        const RowFile all{"table", static_cast<std::int64_t>(table.values.size() / features),
-                          [&](std::int64_t first, std::span<float> rows) {
-                              std::copy_n(&table.values[first * features], rows.size(),
-                                          rows.begin());
-                          }};
-        StoredMap map;
-        map.feature_names = table.feature_names;
-        train_and_store(run,
-                        TrainingSet({all}, static_cast<int>(features),
-                                    config.max_samples.value_or(som::all_samples), config.som.seed),
-                        map, config.output, provenance);
+        store_map(run, config.output, provenance, [&](const habitat::Context& context) {
+            return StoredMap{
+                habitat::train_map(table.values, table.feature_names, config.method, context), ""};
+        });
     });
     run.clock.time_stage(Stage::cluster, [&] {
         cluster_units(run, config.output, run.provenance(Kind::model, provenance.fingerprint()));
     });
 
-    const Model model = read_model(Run::artifact_path(config.output, Kind::model));
+    const StoredModel model = read_model(Run::artifact_path(config.output, Kind::model));
     const StoredMap& map = model.map;
     const std::vector<std::uint8_t>& unit_cluster = model.habitats.unit_habitat;
     map.scaling.apply(table.values, run.machine.execution.threads);
-    const std::vector<std::int32_t> units =
-        som::WinnerSearch(map.trained.weights, config.som, run.machine.execution)(table.values);
+    const std::vector<std::int32_t> units = som::WinnerSearch(
+        map.trained.weights, config.method.som, run.machine.execution)(table.values);
     io::write_text(rows_path, rows_csv(table, units, unit_cluster));
 
     std::vector<std::int64_t> sizes(std::ranges::max(unit_cluster));

@@ -9,7 +9,7 @@
 #include "clustering/partition.hpp"
 #include "tests/support/volumes.hpp"
 
-namespace chasm::test {
+namespace chasm::test::clustering_descriptors_tests {
 namespace {
 
 using namespace clustering;
@@ -100,4 +100,4 @@ TEST(Partition, RestartsLeaveALocalOptimum) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::clustering_descriptors_tests

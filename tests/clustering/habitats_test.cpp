@@ -5,7 +5,7 @@
 #include "core/random.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::clustering_habitats_tests {
 namespace {
 
 using namespace clustering;
@@ -77,4 +77,4 @@ TEST(AdjustedRandIndex, ByHand) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::clustering_habitats_tests

@@ -9,7 +9,7 @@
 #include "core/simd.hpp"
 #include "verify/som_cases.hpp"
 
-namespace chasm::test {
+namespace chasm::test::clustering_ward_tests {
 namespace {
 
 using namespace clustering;
@@ -79,4 +79,4 @@ TEST(Ward, HasTheSameBitsOnAnyThreadsAndTarget) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::clustering_ward_tests

@@ -13,7 +13,7 @@
 #include "core/volume.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::core_tests {
 namespace {
 
 TEST(PortableMath, AgreesWithTheCLibrary) {
@@ -85,4 +85,4 @@ TEST(Simd, AnUnknownTargetListsTheKnownOnes) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::core_tests

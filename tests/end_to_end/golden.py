@@ -94,6 +94,8 @@ STUDIES = {
             "region_features": "none",
         },
     ),
+    "pair": ("ct pet", {"features": ["pair"], "haralick": {"window": 5, "masked": True}}),
+    "no_texture": ("ct pet", {"channels": {"pet": {"features": ["intensity"]}}}),
     "sarcoma": None,
 }
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from golden import GOLDEN, run_study
 from harness import DATA, chasm, checksums, needs_data, run_image, write_study
 
 EMULATED = {"program": "chasm-emulated"}
@@ -14,6 +15,12 @@ def test_a_real_ct_gets_the_cpus_checksums(tmp_path):
     run_image(image, tmp_path / "cpu", mask=mask, settings={"backend": "cpu"})
     run_image(image, tmp_path / "cuda", mask=mask, settings={"backend": "cuda"}, **EMULATED)
     assert checksums(tmp_path / "cuda") == checksums(tmp_path / "cpu")
+
+
+@pytest.mark.parametrize("name", ["pair", "all_features"])
+def test_studies_get_their_pinned_checksums(name, tmp_path):
+    found = run_study(name, tmp_path, settings={"backend": "cuda"}, **EMULATED)
+    assert found == json.loads(GOLDEN.read_text())[name]
 
 
 @pytest.mark.parametrize(

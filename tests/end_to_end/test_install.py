@@ -1,9 +1,13 @@
+import ctypes
 import os
+import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, case_file, load_nifti, run_image, save_nifti, textured
 
 
 def run(*command, **options):
@@ -14,13 +18,22 @@ def run(*command, **options):
     return result.stdout
 
 
-def run_example(source, folder, *options):
+def build_project(source, folder, *options):
     run("cmake", "-S", ROOT / source, "-B", folder, "-G", "Ninja", *options)
     run("cmake", "--build", folder)
-    return run(folder / "example")
+    return folder
 
 
-EXAMPLE_OUTPUT = "left: habitat 1, right: habitat 2\n"
+def run_example(source, folder, *options):
+    return run(build_project(source, folder, *options) / "example").splitlines()
+
+
+def check_example(lines):
+    assert lines[0] == "left: habitat 1, right: habitat 2"
+    # The thirds have 1,200 pixels, and means of 2 and 99.5.
+    sizes, means = np.array([line.split()[::6] for line in lines[1:]], float).T
+    assert sizes == pytest.approx([2400, 1200], abs=120)
+    assert means == pytest.approx([2, 99.5], abs=10)
 
 
 @pytest.fixture(scope="module")
@@ -59,24 +72,55 @@ def test_the_installed_headers_need_no_others(prefix, tmp_path):
     )
 
 
-@pytest.mark.parametrize("source", ["examples/library", "tests/releases/1/example"])
-def test_the_example_builds_against_the_installed_package(source, prefix, tmp_path):
-    assert run_example(source, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}") == EXAMPLE_OUTPUT
+def test_the_example_builds_against_the_installed_package(prefix, tmp_path):
+    check_example(run_example("examples/library", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"))
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="FetchContent needs a git clone")
-def test_the_example_builds_through_fetch_content(tmp_path):
-    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
-    assert (
-        run_example(
-            "examples/library",
-            tmp_path,
-            f"-DCHASM_GIT_URL={ROOT.as_uri()}",
-            f"-DCHASM_GIT_TAG={commit}",
-            "-DCHASM_CUDA=OFF",
-        )
-        == EXAMPLE_OUTPUT
+def test_the_first_releases_example_still_works_and_needs_no_new_package(prefix, tmp_path):
+    options = f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_OpenSSL=ON"
+    assert run_example("tests/releases/1/example", tmp_path, *options) == [
+        "left: habitat 1, right: habitat 2"
+    ]
+
+
+def test_a_shared_module_gives_two_threads_the_programs_labels(prefix, tmp_path):
+    module = (
+        build_project("tests/end_to_end/module", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+        / "liblabels.so"
     )
+    assert not re.search("ITK|hdf5|gdcm", run("ldd", module))
+
+    def labels_of(view):
+        labels = np.empty(view.shape, np.uint8)
+        ctypes.CDLL(module).find_labels(
+            view.ctypes, view.ctypes.shape, view.ctypes.strides, labels.ctypes
+        )
+        return labels
+
+    views = textured(1)[:, ::-1, ::2], np.asfortranarray(textured(2))
+    with ThreadPoolExecutor(2) as threads:
+        found = list(threads.map(labels_of, views))
+    for number, view in enumerate(views):
+        run_image(save_nifti(tmp_path / f"{number}.nii", view), tmp_path / f"out{number}")
+        assert np.array_equal(
+            found[number], load_nifti(case_file(tmp_path / f"out{number}", "habitats.nii.gz"))
+        )
+
+
+def test_the_example_builds_through_fetch_content(tmp_path):
+    # With this checkout's sources and flags, ccache has the libraries' objects already.
+    flags = re.findall(
+        r"^(?:CHASM_WERROR|CMAKE_BUILD_TYPE):.*",
+        (BUILD / "CMakeCache.txt").read_text(),
+        re.MULTILINE,
+    )
+    options = [
+        f"CHASM_GIT_URL={ROOT.as_uri()}",
+        f"FETCHCONTENT_SOURCE_DIR_CHASM={ROOT}",
+        "CHASM_CUDA=OFF",
+        *flags,
+    ]
+    check_example(run_example("examples/library", tmp_path, *(f"-D{option}" for option in options)))
 
 
 @pytest.mark.skipif(

@@ -6,6 +6,7 @@ import time
 from xml.etree import ElementTree
 
 import pytest
+from golden import write_config, write_inputs
 from harness import chasm, write_study
 from PIL import Image
 
@@ -102,6 +103,21 @@ def test_the_controls_work_and_markup_stays_text(settings, browser, tmp_path):
             == 12
         )
         assert "Number of habitats" in text_of(browser, "#map")
+    assert_quiet_and_offline(browser)
+
+
+def test_the_methods_name_each_channels_features(browser, tmp_path):
+    write_inputs(tmp_path)
+    settings = {
+        "features": ["pair", "contrast", "chi_square"],
+        "channels": {"pet": {"features": "intensity"}},
+    }
+    chasm("run", write_config(tmp_path, "ct pet", settings))
+    browser.get((tmp_path / "results/report.html").as_uri())
+    ct, pet = browser.execute_script("return methodsText()").split("Channel pet:")
+    assert "grain and skew of voxel pairs and the co-occurrence features contrast were" in ct
+    assert "chi square joined these features" in ct
+    assert pet.startswith(" Each voxel's intensity was its feature. Features were")
     assert_quiet_and_offline(browser)
 
 

@@ -7,7 +7,7 @@
 #include "tests/support/backends.hpp"
 #include "tests/support/volumes.hpp"
 
-namespace chasm::test {
+namespace chasm::test::filters_by_hand_tests {
 namespace {
 
 using namespace filters;
@@ -84,4 +84,4 @@ TEST_P(FiltersByHand, SlicesAreNoNeighbors) {
 INSTANTIATE_ON_EACH_BACKEND(FiltersByHand);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::filters_by_hand_tests

@@ -1,7 +1,7 @@
 #include "tests/support/backends.hpp"
 #include "verify/filter_cases.hpp"
 
-namespace chasm::test {
+namespace chasm::test::filters_cases_tests {
 namespace {
 
 class FilterCases : public OnEachCase<verify::filter_cases> {};
@@ -13,4 +13,4 @@ TEST_P(FilterCases, AgreeWithTheReferenceAndInEveryBit) {
 INSTANTIATE_TEST_SUITE_P(, FilterCases, FilterCases::parameters(), FilterCases::name);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::filters_cases_tests

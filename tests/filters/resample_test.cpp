@@ -7,7 +7,7 @@
 #include "filters/smooth.hpp"
 #include "tests/support/volumes.hpp"
 
-namespace chasm::test {
+namespace chasm::test::filters_resample_tests {
 namespace {
 
 using namespace filters;
@@ -77,4 +77,4 @@ RC_GTEST_PROP(Smooth, KeepsAConstantOnAnyRegion, ()) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::filters_resample_tests

@@ -145,7 +145,7 @@ void read_features(const std::string& path, Kind kind) {
         reader.read_rows(0, first, rows);
         reader.read_levels(0, first, std::ssize(voxels));
         Mask placed(reader.layout().picture.size);
-        BoxWalker walker(reader.layout().grid.size, reader.layout().picture);
+        habitat::BoxWalker walker(reader.layout().grid.size, reader.layout().picture);
         std::ranges::for_each(
             voxels, [&](std::int64_t voxel) { placed.values()[walker.place_of(voxel)] = 1; });
     });
@@ -171,7 +171,7 @@ bool parse_artifact(std::string_view bytes) {
             } else if (kind == Kind::habitats) {
                 const HabitatReader reader(path);
                 reader.read_labels({{}, reader.grid().size});
-                reader.summary();
+                reader.description();
             } else {
                 read_features(path, kind);
             }
@@ -183,12 +183,18 @@ bool parse_artifact(std::string_view bytes) {
 }
 
 std::string sound_artifact() {
+    const std::string part =
+        R"({"voxels":3,"voxels_without_features":0,"voxels_in_small_pieces":0,"share_entropy":0,)"
+        R"("ith_score":0,"faces":{"0_1":9},"habitats":[{"voxels":3,"pieces":1,"mean":1,"sd":0}]})";
+    const std::string summary =
+        R"(/summary="{"spacing":[1,1,1],"rim_voxels":[3],"quantization_error":1,"whole":)" + part +
+        R"(,"lesions":[)" + part + "]}";
     std::string lines = R"(/@chasm_format=1
 /@inputs="a
 /@trained_on="a
 /@settings="{}
 /feature_names="contrast
-/summary="{"whole": {}}
+)" + summary + R"(
 /voxel_index=3 : 0 2 5
 /features=3 1 : 1
 /levels=1 3 : 4

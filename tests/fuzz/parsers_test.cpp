@@ -3,7 +3,7 @@
 #include "core/random.hpp"
 #include "tests/fuzz/parsers.hpp"
 
-namespace chasm::test {
+namespace chasm::test::fuzz_parsers_tests {
 namespace {
 
 std::string mutated(std::string bytes, Random random) {
@@ -30,4 +30,4 @@ TEST(Parsers, TakeOrRefuseMutatedInputButNeverFailOtherwise) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::fuzz_parsers_tests

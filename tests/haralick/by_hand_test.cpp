@@ -4,7 +4,7 @@
 #include "tests/support/backends.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::haralick_by_hand_tests {
 namespace {
 
 using namespace haralick;
@@ -201,4 +201,4 @@ TEST_P(FeaturesByHand, CubesAverageThirteenDirections) {
 INSTANTIATE_ON_EACH_BACKEND(FeaturesByHand);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::haralick_by_hand_tests

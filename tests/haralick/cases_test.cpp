@@ -2,7 +2,7 @@
 #include "verify/feature_cases.hpp"
 #include "verify/same_bits.hpp"
 
-namespace chasm::test {
+namespace chasm::test::haralick_cases_tests {
 namespace {
 
 class FeatureCases : public OnEachCase<verify::feature_cases> {};
@@ -17,4 +17,4 @@ TEST_P(FeatureCases, AreAccurateWithTheSameBitsEverywhere) {
 INSTANTIATE_TEST_SUITE_P(, FeatureCases, FeatureCases::parameters(), FeatureCases::name);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::haralick_cases_tests

@@ -9,7 +9,7 @@
 #include "verify/feature_cases.hpp"
 #include "verify/same_bits.hpp"
 
-namespace chasm::test {
+namespace chasm::test::haralick_properties_tests {
 namespace {
 
 using namespace haralick;
@@ -203,4 +203,4 @@ TEST_P(FeatureProperties, ChunksChangeNoBit) {
 INSTANTIATE_ON_EACH_BACKEND(FeatureProperties);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::haralick_properties_tests

@@ -6,7 +6,7 @@
 #include "tests/support/backends.hpp"
 #include "tests/support/volumes.hpp"
 
-namespace chasm::test {
+namespace chasm::test::haralick_region_tests {
 namespace {
 
 using namespace haralick;
@@ -47,4 +47,4 @@ TEST_P(RegionByHand, TheEightNeighborMatrixIsTheMergedSymmetricOne) {
 INSTANTIATE_ON_EACH_BACKEND(RegionByHand);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::haralick_region_tests

@@ -2,16 +2,16 @@
 
 #include <fstream>
 
+#include "core/sha256.hpp"
 #include "filters/resample.hpp"
 #include "io/atomic_file.hpp"
 #include "io/hdf5.hpp"
 #include "io/image_file.hpp"
 #include "io/image_writer.hpp"
-#include "io/sha256.hpp"
 #include "io/text.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::io_files_tests {
 namespace {
 
 using namespace io;
@@ -80,4 +80,4 @@ TEST_F(Files, NiftiKeepsValuesAndAnObliqueGrid) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::io_files_tests

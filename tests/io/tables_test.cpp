@@ -6,7 +6,7 @@
 #include "io/text.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::io_tables_tests {
 namespace {
 
 using namespace io;
@@ -82,4 +82,4 @@ RC_GTEST_PROP(NumericTable, AnyTextGivesWholeRowsOrAnError, ()) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::io_tables_tests

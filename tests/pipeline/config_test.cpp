@@ -3,10 +3,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "habitat/features.hpp"
 #include "pipeline/config/keys.hpp"
 #include "tests/support/expect_error.hpp"
 
-namespace chasm::test {
+namespace chasm::test::pipeline_config_tests {
 namespace {
 
 using namespace pipeline;
@@ -18,22 +19,30 @@ Config config_with(const std::vector<std::string>& assignments) {
         {assignments.begin(), assignments.end()}, "study");
 }
 
+std::vector<std::string> names_with(const std::vector<std::string>& assignments) {
+    return feature_names(config_with(assignments).method);
+}
+
+windowing::Window scale_of(const Config& config, const Grid& grid = {}) {
+    return config.method.channels[0].texture.scales_on(grid).at(0);
+}
+
 void strict_cohort(std::string_view text, const char* folder) {
     parse_cohort(text, folder).problems.throw_if_any<UsageError>();
 }
 
 TEST(Config, HasTheDocumentedDefaults) {
     const Config config = config_with({});
-    const haralick::Settings& scale = config.channels[0].features.scales.at(0);
+    const windowing::Window scale = scale_of(config);
     EXPECT_EQ(
-        std::tuple(scale.window, scale.distance, scale.steps.size(), scale.symmetric, scale.masked),
+        std::tuple(scale.side, scale.distance, scale.steps.size(), scale.symmetric, scale.masked),
         std::tuple(9, 1, 4U, true, false));
-    EXPECT_EQ(config.feature_names.size(), 16);
-    EXPECT_EQ(config.som.lattice.units(), 400);
-    EXPECT_EQ(config.max_samples, 2000000);
+    EXPECT_EQ(feature_names(config.method).size(), 16);
+    EXPECT_EQ(config.method.som.lattice.units(), 400);
+    EXPECT_EQ(config.method.max_samples, 2000000);
     EXPECT_EQ(config.cohort.cases[0].images[0].path, "study/a.nii");
     EXPECT_EQ(config.output, "study/out");
-    EXPECT_FALSE(config.backend || config.clustering.habitats || config.memory_mb);
+    EXPECT_FALSE(config.backend || config.method.clustering.habitats || config.memory_mb);
 }
 
 template <class Enum, class Read>
@@ -54,34 +63,37 @@ TEST(Config, EachNameStandsForItsChoice) {
         "backend",
         {{"cpu", Backend::cpu}, {"cuda", Backend::cuda}, {"reference", Backend::reference}},
         [](const auto& c) { return c.backend; });
-    expect_choices<WindowShape>(
-        "haralick.plane", {{"xz", WindowShape::xz}, {"yz", WindowShape::yz}},
-        [](const auto& c) { return c.channels[0].features.scales_for({})[0].shape; });
+    expect_choices<WindowShape>("haralick.plane",
+                                {{"xz", WindowShape::xz}, {"yz", WindowShape::yz}},
+                                [](const auto& c) { return scale_of(c).shape; });
     expect_choices<Padding>("haralick.padding", {{"zero", Padding::zero}, {"none", Padding::none}},
-                            [](const auto& c) { return c.channels[0].features.scales[0].padding; });
-    expect_choices<LevelMode>("haralick.levels.mode",
-                              {{"bin_count", LevelMode::bin_count}, {"linear", LevelMode::linear}},
-                              [](const auto& c) { return c.channels[0].features.levels.mode; },
-                              {"haralick.levels.count=8"});
+                            [](const auto& c) { return scale_of(c).padding; });
+    expect_choices<LevelMode>(
+        "haralick.levels.mode",
+        {{"bin_count", LevelMode::bin_count}, {"linear", LevelMode::linear}},
+        [](const auto& c) { return c.method.channels[0].texture.levels.mode; },
+        {"haralick.levels.count=8"});
     expect_choices<ScalingMethod>("scaling.method",
                                   {{"zscore", ScalingMethod::zscore},
                                    {"minmax", ScalingMethod::minmax},
                                    {"none", ScalingMethod::none}},
-                                  [](const auto& c) { return c.scaling; });
+                                  [](const auto& c) { return c.method.scaling.method; });
     expect_choices<Distance>("som.distance",
                              {{"manhattan", Distance::manhattan}, {"tanimoto", Distance::tanimoto}},
-                             [](const auto& c) { return c.som.distance; });
+                             [](const auto& c) { return c.method.som.distance; });
     expect_choices<Neighborhood>(
         "som.neighborhood",
         {{"bubble", Neighborhood::bubble}, {"mexican_hat", Neighborhood::mexican_hat}},
-        [](const auto& c) { return c.som.neighborhood; });
+        [](const auto& c) { return c.method.som.neighborhood; });
     expect_choices<Start>("som.init", {{"samples", Start::samples}, {"random", Start::random}},
-                          [](const auto& c) { return c.som.start; });
+                          [](const auto& c) { return c.method.som.start; });
 
-    const Config other = config_with(
-        {"som.mode=online", "som.lattice=hexagonal", "som.toroidal=true", "som.columns=7.0",
-         "seed=5", R"(som.radius={"start": 3, "end": 0.5, "decay": "exponential"})",
-         "som.learning_rate.end=0.05"});
+    const habitat::Settings other =
+        config_with({"som.mode=online", "som.lattice=hexagonal", "som.toroidal=true",
+                     "som.columns=7.0", "seed=5",
+                     R"(som.radius={"start": 3, "end": 0.5, "decay": "exponential"})",
+                     "som.learning_rate.end=0.05"})
+            .method;
     EXPECT_EQ(std::tuple(other.som.mode, other.som.lattice.shape, other.som.lattice.toroidal,
                          other.som.lattice.columns, other.som.seed),
               std::tuple(Mode::online, LatticeShape::hexagonal, true, 7, 5U));
@@ -92,27 +104,18 @@ TEST(Config, EachNameStandsForItsChoice) {
 
 TEST(Config, ListsGiveEveryWindowWithEveryDistance) {
     EXPECT_THAT(
-        config_with({"haralick.window=[5,3]", "haralick.distance=[1,2]",
-                     R"(haralick.features=["contrast"])"})
-            .feature_names,
+        names_with({"haralick.window=[5,3]", "haralick.distance=[1,2]",
+                    R"(haralick.features=["contrast"])"}),
         ElementsAre("contrast__w5_d1", "contrast__w5_d2", "contrast__w3_d1", "contrast__w3_d2"));
 }
 
 TEST(Config, AnglesFollowTheImagesPlaneAndStepsDoNot) {
     const Grid coronal{{9, 9, 9}, {1, 5, 1}};
-    EXPECT_THAT(
-        config_with({"haralick.directions=[90]"}).channels[0].features.scales_for(coronal)[0].steps,
-        ElementsAre(Index3{0, 0, -1}));
-    EXPECT_THAT(config_with({"haralick.directions=[[1,0,1]]"})
-                    .channels[0]
-                    .features.scales_for(coronal)[0]
-                    .steps,
+    EXPECT_THAT(scale_of(config_with({"haralick.directions=[90]"}), coronal).steps,
+                ElementsAre(Index3{0, 0, -1}));
+    EXPECT_THAT(scale_of(config_with({"haralick.directions=[[1,0,1]]"}), coronal).steps,
                 ElementsAre(Index3{1, 0, 1}));
-    EXPECT_EQ(config_with({"haralick.dimensions=3"})
-                  .channels[0]
-                  .features.scales_for(coronal)[0]
-                  .steps.size(),
-              13);
+    EXPECT_EQ(scale_of(config_with({"haralick.dimensions=3"}), coronal).steps.size(), 13);
 }
 
 TEST(Config, MistakesNameTheKeyAndTheRemedy) {
@@ -140,12 +143,49 @@ TEST(Config, MistakesNameTheKeyAndTheRemedy) {
         {{"preprocess.normalize=zscore"}, "bin_width"},
         {{"clustering.small_components=mark"}, "no effect while"},
         {{"output=null", "cases=null"}, "\"cases\" is needed"},
+        {{R"(features=["pair_means"])"}, "pair_mean"},
+        {{"features=[]"}, "no channel has a feature"},
+        {{"features=pair", "haralick.features=ibsi"}, "no effect while \"features\""},
+        {{"features=pair", R"(extra_features=["intensity"])"}, "no effect while \"features\""},
+        {{"features=intensity", "haralick.window=5"}, "window\" has no effect without a texture"},
+        {{"features=intensity", "region_features=3d_merged"}, "no effect without a texture"},
         {{"som.rows"}, "KEY=VALUE"},
     };
     for (const auto& mistake : mistakes) {
         EXPECT_ERROR(config_with(mistake.first), mistake.second);
         EXPECT_THROW(config_with(mistake.first), UsageError);
     }
+}
+
+TEST(Config, FeaturesComeInTheListedOrderAndOnce) {
+    EXPECT_THAT(
+        names_with({R"(features=["intensity", "pair_grain", "pair", "chi_square", "contrast"])"}),
+        ElementsAre("intensity", "pair_grain", "pair_mean", "pair_roughness", "pair_skew",
+                    "chi_square", "contrast"));
+    EXPECT_THAT(
+        names_with({R"(features=["contrast", "pair_mean", "intensity"])", "haralick.window=[3,5]"}),
+        ElementsAre("contrast__w3_d1", "pair_mean__w3_d1", "contrast__w5_d1", "pair_mean__w5_d1",
+                    "intensity"));
+    EXPECT_EQ(names_with({R"(features=["chasm", "ibsi"])"}),
+              names_with({"haralick.features=ibsi"}));
+}
+
+TEST(Config, AKeyIsRecordedFromItsStageOn) {
+    const auto first_change = [](const std::string& assignment) -> std::optional<Stage> {
+        for (const Stage stage : {Stage::features, Stage::som, Stage::cluster, Stage::label}) {
+            if (recorded_keys(config_with({assignment}).resolved, stage) !=
+                recorded_keys(config_with({}).resolved, stage)) {
+                return stage;
+            }
+        }
+        return std::nullopt;
+    };
+    EXPECT_EQ(first_change("features=pair"), Stage::features);
+    EXPECT_EQ(first_change("seed=1"), Stage::som);
+    EXPECT_EQ(first_change("clustering.restarts=1"), Stage::cluster);
+    EXPECT_EQ(first_change("region_features=none"), Stage::label);
+    EXPECT_EQ(first_change("threads=3"), std::nullopt);
+    EXPECT_FALSE(recorded_keys(config_with({}).resolved, Stage::label).contains("features"));
 }
 
 TEST(Json, SyntaxErrorsGiveTheLineOrTheKey) {
@@ -211,12 +251,18 @@ TEST(Channels, KeepTheirOrderAndInheritWhatTheyDoNotOverride) {
          R"(haralick={"window": 5, "features": ["contrast"], "levels": {"mode": "bin_width", "width": 2}})",
          R"(channels.ct.haralick.levels={"mode": "bin_count", "count": 8})",
          R"(extra_features=["intensity"])"});
-    EXPECT_THAT(config.feature_names,
+    EXPECT_THAT(feature_names(config.method),
                 ElementsAre("t1__contrast", "t1__intensity", "ct__contrast", "ct__intensity"));
-    EXPECT_EQ(std::tuple(config.channels[0].features.levels.width,
-                         config.channels[1].features.levels.count,
-                         config.channels[1].features.scales[0].window),
+    EXPECT_EQ(std::tuple(config.method.channels[0].texture.levels.width,
+                         config.method.channels[1].texture.levels.count,
+                         config.method.channels[1].texture.windows[0]),
               std::tuple(2.0, 8, 5));
+    EXPECT_THAT(names_with({cases, "features=intensity", "channels.ct.features=null",
+                            R"(channels.ct.haralick.features=["contrast"])"}),
+                ElementsAre("t1__intensity", "ct__contrast"));
+    EXPECT_ERROR(
+        config_with({cases, R"(channels.ct={"features": [], "haralick": {"masked": true}})"}),
+        "channels.ct: .*no effect without a texture");
     EXPECT_ERROR(config_with({cases, "channels.pet.haralick.window=3"}), "names \"pet\", but");
     EXPECT_ERROR(config_with({cases, "channels.ct.som.rows=3"}), "same for all channels");
     EXPECT_ERROR(config_with({cases, "channels.ct.preprocess.resample_mm=[1,1,1]"}),
@@ -226,4 +272,4 @@ TEST(Channels, KeepTheirOrderAndInheritWhatTheyDoNotOverride) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::pipeline_config_tests

@@ -7,7 +7,7 @@
 #include "som/winners.hpp"
 #include "tests/support/backends.hpp"
 
-namespace chasm::test {
+namespace chasm::test::som_by_hand_tests {
 namespace {
 
 using namespace som;
@@ -182,4 +182,4 @@ TEST_P(SomByHand, TrainingEndsAtTheMeansOfSeparateGroups) {
 INSTANTIATE_ON_EACH_BACKEND(SomByHand);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::som_by_hand_tests

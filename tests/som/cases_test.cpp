@@ -1,7 +1,7 @@
 #include "tests/support/backends.hpp"
 #include "verify/som_cases.hpp"
 
-namespace chasm::test {
+namespace chasm::test::som_cases_tests {
 namespace {
 
 class SomCases : public OnEachCase<verify::som_cases> {};
@@ -13,4 +13,4 @@ TEST_P(SomCases, AreAccurateWithTheSameBitsEverywhere) {
 INSTANTIATE_TEST_SUITE_P(, SomCases, SomCases::parameters(), SomCases::name);
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::som_cases_tests

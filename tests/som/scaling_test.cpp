@@ -8,7 +8,7 @@
 
 #include "som/quantiles.hpp"
 
-namespace chasm::test {
+namespace chasm::test::som_scaling_tests {
 namespace {
 
 using namespace som;
@@ -72,4 +72,4 @@ RC_GTEST_PROP(Quartiles, EqualThoseOfTheSortedValues, ()) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::som_scaling_tests

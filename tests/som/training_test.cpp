@@ -5,7 +5,7 @@
 #include "tests/support/expect_error.hpp"
 #include "verify/som_cases.hpp"
 
-namespace chasm::test {
+namespace chasm::test::som_training_tests {
 namespace {
 
 using namespace som;
@@ -102,4 +102,4 @@ TEST(Training, StopsWhenProgressThrows) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::som_training_tests

@@ -6,7 +6,7 @@
 #include "verify/pairwise.hpp"
 #include "verify/same_bits.hpp"
 
-namespace chasm::test {
+namespace chasm::test::verify_tests {
 namespace {
 
 TEST(Pairwise, EveryTwoValuesMeet) {
@@ -35,4 +35,4 @@ TEST(Checks, FailJustPastTheirTolerance) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::verify_tests

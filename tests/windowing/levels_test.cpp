@@ -5,7 +5,7 @@
 #include "tests/support/expect_error.hpp"
 #include "windowing/window.hpp"
 
-namespace chasm::test {
+namespace chasm::test::windowing_levels_tests {
 namespace {
 
 using namespace windowing;
@@ -92,4 +92,4 @@ TEST(SlicePlane, LiesAcrossAThickOrSingleAxis) {
 }
 
 }  // namespace
-}  // namespace chasm::test
+}  // namespace chasm::test::windowing_levels_tests

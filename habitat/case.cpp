@@ -1,0 +1,134 @@
+#include "habitat/case.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace chasm::habitat {
+namespace {
+
+bool has_right_angles(const std::array<double, 9>& axes) {
+    bool right = true;
+    for_each_voxel({{}, {3, 3, 1}}, [&](Index3 pair) {
+        double product = 0;
+        for (int row = 0; row < 9; row += 3) {
+            product += axes.at(row + pair.x) * axes.at(row + pair.y);
+        }
+        right = right && std::abs(product - (pair.x == pair.y ? 1 : 0)) < 0.05;
+    });
+    return right;
+}
+
+void name_and_check(Image& image, const std::string& usual_name) {
+    image.name = image.name.empty() ? usual_name : image.name;
+    const Grid& grid = image.grid;
+    const auto is_length = [](double mm) { return mm > 0 && std::isfinite(mm); };
+    if (grid.size != image.values.size() || std::min({grid.size.x, grid.size.y, grid.size.z}) < 1 ||
+        !std::ranges::all_of(grid.spacing, is_length) ||
+        !std::isfinite(grid.origin[0] + grid.origin[1] + grid.origin[2]) ||
+        !has_right_angles(grid.direction)) {
+        throw UsageError(
+            fmt::format("{}: its grid ({}) is unusable; give it the size of its values, spacings "
+                        "above 0, and unit axes at right angles",
+                        image.name, grid_text(grid)));
+    }
+}
+
+double share_outside(const ImageView& mask, const Box& box, const filters::IndexMap& to_image,
+                     Index3 size) {
+    std::int64_t inside = 0;
+    std::int64_t outside = 0;
+    for (const Box& chunk : raster_chunks(box, 1 << 16)) {
+        const Mask part = mask.region_in(chunk);
+        for_each_voxel(part.box(), [&](Index3 at) {
+            if (part[at] != 0) {
+                ++(filters::covers(size, to_image(chunk.start + at)) ? inside : outside);
+            }
+        });
+    }
+    return static_cast<double>(outside) / static_cast<double>(inside + outside);
+}
+
+void place_mask(const Image& mask, filters::Interpolation method, const Context& context,
+                PlacedCase& subject) {
+    const Image& image = subject.channels.front();
+    const filters::IndexMap to_mask = map_onto(image, mask);
+    const Box occupied = mask.values.region_box();
+    if (voxel_count(occupied.size) == 0) {
+        throw Error("it is empty; give a mask with a region, or none");
+    }
+    const Box box = filters::mapped_box(occupied, to_mask.inverse(), image.grid.size);
+    const Mask placed =
+        filters::resample_region(mask.values, to_mask, box, method, context.threads());
+    const Box found = voxel_count(box.size) > 0 ? bounding_box(placed) : Box{};
+    const double lost = share_outside(mask.values, occupied, to_mask.inverse(), image.grid.size);
+    const std::string grids =
+        fmt::format("(mask: {}; image: {})", grid_text(mask.grid), grid_text(image.grid));
+    if (voxel_count(found.size) == 0) {
+        throw Error(fmt::format(
+            "its region {} {}; check that it belongs to this image",
+            lost == 1 ? "lies wholly outside the image" : "covers no voxel of the image", grids));
+    }
+    if (!to_mask.lossless()) {
+        context.warn(fmt::format(
+            "{}: it is on another grid than the image, and is resampled {}; check the overlay",
+            mask.name, grids));
+    }
+    if (lost > 0) {
+        context.warn(fmt::format(
+            "{}: {:.3g}% of its region lies outside the image, and is lost; check that it "
+            "belongs to this image",
+            mask.name, 100 * lost));
+    }
+    subject.region_box =
+        clipped(grown({box.start + found.start, found.size}, {1, 1, 1}), image.grid.size);
+    subject.region = filters::resample(
+        placed, {}, {subject.region_box.start - box.start, subject.region_box.size},
+        filters::Interpolation::nearest, context.threads());
+}
+
+}  // namespace
+
+std::string grid_text(const Grid& grid) {
+    return fmt::format("{} x {} x {} voxels of {:.6g} mm from ({:.6g}), direction [{:.3g}]",
+                       grid.size.x, grid.size.y, grid.size.z, fmt::join(grid.spacing, " x "),
+                       fmt::join(grid.origin, ", "), fmt::join(grid.direction, " "));
+}
+
+filters::IndexMap map_onto(const Image& from, const Image& to) {
+    if (from.has_geometry && to.has_geometry) {
+        return filters::map_between(from.grid, to.grid);
+    }
+    if (from.grid.size != to.grid.size) {
+        throw Error(
+            fmt::format("it ({}) and the image ({}) differ in size, and one has no geometry to "
+                        "match them by; give them one size",
+                        grid_text(to.grid), grid_text(from.grid)));
+    }
+    return {};
+}
+
+PlacedCase place(Case subject, const Settings& settings, const Context& context) {
+    if (subject.channels.empty() || subject.channels.size() != settings.channels.size()) {
+        throw UsageError(
+            fmt::format("it has {} images, but the settings have {} channels; give one for each",
+                        subject.channels.size(), settings.channels.size()));
+    }
+    context.check();
+    for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
+        const std::string& name = settings.channels[channel].name;
+        name_and_check(subject.channels[channel], name.empty() ? "the image" : name);
+    }
+    const Box whole = subject.channels.front().values.box();
+    PlacedCase placed{std::move(subject.channels), whole, {}, std::move(subject.owner)};
+    if (subject.mask) {
+        name_and_check(*subject.mask, "the mask");
+        in_context(subject.mask->name, [&] {
+            place_mask(*subject.mask, settings.mask_interpolation, context, placed);
+        });
+    } else {
+        placed.region = Mask(whole.size, 1);
+    }
+    return placed;
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,67 @@
+#pragma once
+
+// One patient's images and mask, as views of the caller's arrays:
+//
+//     const Case p01{"p01", {{ct_view, ct_grid}, {pet_view, pet_grid}}, Image(mask_view)};
+//
+// Images with a Grid are matched in physical space, so each may have its own. One without is
+// matched voxel by voxel, and must have the first channel's size.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/view.hpp"
+#include "habitat/context.hpp"
+#include "habitat/settings.hpp"
+
+namespace chasm::habitat {
+
+struct Image {
+    /// As a first channel, it has voxels of 1 mm.
+    Image(ImageView view) : values(view), grid{view.size()}, has_geometry(false) {}
+    /// The grid must have the view's size.
+    Image(ImageView view, const Grid& where) : values(view), grid(where), has_geometry(true) {}
+
+    ImageView values;
+    Grid grid;
+    bool has_geometry;
+    /// What messages call it, such as its file. Empty: its channel, or "the mask".
+    std::string name;
+};
+
+struct Case {
+    std::string id;
+    /// In the order of Settings::channels.
+    std::vector<Image> channels;
+    /// Its voxels that are not 0 are the region. Unset: the whole image is.
+    std::optional<Image> mask = std::nullopt;
+    /// Whatever keeps the views' memory alive, if the caller does not.
+    std::shared_ptr<const void> owner = nullptr;
+};
+
+/// A case with its mask brought onto the first channel's grid.
+struct PlacedCase {
+    std::vector<Image> channels;
+    /// Holds the region with a voxel around it, as far as the grid goes.
+    Box region_box;
+    Mask region;
+    std::shared_ptr<const void> owner;
+
+    /// SHA-256 of the grids, the values and the region, whatever their type and layout. It seeds
+    /// the case's share of a training set, and takes a pass over the whole images.
+    std::string digest() const;
+};
+
+/// Throws Error if the mask's region misses the image.
+PlacedCase place(Case subject, const Settings& settings, const Context& context = {});
+
+/// From the voxels of one image to those of another: through physical space, or by index where
+/// either has no geometry.
+filters::IndexMap map_onto(const Image& from, const Image& to);
+
+/// For messages.
+std::string grid_text(const Grid& grid);
+
+}  // namespace chasm::habitat

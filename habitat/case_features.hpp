@@ -1,0 +1,113 @@
+#pragma once
+
+// A case's features, wherever they are kept. The later steps read them in ranges of rows through
+// CaseFeatures, and extract() writes them likewise through FeatureSink. FeatureMaps is both, in
+// memory. Implement the two to keep features elsewhere, as the program does with features.h5.
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/grid.hpp"
+#include "core/volume.hpp"
+
+namespace chasm::habitat {
+
+struct FeatureLayout {
+    Grid grid;
+    Grid input_grid;
+    std::vector<std::string> names;
+    /// Each region voxel has a row, in the raster order of the working grid.
+    std::int64_t voxels = 0;
+    /// The part of the images that is kept for pictures and descriptors.
+    Box picture;
+    int channels = 1;
+    /// Empty, unless each direction has rows of its own.
+    std::vector<Index3> steps = {};
+    /// With steps: the columns that averaging cannot reproduce, which also come averaged.
+    std::vector<std::int32_t> fused_columns = {};
+};
+
+class CaseFeatures {
+public:
+    virtual ~CaseFeatures() = default;
+
+    virtual const FeatureLayout& layout() const = 0;
+    /// `direction` is 0 for averaged features.
+    virtual void read_rows(int direction, std::int64_t first, std::span<float> rows) const = 0;
+    /// A row of the fused columns for each voxel.
+    virtual std::vector<float> read_fused(std::int64_t first, std::int64_t count) const = 0;
+    /// Each row's linear_index() in the working grid.
+    virtual std::vector<std::int64_t> read_voxels(std::int64_t first, std::int64_t count) const = 0;
+    /// Each row's gray level; `no_level` in a channel that has none, or only rounded ones.
+    virtual std::vector<std::int32_t> read_levels(int channel, std::int64_t first,
+                                                  std::int64_t count) const = 0;
+    virtual std::vector<float> read_picture_slice(int channel, int slice) const = 0;
+
+    /// A channel's preprocessed values in a box of the grid that lies in the picture.
+    Volume<float> read_picture(int channel, const Box& box) const;
+    /// Some columns in such a box, with NaN outside the region.
+    std::vector<Volume<float>> read_maps(int direction, const Box& box,
+                                         const std::vector<int>& columns) const;
+    /// The first row whose voxel lies in that slice of the grid or a later one.
+    std::int64_t first_row_of(int slice) const;
+    /// Calls `visit(first row, its voxels' indices)` for runs of rows that take little memory.
+    void for_each_run(
+        const std::function<void(std::int64_t, std::span<const std::int64_t>)>& visit) const;
+};
+
+/// After begin(), it gets everything that CaseFeatures reads, in pieces.
+class FeatureSink {
+public:
+    virtual ~FeatureSink() = default;
+
+    virtual void begin(const FeatureLayout& layout) = 0;
+    virtual void write_rows(int direction, std::int64_t first, std::span<const float> rows) = 0;
+    virtual void write_fused(std::int64_t first, std::span<const float> rows) = 0;
+    virtual void write_voxels(std::int64_t first, std::span<const std::int64_t> indices) = 0;
+    virtual void write_levels(int channel, std::int64_t first,
+                              std::span<const std::int32_t> levels) = 0;
+    virtual void write_picture_slice(int channel, int slice, std::span<const float> values) = 0;
+};
+
+class FeatureMaps final : public CaseFeatures, public FeatureSink {
+public:
+    /// A row for each region voxel and direction, with a column for each of the layout's names.
+    std::span<const float> values() const { return values_; }
+    /// One feature on the input image's grid, with NaN outside the region.
+    Volume<float> map(const std::string& name, int direction = 0) const;
+    std::int64_t bytes() const;
+
+    const FeatureLayout& layout() const override { return layout_; }
+    void read_rows(int direction, std::int64_t first, std::span<float> rows) const override;
+    std::vector<float> read_fused(std::int64_t first, std::int64_t count) const override;
+    std::vector<std::int64_t> read_voxels(std::int64_t first, std::int64_t count) const override;
+    std::vector<std::int32_t> read_levels(int channel, std::int64_t first,
+                                          std::int64_t count) const override;
+    std::vector<float> read_picture_slice(int channel, int slice) const override;
+
+private:
+    void begin(const FeatureLayout& layout) override;
+    void write_rows(int direction, std::int64_t first, std::span<const float> rows) override;
+    void write_fused(std::int64_t first, std::span<const float> rows) override;
+    void write_voxels(std::int64_t first, std::span<const std::int64_t> indices) override;
+    void write_levels(int channel, std::int64_t first,
+                      std::span<const std::int32_t> levels) override;
+    void write_picture_slice(int channel, int slice, std::span<const float> values) override;
+
+    std::int64_t row_start(int direction, std::int64_t row) const;
+    std::int64_t slice_start(int channel, int slice) const;
+
+    FeatureLayout layout_;
+    std::vector<float> values_;
+    std::vector<float> fused_;
+    std::vector<std::int64_t> voxels_;
+    std::vector<std::int32_t> levels_;
+    std::vector<float> picture_;
+};
+
+/// Whether a voxel has features: a scale whose window held no pair leaves NaN.
+bool has_features(std::span<const float> row);
+
+}  // namespace chasm::habitat

@@ -1,0 +1,83 @@
+#include "habitat/columns.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "core/problems.hpp"
+
+namespace chasm::habitat {
+
+FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
+                               const Context& context) {
+    Index3 reach;
+    std::vector<bool> needs_values(settings.channels.size());
+    for (const Column& column : columns_of(settings)) {
+        if (column.facts().input == windowing::Input::values) {
+            needs_values[column.channel] = true;
+        } else {
+            const Texture& texture = settings.channels[column.channel].texture;
+            reach = max_each(reach, column.family->reach(texture.widest_on(subject.grid)).voxels);
+        }
+    }
+    const Box box = clipped(grown(bounding_box(subject.region), reach), subject.region.size());
+    region = subject.region.cropped(box);
+    start_in_values = box.start;
+    start = subject.box.start + box.start;
+    Problems problems;
+    for (std::size_t channel = 0; channel < settings.channels.size(); ++channel) {
+        context.check();
+        OfChannel& own = channels.emplace_back();
+        own.scales = settings.channels[channel].texture.scales_on(subject.grid);
+        problems.attempt(
+            [&] { own.levels = level_channel(subject, channel, settings, reach, context); });
+        Volume<double> values = std::move(subject.channels[channel].values);
+        own.values = needs_values[channel] ? std::move(values) : Volume<double>();
+    }
+    subject.region = {};
+    problems.throw_if_any<Error>();
+}
+
+ColumnMapper::ColumnMapper(const FeatureSources& sources, const std::vector<Column>& columns,
+                           std::optional<int> direction, const Execution& execution)
+    : region_(sources.region), columns_(columns.size()) {
+    std::map<std::tuple<std::size_t, const windowing::Family*, std::size_t>, Block> blocks;
+    for (std::size_t place = 0; place < columns.size(); ++place) {
+        const Column& column = columns[place];
+        Block& block = blocks[{column.channel, column.family, column.scale}];
+        block.features.push_back(column.feature);
+        block.columns.push_back(place);
+    }
+    for (auto& [key, block] : blocks) {
+        const Column& column = columns[block.columns.front()];
+        const FeatureSources::OfChannel& channel = sources.channels[column.channel];
+        windowing::Window window = channel.scales[column.scale];
+        if (direction && column.facts().input != windowing::Input::values) {
+            window.steps = {window.steps.at(*direction)};
+        }
+        block.mapper = column.family->make_mapper(
+            {sources.region, channel.levels, channel.values, sources.start_in_values}, window,
+            block.features, execution);
+        blocks_.push_back(std::move(block));
+    }
+}
+
+std::span<const float> ColumnMapper::compute(const Box& box) {
+    const std::size_t voxels = count_region(region_, box);
+    for (const Block& block : blocks_) {
+        part_.resize(voxels * block.columns.size());
+        block.mapper->compute(box, part_);
+        if (blocks_.size() == 1) {
+            return part_;
+        }
+        rows_.resize(voxels * columns_);
+        auto next = part_.begin();
+        for (std::size_t row = 0; row < rows_.size(); row += columns_) {
+            for (const std::size_t column : block.columns) {
+                rows_[row + column] = *next++;
+            }
+        }
+    }
+    return rows_;
+}
+
+}  // namespace chasm::habitat

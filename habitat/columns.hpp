@@ -1,0 +1,54 @@
+#pragma once
+
+// Joins the mappers of all families, channels and scales into rows of features.
+
+#include "habitat/features.hpp"
+#include "habitat/prepare.hpp"
+
+namespace chasm::habitat {
+
+/// What a case's features are computed from.
+struct FeatureSources {
+    struct OfChannel {
+        windowing::LevelImage levels;
+        Volume<double> values;
+        std::vector<windowing::Window> scales;
+    };
+
+    /// Takes the case's values. Throws one Error for all channels that cannot get levels.
+    FeatureSources(PreparedCase& subject, const Settings& settings, const Context& context);
+
+    std::vector<OfChannel> channels;
+    /// The region, in the box that the widest window reaches.
+    Mask region;
+    /// That box's first voxel, in the channels' values and in the working grid.
+    Index3 start_in_values;
+    Index3 start;
+};
+
+/// Computes some columns side by side. The sources must outlive it.
+class ColumnMapper {
+public:
+    /// With a direction, for that one instead of the mean of all.
+    ColumnMapper(const FeatureSources& sources, const std::vector<Column>& columns,
+                 std::optional<int> direction, const Execution& execution);
+
+    /// A row for each region voxel of the box, valid until the next call.
+    std::span<const float> compute(const Box& box);
+
+private:
+    /// The columns of one family at one scale of one channel.
+    struct Block {
+        std::vector<int> features;
+        std::vector<std::size_t> columns;
+        std::unique_ptr<windowing::FeatureMapper> mapper;
+    };
+
+    const Mask& region_;
+    std::size_t columns_;
+    std::vector<Block> blocks_;
+    std::vector<float> part_;
+    std::vector<float> rows_;
+};
+
+}  // namespace chasm::habitat

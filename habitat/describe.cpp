@@ -1,0 +1,120 @@
+#include "habitat/describe.hpp"
+
+#include "core/morphology.hpp"
+#include "habitat/box_walker.hpp"
+#include "habitat/features.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+RegionSummary summary_of(const clustering::Descriptors& descriptors) {
+    const bool labelled = descriptors.voxels() > 0;
+    RegionSummary summary{descriptors.voxels(),
+                          descriptors.without_features,
+                          descriptors.in_small_pieces,
+                          labelled ? descriptors.share_entropy() : NAN,
+                          labelled ? descriptors.ith_score() : NAN,
+                          descriptors.faces};
+    for (const clustering::HabitatDescriptors& habitat : descriptors.habitats) {
+        summary.habitats.push_back(
+            habitat.voxels > 0
+                ? HabitatSummary{habitat.voxels, habitat.pieces, habitat.mean, habitat.deviation}
+                : HabitatSummary{});
+    }
+    return summary;
+}
+
+std::vector<std::int64_t> rim_voxels(const Labels& labelled, Index3 reach) {
+    const std::span<const std::uint8_t> labels = labelled.values.values();
+    Mask outside(labelled.box.size);
+    std::ranges::transform(labels, outside.values().begin(),
+                           [](std::uint8_t label) { return label == 0; });
+    const Mask rim = dilated(std::move(outside), reach);
+    std::vector<std::int64_t> counts(256);
+    for (std::size_t at = 0; at < labels.size(); ++at) {
+        if (rim.values()[at] != 0) {
+            ++counts[labels[at]];
+        }
+    }
+    return {counts.begin() + 1, counts.begin() + 1 + labelled.habitats};
+}
+
+/// Nothing if the channel has none.
+std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features, int channel,
+                                                   const Box& box) {
+    if (features.read_levels(channel, 0, 1).front() == windowing::no_level) {
+        return std::nullopt;
+    }
+    windowing::LevelImage image{Volume<std::int32_t>(box.size), Mask(box.size), box.start,
+                                INT32_MAX, INT32_MIN};
+    BoxWalker walker(features.layout().grid.size, box);
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        const std::vector<std::int32_t> levels =
+            features.read_levels(channel, first, std::ssize(voxels));
+        for (std::size_t row = 0; row < voxels.size(); ++row) {
+            image.levels.values()[walker.place_of(voxels[row])] = levels[row];
+            image.lowest = std::min(image.lowest, levels[row]);
+            image.highest = std::max(image.highest, levels[row]);
+        }
+    });
+    if (std::int64_t{image.highest} - image.lowest > windowing::max_level_span) {
+        throw Error("its stored gray levels are damaged; extract its features again");
+    }
+    image.level_count = std::int64_t{image.highest} - std::min(image.lowest, 1) + 1;
+    return image;
+}
+
+void add_region_features(const Labels& labels, const CaseFeatures& features, int channel,
+                         const Settings& settings, const Context& context, RegionSummary& whole) {
+    using enum haralick::Aggregation;
+    const Channel& wanted = settings.channels[channel];
+    const haralick::Aggregation aggregation = settings.region_aggregation.value_or(
+        wanted.texture.shape == windowing::WindowShape::cube ? merged_3d : merged_25d);
+    std::optional<windowing::LevelImage> image = stored_levels(features, channel, labels.box);
+    for (int habitat = 0; habitat <= labels.habitats; ++habitat) {
+        context.check();
+        auto& values =
+            (habitat == 0 ? whole.region_features : whole.habitats[habitat - 1].region_features)
+                .emplace_back();
+        if (image) {
+            std::ranges::transform(labels.values.values(), image->region.values().begin(),
+                                   [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
+                                       return own == 0 ? label != 0 : label == own;
+                                   });
+            values = haralick::region_features(*image, wanted.texture.region_on(labels.grid),
+                                               aggregation, context.execution);
+        } else if (has_texture(wanted)) {
+            values.emplace().fill(NAN);
+        }
+    }
+}
+
+}  // namespace
+
+Description describe(const Labels& labels, const CaseFeatures& features, const Settings& settings,
+                     const Context& context) {
+    const FeatureLayout& layout = features.layout();
+    if (labels.box != layout.picture || labels.values.size() != labels.box.size ||
+        layout.channels != std::ssize(settings.channels)) {
+        throw Error("the labels, the features and the settings are not of one case and study");
+    }
+    const clustering::CaseDescriptors descriptors = clustering::describe(
+        labels.values, features.read_picture(0, labels.box), labels.habitats, layout.grid.size);
+    const auto textured = std::ranges::find_if(settings.channels, has_texture);
+    const Index3 reach = textured == settings.channels.end()
+                             ? Index3{}
+                             : textured->texture.widest_on(layout.grid).reach();
+    Description description{layout.grid.spacing,
+                            summary_of(descriptors.whole),
+                            {},
+                            rim_voxels(labels, reach),
+                            labels.quantization_error};
+    std::ranges::transform(descriptors.lesions, std::back_inserter(description.lesions),
+                           summary_of);
+    for (int channel = 0; channel < layout.channels && settings.region_features; ++channel) {
+        add_region_features(labels, features, channel, settings, context, description.whole);
+    }
+    return description;
+}
+
+}  // namespace chasm::habitat

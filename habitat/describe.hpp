@@ -1,0 +1,56 @@
+#pragma once
+
+// Step 5. describe() measures a labelled case: the numbers of habitats.csv and lesions.csv, which
+// docs/methods.md defines. A value that does not exist is NaN.
+
+#include <map>
+
+#include "habitat/predict.hpp"
+
+namespace chasm::habitat {
+
+/// For each channel, IBSI's co-occurrence features by haralick::Feature. Unset for a channel
+/// without texture, and NaN for one whose levels were only rounded.
+using RegionFeatures = std::vector<std::optional<std::array<double, haralick::feature_count>>>;
+
+struct HabitatSummary {
+    std::int64_t voxels = 0;
+    std::int64_t pieces = 0;
+    /// Of the first channel.
+    double mean = NAN;
+    double deviation = NAN;
+    /// Empty in a lesion, and where the settings ask for none.
+    RegionFeatures region_features = {};
+};
+
+/// The whole region, or one lesion.
+struct RegionSummary {
+    /// Those with a habitat.
+    std::int64_t voxels = 0;
+    std::int64_t without_features = 0;
+    std::int64_t in_small_pieces = 0;
+    double share_entropy = NAN;
+    double ith_score = NAN;
+    /// Shared faces for (lower, higher) habitat, where 0 is outside the region or the image.
+    std::map<std::pair<int, int>, std::int64_t> faces = {};
+    /// Habitat 1 first.
+    std::vector<HabitatSummary> habitats = {};
+    RegionFeatures region_features = {};
+};
+
+struct Description {
+    /// Of the working grid, whose voxels are counted.
+    std::array<double, 3> spacing{};
+    RegionSummary whole;
+    /// The region's pieces, corners touching, largest first.
+    std::vector<RegionSummary> lesions;
+    /// For each habitat, its voxels whose window reaches a voxel of the image outside the region.
+    std::vector<std::int64_t> rim_voxels;
+    double quantization_error = 0;
+};
+
+/// The labels must be those of these features.
+Description describe(const Labels& labels, const CaseFeatures& features, const Settings& settings,
+                     const Context& context = {});
+
+}  // namespace chasm::habitat

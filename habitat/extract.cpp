@@ -1,0 +1,241 @@
+#include "habitat/extract.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "habitat/columns.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+/// Warns where a channel's windows are far from cubes, or see few of its own voxels.
+void warn_about_windows(const PreparedCase& subject, const Settings& settings,
+                        const Context& context) {
+    expect(subject.channels.size() == settings.channels.size(),
+           "the case was prepared with these settings");
+    for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
+        const Channel& wanted = settings.channels[channel];
+        const windowing::Window scale =
+            std::ranges::min(wanted.texture.scales_on(subject.grid), {}, &windowing::Window::side);
+        const std::array<double, 9>& steps = subject.channels[channel].to_source.matrix;
+        std::vector<double> millimetres;
+        std::vector<double> voxels;
+        for (int axis = 0; axis < 3 && has_texture(wanted); ++axis) {
+            if (scale.reach()[axis] > 0 && subject.grid.size[axis] > 1) {
+                millimetres.push_back(scale.side * subject.grid.spacing.at(axis));
+                voxels.push_back(scale.side * std::hypot(steps.at(axis), steps.at(3 + axis),
+                                                         steps.at(6 + axis)));
+            }
+        }
+        const std::string span =
+            fmt::format("{}window {} spans {:.3g} mm, or {:.2g} original voxels",
+                        wanted.name.empty() ? "" : "in channel " + wanted.name + ", ", scale.side,
+                        fmt::join(millimetres, " x "), fmt::join(voxels, " x "));
+        if (!voxels.empty() && 2 * std::ranges::min(voxels) < scale.side) {
+            context.warn(
+                span +
+                ", so much of its texture comes from interpolation; use a wider window or a "
+                "coarser grid");
+        } else if (millimetres.size() == 3 &&
+                   std::ranges::max(millimetres) > 1.5 * std::ranges::min(millimetres)) {
+            context.warn(
+                span +
+                ", so its directions see different scales; use 2D windows on thick slices, or set "
+                "preprocess.resample_mm");
+        }
+    }
+}
+
+void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sink) {
+    std::vector<float> slice(std::int64_t{box.size.x} * box.size.y);
+    for (int channel = 0; channel < std::ssize(subject.channels); ++channel) {
+        const Volume<double>& values = subject.channels[channel].values;
+        for (int z = 0; z < box.size.z; ++z) {
+            for (int y = 0; y < box.size.y; ++y) {
+                std::copy_n(&values[box.start - subject.box.start + Index3{0, y, z}], box.size.x,
+                            &slice[std::int64_t{y} * box.size.x]);
+            }
+            sink.write_picture_slice(channel, z, slice);
+        }
+    }
+}
+
+/// As many voxels as fit a part of the memory and take about a second.
+std::int64_t chunk_voxels(const FeatureSources& sources, std::int64_t columns,
+                          const Context& context) {
+    const Execution& execution = context.execution;
+    std::int64_t cost = 0;
+    for (const FeatureSources::OfChannel& channel : sources.channels) {
+        for (const windowing::Window& scale : channel.scales) {
+            cost += std::ssize(scale.steps) * scale.side *
+                    (scale.shape == windowing::WindowShape::cube ? scale.side : 1);
+        }
+    }
+    std::int64_t by_time = (std::int64_t{1} << 26) *
+                           (execution.backend == Backend::cuda ? 32 : execution.threads) / cost;
+    by_time /= execution.backend == Backend::reference ? 1024 : 1;
+    const std::int64_t bytes = std::min<std::int64_t>(context.memory_bytes / 8, 128 << 20);
+    return std::max<std::int64_t>(std::min(by_time, bytes / (4 * columns + 12)), 64);
+}
+
+template <class T, class Value>
+std::vector<T> at_region_voxels(const Mask& region, const Box& box, const Value& value_at) {
+    std::vector<T> values;
+    values.reserve(count_region(region, box));
+    for_each_voxel(box, [&](Index3 at) {
+        if (region[at] != 0) {
+            values.push_back(value_at(at));
+        }
+    });
+    return values;
+}
+
+void write_voxels(const FeatureSources& sources, const std::vector<Box>& chunks, Index3 grid_size,
+                  FeatureSink& sink) {
+    std::int64_t first = 0;
+    for (const Box& chunk : chunks) {
+        const auto indices = at_region_voxels<std::int64_t>(sources.region, chunk, [&](Index3 at) {
+            return linear_index(sources.start + at, grid_size);
+        });
+        sink.write_voxels(first, indices);
+        for (int channel = 0; channel < std::ssize(sources.channels); ++channel) {
+            const windowing::LevelImage& image = sources.channels[channel].levels;
+            // A rounded level has another value in each case, so region features would not compare.
+            sink.write_levels(
+                channel, first,
+                image.rounded || image.levels.values().empty()
+                    ? std::vector(indices.size(), windowing::no_level)
+                    : at_region_voxels<std::int32_t>(sources.region, chunk,
+                                                     [&](Index3 at) { return image.levels[at]; }));
+        }
+        first += std::ssize(indices);
+    }
+}
+
+/// Sets the layout's steps and fused columns, and returns those columns.
+std::vector<Column> set_directions(const std::vector<Column>& columns, const Settings& settings,
+                                   FeatureLayout& layout) {
+    std::vector<Column> fused;
+    for (std::size_t place = 0; place < columns.size(); ++place) {
+        const Column& column = columns[place];
+        if (!column.facts().averages_exactly) {
+            layout.fused_columns.push_back(static_cast<std::int32_t>(place));
+            fused.push_back(column);
+        }
+        if (column.facts().input != windowing::Input::values) {
+            const auto steps =
+                settings.channels[column.channel].texture.widest_on(layout.grid).steps;
+            expect(layout.steps.empty() || layout.steps == steps,
+                   "all channels have the same directions");
+            layout.steps = steps;
+        }
+    }
+    expect(!layout.steps.empty(), "some feature has directions");
+    return fused;
+}
+
+}  // namespace
+
+void extract(PreparedCase subject, const Settings& settings, const Context& context,
+             FeatureSink& sink, Directions directions) {
+    validate(settings);
+    warn_about_windows(subject, settings, context);
+    const std::vector<Column> columns = columns_of(settings);
+    FeatureLayout layout{subject.grid,
+                         subject.input_grid,
+                         feature_names(settings),
+                         count_region(subject.region, subject.region.box()),
+                         subject.picture(),
+                         static_cast<int>(subject.channels.size())};
+    const bool apart = directions == Directions::apart;
+    const std::vector<Column> averaged =
+        apart ? set_directions(columns, settings, layout) : columns;
+    sink.begin(layout);
+    write_picture(subject, layout.picture, sink);
+
+    const FeatureSources sources(subject, settings, context);
+    const std::vector<Box> chunks =
+        raster_chunks(sources.region.box(), chunk_voxels(sources, std::ssize(columns), context));
+    write_voxels(sources, chunks, layout.grid.size, sink);
+    const auto passes = static_cast<int>(layout.steps.size()) + (averaged.empty() ? 0 : 1);
+    const Progress progress = context.progress("features");
+    for (int pass = 0; pass < passes; ++pass) {
+        const auto direction = pass < std::ssize(layout.steps) ? std::optional(pass) : std::nullopt;
+        ColumnMapper mapper(sources, direction ? columns : averaged, direction, context.execution);
+        std::int64_t first = 0;
+        for (const Box& chunk : chunks) {
+            const std::span<const float> rows = mapper.compute(chunk);
+            apart && !direction ? sink.write_fused(first, rows)
+                                : sink.write_rows(pass, first, rows);
+            first += std::ssize(rows) / std::ssize(direction ? columns : averaged);
+            progress((pass + static_cast<double>(first) / static_cast<double>(layout.voxels)) /
+                     passes);
+        }
+    }
+}
+
+FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context) {
+    FeatureMaps maps;
+    extract(std::move(subject), settings, context, maps);
+    return maps;
+}
+
+void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Context& context) {
+    FeatureLayout layout = apart.layout();
+    const auto directions = static_cast<int>(std::exchange(layout.steps, {}).size());
+    const std::vector<std::int32_t> columns = std::exchange(layout.fused_columns, {});
+    expect(directions > 0, "the directions are apart");
+    sink.begin(layout);
+    for_each_voxel({{}, {1, layout.picture.size.z, layout.channels}}, [&](Index3 at) {
+        sink.write_picture_slice(at.z, at.y, apart.read_picture_slice(at.z, at.y));
+    });
+    const Progress progress = context.progress("features");
+    apart.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        const std::int64_t count = std::ssize(voxels);
+        std::vector<float> mean(count * layout.names.size());
+        std::vector<float> each(mean.size() * directions);
+        for (int direction = 0; direction < directions; ++direction) {
+            apart.read_rows(direction, first,
+                            std::span(each).subspan(direction * mean.size(), mean.size()));
+        }
+        windowing::average_directions(each, mean, context.execution.backend);
+        const std::vector<float> fused = apart.read_fused(first, count);
+        for (std::size_t at = 0; at < fused.size(); ++at) {
+            mean[at / columns.size() * layout.names.size() + columns[at % columns.size()]] =
+                fused[at];
+        }
+        sink.write_rows(0, first, mean);
+        sink.write_voxels(first, voxels);
+        for (int channel = 0; channel < layout.channels; ++channel) {
+            sink.write_levels(channel, first, apart.read_levels(channel, first, count));
+        }
+        progress(static_cast<double>(first + count) / static_cast<double>(layout.voxels));
+    });
+}
+
+bool try_extract(PreparedCase subject, const Settings& settings, const Context& context) {
+    warn_about_windows(subject, settings, context);
+    const FeatureSources sources(subject, settings, context);
+    for (std::size_t channel = 0; channel < sources.channels.size(); ++channel) {
+        const windowing::LevelImage& image = sources.channels[channel].levels;
+        if (!image.levels.values().empty() && image.lowest == image.highest) {
+            context.warn(subject.channels[channel].name +
+                         " is constant around the region, so it shows no habitats");
+        }
+    }
+    const std::vector<Column> columns = columns_of(settings);
+    ColumnMapper mapper(sources, columns, std::nullopt, context.execution);
+    // The first chunk with a region voxel nearly always settles it.
+    return std::ranges::any_of(raster_chunks(sources.region.box(), 1024), [&](const Box& chunk) {
+        context.check();
+        std::span<const float> rows = mapper.compute(chunk);
+        while (!rows.empty() && !has_features(rows.first(columns.size()))) {
+            rows = rows.subspan(columns.size());
+        }
+        return !rows.empty();
+    });
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,29 @@
+#pragma once
+
+// Step 2. extract() computes the features of all channels and scales at each region voxel:
+//
+//     const FeatureMaps maps = extract(prepare(subject, settings), settings);
+//     const Volume<float> contrast = maps.map("contrast");
+
+#include "habitat/case_features.hpp"
+#include "habitat/prepare.hpp"
+
+namespace chasm::habitat {
+
+FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context = {});
+
+enum class Directions : std::uint8_t { averaged, apart };
+
+/// Hands the features over in pieces, so that they need not fit in memory. With `apart`, all
+/// channels must have the same directions.
+void extract(PreparedCase subject, const Settings& settings, const Context& context,
+             FeatureSink& sink, Directions directions = Directions::averaged);
+
+/// From features with directions apart, what extract() gives with them averaged.
+void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Context& context = {});
+
+/// Gives the errors and warnings of extract() at little cost. Returns whether any voxel has
+/// features.
+bool try_extract(PreparedCase subject, const Settings& settings, const Context& context = {});
+
+}  // namespace chasm::habitat

@@ -1,0 +1,128 @@
+#include "habitat/features.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "core/error.hpp"
+#include "filters/families.hpp"
+#include "haralick/maps.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+using windowing::Input;
+
+/// With their bare names, at the first scale.
+std::vector<Column> chosen_features(const Channel& channel, std::size_t place) {
+    std::vector<Column> chosen;
+    for (const std::string& name : channel.features) {
+        bool known = false;
+        for (const windowing::Family& family : families()) {
+            for (int feature = 0; feature < std::ssize(family.features); ++feature) {
+                const windowing::FeatureFacts& facts = family.features[feature];
+                if (facts.name == name || std::ranges::count(facts.sets, name) > 0) {
+                    known = true;
+                    if (std::ranges::count(chosen, facts.name, &Column::name) == 0) {
+                        chosen.push_back({std::string(facts.name), place, &family, feature, 0});
+                    }
+                }
+            }
+        }
+        if (!known) {
+            throw UsageError(fmt::format(R"(there is no feature or set "{}"; choose from {})", name,
+                                         fmt::join(feature_choices(), ", ")));
+        }
+    }
+    return chosen;
+}
+
+std::vector<std::string> scale_suffixes(const Texture& texture) {
+    const std::vector<windowing::Window> scales = texture.scales_on({});
+    std::vector<std::string> suffixes(scales.size());
+    if (texture.names_scale || scales.size() > 1) {
+        std::ranges::transform(scales, suffixes.begin(), [](const windowing::Window& scale) {
+            return fmt::format("__w{}_d{}", scale.side, scale.distance);
+        });
+    }
+    return suffixes;
+}
+
+bool takes_values(const Column& column) {
+    return column.facts().input == Input::values;
+}
+
+}  // namespace
+
+const std::vector<windowing::Family>& families() {
+    static const std::vector<windowing::Family> all{
+        haralick::co_occurrence_family(), filters::intensity_family(),
+        filters::local_difference_family(), filters::chi_square_family()};
+    return all;
+}
+
+std::vector<std::string> feature_choices() {
+    std::set<std::string> sets;
+    std::vector<std::string> names;
+    for (const windowing::Family& family : families()) {
+        for (const windowing::FeatureFacts& facts : family.features) {
+            for (const std::string_view set : facts.sets) {
+                sets.emplace(set);
+            }
+            names.emplace_back(facts.name);
+        }
+    }
+    names.insert(names.begin(), sets.begin(), sets.end());
+    return names;
+}
+
+std::vector<Column> columns_of(const Settings& settings) {
+    std::vector<Column> columns;
+    for (std::size_t place = 0; place < settings.channels.size(); ++place) {
+        const Channel& channel = settings.channels[place];
+        const std::string prefix = channel.name.empty() ? "" : channel.name + "__";
+        const std::vector<Column> chosen = chosen_features(channel, place);
+        for (auto run = chosen.begin(); run != chosen.end();) {
+            const bool plain = takes_values(*run);
+            const auto end = plain ? run + 1 : std::find_if(run, chosen.end(), takes_values);
+            const auto suffixes =
+                plain ? std::vector<std::string>(1) : scale_suffixes(channel.texture);
+            for (std::size_t scale = 0; scale < suffixes.size(); ++scale) {
+                std::transform(run, end, std::back_inserter(columns), [&](Column column) {
+                    column.name = prefix + column.name + suffixes[scale];
+                    column.scale = scale;
+                    return column;
+                });
+            }
+            run = end;
+        }
+    }
+    return columns;
+}
+
+std::vector<std::string> feature_names(const Settings& settings) {
+    std::vector<std::string> names;
+    std::ranges::transform(columns_of(settings), std::back_inserter(names), &Column::name);
+    return names;
+}
+
+Input input_of(const Channel& channel) {
+    Input most = Input::values;
+    for (const Column& column : chosen_features(channel, 0)) {
+        most = std::max(most, column.facts().input);
+    }
+    return most;
+}
+
+std::string family_revisions(const std::vector<Column>& columns) {
+    std::set<std::string> revised;
+    for (const Column& column : columns) {
+        if (column.family->revision > 1) {
+            revised.insert(fmt::format(" {} {}", column.family->name, column.family->revision));
+        }
+    }
+    return fmt::format("{}", fmt::join(revised, ""));
+}
+
+}  // namespace chasm::habitat

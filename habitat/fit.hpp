@@ -1,0 +1,59 @@
+#pragma once
+
+// Step 3. train_map() draws training voxels from the cases' features, scales and smooths them, and
+// trains the self-organizing map. cluster_units() groups its units into habitats. For images in
+// memory, fit() in habitat/habitat.hpp does both.
+
+#include "habitat/case_features.hpp"
+#include "habitat/context.hpp"
+#include "habitat/settings.hpp"
+#include "som/train.hpp"
+
+namespace chasm::habitat {
+
+struct Map {
+    int rows = 0;
+    int columns = 0;
+    std::vector<std::string> feature_names;
+    /// With `per_case` it only names the method.
+    som::Scaling scaling;
+    som::TrainedMap trained;
+    /// x, y and z for each training case; empty for a table.
+    std::vector<double> training_spacing;
+};
+
+/// All that labelling a new case takes.
+struct Model {
+    Settings settings;
+    Map map;
+    clustering::Habitats habitats;
+};
+
+/// The features of the training cases, of which only one is in use at a time. Training goes through
+/// them in order, two or three times; if the samples exceed the memory, also for each epoch.
+class CohortFeatures {
+public:
+    virtual ~CohortFeatures() = default;
+
+    virtual std::size_t size() const = 0;
+    /// Valid until another case is opened.
+    virtual const CaseFeatures& open(std::size_t index) = 0;
+    /// The case's PlacedCase::digest(). Asked only beyond `max_samples`.
+    virtual std::string digest(std::size_t index) = 0;
+};
+
+Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& context = {});
+
+/// For a table that is no image: a row for each sample, and a column for each name.
+Map train_map(std::span<const float> table, const std::vector<std::string>& names,
+              const Settings& settings, const Context& context = {});
+
+/// `known_tree` saves time: the merges of earlier habitats of this map, with the same weighting.
+clustering::Habitats cluster_units(const Map& map, const Settings& settings,
+                                   const Context& context = {},
+                                   std::vector<clustering::Merge> known_tree = {});
+
+/// How many samples training holds in memory. More are streamed, with the same result.
+std::int64_t samples_that_fit(int features, const Context& context);
+
+}  // namespace chasm::habitat

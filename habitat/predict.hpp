@@ -1,0 +1,30 @@
+#pragma once
+
+// Step 4. predict() gives each region voxel the habitat of its best matching unit, and then treats
+// small pieces. The case need not have been among the model's training cases.
+
+#include "habitat/fit.hpp"
+
+namespace chasm::habitat {
+
+struct Labels {
+    Grid grid;
+    Grid input_grid;
+    /// The features' picture. `values` cover it, and all other voxels of the grid are 0.
+    Box box;
+    /// 0 outside the region, and habitats from 1. See clustering/descriptors.hpp for 254 and 255.
+    Volume<std::uint8_t> values;
+    int habitats = 0;
+    /// For each row of the features, its best matching unit; -1 without features.
+    std::vector<std::int32_t> units = {};
+    /// The mean distance to those units, over some thousands of evenly spread voxels.
+    double quantization_error = 0;
+
+    /// The whole label image, to overlay the first channel.
+    Volume<std::uint8_t> on_input_grid() const;
+};
+
+/// The features must have been extracted with the model's settings.
+Labels predict(const Model& model, const CaseFeatures& features, const Context& context = {});
+
+}  // namespace chasm::habitat

@@ -1,0 +1,232 @@
+#include "habitat/prepare.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <utility>
+
+#include "habitat/features.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+Index3 picture_margin(const Grid& grid) {
+    const auto along = [&](int axis) {
+        return static_cast<int>(std::clamp(std::ceil(15 / grid.spacing.at(axis)), 1.0, 64.0));
+    };
+    return {along(0), along(1), along(2)};
+}
+
+Box needed_box(const Box& region, const Grid& grid, const Settings& settings) {
+    Index3 margin = picture_margin(grid);
+    for (const Column& column : columns_of(settings)) {
+        const Texture& texture = settings.channels[column.channel].texture;
+        const windowing::Reach reach = column.family->reach(texture.widest_on(grid));
+        if (reach.whole_image || (column.facts().input != windowing::Input::values &&
+                                  texture.levels.mode == windowing::LevelMode::linear)) {
+            return {{}, grid.size};
+        }
+        margin = max_each(margin, reach.voxels);
+    }
+    return clipped(grown(region, margin), grid.size);
+}
+
+Volume<double> channel_values(const ImageView& source, const filters::IndexMap& map, const Box& box,
+                              const Preprocess& settings, int threads) {
+    Volume<double> values = filters::resample(source, map, box, settings.interpolation, threads);
+    if (settings.round ? *settings.round : !map.lossless() && source.all_whole()) {
+        // The allowance keeps an exact half, whatever the order of its terms.
+        std::ranges::transform(values.values(), values.values().begin(),
+                               [](double value) { return std::floor(value + 0.5 + 1e-9); });
+    }
+    return values;
+}
+
+/// Returns how many voxels left.
+template <class Keeps>
+std::int64_t restrict_region(Mask& region, const Volume<double>& values, const Keeps& keeps) {
+    std::int64_t dropped = 0;
+    for (std::size_t at = 0; at < values.values().size(); ++at) {
+        if (region.values()[at] != 0 && !keeps(values.values()[at], at)) {
+            region.values()[at] = 0;
+            ++dropped;
+        }
+    }
+    return dropped;
+}
+
+struct Spread {
+    double mean;
+    double deviation;
+};
+
+Spread spread_in(const Mask& region, const Volume<double>& values) {
+    const auto count = static_cast<double>(count_region(region, region.box()));
+    const auto mean_of = [&](const auto& term) {
+        double sum = 0;
+        for (std::size_t at = 0; at < values.values().size(); ++at) {
+            sum += region.values()[at] != 0 ? term(values.values()[at]) : 0;
+        }
+        return sum / count;
+    };
+    const double mean = mean_of([](double value) { return value; });
+    return {mean,
+            std::sqrt(mean_of([=](double value) { return (value - mean) * (value - mean); }))};
+}
+
+void require_voxels(const Mask& region, const std::string& cause) {
+    if (std::ranges::find(region.values(), 1) == region.values().end()) {
+        throw Error("no voxel of the region is left: " + cause);
+    }
+}
+
+/// For the last channel.
+void drop_gaps(PreparedCase& working, const Grid& source, const Context& context) {
+    const Volume<double>& values = working.channels.back().values;
+    const filters::IndexMap& map = working.channels.back().to_source;
+    const auto warn = [&](const std::string& text) {
+        context.warn(working.channels.back().name + ": " + text);
+    };
+    const std::int64_t uncovered =
+        restrict_region(working.region, values, [&](double value, std::int64_t at) {
+            return !std::isnan(value) ||
+                   filters::covers(source.size,
+                                   map(working.box.start + position_of(at, working.box.size)));
+        });
+    require_voxels(
+        working.region,
+        fmt::format(
+            "the image ({}) does not cover it in the first channel ({}); register the images first",
+            grid_text(source), grid_text(working.input_grid)));
+    if (uncovered > 0) {
+        warn(fmt::format("it does not cover {} voxels of the region, which are left out",
+                         uncovered));
+    }
+    const std::int64_t gaps =
+        restrict_region(working.region, values,
+                        [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
+    require_voxels(working.region, "all are NaN or infinite; check the image and the mask");
+    if (gaps > 0) {
+        warn(fmt::format("{} voxels of the region are NaN or infinite, and are left out", gaps));
+    }
+}
+
+void resegment(PreparedCase& working, const Settings& settings) {
+    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
+        const std::array<double, 2> range = settings.channels[channel].preprocess.range;
+        if (std::isfinite(range[0]) || std::isfinite(range[1])) {
+            restrict_region(working.region, working.channels[channel].values,
+                            [=](double value, std::int64_t /*at*/) {
+                                return value >= range[0] && value <= range[1];
+                            });
+        }
+    }
+    require_voxels(working.region, "all lie outside preprocess.range; widen it");
+    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
+        if (const std::optional<double> sigmas =
+                settings.channels[channel].preprocess.outlier_sigma) {
+            const Spread spread = spread_in(working.region, working.channels[channel].values);
+            restrict_region(working.region, working.channels[channel].values,
+                            [&](double value, std::int64_t /*at*/) {
+                                return std::abs(value - spread.mean) <= *sigmas * spread.deviation;
+                            });
+            require_voxels(working.region, "all count as outliers; raise preprocess.outlier_sigma");
+        }
+    }
+}
+
+void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& region,
+                           const PreparedChannel& channel, const Context& context) {
+    std::int32_t lowest = levels.highest;
+    std::int32_t highest = levels.lowest;
+    for (std::size_t at = 0; at < levels.region.values().size(); ++at) {
+        if (levels.region.values()[at] != 0) {
+            lowest = std::min(lowest, levels.levels.values()[at]);
+            highest = std::max(highest, levels.levels.values()[at]);
+        }
+    }
+    // A fifth of the deviation gives about 32 levels.
+    if (const double width =
+            highest - lowest < 3 ? spread_in(region, channel.values).deviation / 5 : 0;
+        width > 0) {
+        context.warn(
+            fmt::format("{}: its bins leave only {} gray levels in the region; set "
+                        "haralick.levels.width to about {:.1g}",
+                        channel.name, highest - lowest + 1, width));
+    }
+}
+
+}  // namespace
+
+Box PreparedCase::picture() const {
+    const Box occupied = bounding_box(region);
+    return clipped(grown({box.start + occupied.start, occupied.size}, picture_margin(grid)),
+                   grid.size);
+}
+
+PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context) {
+    validate(settings);
+    expect(subject.channels.size() == settings.channels.size(),
+           "the case was placed with these settings");
+    const Image& first = subject.channels.front();
+    const filters::Respaced respaced = settings.resample_mm
+                                           ? filters::respace(first.grid, *settings.resample_mm)
+                                           : filters::Respaced{first.grid, {}};
+    PreparedCase working{respaced.grid, first.grid, {}, {}, {}};
+    working.box = needed_box(
+        filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
+        working.grid, settings);
+    filters::IndexMap to_region = respaced.to_source;
+    for (int axis = 0; axis < 3; ++axis) {
+        to_region.offset.at(axis) -= subject.region_box.start[axis];
+    }
+    working.region = filters::resample(std::exchange(subject.region, {}), to_region, working.box,
+                                       settings.mask_interpolation, context.threads());
+    require_voxels(working.region,
+                   "it is smaller than a voxel of preprocess.resample_mm; lower that");
+    for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
+        const Image& image = subject.channels[channel];
+        context.check();
+        in_context(image.name, [&] {
+            const filters::IndexMap map =
+                channel == 0 ? respaced.to_source : respaced.to_source.then(map_onto(first, image));
+            working.channels.push_back(
+                {channel_values(image.values, map, working.box,
+                                settings.channels[channel].preprocess, context.threads()),
+                 image.name, map});
+            drop_gaps(working, image.grid, context);
+        });
+    }
+    in_context(first.name, [&] { resegment(working, settings); });
+    // A parameter may live on until the caller's whole expression ends.
+    subject.owner.reset();
+    return working;
+}
+
+windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
+                                    const Settings& settings, Index3 reach,
+                                    const Context& context) {
+    const Channel& wanted = settings.channels.at(channel);
+    PreparedChannel& own = subject.channels.at(channel);
+    if (wanted.preprocess.normalize) {
+        const Spread spread = spread_in(subject.region, own.values);
+        for (double& value : own.values.values()) {
+            value = (value - spread.mean) / (spread.deviation > 0 ? spread.deviation : 1);
+        }
+    }
+    if (!has_texture(wanted)) {
+        return {};
+    }
+    windowing::LevelSettings mode = wanted.texture.levels;
+    mode.may_round = input_of(wanted) == windowing::Input::any_levels;
+    windowing::LevelImage levels = in_context(
+        wanted.name.empty() ? own.name : fmt::format("{} (see channels.{})", own.name, wanted.name),
+        [&] { return assign_levels(own.values, subject.region, mode, reach, context.threads()); });
+    if (mode.mode == windowing::LevelMode::bin_width) {
+        warn_about_few_levels(levels, subject.region, own, context);
+    }
+    return levels;
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,46 @@
+#pragma once
+
+// Step 1. prepare() resamples a case onto its working grid, and drops voxels from the region as the
+// settings ask. It copies only the region's box and a margin. Two settings are defined over the
+// whole image, and take all of it: `linear` levels, and the feature chi_square.
+
+#include "habitat/case.hpp"
+
+namespace chasm::habitat {
+
+struct PreparedChannel {
+    /// Not yet normalized.
+    Volume<double> values;
+    /// Of the image that it came from.
+    std::string name;
+    filters::IndexMap to_source;
+};
+
+/// The part of a case, on the working grid, that features and pictures need. It owns its memory.
+struct PreparedCase {
+    Grid grid;
+    Grid input_grid;
+    /// Where `region` and the channels' values lie in the grid.
+    Box box;
+    Mask region;
+    std::vector<PreparedChannel> channels;
+
+    /// The region's box with 15 mm of context, in the grid.
+    Box picture() const;
+};
+
+/// Throws Error if no voxel of the region is left.
+PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context = {});
+
+inline PreparedCase prepare(const Case& subject, const Settings& settings,
+                            const Context& context = {}) {
+    return prepare(place(subject, settings, context), settings, context);
+}
+
+/// Normalizes a channel in place if it is to be. If it has texture features, assigns its levels
+/// within `reach` of the region.
+windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
+                                    const Settings& settings, Index3 reach,
+                                    const Context& context = {});
+
+}  // namespace chasm::habitat

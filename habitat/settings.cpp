@@ -1,0 +1,117 @@
+#include "habitat/settings.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "habitat/features.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+using windowing::LevelMode;
+using windowing::WindowShape;
+
+std::vector<windowing::Window> scales_in(const Texture& texture, WindowShape shape) {
+    std::vector<Index3> steps = texture.steps;
+    for (const int angle : texture.angles) {
+        steps.push_back(step_at_angle(angle, shape));
+    }
+    steps = steps.empty() ? all_steps(shape) : steps;
+    std::vector<windowing::Window> scales;
+    for (const int side : texture.windows) {
+        for (const int distance : texture.distances) {
+            scales.push_back(
+                {side, distance, shape, steps, texture.symmetric, texture.padding, texture.masked});
+        }
+    }
+    return scales;
+}
+
+void require(bool holds, const std::string& message) {
+    if (!holds) {
+        throw UsageError(message);
+    }
+}
+
+void validate(const Texture& texture) {
+    require(!texture.windows.empty() && !texture.distances.empty(), "give a window and a distance");
+    require(
+        std::ranges::all_of(texture.angles,
+                            [](int angle) { return angle >= 0 && angle < 360 && angle % 45 == 0; }),
+        "angles must be multiples of 45, from 0 to 315");
+    const windowing::LevelSettings& levels = texture.levels;
+    require(levels.mode != LevelMode::bin_width || levels.width > 0, "bins need a width above 0");
+    require((levels.mode != LevelMode::bin_count && levels.mode != LevelMode::linear) ||
+                levels.count >= 2,
+            "these levels need a count of 2 or more");
+    // An automatic plane is known only for each image. Here some plane must hold the steps.
+    const auto flat_along = [&](int axis) {
+        return std::ranges::all_of(texture.steps, [=](Index3 step) { return step[axis] == 0; });
+    };
+    const WindowShape upright = flat_along(1) ? WindowShape::xz : WindowShape::yz;
+    for (const windowing::Window& scale :
+         scales_in(texture, texture.shape.value_or(flat_along(2) ? WindowShape::xy : upright))) {
+        windowing::validate(scale);
+    }
+}
+
+}  // namespace
+
+std::vector<windowing::Window> Texture::scales_on(const Grid& grid) const {
+    return scales_in(*this, shape.value_or(windowing::slice_plane(grid)));
+}
+
+windowing::Window Texture::widest_on(const Grid& grid) const {
+    return std::ranges::max(scales_on(grid), {}, &windowing::Window::side);
+}
+
+haralick::RegionSettings Texture::region_on(const Grid& grid) const {
+    const windowing::Window scale = scales_on(grid).front();
+    return {scale.distance, scale.symmetric,
+            scale.shape == WindowShape::cube ? windowing::slice_plane(grid) : scale.shape,
+            angles.empty() && steps.empty() ? steps : scale.steps};
+}
+
+void validate(const Channel& channel) {
+    const Preprocess& preprocess = channel.preprocess;
+    require(preprocess.range[0] <= preprocess.range[1],
+            fmt::format(R"("preprocess.range" is [{},{}]; put the lower end first)",
+                        preprocess.range[0], preprocess.range[1]));
+    require(
+        !preprocess.normalize || channel.texture.levels.mode != LevelMode::full ||
+            input_of(channel) != windowing::Input::exact_levels,
+        R"("preprocess.normalize" gives fractional values, which "full" levels refuse; set haralick.levels to {"mode": "bin_width", "width": 0.1}, or its mode to "bin_count")");
+    in_context("haralick", [&] { validate(channel.texture); });
+}
+
+void validate(const Settings& settings) {
+    for (const Channel& channel : settings.channels) {
+        validate(channel);
+        require(std::ranges::count(settings.channels, channel.name, &Channel::name) == 1,
+                "each channel needs a name of its own");
+    }
+    const std::size_t features = columns_of(settings).size();
+    require(features > 0, R"(no channel has a feature; list one under "features")");
+    require(
+        features <= som::max_features,
+        fmt::format(
+            "{} features are past the limit of 4,096; list fewer windows, distances or features",
+            features));
+    require(
+        !settings.resample_mm ||
+            std::ranges::all_of(*settings.resample_mm, [](auto mm) { return mm.value_or(1) > 0; }),
+        R"("resample_mm" must be above 0)");
+    require(settings.scaling.smooth_mm >= 0 && settings.scaling.smooth_mm <= 1000,
+            R"("smooth_mm" must be from 0 to 1,000)");
+    require(settings.max_samples.value_or(1) >= 1, R"("max_samples" must be 1 or more)");
+    in_context("som", [&] { som::validate(settings.som); });
+    const int habitats = settings.clustering.habitats.value_or(clustering::least_automatic_count);
+    require(habitats >= 1 && habitats <= clustering::max_habitats,
+            R"("habitats" must be from 1 to 250)");
+    require(habitats <= settings.som.lattice.units(),
+            fmt::format("{} units cannot form {} habitats; raise som.rows or som.columns, or lower "
+                        "clustering.habitats",
+                        settings.som.lattice.units(), habitats));
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,102 @@
+#pragma once
+
+// Everything that decides which habitats are found. The defaults are the program's, and
+// docs/configuration.md explains each field under the key that its comment names:
+//
+//     Settings settings;
+//     settings.channels = {{.name = "ct", .features = {"pair"}},
+//                          {.name = "pet", .features = {"intensity"}}};
+//     settings.clustering.habitats = 3;
+
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clustering/descriptors.hpp"
+#include "clustering/habitats.hpp"
+#include "filters/resample.hpp"
+#include "haralick/region.hpp"
+#include "som/scaling.hpp"
+#include "som/settings.hpp"
+
+namespace chasm::habitat {
+
+/// "preprocess", as far as it can differ between channels.
+struct Preprocess {
+    filters::Interpolation interpolation = filters::Interpolation::linear;
+    /// Unset: after interpolation, if the source's values are whole.
+    std::optional<bool> round = std::nullopt;
+    std::array<double, 2> range{-INFINITY, INFINITY};
+    std::optional<double> outlier_sigma = std::nullopt;
+    bool normalize = false;
+};
+
+/// "haralick": the windows and gray levels of a channel's texture features, of every family.
+struct Texture {
+    /// Each window is taken with each distance.
+    std::vector<int> windows{9};
+    std::vector<int> distances{1};
+    /// Unset: a square in each image's own slice plane.
+    std::optional<windowing::WindowShape> shape = std::nullopt;
+    /// The directions, as angles in the plane or as steps along the image's axes. Neither: all.
+    std::vector<int> angles = {};
+    std::vector<Index3> steps = {};
+    bool symmetric = true;
+    windowing::Padding padding = windowing::Padding::symmetric;
+    bool masked = false;
+    windowing::LevelSettings levels = {};
+    /// Ends names with window and distance, as in contrast__w9_d1, even if there is only one.
+    bool names_scale = false;
+
+    /// One for each window and distance, window by window.
+    std::vector<windowing::Window> scales_on(const Grid& grid) const;
+    windowing::Window widest_on(const Grid& grid) const;
+    /// For region features, with the first distance.
+    haralick::RegionSettings region_on(const Grid& grid) const;
+};
+
+struct Channel {
+    /// Starts the names of its features. May be empty for the only channel.
+    std::string name = {};
+    /// Features and sets of them; see habitat/features.hpp.
+    std::vector<std::string> features{"chasm"};
+    Preprocess preprocess = {};
+    Texture texture = {};
+};
+
+/// "scaling"
+struct ScalingSettings {
+    som::ScalingMethod method = som::ScalingMethod::robust;
+    bool per_case = false;
+    double smooth_mm = 0;
+};
+
+struct Settings {
+    /// One for each image of a case. The first sets the grid.
+    std::vector<Channel> channels{Channel{}};
+    /// Along x, y and z; unset keeps an axis, or the whole grid.
+    std::optional<std::array<std::optional<double>, 3>> resample_mm = std::nullopt;
+    filters::Interpolation mask_interpolation = filters::Interpolation::linear;
+
+    ScalingSettings scaling = {};
+    /// The config's "seed" is the seed of both `som` and `clustering`.
+    som::Settings som = {};
+    /// "som.max_samples". Unset: all.
+    std::optional<std::int64_t> max_samples = 2000000;
+    clustering::Settings clustering = {};
+    /// "clustering.min_component" and "clustering.small_components"
+    std::int64_t min_component = 0;
+    clustering::SmallPieces small_pieces = clustering::SmallPieces::merge;
+
+    bool region_features = true;
+    /// Unset: 2.5D merged with 2D windows, and 3D merged with cubes.
+    std::optional<haralick::Aggregation> region_aggregation = std::nullopt;
+};
+
+/// Each throws UsageError for settings that no image could be analyzed with.
+void validate(const Channel& channel);
+void validate(const Settings& settings);
+
+}  // namespace chasm::habitat

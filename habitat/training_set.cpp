@@ -1,0 +1,81 @@
+#include "habitat/training_set.hpp"
+
+#include <algorithm>
+
+#include "habitat/case_features.hpp"
+#include "habitat/quota.hpp"
+
+namespace chasm::habitat {
+
+TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open,
+                         int features, std::int64_t max_samples, std::uint64_t seed,
+                         const Context& context)
+    : context_(context), features_(features), usable_(files) {
+    const std::int64_t block_rows = std::max((1 << 17) / features, 1);
+    for (std::size_t file = 0; file < files; ++file) {
+        files_.push_back(open(file));
+        for (std::int64_t first = 0; first < files_[file].rows; first += block_rows) {
+            Block block{file, first, std::min(block_rows, files_[file].rows - first),
+                        usable_[file]};
+            block.usable = std::ssize(read_usable(block)) / features;
+            usable_[file] += block.usable;
+            blocks_.push_back(block);
+        }
+    }
+    quotas_ = equal_quotas(usable_, max_samples);
+    for (std::size_t file = 0; file < files; ++file) {
+        draws_.push_back(quotas_[file] == usable_[file]
+                             ? Shuffle::identity(usable_[file])
+                             : Shuffle(usable_[file],
+                                       Random(seed).stream("samples").stream(files_[file].name())));
+    }
+    for (Block& block : blocks_) {
+        block.first_sample = count_;
+        for (std::int64_t row = 0; row < block.usable; ++row) {
+            block.samples += is_drawn(block.file, block.first_usable + row) ? 1 : 0;
+        }
+        count_ += block.samples;
+    }
+    std::erase_if(blocks_, [](const Block& block) { return block.samples == 0; });
+}
+
+bool TrainingSet::is_drawn(std::size_t file, std::int64_t usable_row) const {
+    return quotas_[file] == usable_[file] || draws_[file](usable_row) < quotas_[file];
+}
+
+std::vector<float> TrainingSet::read_usable(const Block& block) const {
+    context_.check();
+    std::vector<float> rows(block.rows * features_);
+    files_[block.file].read(block.first_row, rows);
+    if (!has_features(rows)) {
+        auto kept = rows.begin();
+        for (auto row = rows.begin(); row != rows.end(); row += features_) {
+            if (has_features({row, row + features_})) {
+                kept = kept == row ? row + features_ : std::copy_n(row, features_, kept);
+            }
+        }
+        rows.erase(kept, rows.end());
+    }
+    return rows;
+}
+
+std::span<const float> TrainingSet::read(std::int64_t first, std::int64_t count,
+                                         std::vector<float>& scratch) const {
+    scratch.clear();
+    scratch.reserve(count * features_);
+    const std::int64_t end = first + count;
+    auto block = std::ranges::upper_bound(blocks_, first, {}, &Block::first_sample) - 1;
+    for (; block != blocks_.end() && block->first_sample < end; ++block) {
+        const std::vector<float> rows = read_usable(*block);
+        std::int64_t sample = block->first_sample;
+        for (std::int64_t row = 0; row < std::ssize(rows) / features_ && sample < end; ++row) {
+            if (is_drawn(block->file, block->first_usable + row) && sample++ >= first) {
+                scratch.insert(scratch.end(), rows.begin() + row * features_,
+                               rows.begin() + (row + 1) * features_);
+            }
+        }
+    }
+    return scratch;
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/random.hpp"
+#include "habitat/context.hpp"
+#include "som/samples.hpp"
+
+namespace chasm::habitat {
+
+/// Rows that training may draw from, such as one case's features. NaN rows never train.
+struct RowFile {
+    /// Seeds the draw, so that it does not depend on the other files. Asked only if there is one.
+    std::function<std::string()> name;
+    std::int64_t rows = 0;
+    std::function<void(std::int64_t first, std::span<float> rows)> read;
+};
+
+/// The training samples of some files, read on demand in the files' order. It keeps two numbers
+/// for each block of rows, and nothing for a row.
+class TrainingSet final : public som::SampleSource {
+public:
+    /// Reads each `open(index)` once, in turn. Beyond `max_samples`, each gives a seeded draw of an
+    /// equal quota.
+    TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open, int features,
+                std::int64_t max_samples, std::uint64_t seed, const Context& context);
+
+    /// Reads the same rows in another way from now on, such as scaled.
+    void read_with(std::size_t file, decltype(RowFile::read) read) {
+        files_[file].read = std::move(read);
+    }
+
+    std::int64_t count() const override { return count_; }
+    int features() const override { return features_; }
+    std::span<const float> read(std::int64_t first, std::int64_t count,
+                                std::vector<float>& scratch) const override;
+
+private:
+    struct Block {
+        std::size_t file;
+        std::int64_t first_row;
+        std::int64_t rows;
+        /// Among the file's rows with features: the block's first, and how many it has.
+        std::int64_t first_usable = 0;
+        std::int64_t usable = 0;
+        /// Among all samples, likewise.
+        std::int64_t first_sample = 0;
+        std::int64_t samples = 0;
+    };
+
+    std::vector<float> read_usable(const Block& block) const;
+    bool is_drawn(std::size_t file, std::int64_t usable_row) const;
+
+    Context context_;
+    std::vector<RowFile> files_;
+    int features_;
+    std::vector<std::int64_t> usable_;
+    std::vector<std::int64_t> quotas_;
+    std::vector<Shuffle> draws_;
+    std::vector<Block> blocks_;
+    std::int64_t count_ = 0;
+};
+
+}  // namespace chasm::habitat

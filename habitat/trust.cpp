@@ -1,0 +1,134 @@
+#include "habitat/trust.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace chasm::habitat {
+namespace {
+
+using Counts = std::vector<double>;
+
+double total_of(const Counts& counts) {
+    return std::reduce(counts.begin(), counts.end());
+}
+
+double entropy_of(const Counts& counts) {
+    double entropy = 0;
+    for (const double count : counts) {
+        entropy -= count > 0 ? count / total_of(counts) * std::log2(count / total_of(counts)) : 0;
+    }
+    return entropy;
+}
+
+Counts pooled(const std::vector<Tally>& cases, std::vector<std::int64_t> Tally::* counts) {
+    Counts sums((cases.front().*counts).size());
+    for (const Tally& subject : cases) {
+        std::ranges::transform(sums, subject.*counts, sums.begin(), std::plus{});
+    }
+    return sums;
+}
+
+/// How much of the uncertainty about a voxel's habitat its case removes, with cases weighted alike.
+double share_explained_by_case(const std::vector<Tally>& cases) {
+    Counts mixture(cases.front().habitat_voxels.size());
+    double within = 0;
+    for (const Tally& subject : cases) {
+        const Counts voxels(subject.habitat_voxels.begin(), subject.habitat_voxels.end());
+        const double total = std::max(total_of(voxels), 1.0);
+        std::ranges::transform(mixture, voxels, mixture.begin(),
+                               [=](double sum, double count) { return sum + count / total; });
+        within += entropy_of(voxels);
+    }
+    return entropy_of(mixture) > 0 ? 1 - within / total_of(mixture) / entropy_of(mixture) : 0;
+}
+
+}  // namespace
+
+Tally tally(const Description& description, const Context& context) {
+    const RegionSummary& whole = description.whole;
+    if (whole.without_features > 0) {
+        context.warn(fmt::format("{} voxels have no pair in their window, and get label 254",
+                                 whole.without_features));
+    }
+    std::vector<std::int64_t> voxels(whole.habitats.size());
+    std::ranges::transform(whole.habitats, voxels.begin(), &HabitatSummary::voxels);
+    return {whole.voxels + whole.without_features + whole.in_small_pieces, voxels,
+            description.rim_voxels, description.quantization_error, description.spacing};
+}
+
+Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
+                     const Context& context) {
+    expect(!cases.empty(), "there is a case to judge");
+    const std::vector<double>& count_scores = habitats.count_scores;
+    const Counts voxels = pooled(cases, &Tally::habitat_voxels);
+    const Counts rim = pooled(cases, &Tally::rim_voxels);
+    const double total = std::max(total_of(voxels), 1.0);
+    const double largest = std::ranges::max(voxels) / total;
+    Trust trust{largest, total_of(rim) / total};
+    if (voxels.size() > 1 && largest >= 0.85) {
+        context.warn(fmt::format(
+            R"(one habitat takes nearly everything ({:.0f}% of the voxels), so the others are outliers more than regions; use robust scaling, ask for more habitats, or drop extreme voxels with preprocess.range)",
+            100 * largest));
+    }
+    if (!count_scores.empty() && std::ranges::max(count_scores) < clustering::distinct_score) {
+        context.warn(
+            fmt::format("no number of habitats gives distinct clusters (the best separation is "
+                        "{:.2f}, under 2), so the automatic count only divides a continuum; set "
+                        "clustering.habitats from what you know of the tissue",
+                        std::ranges::max(count_scores)));
+    }
+    if (cases.size() > 1) {
+        const double explained = share_explained_by_case(cases);
+        trust.share_explained_by_case = explained;
+        if (explained >= 0.5) {
+            context.warn(
+                fmt::format("the habitats mostly tell cases apart instead of regions (the case "
+                            "explains {:.0f}% of the labels' entropy), as differences in noise or "
+                            "scanner do; set scaling.per_case, or resample and bin all cases alike",
+                            100 * explained));
+        }
+    }
+    for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {
+        const double own = rim[habitat] / std::max(voxels[habitat], 1.0);
+        const double others =
+            (total_of(rim) - rim[habitat]) / std::max(total - voxels[habitat], 1.0);
+        trust.habitat_rim_shares.push_back(own);
+        if (own >= 0.8 && others <= own / 2 && voxels[habitat] < total) {
+            context.warn(
+                fmt::format("habitat {} is mostly the mask's rim ({:.0f}% of its windows reach "
+                            "outside the region, against {:.0f}% of the others'), so it may show "
+                            "the outline and not the tissue; switch haralick.masked, use a smaller "
+                            "window, or leave this habitat out of conclusions",
+                            habitat + 1, 100 * own, 100 * others));
+        }
+    }
+    return trust;
+}
+
+void judge_new_case(const Tally& subject, const Map& map, const Context& context) {
+    const double error = subject.quantization_error;
+    if (const double usual = map.trained.quantization_error.back(); error > 2 * usual) {
+        context.warn(fmt::format(
+            "it fits the map much worse than the training data did (quantization error {:.3g} "
+            "against {:.3g}), so its labels may mean little; check its modality, protocol and mask",
+            error, usual));
+    }
+    const std::array<double, 3>& spacing = subject.spacing;
+    bool known = map.training_spacing.empty();
+    for (std::size_t at = 0; at + 2 < map.training_spacing.size(); at += 3) {
+        known = known ||
+                std::ranges::equal(spacing, std::span(map.training_spacing).subspan(at, 3),
+                                   [](double a, double b) { return std::abs(a / b - 1) <= 0.05; });
+    }
+    if (!known) {
+        context.warn(fmt::format(
+            "its spacing of {:.3g} mm is not that of any training case (the first had {:.3g}), and "
+            "texture depends on spacing; resample it, or train with preprocess.resample_mm",
+            fmt::join(spacing, " x "), fmt::join(std::span(map.training_spacing).first(3), " x ")));
+    }
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,39 @@
+#pragma once
+
+// Clustering always returns habitats. These look for signs that they mean nothing, and warn.
+
+#include "habitat/describe.hpp"
+
+namespace chasm::habitat {
+
+/// The few numbers of a Description that a whole cohort's are judged by.
+struct Tally {
+    /// All of the region's.
+    std::int64_t voxels = 0;
+    std::vector<std::int64_t> habitat_voxels;
+    std::vector<std::int64_t> rim_voxels;
+    double quantization_error = 0;
+    std::array<double, 3> spacing{};
+};
+
+struct Trust {
+    double largest_share = 0;
+    /// The share of the voxels whose window reaches outside the region: of all, and of each
+    /// habitat.
+    double rim_share = 0;
+    std::vector<double> habitat_rim_shares = {};
+    /// Of the labels' entropy, with several cases.
+    std::optional<double> share_explained_by_case = std::nullopt;
+};
+
+/// Warns of voxels without features.
+Tally tally(const Description& description, const Context& context = {});
+
+/// For the cases that share a model, of which there must be one.
+Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
+                     const Context& context = {});
+
+/// Warns where a case is unlike those that the map was trained on.
+void judge_new_case(const Tally& subject, const Map& map, const Context& context = {});
+
+}  // namespace chasm::habitat

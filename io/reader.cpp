@@ -1,0 +1,285 @@
+#include "io/reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <typeinfo>
+
+#include "core/error.hpp"
+#include "io/library_messages.hpp"
+
+namespace chasm::io {
+namespace {
+
+using enum Channel::Way;
+
+constexpr std::string_view reader_flag = "--serve-reads";
+constexpr double forever = -1;
+
+struct Broken {
+    bool timed_out;
+};
+
+double seconds_allowed(std::int64_t bytes) {
+    const char* chosen = std::getenv("CHASM_READ_SECONDS");
+    const double seconds = chosen == nullptr ? 0 : std::strtod(chosen, nullptr);
+    return std::min(seconds > 0 ? seconds : 60 + static_cast<double>(bytes) / 1e6, 2e6);
+}
+
+/// Both processes run one program, so they spell a class alike.
+std::string class_of(const ReadJob& job) {
+    return typeid(job).name();
+}
+
+/// Empty if it succeeds.
+std::string failure_of(ReadJob& job) try {
+    job.read();
+    return "";
+} catch (const Error& error) {
+    return error.what();
+} catch (const std::bad_alloc&) {
+    return "there is not enough memory for the size in its header; check that the file is whole, "
+           "or crop it";
+} catch (const std::exception& error) {
+    return unreadable_because(error.what());
+} catch (...) {
+    return unreadable_because("its reader gave no cause");
+}
+
+void serve_one(int socket, const JobList& jobs) {
+    Channel request(socket, receives, forever);
+    std::string wanted;
+    request.carry(wanted);
+    const auto job =
+        std::ranges::find(jobs, wanted, [](const auto& own) { return class_of(*own); });
+    expect(job != jobs.end(), "the reader knows the job");
+    (*job)->carry_request(request);
+    std::string failure = failure_of(**job);
+    static_cast<void>(std::fflush(stdout));
+    Channel reply(socket, sends, forever);
+    reply.carry(failure);
+    if (failure.empty()) {
+        (*job)->carry_result(reply);
+    }
+}
+
+/// HDF5 leaves its files open across exec, and this process must not hold their locks.
+void close_inherited_files() {
+    std::vector<int> files;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        files.push_back(std::stoi(entry.path().filename()));
+    }
+    for (const int file : files) {
+        if (file > STDERR_FILENO) {
+            close(file);
+        }
+    }
+}
+
+/// The parent's end. The reader has the socket as its standard input, and prints into `printed_`.
+class ReaderProcess {
+public:
+    ReaderProcess() {
+        std::array<int, 2> ends{-1, -1};
+        int cause = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0
+                        ? spawn(ends[1])
+                        : errno;
+        close(ends[1]);
+        socket_ = ends[0];
+        if (cause != 0) {
+            close(socket_);
+            throw Error(
+                fmt::format("no process could be started to read it ({}); raise the limits on "
+                            "processes and open files",
+                            std::generic_category().message(cause)));
+        }
+    }
+    ~ReaderProcess() {
+        kill(id_, SIGKILL);
+        waitpid(id_, nullptr, 0);
+        close(socket_);
+    }
+    ReaderProcess(const ReaderProcess&) = delete;
+    ReaderProcess& operator=(const ReaderProcess&) = delete;
+
+    /// An idle reader may be killed, as for lack of memory. Paths are relative to its own folder.
+    bool usable() const {
+        pollfd ended{socket_, 0, 0};
+        std::error_code deleted;
+        return poll(&ended, 1, 0) == 0 && folder_ == std::filesystem::current_path(deleted);
+    }
+
+    std::string run(ReadJob& job, double seconds) {
+        // Its start does not count toward a file's time.
+        if (!ready_) {
+            Channel(socket_, receives, seconds_allowed(0) + 60).carry(ready_);
+        }
+        printed_.clear();
+        Channel request(socket_, sends, seconds);
+        std::string name = class_of(job);
+        request.carry(name);
+        job.carry_request(request);
+        Channel reply(socket_, receives, seconds);
+        std::string failure;
+        reply.carry(failure);
+        if (!failure.empty()) {
+            throw Error(failure);
+        }
+        job.carry_result(reply);
+        return tidy_library_message(printed_.text());
+    }
+
+private:
+    /// Returns 0, or the cause of failure.
+    int spawn(int socket) {
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDERR_FILENO);
+        // Ctrl-C reaches both processes, and must not look like a crash.
+        sigset_t stops;
+        sigemptyset(&stops);
+        sigaddset(&stops, SIGINT);
+        sigaddset(&stops, SIGTERM);
+        posix_spawnattr_t attributes;
+        posix_spawnattr_init(&attributes);
+        posix_spawnattr_setsigmask(&attributes, &stops);
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+        std::string name = "chasm";
+        std::string flag(reader_flag);
+        const std::array<char*, 3> words{name.data(), flag.data(), nullptr};
+        const int cause =
+            posix_spawn(&id_, "/proc/self/exe", &actions, &attributes, words.data(), environ);
+        posix_spawnattr_destroy(&attributes);
+        posix_spawn_file_actions_destroy(&actions);
+        std::error_code deleted;
+        folder_ = std::filesystem::current_path(deleted);
+        return cause;
+    }
+
+    Printout printed_;
+    std::filesystem::path folder_;
+    pid_t id_ = 0;
+    int socket_ = -1;
+    bool ready_ = false;
+};
+
+struct Reader {
+    std::mutex mutex;
+    std::unique_ptr<ReaderProcess> process;
+
+    void start() {
+        if (!process || !process->usable()) {
+            process = std::make_unique<ReaderProcess>();
+        }
+    }
+};
+
+Reader& the_reader() {
+    static Reader reader;
+    return reader;
+}
+
+}  // namespace
+
+void Channel::carry_bytes(std::span<std::byte> bytes) {
+    while (!bytes.empty()) {
+        pollfd waiting{socket_, POLLIN, 0};
+        const int ready = sends() ? 1 : poll(&waiting, 1, static_cast<int>(1000 * seconds_));
+        if (ready < 0 && errno == EINTR) {
+            throw Interrupted();
+        }
+        const ssize_t moved =
+            ready <= 0 ? 0
+                       : (sends() ? send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL)
+                                  : read(socket_, bytes.data(), bytes.size()));
+        if (moved <= 0) {
+            throw Broken{ready == 0};
+        }
+        bytes = bytes.subspan(moved);
+    }
+}
+
+void Channel::carry(std::string& text) {
+    std::size_t size = text.size();
+    carry(size);
+    text.resize(size);
+    carry_bytes(std::as_writable_bytes(std::span(text)));
+}
+
+void Channel::carry(std::filesystem::path& path) {
+    std::string text = path.string();
+    carry(text);
+    path = text;
+}
+
+void start_reader() try {
+    const std::lock_guard lock(the_reader().mutex);
+    the_reader().start();
+} catch (const Error&) {
+    // The first job tries again, and can name its file.
+    return;
+}
+
+std::string run_in_reader(ReadJob& job, std::int64_t bytes) {
+    Reader& reader = the_reader();
+    const std::lock_guard lock(reader.mutex);
+    reader.start();
+    // It is put back only after a success: a library that gave up may have left anything behind.
+    std::unique_ptr<ReaderProcess> process = std::move(reader.process);
+    const double seconds = seconds_allowed(bytes);
+    try {
+        std::string printed = process->run(job, seconds);
+        reader.process = std::move(process);
+        return printed;
+    } catch (const Broken& broken) {
+        if (broken.timed_out) {
+            throw Error(
+                fmt::format("reading it did not end within {:g} s; check the file and its disk, or "
+                            "raise CHASM_READ_SECONDS",
+                            seconds));
+        }
+        throw Error(unreadable_because("its reader crashed, or ran out of memory"));
+    }
+}
+
+void serve_reads_if_asked(int count, char** arguments, const std::function<JobList()>& jobs) {
+    if (count != 2 || arguments[1] != reader_flag) {
+        return;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "chasm-reader");
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    try {
+        close_inherited_files();
+        // No library may read from the socket.
+        const int socket = dup(STDIN_FILENO);
+        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+        const int buffer_bytes = 1 << 20;
+        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
+        bool ready = true;
+        Channel(socket, sends, forever).carry(ready);
+        while (true) {
+            serve_one(socket, jobs());
+        }
+    } catch (...) {
+        _exit(1);
+    }
+}
+
+}  // namespace chasm::io

@@ -1,0 +1,78 @@
+#pragma once
+
+// Files of unknown state are read in a second process, so that a library that aborts or hangs costs
+// one file and not the study. It is this program, started again. It serves one job after another,
+// and is replaced after any that fails.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace chasm::io {
+
+/// Carries values from one of the processes to the other. Both make the same calls.
+class Channel {
+public:
+    enum class Way : std::uint8_t { sends, receives };
+
+    /// Gives up after `seconds` of silence; never if that is negative.
+    Channel(int socket, Way way, double seconds) : socket_(socket), way_(way), seconds_(seconds) {}
+
+    bool sends() const { return way_ == Way::sends; }
+    void carry_bytes(std::span<std::byte> bytes);
+
+    template <class T>
+        requires std::is_trivially_copyable_v<T>
+    void carry(T& value) {
+        carry_bytes(std::as_writable_bytes(std::span(&value, 1)));
+    }
+    void carry(std::string& text);
+    void carry(std::filesystem::path& path);
+
+    /// With `carry_item(item)` for each.
+    template <class T, class CarryItem>
+    void carry(std::vector<T>& items, const CarryItem& carry_item) {
+        std::size_t size = items.size();
+        carry(size);
+        items.resize(size);
+        for (T& item : items) {
+            carry_item(item);
+        }
+    }
+
+private:
+    int socket_;
+    Way way_;
+    double seconds_;
+};
+
+/// A request with room for its result. Each process has one, and the reader's does the reading.
+class ReadJob {
+public:
+    virtual ~ReadJob() = default;
+
+    virtual void carry_request(Channel& channel) = 0;
+    virtual void read() = 0;
+    virtual void carry_result(Channel& /*channel*/) {}
+};
+
+/// An empty job of each class that the reader can do.
+using JobList = std::vector<std::unique_ptr<ReadJob>>;
+
+/// Errors arrive as Error; what libraries printed is returned. The time allowed grows with `bytes`;
+/// CHASM_READ_SECONDS overrides it. Threads take turns.
+std::string run_in_reader(ReadJob& job, std::int64_t bytes);
+
+/// Lets the reader load its libraries while this process does something else.
+void start_reader();
+
+/// A program that reads must call this first in main(). In the reader it does not return.
+void serve_reads_if_asked(int count, char** arguments, const std::function<JobList()>& jobs);
+
+}  // namespace chasm::io

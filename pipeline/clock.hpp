@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "pipeline/console.hpp"
+#include "pipeline/stage.hpp"
+
+namespace chasm::pipeline {
+
+struct StageSeconds {
+    double all = 0;
+    /// Of that, in reading and writing.
+    double io = 0;
+};
+
+class StageClock {
+public:
+    template <class Work>
+    void time_stage(Stage stage, const Work& work) {
+        current_ = &seconds_[stage];
+        const Timer timer(current_->all);
+        work();
+    }
+
+    /// Within a stage.
+    template <class Work>
+    decltype(auto) time_io(const Work& work) {
+        const Timer timer(current_->io);
+        return work();
+    }
+
+    const std::map<Stage, StageSeconds>& seconds() const { return seconds_; }
+
+private:
+    class Timer {
+    public:
+        explicit Timer(double& total) : total_(total) {}
+        ~Timer() { total_ += watch_.seconds(); }
+        Timer(const Timer&) = delete;
+        Timer& operator=(const Timer&) = delete;
+
+    private:
+        double& total_;
+        Stopwatch watch_;
+    };
+
+    std::map<Stage, StageSeconds> seconds_;
+    StageSeconds* current_ = nullptr;
+};
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,78 @@
+#pragma once
+
+// run.json, and each case's status.json.
+
+#include <map>
+#include <optional>
+
+#include "habitat/trust.hpp"
+#include "pipeline/clock.hpp"
+#include "pipeline/config/json.hpp"
+
+namespace chasm::pipeline {
+
+enum class State : std::uint8_t { unfinished, running, done, failed, interrupted };
+
+struct InputFile {
+    std::string path;
+    std::string sha256;
+};
+
+/// What a case's last run learned, so that the next need not decode its files. Empty: unknown.
+struct Remembered {
+    /// A digest of the files and how they are read, and of the case that they gave.
+    std::string sources;
+    std::string content;
+    /// Those of the features stage.
+    std::vector<std::string> warnings;
+    /// Keeps later stages from taking older features.
+    bool features_failed = false;
+    /// The fingerprint of the labels that habitats.nii.gz was made from, and that file's SHA-256.
+    std::array<std::string, 2> label_image;
+};
+
+struct CaseStatus {
+    std::string id;
+    std::vector<std::string> carried = {};
+    State state = State::unfinished;
+    std::string error = {};
+    std::vector<std::string> warnings = {};
+    /// By role, such as "mask".
+    std::map<std::string, InputFile> inputs = {};
+    Remembered remembered = {};
+    /// Set once it has labels.
+    std::optional<habitat::Tally> tally = std::nullopt;
+    /// With a model of its own.
+    std::optional<habitat::Trust> trust = std::nullopt;
+};
+
+struct Record {
+    std::string version;
+    /// When and where it ran; only ever shown.
+    Json circumstances;
+    /// Resolved.
+    Json config;
+    std::vector<std::string> carried_columns;
+    /// The model that was applied; empty if it trained.
+    std::string model;
+    State state = State::running;
+    std::string error;
+    std::vector<std::string> warnings;
+    std::map<std::string, CaseStatus> cases;
+    std::optional<habitat::Trust> trust;
+    std::map<Stage, StageSeconds> seconds;
+
+    /// The ids of the cases that are done and have labels.
+    std::vector<std::string> labelled_ids() const;
+};
+
+std::string json_text(const CaseStatus& status);
+std::string json_text(const Record& record);
+
+/// Its inputs and what it remembers. Nothing if the file is absent or damaged.
+std::optional<CaseStatus> read_status(const std::filesystem::path& path);
+
+/// What the tables and the report need. Throws Json::exception for a damaged one.
+Record record_from(const Json& object);
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,183 @@
+#include "pipeline/study/stages.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "habitat/extract.hpp"
+#include "habitat/on_grid.hpp"
+#include "io/image_writer.hpp"
+#include "pipeline/artifacts/examine.hpp"
+#include "pipeline/artifacts/feature_file.hpp"
+#include "pipeline/artifacts/habitat_file.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+/// Keeps one case's features.h5 open at a time.
+class FeatureFiles final : public habitat::CohortFeatures {
+public:
+    FeatureFiles(Run& run, const std::vector<const Case*>& cases)
+        : run_(run), cases_(cases), provenances_(cases.size()) {}
+
+    std::size_t size() const override { return cases_.size(); }
+
+    const habitat::CaseFeatures& open(std::size_t index) override {
+        if (!reader_ || index != open_) {
+            reader_.emplace(
+                Run::artifact_path(run_.case_folder(*cases_[open_ = index]), Kind::features),
+                Kind::features, &run_.clock);
+            provenances_[index] = {reader_->artifact().provenance().inputs,
+                                   reader_->artifact().fingerprint()};
+        }
+        return *reader_;
+    }
+
+    // Training has opened each case before it asks for these.
+    std::string digest(std::size_t index) override { return provenances_[index].first; }
+    std::string fingerprints() const {
+        std::string all;
+        for (const auto& [inputs, fingerprint] : provenances_) {
+            all += fingerprint + " ";
+        }
+        return all;
+    }
+
+private:
+    Run& run_;
+    const std::vector<const Case*>& cases_;
+    std::vector<std::pair<std::string, std::string>> provenances_;
+    std::size_t open_ = 0;
+    std::optional<FeatureReader> reader_;
+};
+
+/// An earlier model's tree, if it is over the same units with the same weights.
+std::vector<clustering::Merge> earlier_tree(const std::filesystem::path& path,
+                                            const Provenance& wanted) try {
+    require_intact(path);
+    const ArtifactReader earlier(path, Kind::model);
+    const Provenance& made = earlier.provenance();
+    const Json::json_pointer weighting("/clustering/weights");
+    const bool reusable = made.inputs == wanted.inputs &&
+                          earlier.fingerprint() == made.fingerprint() &&
+                          made.fingerprint() != wanted.fingerprint() &&
+                          made.settings.value(weighting, Json()) == wanted.settings[weighting];
+    return reusable ? read_habitats(earlier, read_map(earlier)).merges
+                    : std::vector<clustering::Merge>{};
+} catch (const Error&) {
+    return {};
+}
+
+}  // namespace
+
+void compute_features(Run& run, const Case& subject, CaseImages&& images,
+                      const Provenance& provenance) {
+    Job job("features " + subject.id);
+    Listener listener = run.listener(&subject, &job);
+    const habitat::Context context = run.machine.context(listener);
+    perturb(images, run.config, subject, context.threads());
+    habitat::PreparedCase prepared = prepare_case(std::move(images), run.config, context);
+    FeatureWriter writer(Run::artifact_path(run.case_folder(subject), provenance.kind), provenance,
+                         run.clock);
+    habitat::extract(
+        std::move(prepared), run.config.method, context, writer,
+        run.config.keep_directions ? habitat::Directions::apart : habitat::Directions::averaged);
+    writer.commit();
+    job.finish(fmt::format("{} features at {} voxels", writer.layout().names.size(),
+                           writer.layout().voxels));
+}
+
+void average_directions(Run& run, const Case& subject, const Provenance& provenance) {
+    Job job("average " + subject.id);
+    Listener listener = run.listener(&subject, &job);
+    const std::filesystem::path folder = run.case_folder(subject);
+    const FeatureReader reader(Run::artifact_path(folder, Kind::directions), Kind::directions,
+                               &run.clock);
+    FeatureWriter writer(Run::artifact_path(folder, Kind::features), provenance, run.clock);
+    habitat::average_directions(reader, writer, run.machine.context(listener));
+    writer.commit();
+    job.finish(fmt::format("{} directions", reader.layout().steps.size()));
+}
+
+void store_map(Run& run, const std::filesystem::path& folder, const Provenance& provenance,
+               const std::function<StoredMap(const habitat::Context&)>& train) {
+    Job job(run.job_name(Stage::som, folder));
+    Listener listener = run.listener(nullptr, &job);
+    const habitat::Context context = run.machine.context(listener);
+    const StoredMap map = train(context);
+    run.clock.time_io([&] {
+        ArtifactWriter artifact(Run::artifact_path(folder, Kind::som), provenance);
+        write_map(artifact, map);
+        artifact.commit();
+    });
+    const std::int64_t samples = std::reduce(map.trained.hits.begin(), map.trained.hits.end());
+    const bool streamed =
+        samples > habitat::samples_that_fit(static_cast<int>(map.feature_names.size()), context);
+    job.finish(fmt::format("{} x {} units on {} samples{}, quantization error {:.4g}", map.rows,
+                           map.columns, samples, streamed ? " streamed to fit memory_mb" : "",
+                           map.trained.quantization_error.back()));
+}
+
+void train_map(Run& run, const std::vector<const Case*>& cases, const std::filesystem::path& folder,
+               const Provenance& provenance) {
+    store_map(run, folder, provenance, [&](const habitat::Context& context) {
+        FeatureFiles files(run, cases);
+        return StoredMap{habitat::train_map(files, run.config.method, context),
+                         files.fingerprints()};
+    });
+}
+
+void cluster_units(Run& run, const std::filesystem::path& folder, const Provenance& provenance) {
+    Job job(run.job_name(Stage::cluster, folder));
+    Listener listener = run.listener(nullptr, &job);
+    const std::filesystem::path path = Run::artifact_path(folder, Kind::model);
+    const StoredMap map = run.clock.time_io(
+        [&] { return read_map(ArtifactReader(Run::artifact_path(folder, Kind::som), Kind::som)); });
+    const std::vector<clustering::Merge> tree =
+        run.clock.time_io([&] { return earlier_tree(path, provenance); });
+    const clustering::Habitats habitats =
+        habitat::cluster_units(map, run.config.method, run.machine.context(listener), tree);
+    run.clock.time_io([&] {
+        ArtifactWriter artifact(path, provenance);
+        write_map(artifact, map);
+        write_habitats(artifact, map, habitats);
+        artifact.commit();
+    });
+    job.finish(fmt::format("{} habitats{}{}", habitats.count,
+                           run.config.method.clustering.habitats ? "" : ", chosen automatically",
+                           tree.empty() ? "" : ", cut from the earlier tree"));
+}
+
+void label_case(Run& run, const Case& subject, const StoredModel& model,
+                const Provenance& provenance) {
+    Job job("label " + subject.id);
+    Listener listener = run.listener(&subject, &job);
+    const habitat::Context context = run.machine.context(listener);
+    const std::filesystem::path path = Run::artifact_path(run.case_folder(subject), Kind::features);
+    const FeatureReader features(path, Kind::features, &run.clock);
+    const habitat::Labels labels =
+        habitat::predict({run.config.method, model.map, model.habitats}, features, context);
+    const habitat::Description description =
+        habitat::describe(labels, features, run.config.method, context);
+    run.clock.time_io([&] {
+        ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),
+                                provenance);
+        write_labels(artifact, labels, description, FeatureReader(path, Kind::features));
+        artifact.commit();
+    });
+    job.finish(fmt::format("{} voxels", features.layout().voxels));
+}
+
+void write_label_image(const std::filesystem::path& folder) {
+    const HabitatReader reader(Run::artifact_path(folder, Kind::habitats));
+    const Grid input = reader.artifact().read_grid("/input_grid");
+    const Box box =
+        FeatureReader(Run::artifact_path(folder, Kind::features), Kind::features).layout().picture;
+    reader.artifact().require(clipped(box, reader.grid().size) == box, "/grid");
+    io::write_image<std::uint8_t>(
+        folder / "habitats.nii.gz", input,
+        habitat::on_grid<std::uint8_t>(input, reader.grid(), box, reader.read_labels(box), 0)
+            .values());
+}
+
+}  // namespace chasm::pipeline

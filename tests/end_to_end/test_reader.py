@@ -1,0 +1,79 @@
+"""The process that reads files. Cases whose data is a named pipe hold it still."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import BUILD, record_of, write_study
+
+
+@pytest.fixture
+def study(tmp_path):
+    """Runs the cases a to e, of which b and d wait for their pipes."""
+    config = write_study(tmp_path, ids="abcde", study={"design": "per_case"})
+    given = json.loads(config.read_text())
+    for case in given["cases"][1::2]:
+        os.mkfifo(tmp_path / f"{case['id']}.raw")
+        (tmp_path / f"{case['id']}.nhdr").write_text(
+            "NRRD0004\ntype: short\ndimension: 2\nsizes: 36 30\nendian: little\nencoding: raw\n"
+            f"data file: {case['id']}.raw\n"
+        )
+        case.update(image=f"{case['id']}.nhdr", mask=None)
+    config.write_text(json.dumps(given))
+    with subprocess.Popen(
+        [BUILD / "chasm", "run", config], stderr=subprocess.PIPE, start_new_session=True
+    ) as process:
+        yield process
+        process.kill()
+
+
+def readers_of(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+def reader_waiting_for(header, process):
+    """The reader keeps the header open while it waits for the pipe."""
+    for _ in range(3000):
+        with contextlib.suppress(FileNotFoundError):
+            for reader in readers_of(process):
+                if header in (file.readlink() for file in Path(f"/proc/{reader}/fd").iterdir()):
+                    if ") S " in Path(f"/proc/{process.pid}/stat").read_text():
+                        return int(reader)
+        time.sleep(0.01)
+    raise TimeoutError(header)
+
+
+def states(folder):
+    return "".join(case["status"][0] for case in record_of(folder / "results")["cases"].values())
+
+
+def test_one_reader_serves_many_cases(tmp_path):
+    config = write_study(tmp_path, ids="abcde")
+    seen = set()
+    with subprocess.Popen([BUILD / "chasm", "run", config], stderr=subprocess.PIPE) as process:
+        for _ in process.stderr:
+            seen.update(readers_of(process))
+    assert (process.returncode, len(seen)) == (0, 1)
+
+
+def test_a_crash_costs_one_case_and_another_reader_takes_over(study, tmp_path):
+    readers = []
+    for name in "bd":
+        readers.append(reader_waiting_for(tmp_path / f"{name}.nhdr", study))
+        assert Path(f"/proc/{readers[-1]}/cmdline").read_text() == "chasm\0--serve-reads\0"
+        os.kill(readers[-1], signal.SIGSEGV)
+    assert study.communicate()[1].count(b"its reader crashed") == 2
+    assert (study.returncode, states(tmp_path), len(set(readers))) == (1, "dfdfd", 2)
+
+
+def test_ctrl_c_during_a_read_is_no_crash_and_leaves_no_reader(study, tmp_path):
+    reader = reader_waiting_for(tmp_path / "b.nhdr", study)
+    os.killpg(study.pid, signal.SIGINT)
+    assert study.wait() == 130
+    assert states(tmp_path) == "duuuu"
+    assert not Path(f"/proc/{reader}").exists()
