@@ -1,6 +1,7 @@
 #include "pipeline/config/resolve.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -37,11 +38,33 @@ std::string nearest_key(const std::string& path) {
     return io::most_similar(path, std::vector(known.begin(), known.end()));
 }
 
+/// Among many names, the one that is wrong is hard to spot.
+void check_names(const Key& key, const Json& value) {
+    std::set<std::string> known;
+    const Json parts = key.type.flatten();
+    for (const auto& [place, part] : parts.items()) {
+        if (part.is_string() && place.find("/enum/") != std::string::npos) {
+            known.insert(part.get<std::string>());
+        }
+    }
+    for (const Json& item : value) {
+        if (known.size() > 10 && item.is_string() && !known.contains(item.get<std::string>())) {
+            throw UsageError(
+                fmt::format(R"("{}" has the unknown name {}; did you mean "{}"? The names are {})",
+                            key.path, brief(item),
+                            io::most_similar(item.get<std::string>().substr(0, 100),
+                                             std::vector(known.begin(), known.end())),
+                            fmt::join(known, ", ")));
+        }
+    }
+}
+
 void check_value(const Key& key, const Json& value) {
     if (value == key.default_value) {
         return;
     }
     if (!schema::matches(key.type, value)) {
+        check_names(key, value);
         throw UsageError(fmt::format("\"{}\" is {}; it must be {}", key.path, brief(value),
                                      schema::describe(key.type)));
     }

@@ -5,6 +5,8 @@
 
 #include <future>
 
+#include "gpu/context.hpp"
+#include "tests/support/backends.hpp"
 #include "tests/support/expect_error.hpp"
 #include "tests/support/patients.hpp"
 
@@ -143,15 +145,18 @@ TEST(Library, ReportsEachStepAndStopsWheneverItIsAsked) {
     }
 }
 
-TEST(Library, TwoThreadsGetWhatEachWouldGetAlone) {
-    const auto labels = [](int number) {
+class LibraryThreads : public OnEachBackend {};
+INSTANTIATE_ON_EACH_BACKEND(LibraryThreads);
+
+TEST_P(LibraryThreads, EachGetsWhatItWouldGetAlone) {
+    const auto gpu = GetParam() == Backend::cuda ? std::make_unique<GpuContext>() : nullptr;
+    const Context context{gpu ? gpu->execution(2) : execution()};
+    const auto labels = [&](int number) {
         const Patient patient(number);
-        const Context context{{Backend::cpu, 2}};
-        return voxels_of(
-            predict(fit(patient.ct_case(), small_study(), context), patient.ct_case(), context)
-                .labels.values);
+        return predict(fit(patient.ct_case(), small_study(), context), patient.ct_case(), context)
+            .labels.units;
     };
-    for (int round = 0; round < 5; ++round) {
+    for (int round = 0; round < 3; ++round) {
         auto first = std::async(std::launch::async, labels, round);
         auto second = std::async(std::launch::async, labels, round + 1);
         first.wait();

@@ -143,7 +143,7 @@ TEST(Config, MistakesNameTheKeyAndTheRemedy) {
         {{"preprocess.normalize=zscore"}, "bin_width"},
         {{"clustering.small_components=mark"}, "no effect while"},
         {{"output=null", "cases=null"}, "\"cases\" is needed"},
-        {{R"(features=["pair_means"])"}, "pair_mean"},
+        {{R"(features=["pair_means"])"}, "name \"pair_means\"; did you mean \"pair_mean\""},
         {{"features=[]"}, "no channel has a feature"},
         {{"features=pair", "haralick.features=ibsi"}, "no effect while \"features\""},
         {{"features=pair", R"(extra_features=["intensity"])"}, "no effect while \"features\""},
