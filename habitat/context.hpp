@@ -20,8 +20,11 @@ struct Context {
 
     int threads() const { return execution.threads; }
 
-    /// Throws Interrupted once the observer has cancelled.
+    /// Throws Interrupted once the observer has cancelled. Each step starts with it.
     void check() const {
+        if (threads() < 1) {
+            throw UsageError("the execution has no thread; give it 1 or more");
+        }
         if (observer != nullptr && observer->cancelled()) {
             throw Interrupted();
         }

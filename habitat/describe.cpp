@@ -98,12 +98,19 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
         layout.channels != std::ssize(settings.channels)) {
         throw Error("the labels, the features and the settings are not of one case and study");
     }
+    const auto is_known = [&](int label) {
+        return label <= labels.habitats || label >= clustering::no_features_label;
+    };
+    if (labels.habitats < 1 || labels.habitats > clustering::max_habitats ||
+        !std::ranges::all_of(labels.values.values(), is_known)) {
+        throw UsageError("a label is above the number of habitats, which must be from 1 to 250");
+    }
+    context.check();
     const clustering::CaseDescriptors descriptors = clustering::describe(
         labels.values, features.read_picture(0, labels.box), labels.habitats, layout.grid.size);
-    const auto textured = std::ranges::find_if(settings.channels, has_texture);
-    const Index3 reach = textured == settings.channels.end()
-                             ? Index3{}
-                             : textured->texture.widest_on(layout.grid).reach();
+    const Channel& textured = first_textured(settings);
+    const Index3 reach =
+        has_texture(textured) ? textured.texture.widest_on(layout.grid).reach() : Index3{};
     Description description{layout.grid.spacing,
                             summary_of(descriptors.whole),
                             {},

@@ -13,8 +13,6 @@ namespace {
 /// Warns where a channel's windows are far from cubes, or see few of its own voxels.
 void warn_about_windows(const PreparedCase& subject, const Settings& settings,
                         const Context& context) {
-    expect(subject.channels.size() == settings.channels.size(),
-           "the case was prepared with these settings");
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
         const Channel& wanted = settings.channels[channel];
         const windowing::Window scale =
@@ -140,7 +138,7 @@ std::vector<Column> set_directions(const std::vector<Column>& columns, const Set
 
 void extract(PreparedCase subject, const Settings& settings, const Context& context,
              FeatureSink& sink, Directions directions) {
-    validate(settings);
+    require_prepared_for(subject, settings);
     warn_about_windows(subject, settings, context);
     const std::vector<Column> columns = columns_of(settings);
     FeatureLayout layout{subject.grid,
@@ -216,6 +214,7 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
 }
 
 bool try_extract(PreparedCase subject, const Settings& settings, const Context& context) {
+    require_prepared_for(subject, settings);
     warn_about_windows(subject, settings, context);
     const FeatureSources sources(subject, settings, context);
     for (std::size_t channel = 0; channel < sources.channels.size(); ++channel) {

@@ -115,6 +115,11 @@ Input input_of(const Channel& channel) {
     return most;
 }
 
+const Channel& first_textured(const Settings& settings) {
+    const auto found = std::ranges::find_if(settings.channels, has_texture);
+    return found == settings.channels.end() ? settings.channels.at(0) : *found;
+}
+
 std::string family_revisions(const std::vector<Column>& columns) {
     std::set<std::string> revised;
     for (const Column& column : columns) {

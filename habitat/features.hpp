@@ -43,6 +43,9 @@ inline bool has_texture(const Channel& channel) {
     return input_of(channel) != windowing::Input::values;
 }
 
+/// The first channel that has texture; the first of all if none has.
+const Channel& first_textured(const Settings& settings);
+
 /// Names the families in use that have been revised, so it changes whenever their bits do.
 std::string family_revisions(const std::vector<Column>& columns);
 

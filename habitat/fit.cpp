@@ -136,6 +136,7 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
 clustering::Habitats cluster_units(const Map& map, const Settings& settings, const Context& context,
                                    std::vector<clustering::Merge> known_tree) {
     const Progress progress = context.progress("cluster");
+    progress(0);
     clustering::Habitats habitats =
         clustering::find_habitats(map.trained.weights, map.trained.hits, settings.clustering,
                                   context.threads(), progress, std::move(known_tree));

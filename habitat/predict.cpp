@@ -66,6 +66,7 @@ Volume<std::uint8_t> Labels::on_input_grid() const {
 Labels predict(const Model& model, const CaseFeatures& features, const Context& context) {
     const FeatureLayout& layout = features.layout();
     const Settings& settings = model.settings;
+    context.check();
     if (layout.names != model.map.feature_names || !layout.steps.empty() ||
         model.map.rows != settings.som.lattice.rows ||
         model.map.columns != settings.som.lattice.columns ||

@@ -146,14 +146,20 @@ void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& regi
             highest = std::max(highest, levels.levels.values()[at]);
         }
     }
-    // A fifth of the deviation gives about 32 levels.
-    if (const double width =
-            highest - lowest < 3 ? spread_in(region, channel.values).deviation / 5 : 0;
-        width > 0) {
+    const std::int32_t count = highest - lowest + 1;
+    const double deviation =
+        count < (levels.rounded ? 256 : 4) ? spread_in(region, channel.values).deviation : 0;
+    if (deviation > 0 && levels.rounded) {
+        context.warn(
+            fmt::format("{}: values beside the region lie so far from its own that it keeps only "
+                        "{} gray levels; set haralick.masked",
+                        channel.name, count));
+    } else if (deviation > 0) {
+        // A fifth of the deviation gives about 32 levels.
         context.warn(
             fmt::format("{}: its bins leave only {} gray levels in the region; set "
                         "haralick.levels.width to about {:.1g}",
-                        channel.name, highest - lowest + 1, width));
+                        channel.name, count, deviation / 5));
     }
 }
 
@@ -167,6 +173,7 @@ Box PreparedCase::picture() const {
 
 PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context) {
     validate(settings);
+    context.check();
     expect(subject.channels.size() == settings.channels.size(),
            "the case was placed with these settings");
     const Image& first = subject.channels.front();
@@ -204,6 +211,22 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     return working;
 }
 
+void require_prepared_for(const PreparedCase& subject, const Settings& settings) {
+    validate(settings);
+    const auto suffices = [&] {
+        Box needed = bounding_box(subject.region);
+        needed =
+            needed_box({subject.box.start + needed.start, needed.size}, subject.grid, settings);
+        needed.start = needed.start - subject.box.start;
+        return clipped(needed, subject.box.size) == needed;
+    };
+    if (subject.channels.size() != settings.channels.size() || !suffices()) {
+        throw UsageError(
+            "the case was prepared for other channels or narrower windows; prepare it with these "
+            "settings");
+    }
+}
+
 windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
                                     const Settings& settings, Index3 reach,
                                     const Context& context) {
@@ -223,7 +246,7 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
     windowing::LevelImage levels = in_context(
         wanted.name.empty() ? own.name : fmt::format("{} (see channels.{})", own.name, wanted.name),
         [&] { return assign_levels(own.values, subject.region, mode, reach, context.threads()); });
-    if (mode.mode == windowing::LevelMode::bin_width) {
+    if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
         warn_about_few_levels(levels, subject.region, own, context);
     }
     return levels;

@@ -37,6 +37,10 @@ inline PreparedCase prepare(const Case& subject, const Settings& settings,
     return prepare(place(subject, settings, context), settings, context);
 }
 
+/// One prepared case can serve several choices of features. Throws UsageError for one that would
+/// look beyond its box.
+void require_prepared_for(const PreparedCase& subject, const Settings& settings);
+
 /// Normalizes a channel in place if it is to be. If it has texture features, assigns its levels
 /// within `reach` of the region.
 windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,

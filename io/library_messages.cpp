@@ -9,7 +9,13 @@
 
 namespace chasm::io {
 
-Printout::Printout() : file_(memfd_create("printout", MFD_CLOEXEC)) {}
+int past_standard_files(int file) {
+    const int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
+Printout::Printout() : file_(past_standard_files(memfd_create("printout", MFD_CLOEXEC))) {}
 
 Printout::~Printout() {
     close(file_);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -37,6 +38,12 @@ double seconds_allowed(std::int64_t bytes) {
     const char* chosen = std::getenv("CHASM_READ_SECONDS");
     const double seconds = chosen == nullptr ? 0 : std::strtod(chosen, nullptr);
     return std::min(seconds > 0 ? seconds : 60 + static_cast<double>(bytes) / 1e6, 2e6);
+}
+
+Error not_started(const std::string& cause) {
+    return Error{fmt::format(
+        "no process could be started to read it ({}); raise the limits on processes and open files",
+        cause)};
 }
 
 /// Both processes run one program, so they spell a class alike.
@@ -76,35 +83,19 @@ void serve_one(int socket, const JobList& jobs) {
     }
 }
 
-/// HDF5 leaves its files open across exec, and this process must not hold their locks.
-void close_inherited_files() {
-    std::vector<int> files;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-        files.push_back(std::stoi(entry.path().filename()));
-    }
-    for (const int file : files) {
-        if (file > STDERR_FILENO) {
-            close(file);
-        }
-    }
-}
-
-/// The parent's end. The reader has the socket as its standard input, and prints into `printed_`.
+/// The parent's end. The reader is told its socket's number, and prints into `printed_`.
 class ReaderProcess {
 public:
     ReaderProcess() {
         std::array<int, 2> ends{-1, -1};
-        int cause = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0
-                        ? spawn(ends[1])
-                        : errno;
-        close(ends[1]);
-        socket_ = ends[0];
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+        socket_ = past_standard_files(ends[0]);
+        const int other = past_standard_files(ends[1]);
+        const int cause = socket_ < 0 || other < 0 ? EMFILE : spawn(other);
+        close(other);
         if (cause != 0) {
             close(socket_);
-            throw Error(
-                fmt::format("no process could be started to read it ({}); raise the limits on "
-                            "processes and open files",
-                            std::generic_category().message(cause)));
+            throw not_started(std::generic_category().message(cause));
         }
     }
     ~ReaderProcess() {
@@ -125,7 +116,11 @@ public:
     std::string run(ReadJob& job, double seconds) {
         // Its start does not count toward a file's time.
         if (!ready_) {
-            Channel(socket_, receives, seconds_allowed(0) + 60).carry(ready_);
+            try {
+                Channel(socket_, receives, seconds_allowed(0) + 60).carry(ready_);
+            } catch (const Broken&) {
+                throw not_started(tidy_library_message("it ended at once " + printed_.text()));
+            }
         }
         printed_.clear();
         Channel request(socket_, sends, seconds);
@@ -147,7 +142,7 @@ private:
     int spawn(int socket) {
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+        fcntl(socket, F_SETFD, 0);
         posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDERR_FILENO);
         // Ctrl-C reaches both processes, and must not look like a crash.
@@ -159,9 +154,13 @@ private:
         posix_spawnattr_init(&attributes);
         posix_spawnattr_setsigmask(&attributes, &stops);
         posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-        std::string name = "chasm";
-        std::string flag(reader_flag);
-        const std::array<char*, 3> words{name.data(), flag.data(), nullptr};
+        std::vector<std::string> texts{"chasm", std::string(reader_flag), std::to_string(socket)};
+        // Where the program was started through the dynamic loader, /proc/self/exe is the loader.
+        if (getauxval(AT_BASE) == 0) {
+            texts.insert(texts.begin() + 1, program_invocation_name);
+        }
+        std::vector<char*> words(texts.size() + 1);
+        std::ranges::transform(texts, words.begin(), [](std::string& text) { return text.data(); });
         const int cause =
             posix_spawn(&id_, "/proc/self/exe", &actions, &attributes, words.data(), environ);
         posix_spawnattr_destroy(&attributes);
@@ -258,7 +257,7 @@ std::string run_in_reader(ReadJob& job, std::int64_t bytes) {
 }
 
 void serve_reads_if_asked(int count, char** arguments, const std::function<JobList()>& jobs) {
-    if (count != 2 || arguments[1] != reader_flag) {
+    if (count != 3 || arguments[1] != reader_flag) {
         return;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -266,10 +265,7 @@ void serve_reads_if_asked(int count, char** arguments, const std::function<JobLi
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     try {
-        close_inherited_files();
-        // No library may read from the socket.
-        const int socket = dup(STDIN_FILENO);
-        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+        const int socket = std::stoi(arguments[2]);
         const int buffer_bytes = 1 << 20;
         setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
         bool ready = true;

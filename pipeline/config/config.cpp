@@ -130,6 +130,12 @@ void check_together(Config& config) {
                 R"("region_features" has no effect without a texture feature; remove it, or add one to "features")");
         }
     }
+    const Json channels = config.resolved.value("channels", Json::object());
+    if (!config.resolved["extra_features"].empty() && !channels.empty() &&
+        std::ranges::none_of(channels, [](const Json& own) { return own["features"].is_null(); })) {
+        throw UsageError(
+            R"("extra_features" has no effect while each channel has its own "features"; list them there)");
+    }
     if (method.min_component < 2 && method.small_pieces != clustering::SmallPieces::merge) {
         throw UsageError(
             R"("clustering.small_components" has no effect while "clustering.min_component" is under 2; remove it, or raise that key)");

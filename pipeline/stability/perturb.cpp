@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "habitat/features.hpp"
 #include "pipeline/study/case_images.hpp"
 
 namespace chasm::pipeline {
@@ -13,7 +14,8 @@ void perturb(CaseImages& images, const Config& config, const Case& subject, int 
     }
     const Random random = Random(wanted.seed).stream(subject.id);
     const habitat::Image& first = images.placed.channels.front();
-    const Index3 reach = config.method.channels.front().texture.widest_on(first.grid).reach();
+    const Index3 reach =
+        habitat::first_textured(config.method).texture.widest_on(first.grid).reach();
     filters::IndexMap shift;
     for (int axis = 0; axis < 3; ++axis) {
         shift.offset.at(axis) = reach[axis] > 0 ? wanted.shift * (2 * random.uniform(axis) - 1) : 0;

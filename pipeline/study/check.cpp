@@ -53,8 +53,7 @@ Needs check_case(const Config& config, const Case& subject, const Machine& machi
     const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(config.method).size());
     double directions = 0;
     if (config.keep_directions) {
-        const habitat::Texture& texture =
-            std::ranges::find_if(config.method.channels, habitat::has_texture)->texture;
+        const habitat::Texture& texture = habitat::first_textured(config.method).texture;
         directions =
             one_file + maps * static_cast<double>(texture.widest_on(prepared.grid).steps.size());
     }

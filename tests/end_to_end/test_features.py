@@ -13,6 +13,7 @@ from harness import (
     load_nifti,
     read,
     read_table,
+    run_image,
     save_nifti,
     textured,
 )
@@ -121,3 +122,34 @@ def test_rounded_levels_give_no_region_features(tmp_path):
     chasm("run", write_config(tmp_path, "ct pet", {"features": "pair"}))
     row = read_table(tmp_path / "results/habitats.csv")[0]
     assert (row["glcm_ct__contrast"] != "", row["glcm_pet__contrast"]) == (True, "")
+
+
+def test_a_bright_neighbor_that_costs_the_region_its_levels_is_warned_of(tmp_path):
+    values, region = textured().astype(np.float32) / 64, np.ones((3, 30, 36), np.uint8)
+    values[1, 5, 5], region[1, 5, 5] = 1e6, 0
+    image, mask = save_nifti(tmp_path / "a.nii", values), save_nifti(tmp_path / "m.nii", region)
+    for masked in (False, True):
+        settings = {"features": "pair", "haralick.masked": masked}
+        result = run_image(
+            image, tmp_path / "out", "--until", "features", mask=mask, settings=settings
+        )
+        assert ("it keeps only 1 gray levels" in result.stderr) != masked
+
+
+def test_stability_shifts_along_the_axes_of_the_channel_with_texture(tmp_path):
+    layers = np.broadcast_to(textured()[0, 0, :, None, None], (36, 8, 8))
+    save_nifti(tmp_path / "a.nii", layers.copy(), np.diag([-1.0, -1, 1, 1]))
+    config = {
+        "cases": [{"id": "a", "images": {"plain": "a.nii", "ct": "a.nii"}}],
+        "output": "out",
+        "haralick": {"dimensions": 3, "window": 3},
+        "channels": {"plain": {"features": "intensity"}},
+        "som": {"rows": 3, "columns": 3, "epochs": 5},
+    }
+    (tmp_path / "a.json").write_text(json.dumps(config))
+    chasm("stability", tmp_path / "a.json", "--noise", 0, "--shift", 1, "--repeats", 2)
+    # Within a slice nothing varies, so only a shift along z can change a label.
+    assert (
+        json.loads((tmp_path / "out/stability/summary.json").read_text())["adjusted_rand_index"]
+        < 0.99
+    )

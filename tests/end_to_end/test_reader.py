@@ -3,13 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, record_of, write_study
+from harness import BUILD, record_of, save_nifti, textured, write_study
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_a_crash_costs_one_case_and_another_reader_takes_over(study, tmp_path):
     readers = []
     for name in "bd":
         readers.append(reader_waiting_for(tmp_path / f"{name}.nhdr", study))
-        assert Path(f"/proc/{readers[-1]}/cmdline").read_text() == "chasm\0--serve-reads\0"
+        assert Path(f"/proc/{readers[-1]}/cmdline").read_text().startswith("chasm\0--serve-reads")
         os.kill(readers[-1], signal.SIGSEGV)
     assert study.communicate()[1].count(b"its reader crashed") == 2
     assert (study.returncode, states(tmp_path), len(set(readers))) == (1, "dfdfd", 2)
@@ -77,3 +78,24 @@ def test_ctrl_c_during_a_read_is_no_crash_and_leaves_no_reader(study, tmp_path):
     assert study.wait() == 130
     assert states(tmp_path) == "duuuu"
     assert not Path(f"/proc/{reader}").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "$0 glcm a.nii <&- 2>&-",
+        "$0 glcm /dev/stdin <a.nii",
+        "$0 glcm /dev/fd/5 5<a.nii",
+        "$1 $0 glcm a.nii",
+        "! $0 glcm a.nii >&- && $0 glcm a.nii",
+    ],
+)
+def test_it_reads_however_the_program_was_started(command, tmp_path):
+    def output_of(script):
+        return subprocess.check_output(
+            ["bash", "-c", script, BUILD / "chasm", loader], cwd=tmp_path
+        )
+
+    loader = re.search(rb"\S*/ld-linux\S*", subprocess.check_output(["ldd", BUILD / "chasm"]))[0]
+    save_nifti(tmp_path / "a.nii", textured())
+    assert output_of(command) == output_of("$0 glcm a.nii")

@@ -197,6 +197,13 @@ TEST(Library, MistakesNameTheCaseAndTheRemedy) {
     EXPECT_ERROR(fit(Case{"p", {Image(patient.ct)}, Image(empty)}), "the mask: it is empty");
     EXPECT_ERROR(fit(Case{"p", {Image(patient.ct)}, Image(patient.pet)}), "differ in size");
     EXPECT_ERROR(fit(Case{"p", {Image(patient.pet)}}), "need whole numbers");
+    EXPECT_ERROR(fit(patient.ct_case(), {}, {{Backend::cpu, 0}}), "has no thread");
+    const Case coarse{"p", {{patient.ct, {patient.grid.size, {20, 20, 20}}}}, Image(patient.mask)};
+    EXPECT_ERROR(extract(prepare(coarse, small_study()), {}), "narrower windows");
+    const FeatureMaps maps = extract(prepare(coarse, {}), small_study());
+    Labels labels = predict(fit(coarse, small_study()), maps);
+    labels.habitats = 1;
+    EXPECT_ERROR(describe(labels, maps, small_study()), "above the number of habitats");
     EXPECT_ERROR(fit(std::vector<Case>{}), "has no case");
     EXPECT_ERROR(fit(patient.ct_case(), {.channels = {{.features = {"grain"}}}}), "pair_grain");
     const habitat::Settings other{.channels = {{.features = {"intensity"}}}};

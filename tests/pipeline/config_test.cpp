@@ -263,6 +263,9 @@ TEST(Channels, KeepTheirOrderAndInheritWhatTheyDoNotOverride) {
     EXPECT_ERROR(
         config_with({cases, R"(channels.ct={"features": [], "haralick": {"masked": true}})"}),
         "channels.ct: .*no effect without a texture");
+    EXPECT_ERROR(config_with({cases, "channels.ct.features=pair", "channels.t1.features=pair",
+                              R"(extra_features=["intensity"])"}),
+                 "each channel has its own");
     EXPECT_ERROR(config_with({cases, "channels.pet.haralick.window=3"}), "names \"pet\", but");
     EXPECT_ERROR(config_with({cases, "channels.ct.som.rows=3"}), "same for all channels");
     EXPECT_ERROR(config_with({cases, "channels.ct.preprocess.resample_mm=[1,1,1]"}),
