@@ -72,6 +72,21 @@ def test_the_installed_headers_need_no_others(prefix, tmp_path):
     )
 
 
+def test_the_manuals_snippet_compiles(prefix, tmp_path):
+    snippet = (ROOT / "docs/library.md").read_text().split("```")[1].removeprefix("cpp")
+    head, body = snippet.split("\n\n", 1)
+    function = "void find(const short* ct, const bool* mask, Index3 size, Grid grid)"
+    (tmp_path / "a.cpp").write_text(f"{head}\n{function} {{{body}}}")
+    run(
+        os.environ.get("CXX", "c++"),
+        "-std=c++20",
+        "-fsyntax-only",
+        "-I",
+        prefix / "include/chasm",
+        tmp_path / "a.cpp",
+    )
+
+
 def test_the_example_builds_against_the_installed_package(prefix, tmp_path):
     check_example(run_example("examples/library", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"))
 
