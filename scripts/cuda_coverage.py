@@ -20,11 +20,7 @@ def main() -> int:
             for line in file["lines"]:
                 reached[Path(file["file"])][line["line_number"]] |= line["count"] > 0
     passed = True
-    for path in sorted(
-        path
-        for folder in ("gpu", "filters", "haralick", "som")
-        for path in (ROOT / folder).rglob("*.cu*")
-    ):
+    for path in sorted([*ROOT.glob("gpu/*.cu*"), *ROOT.glob("*/cuda/*.cu*")]):
         lines = reached[path]
         share = sum(lines.values()) / max(len(lines), 1)
         missed = [number for number, ran in sorted(lines.items()) if not ran]

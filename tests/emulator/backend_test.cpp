@@ -161,6 +161,11 @@ TEST(EmulatedBackend, AnUnusableCardIsRefusedWithItsCause) {
     EXPECT_ERROR(gpu::select_card(2), "no GPU 2; set \"device\" from 0 to 1");
 }
 
+TEST(EmulatedBackend, AnyOtherFailureNamesWhatWasBeingDone) {
+    EXPECT_ERROR(gpu::check(cudaErrorInvalidValue, "copying"),
+                 "while copying: invalid argument; run chasm doctor");
+}
+
 TEST(EmulatedBackend, TheSelfCheckSeesOneWrongBit) {
     check_same_bits_as_cpu(cuda);
     const Configured faulty({.fault = Fault::wrong_results});
