@@ -143,7 +143,7 @@ def run_study(name, folder, **options):
 
 
 def unannounced_changes(found, pinned):
-    """The artifacts with other bits under an old fingerprint, which caches would take for current."""
+    """Other bits under an old fingerprint, which caches would take for current."""
     known = dict(entry.split()[::-1] for entry in pinned.values())
     return [
         path

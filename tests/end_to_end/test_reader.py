@@ -42,9 +42,9 @@ def reader_waiting_for(header, process):
     for _ in range(3000):
         with contextlib.suppress(FileNotFoundError):
             for reader in readers_of(process):
-                if header in (file.readlink() for file in Path(f"/proc/{reader}/fd").iterdir()):
-                    if ") S " in Path(f"/proc/{process.pid}/stat").read_text():
-                        return int(reader)
+                files = [file.readlink() for file in Path(f"/proc/{reader}/fd").iterdir()]
+                if header in files and ") S " in Path(f"/proc/{process.pid}/stat").read_text():
+                    return int(reader)
         time.sleep(0.01)
     raise TimeoutError(header)
 
