@@ -7,6 +7,7 @@ project(chasm VERSION ${chasm_version} LANGUAGES C CXX)
 
 option(CHASM_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(CHASM_ONE_CUDA_ARCHITECTURE "Compile the kernels once, and not for each generation of GPUs" OFF)
+option(CHASM_FROM_SCRATCH "Compile pipeline/ as one file: quicker once, slower after an edit" OFF)
 option(CHASM_PROGRAM "Build the chasm program, and not only the compute libraries" ${PROJECT_IS_TOP_LEVEL})
 option(CHASM_TESTS "Build the tests" OFF)
 option(CHASM_BENCHMARKS "Build the benchmarks" OFF)

@@ -14,6 +14,9 @@ chasm_library(pipeline
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
           study/output_folder.cpp study/planner.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify fmt::fmt nlohmann_json::nlohmann_json)
+if(CHASM_FROM_SCRATCH)
+  set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 # Objects, so that the tests can link the same program with the CUDA emulator.
 add_library(chasm_cli OBJECT
