@@ -47,17 +47,6 @@ habitat::RegionSummary summary_in(const Json& object) {
     return summary;
 }
 
-std::string summary_text(const habitat::Description& description) {
-    Json summary{{"spacing", description.spacing},
-                 {"whole", to_json(description.whole)},
-                 {"rim_voxels", description.rim_voxels},
-                 {"quantization_error", description.quantization_error}};
-    for (const habitat::RegionSummary& lesion : description.lesions) {
-        summary["lesions"].push_back(to_json(lesion));
-    }
-    return summary.dump();
-}
-
 }  // namespace
 
 Json to_json(const habitat::RegionSummary& summary) {
@@ -82,12 +71,22 @@ Json to_json(const habitat::RegionSummary& summary) {
     return result;
 }
 
+void write_summary(ArtifactWriter& artifact, const habitat::Description& description) {
+    Json summary{{"spacing", description.spacing},
+                 {"whole", to_json(description.whole)},
+                 {"rim_voxels", description.rim_voxels},
+                 {"quantization_error", description.quantization_error}};
+    for (const habitat::RegionSummary& lesion : description.lesions) {
+        summary["lesions"].push_back(to_json(lesion));
+    }
+    artifact.file().write_texts("/summary", {summary.dump()});
+}
+
 void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
-                  const habitat::Description& description, const habitat::CaseFeatures& features) {
+                  const habitat::CaseFeatures& features) {
     io::Hdf5File& file = artifact.file();
     artifact.write_grid("/grid", labels.grid);
     artifact.write_grid("/input_grid", labels.input_grid);
-    file.write_texts("/summary", {summary_text(description)});
     file.write("/bmu", {std::ssize(labels.units)}, labels.units);
     file.create_dataset<std::int64_t>("/voxel_index", {std::ssize(labels.units)});
     features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {

@@ -5,9 +5,11 @@
 
 namespace chasm::pipeline {
 
-/// Fills habitats.h5. `features` are those that were labelled.
+/// Fills habitats.h5 but for its summary. `features` are those that were labelled.
 void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
-                  const habitat::Description& description, const habitat::CaseFeatures& features);
+                  const habitat::CaseFeatures& features);
+
+void write_summary(ArtifactWriter& artifact, const habitat::Description& description);
 
 /// As /summary spells it, which the report's scripts read too.
 Json to_json(const habitat::RegionSummary& summary);

@@ -155,16 +155,15 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     const habitat::Context context = run.machine.context(listener);
     const std::filesystem::path path = Run::artifact_path(run.case_folder(subject), Kind::features);
     const FeatureReader features(path, Kind::features, &run.clock);
-    const habitat::Labels labels =
+    habitat::Labels labels =
         habitat::predict({run.config.method, model.map, model.habitats}, features, context);
-    const habitat::Description description =
-        habitat::describe(labels, features, run.config.method, context);
-    run.clock.time_io([&] {
-        ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),
-                                provenance);
-        write_labels(artifact, labels, description, FeatureReader(path, Kind::features));
-        artifact.commit();
-    });
+    ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),
+                            provenance);
+    run.clock.time_io([&] { write_labels(artifact, labels, FeatureReader(path, Kind::features)); });
+    // They take four times the labels' memory, and describing needs none of them.
+    labels.units = std::vector<std::int32_t>();
+    write_summary(artifact, habitat::describe(labels, features, run.config.method, context));
+    run.clock.time_io([&] { artifact.commit(); });
     job.finish(fmt::format("{} voxels", features.layout().voxels));
 }
 
