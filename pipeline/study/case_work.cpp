@@ -1,6 +1,7 @@
 #include "pipeline/study/case_work.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "core/version.hpp"
 #include "io/image_file.hpp"
@@ -56,6 +57,8 @@ void CaseWork::attempt(const std::function<void()>& work) {
         open_and_work();
         write_if_changed(folder() / "status.json", json_text(status_));
     });
+    // What is kept of a case lies between its freed images, so the heap would grow with each.
+    malloc_trim(0);
     if (failed() && run_.config.cohort.cases.size() > 1) {
         say_lines(fmt::format("error: case {}: ", subject_.id), status_.error);
     }
