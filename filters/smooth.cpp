@@ -11,34 +11,29 @@
 namespace chasm::filters {
 namespace {
 
-/// Adds terms in the order of their offsets, so that the box around them changes no bit.
-Volume<float> blur(Volume<float> values, const Grid& grid, double deviation_mm) {
+/// Along x and then y. Adds terms in the order of their offsets, so that the box around them
+/// changes no bit.
+Volume<float> blur_plane(Volume<float> values, std::span<const std::vector<float>> weights) {
     const Index3 size = values.size();
-    const Index3 reach = smoothing_reach(grid, deviation_mm);
     Volume<float> sums(size);
-    for (int axis = 0; axis < 3; ++axis) {
-        const int steps = std::min(reach[axis], size[axis] - 1);
-        std::vector<float> weights;
-        for (int step = -steps; step <= steps; ++step) {
-            const double distance = step * grid.spacing.at(axis) / deviation_mm;
-            weights.push_back(static_cast<float>(portable::exp(-distance * distance / 2)));
-        }
-        for_each_voxel({{}, {1, size.y, size.z}}, [&](Index3 line) {
-            float* sum = &sums[line];
+    for (int axis = 0; axis < 2; ++axis) {
+        const int steps = static_cast<int>(weights[axis].size()) - 1;
+        for (int y = 0; y < size.y; ++y) {
+            float* sum = &sums[{0, y, 0}];
             std::fill_n(sum, size.x, 0.0F);
             for (int step = -steps; step <= steps; ++step) {
-                const Index3 from = line + step * Index3{0, axis == 1, axis == 2};
+                const Index3 from{0, axis == 1 ? y + step : y, 0};
                 const int shift = axis == 0 ? step : 0;
                 if (is_inside(from, size)) {
                     const float* terms = &values[from];
-                    const float weight = weights[step + steps];
+                    const float weight = weights[axis][std::abs(step)];
                     for (int x = std::max(-shift, 0), end = std::min(size.x, size.x - shift);
                          x < end; ++x) {
                         sum[x] += weight * terms[x + shift];
                     }
                 }
             }
-        });
+        }
         std::swap(values, sums);
     }
     return values;
@@ -54,45 +49,131 @@ Index3 smoothing_reach(const Grid& grid, double deviation_mm) {
     return {along(0), along(1), along(2)};
 }
 
+SliceSmoother::SliceSmoother(const Grid& grid, const Box& box, const Mask& footprint,
+                             std::size_t columns, double deviation_mm, int threads)
+    : grid_size_(grid.size), columns_(columns), threads_(threads) {
+    const Box used = bounding_box(footprint);
+    box_ = {box.start + used.start, {used.size.x, used.size.y, box.size.z}};
+    for_each_voxel(used, [&](Index3 at) {
+        if (footprint[at] != 0) {
+            pixels_.push_back(std::ssize(place_of_));
+        }
+        place_of_.push_back(static_cast<std::int32_t>(pixels_.size()) - 1);
+    });
+    const Index3 reach = smoothing_reach(grid, deviation_mm);
+    for (int axis = 0; axis < 3; ++axis) {
+        for (int step = 0; step <= std::min(reach[axis], box_.size[axis] - 1); ++step) {
+            const double distance = step * grid.spacing.at(axis) / deviation_mm;
+            weights_.at(axis).push_back(
+                static_cast<float>(portable::exp(-distance * distance / 2)));
+        }
+    }
+}
+
+std::int64_t SliceSmoother::bytes() const {
+    const std::int64_t slices = std::min(2 * reach() + 1, box_.size.z) + 1;
+    const auto planes = static_cast<std::int64_t>(columns_) + 2;
+    return 4 * (std::ssize(pixels_) * (slices * planes + 6) +
+                std::ssize(place_of_) * (2 * std::min<std::int64_t>(threads_, planes) + 1));
+}
+
+void SliceSmoother::add(int slice, std::span<const float> rows,
+                        std::span<const std::int64_t> voxels) {
+    Slice& own = slices_[slice] = {std::vector(voxels.size(), -1),
+                                   std::vector<std::vector<float>>(columns_ + 1)};
+    for (std::size_t row = 0; row < voxels.size(); ++row) {
+        const Index3 at = position_of(voxels[row], grid_size_) - box_.start;
+        if (std::ranges::none_of(rows.subspan(row * columns_, columns_),
+                                 [](float value) { return std::isnan(value); })) {
+            own.places[row] = place_of_[linear_index({at.x, at.y, 0}, box_.size)];
+        }
+    }
+    parallel_for(std::ssize(own.planes), threads_, [&](std::size_t column, int /*worker*/) {
+        Volume<float> values({box_.size.x, box_.size.y, 1});
+        for (std::size_t row = 0; row < own.places.size(); ++row) {
+            if (own.places[row] >= 0) {
+                values.values()[pixels_[own.places[row]]] =
+                    column < columns_ ? rows[row * columns_ + column] : 1;
+            }
+        }
+        values = blur_plane(std::move(values), weights_);
+        own.planes[column].resize(pixels_.size());
+        std::ranges::transform(pixels_, own.planes[column].begin(),
+                               [&](std::int64_t pixel) { return values.values()[pixel]; });
+    });
+}
+
+void SliceSmoother::keep_near(int slice) {
+    std::erase_if(slices_,
+                  [&](const auto& entry) { return std::abs(entry.first - slice) > reach(); });
+}
+
+std::vector<float> SliceSmoother::sum_across(int slice, std::size_t plane) const {
+    std::vector<float> sums(pixels_.size());
+    for (auto other = slices_.lower_bound(slice - reach());
+         other != slices_.upper_bound(slice + reach()); ++other) {
+        const float weight = weights_[2][std::abs(other->first - slice)];
+        std::ranges::transform(sums, other->second.planes[plane], sums.begin(),
+                               [=](float sum, float term) { return sum + weight * term; });
+    }
+    return sums;
+}
+
+void SliceSmoother::smooth(int slice, std::span<float> rows) const {
+    const std::vector<std::int32_t>& places = slices_.at(slice).places;
+    const std::vector<float> weights = sum_across(slice, columns_);
+    // Neighboring columns share cache lines, so each worker takes a run of them.
+    const auto columns = static_cast<std::int64_t>(columns_);
+    parallel_ranges(columns, divide_up(columns, threads_), threads_,
+                    [&](std::size_t begin, std::size_t end, int /*worker*/) {
+                        for (std::size_t column = begin; column < end; ++column) {
+                            const std::vector<float> sums = sum_across(slice, column);
+                            for (std::size_t row = 0; row < places.size(); ++row) {
+                                if (places[row] >= 0) {
+                                    rows[row * columns_ + column] =
+                                        sums[places[row]] / weights[places[row]];
+                                }
+                            }
+                        }
+                    });
+}
+
 void smooth_rows(std::span<float> rows, std::span<const std::int64_t> voxels, const Grid& grid,
                  double deviation_mm, int threads) {
-    if (voxels.empty()) {
+    if (rows.empty()) {
         return;
     }
     const std::size_t columns = rows.size() / voxels.size();
-    Index3 low = grid.size;
-    Index3 high;
-    for (const std::int64_t voxel : voxels) {
-        const Index3 at = position_of(voxel, grid.size);
-        low = {std::min(low.x, at.x), std::min(low.y, at.y), std::min(low.z, at.z)};
-        high = {std::max(high.x, at.x), std::max(high.y, at.y), std::max(high.z, at.z)};
-    }
-    Volume<float> weights(high - low + Index3{1, 1, 1});
-    std::vector<std::int64_t> places(voxels.size(), -1);
+    Mask footprint({grid.size.x, grid.size.y, 1});
+    std::map<int, std::vector<std::size_t>> rows_of_slice;
     for (std::size_t row = 0; row < voxels.size(); ++row) {
-        if (std::ranges::none_of(rows.subspan(row * columns, columns),
-                                 [](float value) { return std::isnan(value); })) {
-            places[row] = linear_index(position_of(voxels[row], grid.size) - low, weights.size());
-            weights.values()[places[row]] = 1;
+        const Index3 at = position_of(voxels[row], grid.size);
+        footprint[{at.x, at.y, 0}] = 1;
+        rows_of_slice[at.z].push_back(row);
+    }
+    const auto gathered = [&](const std::vector<std::size_t>& chosen) {
+        std::pair<std::vector<float>, std::vector<std::int64_t>> part;
+        for (const std::size_t row : chosen) {
+            std::ranges::copy(rows.subspan(row * columns, columns), std::back_inserter(part.first));
+            part.second.push_back(voxels[row]);
+        }
+        return part;
+    };
+    SliceSmoother smoother(grid, {{}, grid.size}, footprint, columns, deviation_mm,
+                           std::max(threads, 1));
+    auto next = rows_of_slice.begin();
+    for (const auto& [slice, chosen] : rows_of_slice) {
+        smoother.keep_near(slice);
+        for (; next != rows_of_slice.upper_bound(slice + smoother.reach()); ++next) {
+            const auto [values, places] = gathered(next->second);
+            smoother.add(next->first, values, places);
+        }
+        std::vector<float> values = gathered(chosen).first;
+        smoother.smooth(slice, values);
+        for (std::size_t at = 0; at < chosen.size(); ++at) {
+            std::copy_n(&values[at * columns], columns, &rows[chosen[at] * columns]);
         }
     }
-    weights = blur(std::move(weights), grid, deviation_mm);
-    parallel_for(static_cast<std::int64_t>(columns), threads,
-                 [&](std::int64_t column, int /*worker*/) {
-                     Volume<float> values(weights.size());
-                     for (std::size_t row = 0; row < places.size(); ++row) {
-                         if (places[row] >= 0) {
-                             values.values()[places[row]] = rows[row * columns + column];
-                         }
-                     }
-                     values = blur(std::move(values), grid, deviation_mm);
-                     for (std::size_t row = 0; row < places.size(); ++row) {
-                         if (places[row] >= 0) {
-                             rows[row * columns + column] =
-                                 values.values()[places[row]] / weights.values()[places[row]];
-                         }
-                     }
-                 });
 }
 
 }  // namespace chasm::filters

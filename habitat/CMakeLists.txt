@@ -1,6 +1,6 @@
 chasm_library(habitat
   SOURCES case.cpp case_features.cpp columns.cpp describe.cpp digest.cpp extract.cpp features.cpp
-          fit.cpp habitat.cpp predict.cpp prepare.cpp scaled_case.cpp settings.cpp training_set.cpp
+          fit.cpp habitat.cpp on_grid.cpp predict.cpp prepare.cpp scaled_case.cpp settings.cpp training_set.cpp
           trust.cpp
   HEADERS case.hpp case_features.hpp context.hpp describe.hpp extract.hpp features.hpp fit.hpp
           habitat.hpp on_grid.hpp predict.hpp prepare.hpp settings.hpp trust.hpp

@@ -64,9 +64,14 @@ void place_mask(const Image& mask, filters::Interpolation method, const Context&
     const std::string grids =
         fmt::format("(mask: {}; image: {})", grid_text(mask.grid), grid_text(image.grid));
     if (voxel_count(found.size) == 0) {
+        const bool unplaced =
+            mask.grid.spacing == Grid{}.spacing && mask.grid.origin == Grid{}.origin;
         throw Error(fmt::format(
-            "its region {} {}; check that it belongs to this image",
-            lost == 1 ? "lies wholly outside the image" : "covers no voxel of the image", grids));
+            "its region {} {}; check that it belongs to this image{}",
+            lost == 1 ? "lies wholly outside the image" : "covers no voxel of the image", grids,
+            unplaced ? ", and if it was saved from a bare array without a header, copy the image's "
+                       "header to it"
+                     : ""));
     }
     if (!to_mask.lossless()) {
         context.warn(fmt::format(

@@ -4,7 +4,6 @@
 
 #include "core/error.hpp"
 #include "habitat/box_walker.hpp"
-#include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -63,6 +62,18 @@ Volume<float> CaseFeatures::read_picture(int channel, const Box& box) const {
     return part;
 }
 
+Overlay CaseFeatures::overlay() const {
+    Overlay result{layout().input_grid, layout().grid, layout().picture,
+                   Mask(layout().picture.size), read_input_region()};
+    BoxWalker walker(layout().grid.size, layout().picture);
+    for_each_run([&](std::int64_t /*first*/, std::span<const std::int64_t> voxels) {
+        for (const std::int64_t voxel : voxels) {
+            result.region.values()[walker.place_of(voxel)] = 1;
+        }
+    });
+    return result;
+}
+
 std::int64_t CaseFeatures::first_row_of(int slice) const {
     const std::int64_t first_voxel = linear_index({0, 0, slice}, layout().grid.size);
     std::int64_t low = 0;
@@ -101,13 +112,13 @@ Volume<float> FeatureMaps::map(const std::string& name, int direction) const {
         throw UsageError("there is no feature \"" + name + "\"; choose one of the layout's names");
     }
     const int column = static_cast<int>(found - layout_.names.begin());
-    return on_grid(layout_.input_grid, layout_.grid, layout_.picture,
-                   read_maps(direction, layout_.picture, {column}).front(), NAN);
+    return overlay().of(read_maps(direction, layout_.picture, {column}).front(), NAN);
 }
 
 std::int64_t FeatureMaps::bytes() const {
     return 4 * (std::ssize(values_) + std::ssize(fused_) + 2 * std::ssize(voxels_) +
-                std::ssize(levels_) + std::ssize(picture_));
+                std::ssize(levels_) + std::ssize(picture_)) +
+           std::ssize(input_region_.mask.values());
 }
 
 std::int64_t FeatureMaps::row_start(int direction, std::int64_t row) const {

@@ -9,8 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/grid.hpp"
-#include "core/volume.hpp"
+#include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
 
@@ -44,7 +43,10 @@ public:
     virtual std::vector<std::int32_t> read_levels(int channel, std::int64_t first,
                                                   std::int64_t count) const = 0;
     virtual std::vector<float> read_picture_slice(int channel, int slice) const = 0;
+    virtual InputRegion read_input_region() const { return {}; }
 
+    /// Puts values that cover the picture on the input grid.
+    Overlay overlay() const;
     /// A channel's preprocessed values in a box of the grid that lies in the picture.
     Volume<float> read_picture(int channel, const Box& box) const;
     /// Some columns in such a box, with NaN outside the region.
@@ -69,6 +71,8 @@ public:
     virtual void write_levels(int channel, std::int64_t first,
                               std::span<const std::int32_t> levels) = 0;
     virtual void write_picture_slice(int channel, int slice, std::span<const float> values) = 0;
+    /// Only after resampling.
+    virtual void write_input_region(const InputRegion& /*region*/) {}
 };
 
 class FeatureMaps final : public CaseFeatures, public FeatureSink {
@@ -86,6 +90,7 @@ public:
     std::vector<std::int32_t> read_levels(int channel, std::int64_t first,
                                           std::int64_t count) const override;
     std::vector<float> read_picture_slice(int channel, int slice) const override;
+    InputRegion read_input_region() const override { return input_region_; }
 
 private:
     void begin(const FeatureLayout& layout) override;
@@ -95,6 +100,7 @@ private:
     void write_levels(int channel, std::int64_t first,
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
+    void write_input_region(const InputRegion& region) override { input_region_ = region; }
 
     std::int64_t row_start(int direction, std::int64_t row) const;
     std::int64_t slice_start(int channel, int slice) const;
@@ -105,6 +111,7 @@ private:
     std::vector<std::int64_t> voxels_;
     std::vector<std::int32_t> levels_;
     std::vector<float> picture_;
+    InputRegion input_region_;
 };
 
 /// Whether a voxel has features: a scale whose window held no pair leaves NaN.

@@ -30,6 +30,10 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
         own.scales = settings.channels[channel].texture.scales_on(subject.grid);
         problems.attempt(
             [&] { own.levels = level_channel(subject, channel, settings, reach, context); });
+        if (!own.levels.levels.values().empty() && own.levels.lowest == own.levels.highest) {
+            context.warn(subject.channels[channel].name +
+                         " is constant around the region, so it shows no habitats");
+        }
         Volume<double> values = std::move(subject.channels[channel].values);
         own.values = needs_values[channel] ? std::move(values) : Volume<double>();
     }

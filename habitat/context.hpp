@@ -3,6 +3,7 @@
 // Where the method's steps run, how much memory they may take, and whom they tell. None of this
 // changes a bit of a result, but for the `reference` back end. `Context{}` is one silent thread.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/error.hpp"
@@ -15,7 +16,7 @@ struct Context {
     Execution execution = {};
     /// May be null.
     Observer* observer = nullptr;
-    /// For features and training samples. The case in hand comes on top.
+    /// For each step's work. The images of the case in hand come on top.
     std::int64_t memory_bytes = std::int64_t{2} << 30;
 
     int threads() const { return execution.threads; }
@@ -27,6 +28,17 @@ struct Context {
         }
         if (observer != nullptr && observer->cancelled()) {
             throw Interrupted();
+        }
+    }
+    /// Even the smallest budget allows this much for work that cannot be streamed.
+    std::int64_t least_room() const { return std::max<std::int64_t>(memory_bytes, 32 << 20); }
+    /// Throws Error, before some work starts, unless it fits.
+    void require_memory(std::int64_t bytes, const std::string& work,
+                        const std::string& remedy) const {
+        if (bytes > least_room()) {
+            throw Error(work + " needs " + std::to_string((bytes >> 20) + 1) +
+                        " MB, but memory_mb is " + std::to_string(memory_bytes >> 20) +
+                        "; raise that, or " + remedy);
         }
     }
     void warn(const std::string& text) const {

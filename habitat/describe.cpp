@@ -1,5 +1,6 @@
 #include "habitat/describe.hpp"
 
+#include "clustering/runs.hpp"
 #include "core/morphology.hpp"
 #include "habitat/box_walker.hpp"
 #include "habitat/features.hpp"
@@ -22,6 +23,18 @@ RegionSummary summary_of(const clustering::Descriptors& descriptors) {
                 : HabitatSummary{});
     }
     return summary;
+}
+
+void require_room_for_lesions(const Labels& labels, const Context& context) {
+    // Its descriptors, their summary, and that as text.
+    const std::int64_t each = 700 + 300 * labels.habitats;
+    if (voxel_count(labels.box.size) / 2 * each > context.least_room()) {
+        const auto lesions = std::ssize(
+            find_pieces(clustering::Runs(labels.values), clustering::Linking::any_label_by_corners)
+                .voxels);
+        context.require_memory(lesions * each, "describing " + std::to_string(lesions) + " lesions",
+                               "remove the specks from the mask");
+    }
 }
 
 std::vector<std::int64_t> rim_voxels(const Labels& labelled, Index3 reach) {
@@ -81,8 +94,9 @@ void add_region_features(const Labels& labels, const CaseFeatures& features, int
                                    [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
                                        return own == 0 ? label != 0 : label == own;
                                    });
-            values = haralick::region_features(*image, wanted.texture.region_on(labels.grid),
-                                               aggregation, context.execution);
+            values = haralick::region_features(
+                *image, wanted.texture.region_on(labels.grid), aggregation, context.execution,
+                {context.least_room(), [&](double /*share*/) { context.check(); }});
         } else if (has_texture(wanted)) {
             values.emplace().fill(NAN);
         }
@@ -106,6 +120,7 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
         throw UsageError("a label is above the number of habitats, which must be from 1 to 250");
     }
     context.check();
+    require_room_for_lesions(labels, context);
     const clustering::CaseDescriptors descriptors = clustering::describe(
         labels.values, features.read_picture(0, labels.box), labels.habitats, layout.grid.size);
     const Channel& textured = first_textured(settings);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "habitat/columns.hpp"
+#include "habitat/scaled_case.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -152,6 +153,9 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
         apart ? set_directions(columns, settings, layout) : columns;
     sink.begin(layout);
     write_picture(subject, layout.picture, sink);
+    if (!subject.input_region.empty()) {
+        sink.write_input_region(std::exchange(subject.input_region, {}));
+    }
 
     const FeatureSources sources(subject, settings, context);
     const std::vector<Box> chunks =
@@ -186,6 +190,9 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
     const std::vector<std::int32_t> columns = std::exchange(layout.fused_columns, {});
     expect(directions > 0, "the directions are apart");
     sink.begin(layout);
+    if (const InputRegion region = apart.read_input_region(); !region.empty()) {
+        sink.write_input_region(region);
+    }
     for_each_voxel({{}, {1, layout.picture.size.z, layout.channels}}, [&](Index3 at) {
         sink.write_picture_slice(at.z, at.y, apart.read_picture_slice(at.z, at.y));
     });
@@ -213,17 +220,22 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
     });
 }
 
+void require_room_to_smooth(const PreparedCase& subject, const Settings& settings,
+                            const Context& context) {
+    if (settings.scaling.smooth_mm > 0) {
+        Mask footprint({subject.box.size.x, subject.box.size.y, 1});
+        for_each_voxel(subject.region.box(),
+                       [&](Index3 at) { footprint[{at.x, at.y, 0}] |= subject.region[at]; });
+        require_room_for({subject.grid, subject.picture(), footprint, columns_of(settings).size(),
+                          settings.scaling.smooth_mm, context.threads()},
+                         context);
+    }
+}
+
 bool try_extract(PreparedCase subject, const Settings& settings, const Context& context) {
     require_prepared_for(subject, settings);
     warn_about_windows(subject, settings, context);
     const FeatureSources sources(subject, settings, context);
-    for (std::size_t channel = 0; channel < sources.channels.size(); ++channel) {
-        const windowing::LevelImage& image = sources.channels[channel].levels;
-        if (!image.levels.values().empty() && image.lowest == image.highest) {
-            context.warn(subject.channels[channel].name +
-                         " is constant around the region, so it shows no habitats");
-        }
-    }
     const std::vector<Column> columns = columns_of(settings);
     ColumnMapper mapper(sources, columns, std::nullopt, context.execution);
     // The first chunk with a region voxel nearly always settles it.

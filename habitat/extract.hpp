@@ -22,6 +22,10 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
 /// From features with directions apart, what extract() gives with them averaged.
 void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Context& context = {});
 
+/// Throws the Error that training and labelling would, if smoothing does not fit the memory.
+void require_room_to_smooth(const PreparedCase& subject, const Settings& settings,
+                            const Context& context);
+
 /// Gives the errors and warnings of extract() at little cost. Returns whether any voxel has
 /// features.
 bool try_extract(PreparedCase subject, const Settings& settings, const Context& context = {});

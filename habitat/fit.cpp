@@ -1,10 +1,12 @@
 #include "habitat/fit.hpp"
 
 #include <map>
+#include <utility>
 
 #include "habitat/features.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/training_set.hpp"
+#include "som/start.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -29,6 +31,8 @@ public:
         scaled_->read(first, rows);
     }
 
+    void close() { scaled_.reset(); }
+
 private:
     CohortFeatures& cohort_;
     const ScalingSettings& settings_;
@@ -42,25 +46,44 @@ Map untrained_map(const Settings& settings, std::vector<std::string> names) {
     return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
 }
 
+void require_room_for_map(const Settings& settings, std::size_t features, const Context& context) {
+    context.require_memory(som::map_bytes(settings.som, static_cast<int>(features)), "the map",
+                           "choose fewer units or features");
+}
+
+/// All samples, read once: in memory if they fit, or else wherever the cohort stores them.
+struct HeldSamples {
+    std::vector<float> rows;
+    std::unique_ptr<som::SampleSource> stored;
+
+    HeldSamples(const TrainingSet& samples, CohortFeatures* cohort, const Context& context) {
+        if (samples.count() <= samples_that_fit(samples.features(), context)) {
+            samples.read(0, samples.count(), rows);
+        } else if (cohort != nullptr) {
+            stored = cohort->store(samples);
+        }
+    }
+};
+
 /// Unless the map has its scaling, which the samples then have already, one is fitted and applied.
-void train(const TrainingSet& samples, const Settings& settings, const Context& context, Map& map) {
+void train(const TrainingSet& samples, HeldSamples held, const Settings& settings,
+           const Context& context, Map& map) {
     const int threads = context.threads();
     const auto scaling_for = [&](const som::SampleSource& source) {
         return map.scaling.center.empty()
                    ? map.scaling = som::fit_scaling(source, settings.scaling.method, threads)
                    : som::Scaling{};
     };
-    if (const std::int64_t fitting = samples_that_fit(samples.features(), context);
-        samples.count() > fitting) {
-        const som::Scaling scaling = scaling_for(samples);
-        map.trained = som::train(som::ScaledSource(samples, scaling, threads), settings.som,
-                                 context.execution, fitting, context.progress("som"));
+    if (held.rows.empty()) {
+        const som::SampleSource& source = held.stored ? std::as_const(*held.stored) : samples;
+        const som::Scaling scaling = scaling_for(source);
+        map.trained =
+            som::train(som::ScaledSource(source, scaling, threads), settings.som, context.execution,
+                       samples_that_fit(samples.features(), context), context.progress("som"));
         return;
     }
-    std::vector<float> rows;
-    samples.read(0, samples.count(), rows);
-    const som::SampleView view(rows, samples.features());
-    scaling_for(view).apply(rows, threads);
+    const som::SampleView view(held.rows, samples.features());
+    scaling_for(view).apply(held.rows, threads);
     map.trained = som::train(view, settings.som, context.execution, som::all_samples,
                              context.progress("som"));
 }
@@ -69,6 +92,12 @@ void train(const TrainingSet& samples, const Settings& settings, const Context& 
 
 std::int64_t samples_that_fit(int features, const Context& context) {
     return context.memory_bytes * 3 / 4 / som::training_bytes_per_sample(features);
+}
+
+std::string map_revisions(const Settings& settings, std::size_t features) {
+    return settings.som.start == som::Start::pca && features > som::most_features_for_all_axes
+               ? " two axes 2"
+               : "";
 }
 
 Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& context) {
@@ -87,6 +116,7 @@ Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& c
                            cohort.open(index).read_rows(0, first, rows);
                        }};
     };
+    require_room_for_map(settings, features, context);
     TrainingSet samples(cohort.size(), open, static_cast<int>(features),
                         settings.max_samples.value_or(som::all_samples), settings.som.seed,
                         context);
@@ -108,7 +138,9 @@ Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& c
             scaled.read(index, map.scaling, first, rows);
         });
     }
-    train(samples, settings, context, map);
+    HeldSamples held(samples, &cohort, context);
+    scaled.close();
+    train(samples, std::move(held), settings, context, map);
     return map;
 }
 
@@ -122,6 +154,7 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
                            std::copy_n(&table[first * names.size()], rows.size(), rows.begin());
                        }};
     };
+    require_room_for_map(settings, names.size(), context);
     const TrainingSet samples(1, all, static_cast<int>(names.size()),
                               settings.max_samples.value_or(som::all_samples), settings.som.seed,
                               context);
@@ -129,7 +162,7 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
         throw Error("the table has no row of finite numbers to train on");
     }
     Map map = untrained_map(settings, names);
-    train(samples, settings, context, map);
+    train(samples, {samples, nullptr, context}, settings, context, map);
     return map;
 }
 

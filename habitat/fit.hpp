@@ -30,7 +30,8 @@ struct Model {
 };
 
 /// The features of the training cases, of which only one is in use at a time. Training goes through
-/// them in order, two or three times; if the samples exceed the memory, also for each epoch.
+/// them in order, two or three times; if the samples exceed the memory and are not stored, also for
+/// each epoch.
 class CohortFeatures {
 public:
     virtual ~CohortFeatures() = default;
@@ -40,6 +41,10 @@ public:
     virtual const CaseFeatures& open(std::size_t index) = 0;
     /// The case's PlacedCase::digest(). Asked only beyond `max_samples`.
     virtual std::string digest(std::size_t index) = 0;
+    /// A copy, outside memory, of samples that exceed it. Null if there is no place for one.
+    virtual std::unique_ptr<som::SampleSource> store(const som::SampleSource& /*samples*/) {
+        return nullptr;
+    }
 };
 
 Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& context = {});
@@ -52,6 +57,9 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
 clustering::Habitats cluster_units(const Map& map, const Settings& settings,
                                    const Context& context = {},
                                    std::vector<clustering::Merge> known_tree = {});
+
+/// Like family_revisions(), for what makes a map of that many features.
+std::string map_revisions(const Settings& settings, std::size_t features);
 
 /// How many samples training holds in memory. More are streamed, with the same result.
 std::int64_t samples_that_fit(int features, const Context& context);

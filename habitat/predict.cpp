@@ -1,7 +1,6 @@
 #include "habitat/predict.hpp"
 
 #include "habitat/box_walker.hpp"
-#include "habitat/on_grid.hpp"
 #include "habitat/scaled_case.hpp"
 #include "som/reference/distance.hpp"
 #include "som/winners.hpp"
@@ -60,7 +59,7 @@ private:
 }  // namespace
 
 Volume<std::uint8_t> Labels::on_input_grid() const {
-    return on_grid<std::uint8_t>(input_grid, grid, box, values, 0);
+    return Overlay{input_grid, grid, box, values, input_region}.of<std::uint8_t>(values, 0);
 }
 
 Labels predict(const Model& model, const CaseFeatures& features, const Context& context) {
@@ -77,6 +76,7 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
     }
     Labels labels{layout.grid, layout.input_grid, layout.picture,
                   Volume<std::uint8_t>(layout.picture.size), model.habitats.count};
+    labels.input_region = features.read_input_region();
     labels.units.reserve(layout.voxels);
     ScaledCase scaled(features,
                       settings.scaling.per_case

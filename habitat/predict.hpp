@@ -19,8 +19,10 @@ struct Labels {
     std::vector<std::int32_t> units = {};
     /// The mean distance to those units, over some thousands of evenly spread voxels.
     double quantization_error = 0;
+    InputRegion input_region = {};
 
-    /// The whole label image, to overlay the first channel.
+    /// The whole label image, to overlay the first channel. Labels cover the mask and nothing else,
+    /// less what preprocessing dropped.
     Volume<std::uint8_t> on_input_grid() const;
 };
 

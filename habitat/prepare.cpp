@@ -32,6 +32,28 @@ Box needed_box(const Box& region, const Grid& grid, const Settings& settings) {
     return clipped(grown(region, margin), grid.size);
 }
 
+void require_room_for_grid(const PreparedCase& working, std::size_t channels,
+                           const Context& context) {
+    const std::int64_t voxels = voxel_count(working.box.size);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (const double factor =
+                working.input_grid.spacing.at(axis) / working.grid.spacing.at(axis);
+            factor > 32 && voxels > 1 << 20) {
+            throw Error(
+                fmt::format("resampling would cut each voxel into {:.3g} along an axis, past the "
+                            "limit of 32, and "
+                            "give {} voxels; raise preprocess.resample_mm, which is in millimetres",
+                            factor, voxels));
+        }
+    }
+    // Values, levels and regions. As many voxels as the input has count as the case in hand.
+    const std::int64_t added = voxels - voxel_count(working.input_grid.size);
+    context.require_memory(added * 19 * static_cast<std::int64_t>(channels) +
+                               std::int64_t{working.grid.size.x} * working.grid.size.y,
+                           fmt::format("resampling to {} voxels", voxels),
+                           "raise preprocess.resample_mm");
+}
+
 Volume<double> channel_values(const ImageView& source, const filters::IndexMap& map, const Box& box,
                               const Preprocess& settings, int threads) {
     Volume<double> values = filters::resample(source, map, box, settings.interpolation, threads);
@@ -136,8 +158,13 @@ void resegment(PreparedCase& working, const Settings& settings) {
     }
 }
 
+std::string key_in(const Channel& channel, const std::string& key) {
+    return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
+}
+
 void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& region,
-                           const PreparedChannel& channel, const Context& context) {
+                           const PreparedChannel& channel, const Channel& wanted,
+                           const Context& context) {
     std::int32_t lowest = levels.highest;
     std::int32_t highest = levels.lowest;
     for (std::size_t at = 0; at < levels.region.values().size(); ++at) {
@@ -152,14 +179,14 @@ void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& regi
     if (deviation > 0 && levels.rounded) {
         context.warn(
             fmt::format("{}: values beside the region lie so far from its own that it keeps only "
-                        "{} gray levels; set haralick.masked",
-                        channel.name, count));
+                        "{} gray levels; set {}",
+                        channel.name, count, key_in(wanted, "haralick.masked")));
     } else if (deviation > 0) {
         // A fifth of the deviation gives about 32 levels.
-        context.warn(
-            fmt::format("{}: its bins leave only {} gray levels in the region; set "
-                        "haralick.levels.width to about {:.1g}",
-                        channel.name, count, deviation / 5));
+        context.warn(fmt::format(
+            "{}: its bins leave only {} gray levels in the region; set "
+            "{} to about {:.1g}",
+            channel.name, count, key_in(wanted, "haralick.levels.width"), deviation / 5));
     }
 }
 
@@ -188,8 +215,19 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     for (int axis = 0; axis < 3; ++axis) {
         to_region.offset.at(axis) -= subject.region_box.start[axis];
     }
-    working.region = filters::resample(std::exchange(subject.region, {}), to_region, working.box,
+    const bool resampled = !respaced.to_source.lossless();
+    if (resampled) {
+        require_room_for_grid(working, subject.channels.size(), context);
+    }
+    working.region = filters::resample(subject.region, to_region, working.box,
                                        settings.mask_interpolation, context.threads());
+    const Overlay undropped{
+        first.grid,
+        working.grid,
+        working.box,
+        resampled ? working.region : Mask(),
+        {subject.region_box.start, resampled ? std::move(subject.region) : Mask()}};
+    subject.region = {};
     require_voxels(working.region,
                    "it is smaller than a voxel of preprocess.resample_mm; lower that");
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
@@ -206,6 +244,13 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         });
     }
     in_context(first.name, [&] { resegment(working, settings); });
+    if (resampled) {
+        // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
+        working.input_region = undropped.input_region;
+        undropped.for_each_source([&](Index3 at, Index3 source) {
+            working.input_region.mask[at - working.input_region.start] = working.region[source];
+        });
+    }
     // A parameter may live on until the caller's whole expression ends.
     subject.owner.reset();
     return working;
@@ -243,11 +288,13 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
     }
     windowing::LevelSettings mode = wanted.texture.levels;
     mode.may_round = input_of(wanted) == windowing::Input::any_levels;
-    windowing::LevelImage levels = in_context(
-        wanted.name.empty() ? own.name : fmt::format("{} (see channels.{})", own.name, wanted.name),
-        [&] { return assign_levels(own.values, subject.region, mode, reach, context.threads()); });
+    const std::string key = key_in(wanted, "haralick.levels");
+    mode.key = key;
+    windowing::LevelImage levels = in_context(own.name, [&] {
+        return assign_levels(own.values, subject.region, mode, reach, context.threads());
+    });
     if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
-        warn_about_few_levels(levels, subject.region, own, context);
+        warn_about_few_levels(levels, subject.region, own, wanted, context);
     }
     return levels;
 }

@@ -5,6 +5,7 @@
 // whole image, and take all of it: `linear` levels, and the feature chi_square.
 
 #include "habitat/case.hpp"
+#include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
 
@@ -24,17 +25,23 @@ struct PreparedCase {
     Box box;
     Mask region;
     std::vector<PreparedChannel> channels;
+    InputRegion input_region = {};
 
     /// The region's box with 15 mm of context, in the grid.
     Box picture() const;
 };
 
-/// Throws Error if no voxel of the region is left.
+/// Throws Error if no voxel of the region is left, or if the working grid does not fit the memory.
 PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context = {});
 
 inline PreparedCase prepare(const Case& subject, const Settings& settings,
                             const Context& context = {}) {
     return prepare(place(subject, settings, context), settings, context);
+}
+
+/// Like family_revisions(), for what prepare() adds to the features with these settings.
+inline std::string prepare_revisions(const Settings& settings) {
+    return settings.resample_mm ? " input region 2" : "";
 }
 
 /// One prepared case can serve several choices of features. Throws UsageError for one that would

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "filters/smooth.hpp"
 #include "habitat/case_features.hpp"
 #include "habitat/context.hpp"
 #include "habitat/settings.hpp"
@@ -14,33 +15,32 @@ som::Scaling fit_scaling_within_memory(const som::SampleSource& samples, som::Sc
 som::Scaling own_scaling(const CaseFeatures& features, som::ScalingMethod method,
                          const Context& context);
 
+/// Throws Error unless it fits beside the samples that are being read.
+void require_room_for(const filters::SliceSmoother& smoother, const Context& context);
+
 /// A case's features as the map sees them: scaled, and then smoothed. A voxel without features has
 /// a row of NaN. The features must outlive it.
 class ScaledCase {
 public:
+    /// Throws Error if smoothing does not fit the memory.
     ScaledCase(const CaseFeatures& features, som::Scaling scaling, double smooth_mm,
-               const Context& context)
-        : features_(features),
-          scaling_(std::move(scaling)),
-          smooth_mm_(smooth_mm),
-          context_(context) {}
+               const Context& context);
 
     void read(std::int64_t first, std::span<float> rows);
 
 private:
     void read_scaled(std::int64_t first, std::span<float> rows);
-    void smooth_slab_at(std::int64_t row);
+    void smooth_slice_at(std::int64_t row);
 
     const CaseFeatures& features_;
     som::Scaling scaling_;
-    double smooth_mm_;
     Context context_;
-    /// Whole slices from row `slab_first_` on. Those from `valid_first_` to `valid_end_` have all
-    /// their neighbors.
-    std::vector<float> slab_;
-    std::int64_t slab_first_ = 0;
-    std::int64_t valid_first_ = 0;
-    std::int64_t valid_end_ = 0;
+    std::optional<filters::SliceSmoother> smoother_;
+    /// The first row of each slice of the picture, and then the number of rows.
+    std::vector<std::int64_t> first_rows_;
+    /// The smoothed rows of one slice, from row `slice_first_` on.
+    std::vector<float> slice_;
+    std::int64_t slice_first_ = 0;
 };
 
 }  // namespace chasm::habitat

@@ -84,11 +84,13 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
         const double explained = share_explained_by_case(cases);
         trust.share_explained_by_case = explained;
         if (explained >= 0.5) {
-            context.warn(
-                fmt::format("the habitats mostly tell cases apart instead of regions (the case "
-                            "explains {:.0f}% of the labels' entropy), as differences in noise or "
-                            "scanner do; set scaling.per_case, or resample and bin all cases alike",
-                            100 * explained));
+            context.warn(fmt::format(
+                "the habitats mostly tell cases apart instead of regions (the case "
+                "explains {:.0f}% of the labels' entropy), as differences in noise or "
+                "scanner do; resample and bin all cases alike, or set scaling.per_case, "
+                "which also gives every patient about equal shares, so that shares no "
+                "longer compare patients",
+                100 * explained));
         }
     }
     for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/portable_math.hpp"
 #include "haralick/plan.hpp"
@@ -66,19 +67,60 @@ KeyCounts merged(const KeyCounts& a, const KeyCounts& b) {
     return both;
 }
 
-std::array<double, feature_count> features_of_counts(const PairSet& pairs,
-                                                     const KeyCounts& counts) {
+std::vector<KeyBand> bands_for(const PairSet& pairs, int threads) {
+    // A count, in the workers' lists and in the copies that merging makes.
+    const std::int64_t room = pairs.limits.memory_bytes / 64;
+    const std::int64_t levels = pairs.span() + std::int64_t{1};
+    if (std::min(voxel_count(pairs.box.size) * std::ssize(pairs.offsets),
+                 pairs.key_count() * threads) <= room) {
+        return {};
+    }
+    std::vector<std::int64_t> row_pairs(levels);
+    for_each_voxel(pairs.box, [&](Index3 at) {
+        if (pairs.image.region[at] != 0) {
+            row_pairs[pairs.image.levels[at] - pairs.image.lowest] += std::ssize(pairs.offsets);
+        }
+    });
+    // An unordered pair lies in the row of its lower end.
+    std::int64_t above = std::reduce(row_pairs.begin(), row_pairs.end());
+    const auto all = static_cast<double>(above);
+    std::vector<KeyBand> bands(1);
+    std::int64_t taken = 0;
+    for (std::int64_t row = 0; row < levels && above > 0; above -= row_pairs[row++]) {
+        const double weight =
+            pairs.symmetric ? std::max(2 * static_cast<double>(above) / all, 1.0) : 1;
+        const std::int64_t counts =
+            std::min(static_cast<std::int64_t>(weight * static_cast<double>(row_pairs[row])),
+                     levels * threads);
+        if (taken > 0 && taken + counts > room) {
+            bands.back().end = row * levels;
+            bands.push_back({row * levels});
+            taken = 0;
+        }
+        taken += counts;
+    }
+    return bands;
+}
+
+std::optional<std::array<double, feature_count>> features_of_counts(const PairSet& pairs,
+                                                                    const EachBand& each_band) {
+    const auto each_cell = [&](const auto& visit) {
+        each_band([&](const KeyCounts& counts) { for_each_cell(pairs, counts, visit); });
+    };
     const std::size_t levels = pairs.span() + std::size_t{1};
     Histogram first(levels);
     Histogram second(levels);
     Histogram sum(2 * levels);
     Histogram difference(levels);
-    for_each_cell(pairs, counts, [&](std::uint32_t i, std::uint32_t j, double count) {
+    each_cell([&](std::uint32_t i, std::uint32_t j, double count) {
         first.add(i, count);
         second.add(j, count);
         sum.add(i + j, count);
         difference.add(std::max(i, j) - std::min(i, j), count);
     });
+    if (sum.total() == 0) {
+        return std::nullopt;
+    }
 
     std::array<double, feature_count> values{};
     const auto value = [&](Feature feature) -> double& {
@@ -89,7 +131,7 @@ std::array<double, feature_count> features_of_counts(const PairSet& pairs,
     const double mean_i = first.mean();
     const double mean_j = second.mean();
     double covariance = 0;
-    for_each_cell(pairs, counts, [&](std::uint32_t i, std::uint32_t j, double count) {
+    each_cell([&](std::uint32_t i, std::uint32_t j, double count) {
         const double p = count / sum.total();
         value(angular_second_moment) += p * p;
         value(joint_maximum) = std::max(value(joint_maximum), p);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct PairSet {
     Box box;
     std::vector<Index3> offsets;
     bool symmetric;
+    RegionLimits limits = {};
 
     /// Keys count levels from the image's lowest, and fit 32 bits.
     std::uint32_t span() const { return static_cast<std::uint32_t>(image.highest - image.lowest); }
@@ -44,10 +46,24 @@ void for_each_cell(const PairSet& pairs, const KeyCounts& counts, const Visit& v
 
 KeyCounts merged(const KeyCounts& a, const KeyCounts& b);
 
-KeyCounts count_pairs_cpu(const PairSet& pairs, int threads);
+/// The keys from `first` on and under `end`.
+struct KeyBand {
+    std::int64_t first = 0;
+    std::int64_t end = std::int64_t{1} << 32;
+};
+
+/// Covers all keys with bands whose counts fit the limits. Empty if all fit at once on any back
+/// end.
+std::vector<KeyBand> bands_for(const PairSet& pairs, int threads);
+
+KeyCounts count_pairs_cpu(const PairSet& pairs, int threads, KeyBand band = {});
 KeyCounts count_pairs_cuda(const PairSet& pairs, const Execution& execution);
 
-/// The features of a matrix that has a pair. Counts are exact, so `cpu` and `cuda` share all bits.
-std::array<double, feature_count> features_of_counts(const PairSet& pairs, const KeyCounts& counts);
+/// Calls its argument with each band's counts, in order.
+using EachBand = std::function<void(const std::function<void(const KeyCounts&)>&)>;
+
+/// Nothing for a matrix without a pair. Counts are exact, so `cpu` and `cuda` share all bits.
+std::optional<std::array<double, feature_count>> features_of_counts(const PairSet& pairs,
+                                                                    const EachBand& each_band);
 
 }  // namespace chasm::haralick

@@ -71,8 +71,19 @@ std::optional<std::array<double, feature_count>> features_of(const PairSet& pair
                     feature_count, values.begin());
         return values;
     }
-    const KeyCounts counts = count_pairs(pairs, execution);
-    return counts.empty() ? std::nullopt : std::optional(features_of_counts(pairs, counts));
+    pairs.limits.progress(0);
+    const std::vector<KeyBand> bands = bands_for(pairs, execution.threads);
+    if (bands.size() > 1) {
+        return features_of_counts(pairs, [&](const auto& visit) {
+            for (const KeyBand band : bands) {
+                visit(count_pairs_cpu(pairs, execution.threads, band));
+            }
+        });
+    }
+    const KeyCounts counts =
+        count_pairs(pairs, bands.empty() ? execution : Execution{Backend::cpu, execution.threads});
+    return counts.empty() ? std::nullopt
+                          : features_of_counts(pairs, [&](const auto& visit) { visit(counts); });
 }
 
 }  // namespace
@@ -80,7 +91,8 @@ std::optional<std::array<double, feature_count>> features_of(const PairSet& pair
 std::array<double, feature_count> region_features(const LevelImage& image,
                                                   const RegionSettings& settings,
                                                   Aggregation aggregation,
-                                                  const Execution& execution) {
+                                                  const Execution& execution,
+                                                  const RegionLimits& limits) {
     const Box occupied = bounding_box(image.region);
     Index3 piece = occupied.size;
     if (aggregation <= Aggregation::slice_merged_2d) {
@@ -102,7 +114,7 @@ std::array<double, feature_count> region_features(const LevelImage& image,
     for (const Box& box : voxel_count(piece) > 0 ? tiled(occupied, piece) : std::vector<Box>{}) {
         for (const std::vector<Index3>& offsets : groups) {
             if (const auto values =
-                    features_of({image, box, offsets, settings.symmetric}, execution)) {
+                    features_of({image, box, offsets, settings.symmetric, limits}, execution)) {
                 std::ranges::transform(mean, *values, mean.begin(), std::plus{});
                 ++matrices;
             }

@@ -38,12 +38,20 @@ struct RegionSettings {
     std::vector<Index3> steps = {};
 };
 
+struct RegionLimits {
+    /// A matrix that would take more is counted in bands of rows, on the CPU, with the same bits.
+    std::int64_t memory_bytes = std::int64_t{1} << 40;
+    /// Called often, with 0, so that it can stop the work.
+    Progress progress = ignore_progress;
+};
+
 /// IBSI's features, indexed by Feature, from the pairs with both ends in the region. Matrices
 /// without a pair enter no average; with no pair at all the values are NaN.
 std::array<double, feature_count> region_features(const LevelImage& image,
                                                   const RegionSettings& settings,
                                                   Aggregation aggregation,
-                                                  const Execution& execution);
+                                                  const Execution& execution,
+                                                  const RegionLimits& limits = {});
 
 struct MatrixCell {
     std::int32_t i;

@@ -9,9 +9,9 @@ chasm_library(io
   SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp hdf5.cpp hdf5_checksum.cpp
           image_file.cpp image_writer.cpp itk_reader.cpp library_messages.cpp
           mask_reader.cpp netpbm.cpp nifti.cpp nrrd_volumes.cpp numeric_table.cpp picture_checks.cpp
-          reader.cpp text.cpp tiff.cpp versions.cpp
-          dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
-          dicom/series.cpp dicom/values.cpp
+          mask_values.cpp reader.cpp text.cpp tiff.cpp versions.cpp
+          dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
+          dicom/series.cpp dicom/values.cpp dicom/volumes.cpp
   PUBLIC chasm::core chasm_sha256
   PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 Iconv::Iconv TIFF::TIFF ZLIB::ZLIB
           fmt::fmt)

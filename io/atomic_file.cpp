@@ -6,7 +6,9 @@
 
 #include <cerrno>
 #include <fstream>
+#include <mutex>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "core/error.hpp"
@@ -17,7 +19,24 @@ namespace {
 
 constexpr std::string_view temporary_prefix = ".chasm-partial-";
 
+struct Unfinished {
+    std::mutex mutex;
+    std::set<std::filesystem::path> files;
+};
+
+Unfinished& unfinished() {
+    static Unfinished all;
+    return all;
+}
+
 }  // namespace
+
+void abandon_own_files() {
+    unfinished().mutex.lock();
+    for (const std::filesystem::path& file : unfinished().files) {
+        unlink(file.c_str());
+    }
+}
 
 void remove_abandoned_files(const std::filesystem::path& folder) {
     std::error_code ignored;
@@ -47,6 +66,7 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
     if (path_.has_parent_path()) {
         std::filesystem::create_directories(path_.parent_path(), error);
     }
+    const std::lock_guard lock(unfinished().mutex);
     errno = error.value();
     const int file =
         error ? -1 : open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -54,42 +74,55 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
         throw_write_error(path_);
     }
     close(file);
+    unfinished().files.insert(temporary_);
 }
 
 AtomicFile::~AtomicFile() {
-    std::error_code ignored;
-    std::filesystem::remove(temporary_, ignored);
+    const std::lock_guard lock(unfinished().mutex);
+    unlink(temporary_.c_str());
+    unfinished().files.erase(temporary_);
 }
 
 void AtomicFile::commit() {
     // Without fsync, a power cut could leave the new name on a file that lacks its content.
     const int file = open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
     const bool stored = file >= 0 && (fsync(file) == 0 || errno == EINVAL);
+    const std::lock_guard lock(unfinished().mutex);
     if (file < 0 || close(file) != 0 || !stored || rename(temporary_.c_str(), path_.c_str()) != 0) {
         throw_write_error(path_);
     }
 }
 
-void copy_file(const std::filesystem::path& from, const std::filesystem::path& to) {
-    AtomicFile file(to);
-    std::ofstream stream(file.temporary(), std::ios::binary);
-    stream << std::ifstream(from, std::ios::binary).rdbuf();
+void StreamedFile::commit() {
     stream.close();
-    if (!stream ||
-        std::filesystem::file_size(from) != std::filesystem::file_size(file.temporary())) {
+    if (!stream) {
+        throw_write_error(file_.path());
+    }
+    std::error_code absent;
+    std::ifstream earlier;
+    if (std::filesystem::file_size(file_.path(), absent) ==
+        std::filesystem::file_size(file_.temporary())) {
+        earlier.open(file_.path(), std::ios::binary);
+    }
+    std::ifstream later(file_.temporary(), std::ios::binary);
+    using Bytes = std::istreambuf_iterator<char>;
+    if (!earlier.is_open() || !std::equal(Bytes(earlier), Bytes(), Bytes(later), Bytes())) {
+        file_.commit();
+    }
+}
+
+void copy_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+    StreamedFile file(to);
+    file.stream << std::ifstream(from, std::ios::binary).rdbuf();
+    if (static_cast<std::uintmax_t>(file.stream.tellp()) != std::filesystem::file_size(from)) {
         throw_write_error(to);
     }
     file.commit();
 }
 
 void write_text(const std::filesystem::path& path, std::string_view text) {
-    AtomicFile file(path);
-    std::ofstream stream(file.temporary(), std::ios::binary);
-    stream << text;
-    stream.close();
-    if (!stream) {
-        throw_write_error(path);
-    }
+    StreamedFile file(path);
+    file.stream << text;
     file.commit();
 }
 

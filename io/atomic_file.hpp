@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <string_view>
 
 namespace chasm::io {
@@ -25,8 +26,28 @@ private:
     std::filesystem::path temporary_;
 };
 
+/// An AtomicFile that is written as a stream.
+class StreamedFile {
+public:
+    explicit StreamedFile(std::filesystem::path path) : file_(std::move(path)) {
+        stream.open(file_.temporary(), std::ios::binary);
+    }
+
+    std::ofstream stream;
+
+    /// Leaves an earlier file with the same bytes alone.
+    void commit();
+
+private:
+    AtomicFile file_;
+};
+
 /// Removes the temporary files in a folder that no process writes to now.
 void remove_abandoned_files(const std::filesystem::path& folder);
+
+/// Just before _exit(): removes this process's temporary files, and holds up any thread that would
+/// begin or commit one.
+void abandon_own_files();
 
 /// A name for a folder that remove_abandoned_files() takes for abandoned.
 std::filesystem::path temporary_folder_in(const std::filesystem::path& folder);

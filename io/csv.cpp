@@ -24,27 +24,53 @@ std::size_t common_width(const std::vector<CsvRow>& rows) {
     return usual.second;
 }
 
+bool is_split(const CsvRow& row) {
+    return row.cells.size() > 1;
+}
+
 }  // namespace
 
-CsvReader::CsvReader(std::string_view text, bool (*may_be_title)(const CsvRow&)) : rest_(text) {
+char CsvReader::likely_delimiter(std::string_view text) {
+    char likely = ',';
+    std::vector<CsvRow> best;
+    for (const char candidate : {'\t', ';', '|'}) {
+        std::vector<CsvRow> rows = CsvReader(text, candidate).first_rows();
+        const auto split = std::ranges::count_if(rows, is_split);
+        if (split > std::ranges::count_if(best, is_split) && 2 * split >= std::ssize(rows)) {
+            best = std::move(rows);
+            likely = candidate;
+        }
+    }
+    if (best.empty()) {
+        return likely;
+    }
+    // Commas also stand in the titles and numbers of other tables. They win if they split a header
+    // that the other mark does not, and all rows below it alike.
+    const std::vector<CsvRow> rows = CsvReader(text, ',').first_rows();
+    const auto below = std::ranges::lower_bound(rows, std::ranges::find_if(best, is_split)->line,
+                                                {}, &CsvRow::line);
+    const bool has_header = std::any_of(rows.begin(), below, [&](const CsvRow& row) {
+        return is_split(row) && row.cells.size() >= common_width(rows);
+    });
+    return has_header && std::all_of(below, rows.end(), is_split) &&
+                   common_width(rows) >= std::min<std::size_t>(common_width(best), 3)
+               ? ','
+               : likely;
+}
+
+CsvReader::CsvReader(std::string_view text, const Hints& hints) : rest_(text) {
     const std::string opening = lower_case(text.substr(0, 6));
+    constexpr std::array candidates{'\t', ';', ',', '|'};
+    const auto* with_header = std::ranges::find_if(candidates, [&](char candidate) {
+        return hints.is_header != nullptr &&
+               std::ranges::any_of(CsvReader(text, candidate).first_rows(), hints.is_header);
+    });
     if (opening.size() == 6 && opening.starts_with("sep=") &&
         (opening[5] == '\n' || opening[5] == '\r')) {
         delimiter_ = text[4];
         rest_.remove_prefix(5);
     } else {
-        // Commas come last: they also appear in the numbers of files with another delimiter.
-        int most_rows = 0;
-        for (const char candidate : {'\t', ';', '|', ','}) {
-            const std::vector<CsvRow> rows = CsvReader(text, candidate).first_rows();
-            const auto split = static_cast<int>(std::ranges::count_if(
-                rows, [](const CsvRow& row) { return row.cells.size() > 1; }));
-            if (split > most_rows && 2 * split >= std::ssize(rows) &&
-                (candidate != ',' || most_rows == 0 || split > 2 * most_rows)) {
-                most_rows = split;
-                delimiter_ = candidate;
-            }
-        }
+        delimiter_ = with_header != candidates.end() ? *with_header : likely_delimiter(text);
     }
     // A title is a row above the table with a single cell, or with under half the usual number.
     const std::vector<CsvRow> rows = first_rows();
@@ -52,7 +78,8 @@ CsvReader::CsvReader(std::string_view text, bool (*may_be_title)(const CsvRow&))
     CsvRow skipped;
     for (const CsvRow& row : rows) {
         const bool is_short = row.cells.size() == 1 || 2 * row.cells.size() < usual_width_;
-        if (usual_width_ == 1 || !is_short || may_be_title == nullptr || !may_be_title(row)) {
+        if (usual_width_ == 1 || !is_short || hints.may_be_title == nullptr ||
+            !hints.may_be_title(row)) {
             break;
         }
         next(skipped);
@@ -115,6 +142,25 @@ bool CsvReader::next(CsvRow& row) {
         }
     }
     return !row.cells.empty();
+}
+
+std::vector<std::string> names_beside(std::set<std::string> taken, std::vector<std::string> names) {
+    const std::set<std::string> own = taken;
+    taken.insert(names.begin(), names.end());
+    for (std::string& name : names) {
+        if (own.contains(name)) {
+            while (!taken.insert(name.insert(0, "input_")).second) {
+            }
+        }
+    }
+    return names;
+}
+
+Error stray_quote(const CsvRow& row) {
+    return Error{
+        fmt::format("a quote on line {} runs on over the next rows; remove it, or double it and "
+                    "put its cell in quotes",
+                    row.line)};
 }
 
 std::string csv_cell(std::string_view text) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/error.hpp"
 
 namespace chasm::io {
 
@@ -18,8 +21,16 @@ struct CsvRow {
 /// quotes, blank rows, and a title above the header. The text must outlive it.
 class CsvReader {
 public:
-    /// Moves to the table's first row, past short rows that `may_be_title` allows.
-    explicit CsvReader(std::string_view text, bool (*may_be_title)(const CsvRow&) = nullptr);
+    struct Hints {
+        /// The delimiter is the one that gives such a row.
+        bool (*is_header)(const CsvRow&);
+        /// Allows a short row above the table to be passed over.
+        bool (*may_be_title)(const CsvRow&);
+    };
+
+    /// Finds the delimiter, and moves to the table's first row.
+    explicit CsvReader(std::string_view text, const Hints& hints = {});
+    CsvReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
 
     /// False at the end. Throws Error for a quote that is not closed.
     bool next(CsvRow& row);
@@ -31,7 +42,7 @@ public:
     const std::vector<std::int64_t>& skipped_lines() const { return skipped_lines_; }
 
 private:
-    CsvReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+    static char likely_delimiter(std::string_view text);
     std::string take_cell();
     std::vector<CsvRow> first_rows() const;
 
@@ -41,6 +52,12 @@ private:
     std::size_t usual_width_ = 1;
     std::vector<std::int64_t> skipped_lines_;
 };
+
+/// For a row with a cell that holds what look like further rows.
+Error stray_quote(const CsvRow& row);
+
+/// Users' column names, with "input_" before those that are taken, as often as it takes.
+std::vector<std::string> names_beside(std::set<std::string> taken, std::vector<std::string> names);
 
 /// A cell of users' text for a comma-separated file. Text that a spreadsheet would run as a formula
 /// gets a leading apostrophe.

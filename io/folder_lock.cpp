@@ -2,38 +2,58 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "io/atomic_file.hpp"
+#include "io/library_messages.hpp"
 
 namespace chasm::io {
+namespace {
+
+/// Whether the last holder has not removed the file meanwhile. Opening it makes NFS ask the server.
+bool is_still_named(int file, const std::filesystem::path& path) {
+    const int again = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    struct stat held{};
+    struct stat named{};
+    const bool same = again >= 0 && fstat(file, &held) == 0 && fstat(again, &named) == 0 &&
+                      held.st_ino == named.st_ino;
+    close(again);
+    return same;
+}
+
+}  // namespace
 
 FolderLock::FolderLock(const std::filesystem::path& folder, Access access,
-                       const std::function<void(bool)>& waiting) {
+                       const std::function<void(bool)>& waiting)
+    : path_(folder / ".chasm-lock") {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
-    errno = error.value();
-    folder_ = error ? -1 : open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder_ < 0) {
-        throw_write_error(folder);
-    }
-    for (bool first = true;
-         flock(folder_, (access == Access::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0;
-         first = false) {
-        if (errno != EWOULDBLOCK) {
+    for (bool first = true;;) {
+        errno = error.value();
+        file_ = error ? -1 : open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (file_ < 0) {
+            throw_write_error(folder);
+        }
+        file_ = past_standard_files(file_);
+        const bool locked =
+            flock(file_, (access == Access::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0;
+        if (!locked && errno != EWOULDBLOCK && errno != ESTALE) {
             return;
         }
-        try {
-            waiting(first);
-        } catch (...) {
-            close(folder_);
-            throw;
+        if (locked && is_still_named(file_, path_)) {
+            break;
         }
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        close(file_);
+        if (!locked) {
+            waiting(std::exchange(first, false));
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        }
     }
     if (access == Access::exclusive) {
         remove_abandoned_files(folder);
@@ -41,7 +61,11 @@ FolderLock::FolderLock(const std::filesystem::path& folder, Access access,
 }
 
 FolderLock::~FolderLock() {
-    close(folder_);
+    if ((flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+        is_still_named(file_, path_)) {
+        unlink(path_.c_str());
+    }
+    close(file_);
 }
 
 }  // namespace chasm::io

@@ -8,8 +8,9 @@ namespace chasm::io {
 
 enum class Access : std::uint8_t { shared, exclusive };
 
-/// Holds a folder, which it creates, against other processes. The lock is on the folder itself, so
-/// it leaves no file, and it ends with the process. A file system without locks gives none.
+/// Holds a folder, which it creates, against other processes. The lock is on a regular file that is
+/// open for writing, since NFS and Lustre share no other between nodes. It ends with the process,
+/// and the last holder removes the file. A file system without locks gives none.
 class FolderLock {
 public:
     /// Calls `waiting(first time)` ten times a second while another process has the folder. With
@@ -21,7 +22,8 @@ public:
     FolderLock& operator=(const FolderLock&) = delete;
 
 private:
-    int folder_;
+    std::filesystem::path path_;
+    int file_ = -1;
 };
 
 }  // namespace chasm::io

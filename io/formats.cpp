@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <fstream>
+#include <regex>
 
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io {
 
@@ -49,13 +51,38 @@ void set_axes(Grid& grid, const std::array<std::array<double, 3>, 3>& steps) {
     }
 }
 
-std::int64_t chosen_volume(const ImageChoice& choice, double volumes) {
-    if (choice.volume ? *choice.volume >= volumes : volumes > 1) {
-        throw Error(fmt::format(
-            R"(it holds {} volume{}; choose one with "volume", from 0 to {} (a mask needs a file of its own))",
-            volumes, volumes == 1 ? "" : "s", volumes - 1));
+double millimetres_in(std::string_view unit, std::vector<std::string>& warnings) {
+    for (const auto& [spellings, length] :
+         {std::pair{"|pixel|pixels|mm|millimet(er|re)s?", 1.0},
+          {"m|met(er|re)s?", 1e3},
+          {"cm|centimet(er|re)s?", 10},
+          {R"((u|µ|μ|\xb5|\\u00b5|&#181;)m|microns?|micromet(er|re)s?)", 1e-3},
+          {"nm|nanomet(er|re)s?", 1e-6},
+          {"in|inch(es)?", 25.4}}) {
+        if (std::regex_match(lower_case(trimmed(unit.substr(0, 40))), std::regex(spellings))) {
+            return length;
+        }
     }
-    return choice.volume.value_or(0);
+    warnings.push_back(fmt::format(
+        R"(its unit of length "{:.40}" is unknown, and is taken as mm; correct its header)", unit));
+    return 1;
+}
+
+std::int64_t chosen_volume(const ImageChoice& choice, double volumes) {
+    if (choice.if_several && volumes == 1) {
+        return 0;
+    }
+    if (choice.volume ? *choice.volume < volumes : volumes <= 1) {
+        return choice.volume.value_or(0);
+    }
+    if (choice.if_several) {
+        throw Error(
+            fmt::format("it holds {} volumes, which do not match the image's; save the one that "
+                        "you mean as a mask of its own",
+                        volumes));
+    }
+    throw Error(fmt::format(R"(it holds {} volume{}; choose one with "volume", from 0 to {})",
+                            volumes, volumes == 1 ? "" : "s", volumes - 1));
 }
 
 void check_plausible_size(const std::filesystem::path& path, double bytes, bool compressed) {

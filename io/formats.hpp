@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <string_view>
 
 #include "core/error.hpp"
 #include "io/image_file.hpp"
@@ -22,6 +23,21 @@ Grid grid_of_size(const std::array<double, 3>& size);
 
 /// Sets spacing and direction from the steps along each axis. Throws Error for shear.
 void set_axes(Grid& grid, const std::array<std::array<double, 3>, 3>& steps);
+
+/// The length of a unit, in any common spelling. Warns of an unknown one, which counts as 1.
+double millimetres_in(std::string_view unit, std::vector<std::string>& warnings);
+
+/// Runs `work`, and adds the warnings so far to an Error, since they may explain it.
+template <class Work>
+void explained_by(const std::vector<std::string>& warnings, const Work& work) try {
+    work();
+} catch (const Error& error) {
+    std::string message = error.what();
+    for (const std::string& warning : warnings) {
+        message += ". Also, " + warning;
+    }
+    throw Error(message);
+}
 
 /// Throws Error, asking for "volume", unless the choice fits.
 std::int64_t chosen_volume(const ImageChoice& choice, double volumes);
@@ -84,7 +100,14 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
                                MaskImage& mask);
 
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
-                      const Grid& image);
+                      const Grid& image, std::optional<int> volume);
+
+/// The labels among a mask's values. A probability map or a picture with soft edges is first cut
+/// at half its top value, with a warning. `asked` says whether labels were named.
+std::vector<Part> labels_in_values(Image& mask, bool lossy, bool asked);
+
+/// Gives a NIfTI-1 file that ITK wrote those forms.
+void restore_forms(const std::filesystem::path& path, const NiftiForms& forms);
 
 /// Whether ITK reads a file of about that size without complaint.
 bool reads_back(const std::filesystem::path& path, std::int64_t bytes);

@@ -64,6 +64,10 @@ void carry_placed(Channel& channel, Placed<T>& image) {
     channel.carry(image.grid);
     channel.carry(image.has_geometry);
     channel.carry(image.warnings, [&](std::string& text) { channel.carry(text); });
+    channel.carry(image.notes.bare);
+    channel.carry(image.notes.frame_of_reference);
+    channel.carry(image.notes.padding);
+    channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
     if (!channel.sends()) {
         image.values = Volume<T>(image.grid.size);
     }
@@ -95,14 +99,16 @@ struct MaskJob final : ReadJob {
     fs::path path;
     std::vector<Label> labels;
     Grid image;
+    std::optional<int> volume;
     MaskImage mask;
 
     void carry_request(Channel& channel) override {
         channel.carry(path);
         carry_labels(channel, labels);
         channel.carry(image);
+        channel.carry(volume);
     }
-    void read() override { mask = decode_mask(path, labels, image); }
+    void read() override { mask = decode_mask(path, labels, image, volume); }
     void carry_result(Channel& channel) override {
         carry_placed(channel, mask);
         carry_labels(channel, mask.labels);
@@ -116,7 +122,7 @@ struct ReadBackJob final : ReadJob {
     void read() override { read_with_itk(path, {}); }
 };
 
-void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& warnings) {
+void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& warnings) try {
     std::int64_t bytes = 0;
     for (const fs::path& file : source_files(path)) {
         bytes += static_cast<std::int64_t>(fs::file_size(file));
@@ -135,6 +141,10 @@ void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& w
             warnings.push_back("its reader said: " + printed);
         }
     });
+} catch (const std::bad_alloc&) {
+    throw Error(
+        "there is not enough memory to read the case's files; give chasm more memory, or crop the "
+        "images around the region");
 }
 
 }  // namespace
@@ -155,11 +165,13 @@ Image read_image(const fs::path& path, const ImageChoice& choice) {
     return std::move(job.image);
 }
 
-MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, const Grid& image) {
+MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, const Grid& image,
+                    std::optional<int> volume) {
     MaskJob job;
     job.path = path;
     job.labels = labels;
     job.image = image;
+    job.volume = volume;
     read_source(path, job, job.mask.warnings);
     return std::move(job.mask);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,6 +18,25 @@ struct ImageChoice {
     std::string series;
     /// From 0.
     std::optional<int> volume;
+    /// For a mask, which takes its image's volume only if it has several.
+    bool if_several = false;
+};
+
+/// A NIfTI header's two forms and its unit, as they are stored. Readers differ on a header whose
+/// forms disagree, or whose unit is not mm, so a result overlays its input only with the same.
+using NiftiForms = std::vector<double>;
+inline constexpr std::size_t nifti_form_fields = 25;
+
+/// What a header says beyond the grid.
+struct HeaderNotes {
+    /// Whether a format that can place its voxels does not, as when saved from a bare array.
+    bool bare = false;
+    /// DICOM's UID; empty if unknown. It identifies a patient, so it is only ever compared.
+    std::string frame_of_reference = {};
+    /// The lowest and highest value that DICOM declares to be padding.
+    std::array<double, 2> padding{INFINITY, -INFINITY};
+    /// Empty where the grid says it all.
+    NiftiForms forms = {};
 };
 
 template <class T>
@@ -26,6 +46,7 @@ struct Placed {
     /// False for pictures, whose pixels have no place in the patient.
     bool has_geometry = true;
     std::vector<std::string> warnings = {};
+    HeaderNotes notes = {};
 };
 
 using Image = Placed<double>;
@@ -47,9 +68,12 @@ struct MaskImage : Placed<std::uint8_t> {
 };
 
 /// The region that `labels` form, or all labels if there are none, on the mask's own grid.
-/// Contours are filled on the lattice of `image`.
+/// Contours are filled on the lattice of `image`. `volume` is the one chosen of that image.
 MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
-                    const Grid& image);
+                    const Grid& image, std::optional<int> volume);
+
+/// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
+inline constexpr int reader_revision = 2;
 
 /// For serve_reads_if_asked().
 JobList image_jobs();

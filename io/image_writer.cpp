@@ -63,7 +63,7 @@ bool is_whole(const std::filesystem::path& path, bool nifti, std::int64_t bytes)
 }
 
 void write(itk::ImageIOBase& writer, const std::filesystem::path& path, const Grid& grid,
-           std::span<const std::byte> bytes) {
+           std::span<const std::byte> bytes, const NiftiForms& forms = {}) {
     const bool nifti = dynamic_cast<itk::NiftiImageIO*>(&writer) != nullptr;
     if (nifti && std::max({grid.size.x, grid.size.y, grid.size.z}) > INT16_MAX) {
         throw Error(fmt::format(
@@ -93,6 +93,9 @@ void write(itk::ImageIOBase& writer, const std::filesystem::path& path, const Gr
         errno = cause;
         throw_write_error(path);
     }
+    if (nifti && forms.size() == nifti_form_fields) {
+        restore_forms(file.temporary(), forms);
+    }
     file.commit();
 }
 
@@ -104,24 +107,24 @@ void check_image_name(const std::filesystem::path& path) {
 
 template <class T>
 void write_image(const std::filesystem::path& path, const Grid& grid, std::span<const T> values,
-                 const HeaderFields& fields) {
+                 const HeaderExtras& extras) {
     expect(std::ssize(values) == voxel_count(grid.size), "there is a value for each voxel");
     const itk::ImageIOBase::Pointer writer = writer_for(path);
     writer->SetPixelTypeInfo(values.data());
-    for (const auto& [key, value] : fields) {
+    for (const auto& [key, value] : extras.nrrd) {
         itk::EncapsulateMetaData(writer->GetMetaDataDictionary(), key, value);
     }
-    write(*writer, path, grid, std::as_bytes(values));
+    write(*writer, path, grid, std::as_bytes(values), extras.nifti);
 }
 
 template void write_image(const std::filesystem::path&, const Grid&, std::span<const std::uint8_t>,
-                          const HeaderFields&);
+                          const HeaderExtras&);
 template void write_image(const std::filesystem::path&, const Grid&, std::span<const std::int16_t>,
-                          const HeaderFields&);
+                          const HeaderExtras&);
 template void write_image(const std::filesystem::path&, const Grid&, std::span<const std::int32_t>,
-                          const HeaderFields&);
+                          const HeaderExtras&);
 template void write_image(const std::filesystem::path&, const Grid&, std::span<const float>,
-                          const HeaderFields&);
+                          const HeaderExtras&);
 
 void write_color_png(const std::filesystem::path& path, int width, int height,
                      std::span<const std::uint8_t> colors) {

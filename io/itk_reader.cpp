@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <sstream>
 
 #include "core/error.hpp"
 #include "io/formats.hpp"
@@ -24,20 +25,30 @@ struct Format {
     itk::ImageIOBase::Pointer reader;
     bool has_geometry;
     bool compressed = true;
-    double millimetres_per_unit = 1;
+    /// Of a NRRD file; empty for others.
+    std::string header = {};
 };
 
-/// ITK takes a NRRD's lengths as millimetres, whatever it says.
-double nrrd_unit(const std::string& opening) {
-    const std::string header = opening.substr(0, opening.find("\n\n"));
-    const std::size_t line = std::min(header.find("\nspace units:"), header.find("\nunits:"));
-    const std::size_t start = std::min(header.find('"', line), header.size() - 1) + 1;
-    const std::string unit =
-        line == std::string::npos ? "" : header.substr(start, header.find('"', start) - start);
-    constexpr std::array<std::pair<std::string_view, double>, 6> units{
-        {{"m", 1e3}, {"cm", 10}, {"um", 1e-3}, {"µm", 1e-3}, {"microns", 1e-3}, {"nm", 1e-6}}};
-    const auto* known = std::ranges::find(units, unit, &std::pair<std::string_view, double>::first);
-    return known == units.end() ? 1 : known->second;
+/// For each axis of the patient. ITK takes a NRRD's lengths as millimetres, whatever it says.
+std::array<double, 3> nrrd_units(const std::string& header, std::vector<std::string>& warnings) {
+    const std::size_t start =
+        std::min({header.find("\nspace units:"), header.find("\nunits:"), header.size()});
+    std::istringstream line(header.substr(start, header.find('\n', start + 1) - start));
+    std::vector<std::string> names;
+    for (std::string name; line.ignore(INT32_MAX, '"') && std::getline(line, name, '"');) {
+        // A list of volumes has no unit, or one of time.
+        if (!name.empty() && name != "s" && name != "ms") {
+            names.push_back(name);
+        }
+    }
+    names.resize(3, names.empty() ? "" : names.back());
+    std::array<double, 3> units{};
+    for (int axis = 0; axis < 3; ++axis) {
+        units.at(axis) = axis > 0 && names[axis] == names[axis - 1]
+                             ? units.at(axis - 1)
+                             : millimetres_in(names[axis], warnings);
+    }
+    return units;
 }
 
 /// By content where a format has a mark, since ITK's own tests mind the extension's case.
@@ -52,7 +63,7 @@ Format find_format(const std::filesystem::path& path) {
                 "-e gzip -i IN -o OUT");
         }
         return {itk::NrrdImageIO::New().GetPointer(), true, says("\nencoding: gz"),
-                nrrd_unit(opening)};
+                opening.substr(0, opening.find("\n\n"))};
     }
     if (name.ends_with(".mha") || name.ends_with(".mhd")) {
         return {itk::MetaImageIO::New().GetPointer(), true,
@@ -78,7 +89,8 @@ Format find_format(const std::filesystem::path& path) {
         "file; convert it to one of these");
 }
 
-Grid read_grid(const itk::ImageIOBase& reader, bool has_geometry, double unit) {
+Grid read_grid(const itk::ImageIOBase& reader, bool has_geometry,
+               const std::array<double, 3>& units) {
     const unsigned axes = std::min(reader.GetNumberOfDimensions(), 3U);
     const auto length = [&](unsigned axis) {
         return axis < axes ? static_cast<double>(reader.GetDimensions(axis)) : 1;
@@ -86,10 +98,10 @@ Grid read_grid(const itk::ImageIOBase& reader, bool has_geometry, double unit) {
     Grid grid = grid_of_size({length(0), length(1), length(2)});
     std::array<std::array<double, 3>, 3> steps{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     for (unsigned axis = 0; axis < axes && has_geometry; ++axis) {
-        grid.origin.at(axis) = reader.GetOrigin(axis) * unit;
+        grid.origin.at(axis) = reader.GetOrigin(axis) * units.at(axis);
         for (unsigned row = 0; row < axes; ++row) {
             steps.at(axis).at(row) =
-                reader.GetDirection(axis)[row] * reader.GetSpacing(axis) * unit;
+                reader.GetDirection(axis)[row] * reader.GetSpacing(axis) * units.at(row);
         }
     }
     set_axes(grid, steps);
@@ -144,11 +156,13 @@ auto reader_for(itk::IOComponentEnum type) {
 }
 
 Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, Palette palette) {
-    const auto [reader, has_geometry, compressed, unit] = find_format(path);
+    const auto [reader, has_geometry, compressed, header] = find_format(path);
     reader->SetFileName(with_volumes_as_list(path));
     reader->SetExpandRGBPalette(palette == Palette::colors);
     reader->ReadImageInformation();
-    Image image{read_grid(*reader, has_geometry, unit), {}, has_geometry};
+    Image image{{}, {}, has_geometry};
+    image.grid = read_grid(*reader, has_geometry, nrrd_units(header, image.warnings));
+    image.notes.bare = !header.empty() && header.find("\nspace") == std::string::npos;
     const auto read = reader_for(reader->GetComponentType());
     itk::ImageIORegion whole(reader->GetNumberOfDimensions());
     double stacks = 1;

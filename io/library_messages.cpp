@@ -66,7 +66,8 @@ std::string tidy_library_message(std::string_view message) {
 
 std::string unreadable_because(std::string_view message) {
     return "it cannot be read (" + tidy_library_message(message) +
-           "), so it is damaged or has an unusual layout; export it again, or convert it to NIfTI";
+           "), so it is truncated, damaged or has an unusual layout; copy or export it again, or "
+           "convert it to NIfTI";
 }
 
 }  // namespace chasm::io

@@ -43,6 +43,12 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
         throw Error(fmt::format(R"(it has no label "{}" (it has {}); set "label" to one of these)",
                                 label.text, listing(parts)));
     }
+    if (const auto named = std::ranges::find(parts, label.text, &Part::name);
+        label.is_number && named != parts.end() && named->number != found.front().number) {
+        throw Error(fmt::format(
+            R"(the label {} is the number of one and the name of another ({}); set "label" to the name that you mean, with a name of digits in quotes: "{}")",
+            label.text, listing({found.front(), *named}), label.text));
+    }
     if (found.size() > 1) {
         throw Error(fmt::format(
             R"(the label "{}" fits several ({}); set "label" to a name or number that only one has)",
@@ -51,41 +57,24 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
     return found.front();
 }
 
-std::vector<Part> values_in(const Image& image, std::size_t most) {
-    std::set<double> values;
-    double last = 0;
-    for (const double value : image.values.values()) {
-        if (value != 0 && value != last && std::isfinite(value)) {
-            last = value;
-            values.insert(value);
-        }
-        if (values.size() > most) {
-            throw Error(
-                fmt::format("it has over {} different values, so it looks like an image; check "
-                            "that image and mask are not swapped",
-                            most));
-        }
-    }
-    std::vector<Part> parts(values.size());
-    std::ranges::transform(values, parts.begin(), [](double value) { return Part{value}; });
-    return parts;
-}
-
-MaskImage read_raster(const std::filesystem::path& path, const std::vector<Label>& labels) {
+MaskImage read_raster(const std::filesystem::path& path, const std::vector<Label>& labels,
+                      std::optional<int> volume) {
     const std::vector<Part> segments = slicer_segments(path);
     const auto read_layer = [&](int layer) {
-        return decode_image(path, {"", segments.empty() ? std::nullopt : std::optional(layer)});
+        return decode_image(path, {"", segments.empty() ? volume : layer, segments.empty()});
     };
     Image image = read_layer(0);
     // The labels of a colored palette are its indices.
     if (!image.has_geometry && std::ranges::count(image.warnings, color_warning) > 0) {
-        image = decode_image(path, {}, Palette::indices);
+        image = decode_image(path, {"", volume, true}, Palette::indices);
     }
-    MaskImage mask{{image.grid, Mask(image.grid.size), image.has_geometry, image.warnings}};
+    const bool is_jpeg = !std::filesystem::is_directory(path) && opening_of(path, 2) == "\xff\xd8";
+    const std::vector<Part> parts =
+        segments.empty() ? labels_in_values(image, is_jpeg, !labels.empty()) : segments;
+    MaskImage mask{
+        {image.grid, Mask(image.grid.size), image.has_geometry, image.warnings, image.notes}};
     std::map<int, std::set<double>> values_of_layer;
-    for (const Part& part : choose_parts(
-             segments.empty() ? values_in(image, labels.empty() ? max_listed : 65536) : segments,
-             labels, mask)) {
+    for (const Part& part : choose_parts(parts, labels, mask)) {
         values_of_layer[part.layer].insert(part.number);
     }
     for (const auto& [layer, values] : values_of_layer) {
@@ -128,10 +117,10 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
 }
 
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
-                      const Grid& image) {
+                      const Grid& image, std::optional<int> volume) {
     std::optional<MaskImage> mask = dicom::read_segmentation(path, labels, image);
     if (!mask) {
-        mask = read_raster(path, labels);
+        mask = read_raster(path, labels, volume);
     }
     if (const std::int64_t voxels = count_region(mask->values, mask->values.box()); voxels < 2) {
         std::vector<std::string> names(mask->labels.size());

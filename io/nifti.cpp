@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/error.hpp"
+#include "io/atomic_file.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 
@@ -28,6 +29,7 @@ public:
         damaged_ = damaged_ || status != Z_OK;
         return whole;
     }
+    int read_some(void* bytes, std::size_t count) { return gzread(file_.get(), bytes, count); }
     bool seek(std::int64_t offset) { return gzseek(file_.get(), offset, SEEK_SET) == offset; }
     bool compressed() { return gzdirect(file_.get()) == 0; }
 
@@ -76,6 +78,10 @@ struct Header {
     }
     double pixdim(int axis) const { return real(76, 104, axis); }
     double form_code(int which) const { return field<std::int16_t, std::int32_t>(252, 344, which); }
+    double units() const {
+        return static_cast<int>(field<std::uint8_t, std::int32_t>(123, 500)) & 7;
+    }
+    double millimetres() const { return units() == 1 ? 1000 : (units() == 3 ? 0.001 : 1); }
     std::string_view magic() const { return {&bytes.at(second ? 4 : 344), 4}; }
     bool one_file() const { return magic() == std::string_view(second ? "n+2" : "n+1", 4); }
     /// Without a mark it is the header of Analyze, which NIfTI-1 extends.
@@ -132,8 +138,7 @@ Affine sform_of(const Header& header) {
 }
 
 Grid placed(Grid grid, Affine affine, const Header& header) {
-    const auto units = static_cast<int>(header.field<std::uint8_t, std::int32_t>(123, 500)) & 7;
-    const double millimetres = units == 1 ? 1000 : (units == 3 ? 0.001 : 1);
+    const double millimetres = header.millimetres();
     for (auto& [x, y, z] : affine) {
         x = 0 - x * millimetres;
         y = 0 - y * millimetres;
@@ -144,23 +149,56 @@ Grid placed(Grid grid, Affine affine, const Header& header) {
     return grid;
 }
 
+/// The unit, the two codes, four of pixdim, and then the qform's six numbers and the sform's
+/// twelve.
+NiftiForms forms_of(const Header& header) {
+    NiftiForms forms{header.units(), header.form_code(0), header.form_code(1)};
+    for (int index = 0; index < 22; ++index) {
+        const double value = index < 4 ? header.pixdim(index) : header.real(256, 352, index - 4);
+        forms.push_back(std::isfinite(value) ? value : 0);
+    }
+    return forms;
+}
+
+std::optional<Grid> placed_if_sound(const Grid& size, const Affine& affine,
+                                    const Header& header) try {
+    return placed(size, affine, header);
+} catch (const Error&) {
+    return std::nullopt;
+}
+
 void read_geometry(const Header& header, Image& image) {
     const Grid size = grid_of_size({header.dim(1), header.dim(2), header.dim(3)});
-    if (header.form_code(1) <= 0) {
-        image.grid = placed(size, qform_of(header), header);
+    const bool has_sform = header.form_code(1) > 0;
+    const std::optional<Grid> by_qform =
+        header.form_code(0) > 0 ? placed_if_sound(size, qform_of(header), header) : std::nullopt;
+    image.notes.bare = !has_sform && header.form_code(0) <= 0;
+    if (image.notes.bare || header.millimetres() != 1) {
+        image.notes.forms = forms_of(header);
+    }
+    if (has_sform && by_qform && !placed_if_sound(size, sform_of(header), header)) {
+        image.grid = *by_qform;
+        image.notes.forms = forms_of(header);
+        image.warnings.emplace_back(
+            "its sform is sheared or unusable, and the qform is used; if the shear is real, as "
+            "after "
+            "a gantry tilt, resample it onto a rectangular grid");
         return;
     }
-    image.grid = placed(size, sform_of(header), header);
-    if (header.form_code(0) <= 0) {
+    image.grid = placed(size, has_sform ? sform_of(header) : qform_of(header), header);
+    if (!has_sform || !by_qform) {
         return;
     }
-    const Grid other = placed(size, qform_of(header), header);
+    const Grid& other = *by_qform;
     double apart = 0;
     for_each_voxel({{}, {2, 2, 2}}, [&](Index3 side) {
         const Index3 corner{side.x * size.size.x, side.y * size.size.y, side.z * size.size.z};
         const auto at = voxel_position(image.grid, physical_point(other, corner));
         apart = std::max(apart, std::hypot(at[0] - corner.x, at[1] - corner.y, at[2] - corner.z));
     });
+    if (apart > 0.05) {
+        image.notes.forms = forms_of(header);
+    }
     if (apart > 0.5) {
         // As in ITK and 3D Slicer, an sform that is not the scanner's gives way.
         const bool scanner = header.form_code(1) == 1;
@@ -281,6 +319,32 @@ std::optional<Image> read_nifti(const std::filesystem::path& path, const ImageCh
     }
     apply_scale(*header, image);
     return image;
+}
+
+void restore_forms(const std::filesystem::path& path, const NiftiForms& forms) {
+    Unpacker source(path);
+    std::vector<char> block(1 << 16);
+    int bytes = source.read_some(block.data(), block.size());
+    const auto set = [&](std::size_t offset, auto value) {
+        std::memcpy(&block[offset], &value, sizeof value);
+    };
+    set(123, static_cast<std::uint8_t>(std::clamp(forms.at(0), 0.0, 7.0)));
+    for (int which = 0; which < 2; ++which) {
+        set(252 + 2 * which,
+            static_cast<std::int16_t>(std::clamp(forms.at(1 + which), 0.0, 255.0)));
+    }
+    for (int index = 0; index < 22; ++index) {
+        set(index < 4 ? 76 + 4 * index : 240 + 4 * index, static_cast<float>(forms.at(3 + index)));
+    }
+    AtomicFile target(path);
+    gzFile file = gzopen(target.temporary().c_str(), source.compressed() ? "wb" : "wbT");
+    while (bytes > 0 && gzwrite(file, block.data(), bytes) == bytes) {
+        bytes = source.read_some(block.data(), block.size());
+    }
+    if (gzclose(file) != Z_OK || bytes != 0) {
+        throw_write_error(path);
+    }
+    target.commit();
 }
 
 bool unpacks_to(const std::filesystem::path& path, std::int64_t bytes) {

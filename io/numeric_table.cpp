@@ -149,6 +149,42 @@ std::vector<bool> sort_columns(const std::vector<std::string>& names,
     return is_id;
 }
 
+/// Spreadsheets end a table with totals or means. Returns the line where those begin, and notes it.
+std::int64_t first_summary_line(CsvReader reader, const std::vector<bool>& is_id,
+                                NumericTable& table) {
+    constexpr std::array words{"total",   "totals", "grand total", "subtotal", "sum",   "mean",
+                               "average", "median", "sd",          "gesamt",   "summe", "ergebnis"};
+    std::int64_t first = INT64_MAX;
+    std::vector<double> sums(is_id.size());
+    std::int64_t rows = 0;
+    for (CsvRow row; reader.next(row); ++rows) {
+        row.cells.resize(is_id.size());
+        bool named = false;
+        bool adds_up = rows >= 3 && table.feature_names.size() > 1 &&
+                       std::ranges::count(sums, 0.0) < std::ssize(sums) - 1;
+        for (std::size_t column = 0; column < is_id.size(); ++column) {
+            const std::string& cell = row.cells[column];
+            if (cell.find_first_of("\r\n") != std::string::npos &&
+                std::ranges::count(cell, reader.delimiter()) + 1 >= std::ssize(is_id)) {
+                throw stray_quote(row);
+            }
+            const std::optional<double> value =
+                is_id[column] ? std::nullopt : NumberReader::parse(cell);
+            named = named || (!value && std::ranges::count(
+                                            words, lower_case(cell.substr(0, cell.find(':')))) > 0);
+            adds_up = adds_up && (is_id[column] || (value && std::abs(*value - sums[column]) <=
+                                                                 1e-4 * std::abs(*value)));
+            sums[column] += value.value_or(0);
+        }
+        first = rows > 0 && (named || adds_up) ? std::min(first, row.line) : INT64_MAX;
+    }
+    if (first < INT64_MAX) {
+        table.notes.push_back(fmt::format(
+            "from line {} on it holds a total or mean, which is no sample and is skipped", first));
+    }
+    return first;
+}
+
 std::string choose_dataset(const Hdf5File& file, const std::string& wanted) {
     std::vector<std::string> tables = file.datasets();
     std::erase_if(tables, [&](const std::string& name) { return file.shape(name).size() != 2; });
@@ -203,8 +239,8 @@ NumericTable read_hdf5_table(const Hdf5File& file, const std::vector<std::string
 NumericTable parse_numeric_table(std::string_view text,
                                  const std::vector<std::string>& id_columns) {
     // A title has no number in its first cell; a sample with gaps does.
-    CsvReader reader(text,
-                     [](const CsvRow& row) { return !NumberReader::parse(row.cells.front()); });
+    CsvReader reader(
+        text, {nullptr, [](const CsvRow& row) { return !NumberReader::parse(row.cells.front()); }});
     NumericTable table;
     CsvRow row;
     if (!reader.next(row)) {
@@ -243,7 +279,9 @@ NumericTable parse_numeric_table(std::string_view text,
 
     Ranges ranges(table.feature_names.size());
     NumberReader read_number(reader.delimiter());
-    for (bool more = !has_header || reader.next(row); more; more = reader.next(row)) {
+    const std::int64_t summary_line = first_summary_line(reader, is_id, table);
+    for (bool more = !has_header || reader.next(row); more && row.line < summary_line;
+         more = reader.next(row)) {
         if (row.cells.size() > names.size()) {
             throw Error(fmt::format(
                 "line {} has {} cells, but the first row has {}; check its delimiters and quotes",

@@ -51,34 +51,44 @@ std::string class_of(const ReadJob& job) {
     return typeid(job).name();
 }
 
-/// Empty if it succeeds.
-std::string failure_of(ReadJob& job) try {
-    job.read();
-    return "";
-} catch (const Error& error) {
-    return error.what();
-} catch (const std::bad_alloc&) {
-    return "there is not enough memory for the size in its header; check that the file is whole, "
-           "or crop it";
-} catch (const std::exception& error) {
-    return unreadable_because(error.what());
-} catch (...) {
-    return unreadable_because("its reader gave no cause");
+/// What the reader sends next. A text follows each.
+enum class News : std::uint8_t { reading, failed, out_of_memory, done };
+
+/// In the reader.
+int own_socket = -1;
+
+void send_news(News news, std::string text) {
+    Channel reply(own_socket, sends, forever);
+    reply.carry(news);
+    reply.carry(text);
 }
 
-void serve_one(int socket, const JobList& jobs) {
-    Channel request(socket, receives, forever);
+std::pair<News, std::string> outcome_of(ReadJob& job) try {
+    job.read();
+    return {News::done, ""};
+} catch (const Error& error) {
+    return {News::failed, error.what()};
+} catch (const std::bad_alloc&) {
+    return {News::out_of_memory, ""};
+} catch (const std::exception& error) {
+    return {News::failed, unreadable_because(error.what())};
+} catch (...) {
+    return {News::failed, unreadable_because("its reader gave no cause")};
+}
+
+void serve_one(const JobList& jobs) {
+    Channel request(own_socket, receives, forever);
     std::string wanted;
     request.carry(wanted);
     const auto job =
         std::ranges::find(jobs, wanted, [](const auto& own) { return class_of(*own); });
     expect(job != jobs.end(), "the reader knows the job");
     (*job)->carry_request(request);
-    std::string failure = failure_of(**job);
+    const auto [news, text] = outcome_of(**job);
     static_cast<void>(std::fflush(stdout));
-    Channel reply(socket, sends, forever);
-    reply.carry(failure);
-    if (failure.empty()) {
+    send_news(news, text);
+    if (news == News::done) {
+        Channel reply(own_socket, sends, forever);
         (*job)->carry_result(reply);
     }
 }
@@ -128,13 +138,36 @@ public:
         request.carry(name);
         job.carry_request(request);
         Channel reply(socket_, receives, seconds);
-        std::string failure;
-        reply.carry(failure);
-        if (!failure.empty()) {
-            throw Error(failure);
+        News news = News::reading;
+        std::string text;
+        while (news == News::reading) {
+            file_ = text;
+            reply.carry(news);
+            reply.carry(text);
+        }
+        if (news == News::out_of_memory) {
+            throw std::bad_alloc();
+        }
+        if (news == News::failed) {
+            throw Error(text);
         }
         job.carry_result(reply);
         return tidy_library_message(printed_.text());
+    }
+
+    /// What goes before a message about the file that it last named.
+    std::string place() const { return file_.empty() ? "" : file_ + ": "; }
+
+    /// Once its socket has closed. That is how the kernel ends a process for lack of memory.
+    bool was_killed() const {
+        siginfo_t ending{};
+        for (int tries = 0;
+             tries < 200 && waitid(P_PID, id_, &ending, WEXITED | WNOWAIT | WNOHANG) == 0 &&
+             ending.si_pid == 0;
+             ++tries) {
+            usleep(1000);
+        }
+        return ending.si_code == CLD_KILLED && ending.si_status == SIGKILL;
     }
 
 private:
@@ -172,6 +205,7 @@ private:
 
     Printout printed_;
     std::filesystem::path folder_;
+    std::string file_;
     pid_t id_ = 0;
     int socket_ = -1;
     bool ready_ = false;
@@ -226,6 +260,12 @@ void Channel::carry(std::filesystem::path& path) {
     path = text;
 }
 
+void now_reading(const std::string& name) {
+    if (own_socket >= 0) {
+        send_news(News::reading, name);
+    }
+}
+
 void start_reader() try {
     const std::lock_guard lock(the_reader().mutex);
     the_reader().start();
@@ -247,12 +287,15 @@ std::string run_in_reader(ReadJob& job, std::int64_t bytes) {
         return printed;
     } catch (const Broken& broken) {
         if (broken.timed_out) {
-            throw Error(
-                fmt::format("reading it did not end within {:g} s; check the file and its disk, or "
-                            "raise CHASM_READ_SECONDS",
-                            seconds));
+            throw Error(fmt::format(
+                "{}reading it did not end within {:g} s; check the file and its disk, or "
+                "raise CHASM_READ_SECONDS",
+                process->place(), seconds));
         }
-        throw Error(unreadable_because("its reader crashed, or ran out of memory"));
+        if (process->was_killed()) {
+            throw std::bad_alloc();
+        }
+        throw Error(process->place() + unreadable_because("its reader crashed"));
     }
 }
 
@@ -265,13 +308,13 @@ void serve_reads_if_asked(int count, char** arguments, const std::function<JobLi
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     try {
-        const int socket = std::stoi(arguments[2]);
+        own_socket = std::stoi(arguments[2]);
         const int buffer_bytes = 1 << 20;
-        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
+        setsockopt(own_socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
         bool ready = true;
-        Channel(socket, sends, forever).carry(ready);
+        Channel(own_socket, sends, forever).carry(ready);
         while (true) {
-            serve_one(socket, jobs());
+            serve_one(jobs());
         }
     } catch (...) {
         _exit(1);

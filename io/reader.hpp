@@ -65,9 +65,12 @@ public:
 /// An empty job of each class that the reader can do.
 using JobList = std::vector<std::unique_ptr<ReadJob>>;
 
-/// Errors arrive as Error; what libraries printed is returned. The time allowed grows with `bytes`;
-/// CHASM_READ_SECONDS overrides it. Threads take turns.
+/// Errors arrive as Error or std::bad_alloc; what libraries printed is returned. The time allowed
+/// grows with `bytes`; CHASM_READ_SECONDS overrides it. Threads take turns.
 std::string run_in_reader(ReadJob& job, std::int64_t bytes);
+
+/// In a job of many files, names the one to blame if the reader crashes or hangs.
+void now_reading(const std::string& name);
 
 /// Lets the reader load its libraries while this process does something else.
 void start_reader();

@@ -1,6 +1,7 @@
 #include "io/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iconv.h>
 #include <unistd.h>
 
@@ -18,22 +19,6 @@
 namespace chasm::io {
 namespace {
 
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-        return std::nullopt;
-    }
-    std::string text(3 * bytes.size(), '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    std::size_t from_left = bytes.size();
-    std::size_t to_left = text.size();
-    iconv(converter, &from, &from_left, &to, &to_left);
-    iconv_close(converter);
-    text.resize(text.size() - to_left);
-    return from_left == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
-
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
@@ -49,6 +34,22 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+        return std::nullopt;
+    }
+    std::string text(3 * bytes.size(), '\0');
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t from_left = bytes.size();
+    std::size_t to_left = text.size();
+    iconv(converter, &from, &from_left, &to, &to_left);
+    iconv_close(converter);
+    text.resize(text.size() - to_left);
+    return from_left == 0 ? std::optional(std::move(text)) : std::nullopt;
+}
 
 void check_readable(const std::filesystem::path& path) {
     if (access(path.c_str(), R_OK) != 0) {
@@ -128,11 +129,16 @@ std::optional<double> parse_number(std::string_view text) {
                                                                              : std::nullopt;
 }
 
-std::string most_similar(std::string_view text, std::span<const std::string> choices) {
-    const std::string lowered = lower_case(text.substr(0, 200));
-    return *std::ranges::min_element(choices, {}, [&](const std::string& choice) {
+std::string suggestion(std::string_view text, std::span<const std::string> choices,
+                       const std::string& prefix) {
+    const auto edits = [lowered = lower_case(text.substr(0, 200))](const std::string& choice) {
         return edit_distance(lowered, lower_case(choice));
-    });
+    };
+    const std::string& nearest = *std::ranges::min_element(choices, {}, edits);
+    return edits(nearest) <= std::max<std::size_t>(2, nearest.size() / 3) ||
+                   (text.size() > 2 && nearest.starts_with(text))
+               ? fmt::format(R"(did you mean "{}{}"?)", prefix, nearest)
+               : fmt::format("choose from {:.2000}", fmt::format("{}", fmt::join(choices, ", ")));
 }
 
 }  // namespace chasm::io

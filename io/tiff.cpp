@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "io/formats.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io {
 namespace {
@@ -174,15 +175,21 @@ std::vector<toff_t> slice_pages(TIFF* file) {
     }
 }
 
+/// What follows `key` in a description, up to the end of the line or a quote.
+std::string described(const std::string& description, const std::string& key) {
+    const std::size_t at = description.find(key);
+    const std::size_t start = at + key.size();
+    return at == std::string::npos
+               ? ""
+               : description.substr(start, description.find_first_of("\n\"", start) - start);
+}
+
 /// ImageJ stores channels within slices within time points, and each such stack is a volume.
 std::vector<toff_t> pages_of_volume(TIFF* file, const ImageChoice& choice) {
     const std::string description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
     const auto count = [&](const std::string& key) -> std::size_t {
-        const std::size_t at = description.find(key);
-        return at == std::string::npos
-                   ? 1
-                   : std::clamp(std::strtol(&description[at + key.size()], nullptr, 10), 1L,
-                                1L << 30);
+        return std::clamp(std::strtol(described(description, key).c_str(), nullptr, 10), 1L,
+                          1L << 30);
     };
     const std::vector<toff_t> pages = slice_pages(file);
     const bool plain = !description.starts_with("ImageJ");
@@ -204,6 +211,44 @@ std::vector<toff_t> pages_of_volume(TIFF* file, const ImageChoice& choice) {
     return chosen;
 }
 
+/// By OME's or ImageJ's description, or else by the resolution tags.
+void calibrate(TIFF* file, Image& image) {
+    const std::string description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
+    const std::string own_unit =
+        description.starts_with("ImageJ") ? described(description, "\nunit=") : "";
+    const int stated_unit = field<std::uint16_t>(file, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
+    for (int axis = 0; axis < 3; ++axis) {
+        const std::string ome_key = std::string(" PhysicalSize") + "XYZ"[axis];
+        const double resolution =
+            field<float>(file, axis == 0 ? TIFFTAG_XRESOLUTION : TIFFTAG_YRESOLUTION, 1);
+        double length = 1;
+        std::string unit;
+        if (const auto stated = parse_number(described(description, ome_key + "=\""))) {
+            length = *stated;
+            unit = described(description, ome_key + "Unit=\"");
+            unit = unit.empty() ? "um" : unit;
+        } else if (!own_unit.empty()) {
+            length = axis == 2
+                         ? std::abs(parse_number(described(description, "\nspacing=")).value_or(1))
+                         : 1 / resolution;
+            unit = described(description, std::string("\n") + "xyz"[axis] + "unit=");
+            unit = unit.empty() ? own_unit : unit;
+        } else if (const bool for_screens =
+                       resolution == 1 ||
+                       (stated_unit == RESUNIT_INCH && (resolution == 72 || resolution == 96));
+                   axis < 2 && stated_unit != RESUNIT_NONE && !for_screens) {
+            length = 1 / resolution;
+            unit = stated_unit == RESUNIT_INCH ? "inch" : "cm";
+        }
+        // Resolutions have single precision, and a spacing of 1 must stay 1.
+        if (const double mm = length * millimetres_in(unit, image.warnings);
+            mm >= 1e-9 && mm <= 1e9) {
+            image.grid.spacing.at(axis) = std::stod(fmt::format("{:.6g}", mm));
+        }
+    }
+    image.warnings.erase(std::ranges::unique(image.warnings).begin(), image.warnings.end());
+}
+
 }  // namespace
 
 std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageChoice& choice,
@@ -217,12 +262,15 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
     if (!file) {
         throw truncated();
     }
+    Image image{{}, {}, false};
+    calibrate(file.get(), image);
     const std::vector<toff_t> pages = pages_of_volume(file.get(), choice);
     TIFFSetSubDirectory(file.get(), pages.front());
     const Index3 size = page_grid(file.get()).size;
     const Grid grid = grid_of_size({1.0 * size.x, 1.0 * size.y, static_cast<double>(pages.size())});
     check_plausible_size(path, static_cast<double>(voxel_count(grid.size)), true);
-    Image image{grid, Volume<double>(grid.size), false};
+    image.grid.size = grid.size;
+    image.values = Volume<double>(grid.size);
     for (int slice = 0; slice < grid.size.z; ++slice) {
         TIFFSetSubDirectory(file.get(), pages[slice]);
         if (page_grid(file.get()).size != size) {
@@ -230,7 +278,9 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
         }
         const Image page = read_page(file.get(), palette);
         std::ranges::copy(page.values.values(), &image.values[{0, 0, slice}]);
-        image.warnings = page.warnings.empty() ? image.warnings : page.warnings;
+        if (!page.warnings.empty() && std::ranges::count(image.warnings, color_warning) == 0) {
+            image.warnings.emplace_back(color_warning);
+        }
     }
     return image;
 }

@@ -1,18 +1,20 @@
 find_package(CLI11 REQUIRED)
 
 chasm_library(pipeline
-  SOURCES console.cpp machine.cpp phantom.cpp record.cpp run.cpp
+  SOURCES console.cpp control_groups.cpp machine.cpp phantom.cpp record.cpp run.cpp
           artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
           artifacts/habitat_file.cpp artifacts/map_file.cpp
           config/cases.cpp config/channel.cpp config/cohort_table.cpp config/config.cpp
           config/documents.cpp config/json.cpp config/keys.cpp config/resolve.cpp
           config/schema.cpp
           results/export.cpp results/export_features.cpp results/export_labels.cpp
-          results/inspect.cpp results/pictures.cpp results/report.cpp results/results.cpp
+          results/inspect.cpp results/lineage.cpp results/pictures.cpp
+          results/report.cpp results/results.cpp
           results/tables.cpp
           stability/comparison.cpp stability/perturb.cpp stability/stability.cpp
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
-          study/output_folder.cpp study/planner.cpp study/stages.cpp study/study.cpp study/table.cpp
+          study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
+          study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify fmt::fmt nlohmann_json::nlohmann_json)
 if(CHASM_FROM_SCRATCH)
   set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)

@@ -1,6 +1,8 @@
 #include "pipeline/console.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,16 +11,22 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <sstream>
+#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
+#include "io/atomic_file.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 std::atomic<bool> interrupted = false;
 int quieted = 0;
+sem_t signalled;
+std::mutex last_words_mutex;
+std::function<void()> last_words;
 
 bool on_terminal() {
     static const bool terminal = [] {
@@ -43,16 +51,59 @@ int terminal_width() {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+/// Some work cannot look for a signal, such as a library's call. Every file is written whole or not
+/// at all, so it is safe to end the process in the middle of it.
+void* end_soon_after_signal(void* /*unused*/) {
+    while (sem_wait(&signalled) != 0) {
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    last_words_mutex.lock();
+    try {
+        if (last_words) {
+            last_words();
+        }
+    } catch (const std::exception& error) {
+        write_over_bar(fmt::format("warning: {}\n", error.what()));
+    }
+    io::abandon_own_files();
+    write_over_bar(std::string(interrupted_message) + "\n");
+    _exit(interrupted_status);
+}
+
 }  // namespace
 
 void catch_interrupts() {
+    sem_init(&signalled, 0, 0);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    // Where no thread can be started, the work still stops at its next report.
+    if (pthread_t watcher{};
+        pthread_create(&watcher, nullptr, end_soon_after_signal, nullptr) == 0) {
+        pthread_detach(watcher);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) { interrupted = true; };
+    action.sa_handler = [](int /*signal*/) {
+        interrupted = true;
+        sem_post(&signalled);
+    };
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
     // Past a limit on file size, a write should fail with a message, not kill the process.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+}
+
+LastWords::LastWords(std::function<void()> words) {
+    const std::lock_guard lock(last_words_mutex);
+    earlier_ = std::exchange(last_words, std::move(words));
+}
+
+LastWords::~LastWords() {
+    const std::lock_guard lock(last_words_mutex);
+    last_words = std::move(earlier_);
 }
 
 void check_interrupt() {

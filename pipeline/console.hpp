@@ -10,9 +10,24 @@
 
 namespace chasm::pipeline {
 
-/// Makes Ctrl-C and SIGTERM stop the work at its next progress report. A second one ends the
-/// process at once.
+inline constexpr int interrupted_status = 130;
+inline constexpr const char* interrupted_message = "interrupted; finished files are kept";
+
+/// Makes Ctrl-C and SIGTERM stop the work at its next progress report, or end the process if that
+/// takes half a second. A second signal ends it at once.
 void catch_interrupts();
+
+/// While it lives, `words` run on another thread before the process is so ended.
+class LastWords {
+public:
+    explicit LastWords(std::function<void()> words);
+    ~LastWords();
+    LastWords(const LastWords&) = delete;
+    LastWords& operator=(const LastWords&) = delete;
+
+private:
+    std::function<void()> earlier_;
+};
 
 /// Throws Interrupted after such a signal.
 void check_interrupt();

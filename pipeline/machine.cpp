@@ -5,42 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
 #include "gpu/context.hpp"
+#include "pipeline/control_groups.hpp"
 #include "verify/self_check.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-/// The lowest memory limit of this process's control groups, which containers and Slurm set.
-std::int64_t control_group_limit() {
-    std::int64_t lowest = INT64_MAX;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const bool unified = line.starts_with("0::");
-        if (!unified && line.find(":memory:") == std::string::npos) {
-            continue;
-        }
-        const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-        for (auto group = std::filesystem::path(line.substr(line.rfind(':') + 1)).relative_path();;
-             group = group.parent_path()) {
-            std::int64_t limit = 0;
-            if (std::ifstream(root / group / (unified ? "memory.max" : "memory.limit_in_bytes")) >>
-                limit) {
-                lowest = std::min(lowest, limit);
-            }
-            if (group.empty()) {
-                break;
-            }
-        }
-    }
-    return lowest;
-}
 
 std::int64_t usable_memory() {
     std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -53,7 +28,7 @@ std::int64_t usable_memory() {
     if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
         bytes = static_cast<std::int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));
     }
-    return std::min(bytes, control_group_limit());
+    return std::min(bytes, ControlGroups().memory_bytes());
 }
 
 }  // namespace
@@ -73,7 +48,8 @@ std::string Machine::description() const {
 Machine choose_machine(std::optional<Backend> backend, int threads, int device,
                        std::optional<std::int64_t> memory_mb) {
     Machine machine{
-        {backend.value_or(Backend::cuda), threads > 0 ? threads : available_threads(), device},
+        {backend.value_or(Backend::cuda),
+         threads > 0 ? threads : std::min(available_threads(), ControlGroups().cores()), device},
         active_simd_target(),
         "",
         memory_mb ? *memory_mb << 20 : usable_memory() / 2};

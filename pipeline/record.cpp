@@ -1,5 +1,9 @@
 #include "pipeline/record.hpp"
 
+#include <fmt/format.h>
+
+#include "io/atomic_file.hpp"
+
 namespace chasm::pipeline {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(State, {{State::unfinished, "unfinished"},
@@ -44,6 +48,12 @@ Json status_object(const CaseStatus& status) {
     if (remembered.features_failed) {
         object["remembered"]["features_failed"] = true;
     }
+    if (!remembered.forms.empty()) {
+        object["remembered"]["nifti_forms"] = remembered.forms;
+    }
+    set_unless_empty(object["remembered"], "warned_for", remembered.warned_for);
+    set_unless_empty(object["remembered"], "image_path", remembered.image_path);
+    set_unless_empty(object, "applied_model", status.applied_model);
     set_unless_empty(object, "error", status.error);
     set_trust(object, status.trust);
     if (const std::optional<habitat::Tally>& tally = status.tally) {
@@ -60,13 +70,23 @@ Json status_object(const CaseStatus& status) {
 template <class T>
 void read_if_sound(const Json& object, const char* pointer, T& value) {
     try {
-        value = object.at(Json::json_pointer(pointer)).get<T>();
+        if (const Json::json_pointer place(pointer); object.contains(place)) {
+            value = object.at(place).get<T>();
+        }
     } catch (const Json::exception&) {
         return;
     }
 }
 
 }  // namespace
+
+void Record::warn(const std::string& id, const std::string& warning) {
+    if (!id.empty()) {
+        cases.at(id).warnings.push_back(warning);
+    }
+    warnings.push_back(id.empty() ? warning : fmt::format("case {}: {}", id, warning));
+    say("warning: " + warnings.back());
+}
 
 std::vector<std::string> Record::labelled_ids() const {
     std::vector<std::string> ids;
@@ -82,7 +102,7 @@ std::string json_text(const CaseStatus& status) {
     return pretty(status_object(status));
 }
 
-std::string json_text(const Record& record) {
+void write_record(const Record& record, const std::filesystem::path& path) {
     Json object{{"chasm_version", record.version},
                 {"config", record.config},
                 {"carried_columns", record.carried_columns},
@@ -94,14 +114,51 @@ std::string json_text(const Record& record) {
     set_unless_empty(object, "model", record.model);
     set_unless_empty(object, "error", record.error);
     set_trust(object, record.trust);
-    for (const auto& [id, status] : record.cases) {
-        object["cases"][id] = status_object(status);
-    }
     for (const auto& [stage, seconds] : record.seconds) {
         object["seconds"][stage_name(stage)] = {{"compute", seconds.all - seconds.io},
                                                 {"io", seconds.io}};
     }
-    return pretty(object);
+    // Case by case, since all at once would be most of a large study's memory.
+    const std::string frame = pretty(object);
+    constexpr std::string_view opening = "\n  \"cases\": {";
+    const std::size_t middle = frame.find(opening) + opening.size();
+    io::StreamedFile file(path);
+    file.stream << std::string_view(frame).substr(0, middle);
+    const char* separator = "";
+    for (const auto& [id, status] : record.cases) {
+        const std::string nested = pretty({{"cases", {{id, status_object(status)}}}});
+        constexpr std::size_t closing = std::string_view("\n  }\n}\n").size();
+        file.stream << std::exchange(separator, ",")
+                    << std::string_view(nested).substr(
+                           1 + opening.size(), nested.size() - 1 - opening.size() - closing);
+    }
+    file.stream << "\n  " << std::string_view(frame).substr(middle);
+    file.commit();
+}
+
+void mark_interrupted(const std::filesystem::path& path) {
+    std::ifstream stored(path);
+    io::StreamedFile file(path);
+    for (std::string line; std::getline(stored, line);) {
+        file.stream << (line == R"(  "status": "running",)" ? R"(  "status": "interrupted",)"
+                                                            : line)
+                    << '\n';
+    }
+    if (stored.eof()) {
+        file.commit();
+    }
+}
+
+Json read_record_head(const std::filesystem::path& path) {
+    return read_record(path, [](int depth, Json::parse_event_t event, Json& parsed) {
+        return depth != 1 || event != Json::parse_event_t::key ||
+               (parsed != "cases" && parsed != "config" && parsed != "warnings");
+    });
+}
+
+io::NiftiForms forms_in(const std::filesystem::path& folder) {
+    const std::optional<CaseStatus> status = read_status(folder / "status.json");
+    return status ? status->remembered.forms : io::NiftiForms{};
 }
 
 std::optional<CaseStatus> read_status(const std::filesystem::path& path) {
@@ -114,6 +171,10 @@ std::optional<CaseStatus> read_status(const std::filesystem::path& path) {
     read_if_sound(object, "/remembered/sources", status.remembered.sources);
     read_if_sound(object, "/remembered/content", status.remembered.content);
     read_if_sound(object, "/remembered/warnings", status.remembered.warnings);
+    read_if_sound(object, "/remembered/warned_for", status.remembered.warned_for);
+    read_if_sound(object, "/remembered/image_path", status.remembered.image_path);
+    read_if_sound(object, "/remembered/nifti_forms", status.remembered.forms);
+    read_if_sound(object, "/applied_model", status.applied_model);
     read_if_sound(object, "/remembered/features_failed", status.remembered.features_failed);
     read_if_sound(object, "/remembered/label_image", status.remembered.label_image);
     return status;
@@ -129,6 +190,7 @@ Record record_from(const Json& object) {
     for (const auto& [id, own] : object.at("cases").items()) {
         CaseStatus& status =
             record.cases[id] = {id, own.at("carried"), own.at("status"), own.value("error", "")};
+        read_if_sound(own, "/inputs", status.inputs);
         if (own.contains("habitat_voxels")) {
             status.tally = {own.at("voxels"), own.at("habitat_voxels"), own.at("rim_voxels"),
                             own.at("quantization_error"), own.at("spacing")};

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "habitat/trust.hpp"
+#include "io/image_file.hpp"
 #include "pipeline/clock.hpp"
 #include "pipeline/config/json.hpp"
 
@@ -23,8 +24,12 @@ struct Remembered {
     /// A digest of the files and how they are read, and of the case that they gave.
     std::string sources;
     std::string content;
-    /// Those of the features stage.
+    /// Those of the features stage, and a digest of all that they depend on.
     std::vector<std::string> warnings;
+    std::string warned_for;
+    /// Of the first channel: its absolute path, and what results need to overlay it.
+    std::string image_path;
+    io::NiftiForms forms;
     /// Keeps later stages from taking older features.
     bool features_failed = false;
     /// The fingerprint of the labels that habitats.nii.gz was made from, and that file's SHA-256.
@@ -44,6 +49,8 @@ struct CaseStatus {
     std::optional<habitat::Tally> tally = std::nullopt;
     /// With a model of its own.
     std::optional<habitat::Trust> trust = std::nullopt;
+    /// The fingerprint of the model, if its labels come from `chasm apply`.
+    std::string applied_model = {};
 };
 
 struct Record {
@@ -62,14 +69,26 @@ struct Record {
     std::optional<habitat::Trust> trust;
     std::map<Stage, StageSeconds> seconds;
 
+    bool per_case() const { return config.at("study").at("design") == "per_case"; }
+    /// Notes and prints a warning of a case, or with an empty id one of the study.
+    void warn(const std::string& id, const std::string& warning);
     /// The ids of the cases that are done and have labels.
     std::vector<std::string> labelled_ids() const;
 };
 
 std::string json_text(const CaseStatus& status);
-std::string json_text(const Record& record);
+void write_record(const Record& record, const std::filesystem::path& path);
 
-/// Its inputs and what it remembers. Nothing if the file is absent or damaged.
+/// Changes a run.json's "running" to "interrupted", and leaves any other alone.
+void mark_interrupted(const std::filesystem::path& path);
+
+/// A run.json without what grows with the cases. Null if it is absent or damaged.
+Json read_record_head(const std::filesystem::path& path);
+
+/// Those of the case whose folder this is; none if it has no status.json.
+io::NiftiForms forms_in(const std::filesystem::path& folder);
+
+/// Its inputs, its applied model and what it remembers. Nothing if the file is absent or damaged.
 std::optional<CaseStatus> read_status(const std::filesystem::path& path);
 
 /// What the tables and the report need. Throws Json::exception for a damaged one.

@@ -5,15 +5,16 @@
 #include <sys/utsname.h>
 
 #include <ctime>
-#include <utility>
 
 #include "core/version.hpp"
 #include "habitat/features.hpp"
+#include "habitat/fit.hpp"
+#include "habitat/prepare.hpp"
 
 namespace chasm::pipeline {
 
-Run::Run(Config settings)
-    : config(std::move(settings)),
+Run::Run(const Config& settings)
+    : config(settings),
       machine(choose_machine(config.backend, config.threads, config.devices.front(),
                              config.memory_mb)) {
     utsname system{};
@@ -35,30 +36,21 @@ Run::Run(Config settings)
 }
 
 Provenance Run::provenance(Kind kind, const std::string& inputs) const {
+    const std::vector<habitat::Column> columns = habitat::columns_of(config.method);
     return {kind,
             settings_for(kind, config.resolved, machine.execution.backend == Backend::reference),
             inputs,
-            kind <= Kind::features ? habitat::family_revisions(habitat::columns_of(config.method))
-                                   : ""};
+            kind <= Kind::features
+                ? habitat::family_revisions(columns) + habitat::prepare_revisions(config.method)
+                : (kind == Kind::som ? habitat::map_revisions(config.method, columns.size()) : "")};
 }
 
 Listener Run::listener(const Case* subject, Job* job) {
     return Listener(
         [this, subject](const std::string& text) {
-            subject != nullptr ? warn(*subject, text) : warn(text);
+            record.warn(subject != nullptr ? subject->id : "", text);
         },
         job);
-}
-
-void Run::warn(const Case& subject, const std::string& warning) {
-    const std::string line = fmt::format("case {}: {}", subject.id, warning);
-    status(subject).warnings.push_back(warning);
-    warn(line);
-}
-
-void Run::warn(const std::string& warning) {
-    record.warnings.push_back(warning);
-    say("warning: " + warning);
 }
 
 }  // namespace chasm::pipeline

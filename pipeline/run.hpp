@@ -4,18 +4,21 @@
 #include "pipeline/config/config.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/record.hpp"
+#include "pipeline/study/failures.hpp"
 
 namespace chasm::pipeline {
 
 /// What the stages of one run share.
 class Run {
 public:
-    explicit Run(Config settings);
+    /// The config must outlive it.
+    explicit Run(const Config& settings);
 
-    const Config config;
+    const Config& config;
     const Machine machine;
     StageClock clock;
     Record record;
+    RepeatedFailures failures;
 
     /// `folder` is case_folder(), or the output for a cohort's map and model.
     static std::filesystem::path artifact_path(const std::filesystem::path& folder, Kind kind) {
@@ -31,9 +34,6 @@ public:
     }
     Provenance provenance(Kind kind, const std::string& inputs) const;
 
-    CaseStatus& status(const Case& subject) { return record.cases.at(subject.id); }
-    void warn(const Case& subject, const std::string& warning);
-    void warn(const std::string& warning);
     /// For the warnings of a case, or with null for those of the study.
     Listener listener(const Case* subject, Job* job = nullptr);
 };

@@ -53,10 +53,11 @@ function showStability() {
   const habitats = range(Math.min(stability.dice.length, 10));
   const framed = (title, rows, caption) => html("figure", { style: "flex:1 1 520px" }, html("h3", {}, title), html("table", {}, rows), html("figcaption", {}, caption));
   const withIcc = kinds.filter(([, result]) => result.icc);
-  byId("stability-results").append(html("div", { class: "figures" },
-    framed("Labels", tableRows(["", "Rand index", ...habitats.map((index) => `Dice ${index + 1}`)],
-      kinds.map(([kind, result]) => [names[kind], fixed(result.adjusted_rand_index), ...habitats.map((index) => fixed(result.dice[index]))])),
+  byId("stability-results").append(...(stability.warnings ?? []).map((text) => html("p", { class: "warning" }, text)), html("div", { class: "figures" },
+    framed("Labels", tableRows(["", "Rand index", "Median case", ...habitats.map((index) => `Dice ${index + 1}`)],
+      kinds.map(([kind, result]) => [names[kind], fixed(result.adjusted_rand_index), fixed(result.median_adjusted_rand_index), ...habitats.map((index) => fixed(result.dice[index]))])),
       `Means of ${counted(stability.settings.repeats, "repeat")}. The adjusted Rand index is 1 for the same habitats and 0 for unrelated ones. ` +
+      (data.model && data.labelled > 1 ? "It pools all cases' voxels, so differences between patients raise it; the median case does not. " : "") +
       `The largest habitat holds ${percent(stability.largest_share)} of a case on average; one that takes nearly everything only looks stable.`),
     withIcc.length === 0 ? null : framed("Features", tableRows(["", ...withIcc.map(([kind]) => `ICC, ${kind}`)],
       stability.feature_names.slice(0, 128).map((name, feature) => [spaced(name), ...withIcc.map(([, result]) => fixed(result.icc[feature]))])),

@@ -15,22 +15,22 @@ void fill_in(std::string& page, std::string_view mark, std::string_view text) {
 
 }  // namespace
 
-std::string page(std::string_view data) {
+void write_page(std::ostream& page, const std::function<void(const AddData&)>& fill) {
     std::string frame(embedded_html);
     fill_in(frame, "/*STYLE*/", embedded_style);
     fill_in(frame, "/*SCRIPT*/", embedded_script);
     constexpr std::string_view mark = "/*DATA*/";
-    // In JSON a "<" can only stand in a text, where its escape means the same and ends no element.
-    constexpr std::string_view escape = "\\u003c";
-    std::string text = frame.substr(0, frame.find(mark));
-    text.reserve(frame.size() + data.size() + escape.size() * std::ranges::count(data, '<'));
-    for (std::size_t start = 0; start < data.size();) {
-        const std::size_t end = std::min(data.find('<', start), data.size());
-        text.append(data.substr(start, end - start)).append(end < data.size() ? escape : "");
-        start = end + 1;
-    }
-    text.append(frame, frame.find(mark) + mark.size());
-    return text;
+    page << frame.substr(0, frame.find(mark));
+    fill([&](std::string_view data) {
+        for (std::size_t start = 0; start < data.size();) {
+            const std::size_t end = std::min(data.find('<', start), data.size());
+            // In JSON a "<" can only stand in a text, where its escape means the same and ends no
+            // element.
+            page << data.substr(start, end - start) << (end < data.size() ? "\\u003c" : "");
+            start = end + 1;
+        }
+    });
+    page << frame.substr(frame.find(mark) + mark.size());
 }
 
 std::string base64(std::span<const std::uint8_t> bytes) {

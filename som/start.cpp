@@ -38,27 +38,119 @@ Eigen::MatrixXd covariance(const SampleSource& source, const std::vector<double>
            static_cast<double>(source.count());
 }
 
-/// One deviation long, with its largest part positive. `rank` 0 is the first axis.
-Eigen::VectorXd principal_axis(const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>& solver,
-                               int rank) {
-    const Eigen::Index features = solver.eigenvalues().size();
-    if (rank >= features) {
-        return Eigen::VectorXd::Zero(features);
+/// As Eigen orders them: the first axis last.
+struct Axes {
+    Eigen::VectorXd variances;
+    Eigen::MatrixXd directions;
+};
+
+Axes axes_of(const Eigen::MatrixXd& lower_triangle) {
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower_triangle);
+    return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+/// The covariance times a vector, from one pass over the samples.
+Eigen::VectorXd times_covariance(const SampleSource& source, const std::vector<double>& mean,
+                                 const Eigen::VectorXd& vector, int threads) {
+    const Eigen::Index features = vector.size();
+    const Eigen::Map<const Eigen::VectorXd> centre(mean.data(), features);
+    const std::vector<double> sums = ordered_sums(
+        source, features, threads, [&](std::span<const float> rows, std::span<double> block) {
+            for (std::size_t row = 0; row < rows.size(); row += features) {
+                const auto centred =
+                    Eigen::Map<const Eigen::VectorXf>(&rows[row], features).cast<double>() - centre;
+                Eigen::Map<Eigen::VectorXd>(block.data(), features) +=
+                    centred.dot(vector) * centred;
+            }
+        });
+    return Eigen::Map<const Eigen::VectorXd>(sums.data(), features) /
+           static_cast<double>(source.count());
+}
+
+/// The two leading axes by Lanczos' method, with full reorthogonalization.
+Axes leading_axes(const SampleSource& source, const std::vector<double>& mean, int threads) {
+    constexpr Eigen::Index most_steps = 100;
+    const Random random = Random(0).stream("axes");
+    std::uint64_t draws = 0;
+    std::vector<Eigen::VectorXd> basis;
+    const auto orthogonal = [&](Eigen::VectorXd vector) {
+        for (int round = 0; round < 2; ++round) {
+            std::ranges::for_each(
+                basis, [&](const Eigen::VectorXd& known) { vector -= known.dot(vector) * known; });
+        }
+        return vector;
+    };
+    Eigen::MatrixXd projected = Eigen::MatrixXd::Zero(most_steps, most_steps);
+    Eigen::VectorXd next = Eigen::VectorXd::Zero(source.features());
+    Axes small{Eigen::VectorXd::Zero(1), {}};
+    for (Eigen::Index step = 0; step < most_steps; ++step) {
+        // At the start, and where the samples span no more, any new direction serves.
+        if (next.norm() <= 1e-12 * std::abs(small.variances.maxCoeff())) {
+            std::generate_n(next.data(), next.size(),
+                            [&] { return random.uniform(draws++) - 0.5; });
+            next = orthogonal(next);
+        }
+        basis.emplace_back(next.normalized());
+        next = times_covariance(source, mean, basis.back(), threads);
+        for (Eigen::Index known = 0; known <= step; ++known) {
+            projected(step, known) = basis[known].dot(next);
+        }
+        next = orthogonal(next);
+        small = axes_of(projected.topLeftCorner(step + 1, step + 1));
+        if (step >= 4 && next.norm() * small.directions.row(step).tail(2).norm() <=
+                             1e-7 * small.variances[step]) {
+            break;
+        }
     }
-    const Eigen::VectorXd axis = solver.eigenvectors().col(features - 1 - rank);
+    Axes axes{small.variances.tail(2), Eigen::MatrixXd::Zero(source.features(), 2)};
+    for (Eigen::Index known = 0; known < std::ssize(basis); ++known) {
+        for (const Eigen::Index axis : {0, 1}) {
+            axes.directions.col(axis) +=
+                small.directions(known, std::ssize(basis) - 2 + axis) * basis[known];
+        }
+    }
+    return axes;
+}
+
+/// One deviation long, with its largest part positive. `rank` 0 is the first axis.
+Eigen::VectorXd principal_axis(const Axes& axes, int rank) {
+    const Eigen::Index place = axes.variances.size() - 1 - rank;
+    if (place < 0) {
+        return Eigen::VectorXd::Zero(axes.directions.rows());
+    }
+    const Eigen::VectorXd axis = axes.directions.col(place);
     Eigen::Index largest = 0;
     axis.cwiseAbs().maxCoeff(&largest);
-    const double deviation = std::sqrt(std::max(solver.eigenvalues()[features - 1 - rank], 0.0));
-    return axis * std::copysign(deviation, axis[largest]);
+    return axis * std::copysign(std::sqrt(std::max(axes.variances[place], 0.0)), axis[largest]);
 }
+
+/// Lets the caller stop the work at each piece that is read.
+class Watched final : public SampleSource {
+public:
+    Watched(const SampleSource& source, const Progress& progress)
+        : source_(source), progress_(progress) {}
+
+    std::int64_t count() const override { return source_.count(); }
+    int features() const override { return source_.features(); }
+    std::span<const float> read(std::int64_t first, std::int64_t count,
+                                std::vector<float>& scratch) const override {
+        progress_(0);
+        return source_.read(first, count, scratch);
+    }
+
+private:
+    const SampleSource& source_;
+    const Progress& progress_;
+};
 
 std::vector<float> principal_plane(const SampleSource& source, const FeatureSummary& summary,
                                    const Lattice& lattice, int threads) {
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-        covariance(source, summary.mean, threads));
+    const Axes axes = source.features() > most_features_for_all_axes
+                          ? leading_axes(source, summary.mean, threads)
+                          : axes_of(covariance(source, summary.mean, threads));
     const bool tall = lattice.rows > lattice.columns;
-    const Eigen::VectorXd across = principal_axis(solver, tall ? 1 : 0);
-    const Eigen::VectorXd down = principal_axis(solver, tall ? 0 : 1);
+    const Eigen::VectorXd across = principal_axis(axes, tall ? 1 : 0);
+    const Eigen::VectorXd down = principal_axis(axes, tall ? 0 : 1);
     const auto from_middle = [](int place, int places) {
         return places == 1 ? 0 : 2.0 * place / (places - 1) - 1;
     };
@@ -97,7 +189,8 @@ std::vector<float> uniform_in_range(const FeatureSummary& summary, int units, Ra
 }  // namespace
 
 std::vector<float> starting_weights(const SampleSource& source, const FeatureSummary& summary,
-                                    const Settings& settings, int threads) {
+                                    const Settings& settings, int threads,
+                                    const Progress& progress) {
     const Random random = Random(settings.seed).stream("start");
     switch (settings.start) {
         case Start::samples:
@@ -105,7 +198,7 @@ std::vector<float> starting_weights(const SampleSource& source, const FeatureSum
         case Start::random:
             return uniform_in_range(summary, settings.lattice.units(), random);
         default:
-            return principal_plane(source, summary, settings.lattice, threads);
+            return principal_plane(Watched(source, progress), summary, settings.lattice, threads);
     }
 }
 

@@ -78,12 +78,15 @@ TrainedMap run_epochs(const SampleSource& source, const FeatureSummary& summary,
                       std::int64_t chunk_samples, const Progress& progress) {
     const std::unique_ptr<Engine> engine =
         make_engine(training_problem(settings, summary, source.count()), execution);
-    engine->set_weights(starting_weights(source, summary, settings, execution.threads));
+    engine->set_weights(starting_weights(source, summary, settings, execution.threads, progress));
     Feed feed(source, *engine, chunk_samples);
     // Pass p sees the weights after p epochs. A batch epoch needs it; online it gives the error.
     const auto search = [&](int pass) {
         engine->clear_sums();
-        feed.each_chunk([&] { engine->accumulate(pass); });
+        feed.each_chunk([&] {
+            progress(std::max(pass - 1.0, 0.0) / settings.epochs);
+            engine->accumulate(pass);
+        });
     };
 
     const Random orders = Random(settings.seed).stream("order");
@@ -144,6 +147,11 @@ Problem training_problem(const Settings& settings, const FeatureSummary& summary
 std::int64_t training_bytes_per_sample(int features) {
     // The rows, their scaled copy, the engine's copy, and sort keys.
     return 3 * std::int64_t{features} * 4 + 32;
+}
+
+std::int64_t map_bytes(const Settings& settings, int features) {
+    // Weights and their copies for the search, and the sums and their smoothing.
+    return settings.lattice.units() * (features + std::int64_t{1}) * 48;
 }
 
 TrainedMap train(const SampleSource& source, const Settings& settings, const Execution& execution,

@@ -37,4 +37,7 @@ TrainedMap train(const SampleSource& source, const Settings& settings, const Exe
 /// A bound on the memory that training takes for each sample of a chunk.
 std::int64_t training_bytes_per_sample(int features);
 
+/// About what it takes beside the samples.
+std::int64_t map_bytes(const Settings& settings, int features);
+
 }  // namespace chasm::som

@@ -124,25 +124,25 @@ std::optional<double> rounding_step(const Volume<double>& image, const Box& box,
     return step;
 }
 
-[[noreturn]] void refuse_fraction(double value, Range region) {
+[[noreturn]] void refuse_fraction(double value, Range region, std::string_view key) {
     throw Error(fmt::format(
-        R"("full" gray levels need whole numbers, but the image has {}; set haralick.levels to )"
+        R"("full" gray levels need whole numbers, but the image has {}; set {} to )"
         R"({{"mode": "bin_width", "width": {:.1g}}}, or its mode to "bin_count" or "linear")",
-        value, region.width() > 0 ? region.width() / 64 : 1));
+        value, key, region.width() > 0 ? region.width() / 64 : 1));
 }
 
-void check_span(Range levels) {
+void check_span(Range levels, std::string_view key) {
     if (!(levels.width() <= max_level_span)) {
-        throw Error(fmt::format(
-            "gray levels run from {} to {}, past the limit of 65,536 levels; set haralick.levels "
-            "to \"bin_count\", or to \"bin_width\" with a larger width",
-            levels.low, levels.high));
+        throw Error(
+            fmt::format("gray levels run from {} to {}, past the limit of 65,536 levels; set {} "
+                        "to \"bin_count\", or to \"bin_width\" with a larger width",
+                        levels.low, levels.high, key));
     }
     if (std::max(-levels.low, levels.high) > 2e9) {
-        throw Error(fmt::format(
-            "gray levels near {} are past the limit of 2,000,000,000; set haralick.levels to "
-            "\"bin_width\" with \"origin\": \"region\"",
-            levels.high));
+        throw Error(
+            fmt::format("gray levels near {} are past the limit of 2,000,000,000; set {} to "
+                        "\"bin_width\" with \"origin\": \"region\"",
+                        levels.high, key));
     }
 }
 
@@ -200,12 +200,12 @@ LevelImage assign_levels(const Volume<double>& image, const Mask& region,
             const bool fits = std::abs(level) <= 2e9;
             line[x] = fits ? static_cast<std::int32_t>(level) : 0;
             if (fits && line[x] != level) {
-                refuse_fraction(values[x], region_values);
+                refuse_fraction(values[x], region_values, settings.key);
             }
         }
         return range;
     });
-    check_span(levels);
+    check_span(levels, settings.key);
     result.lowest = static_cast<std::int32_t>(levels.low);
     result.highest = static_cast<std::int32_t>(levels.high);
     result.level_count = static_cast<std::int64_t>(level_of(region_values.high) -

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string_view>
 
 #include "core/volume.hpp"
 
@@ -30,6 +31,8 @@ struct LevelSettings {
     /// With `full`: values that are fractional or lie too far apart are not refused, but rounded
     /// to the power of two that gives the region 1,024 to 2,048 levels.
     bool may_round = false;
+    /// What messages call these settings.
+    std::string_view key = "haralick.levels";
 };
 
 /// The gray levels of the part of an image that windows reach.

@@ -103,42 +103,64 @@ KeyCounts tally(std::vector<std::uint32_t> keys, std::int64_t key_count) {
     return counts;
 }
 
-/// Each worker sorts the keys of a part, and merges their counts into a list of its own.
-KeyCounts count_sparsely(const PairSet& pairs, const std::vector<Box>& parts, int threads) {
+/// Each worker gathers about `run_keys` keys, sorts them, and merges their counts into a list of
+/// its own.
+KeyCounts count_sparsely(const PairSet& pairs, KeyBand band, std::int64_t run_keys, int threads) {
     const std::uint32_t levels = pairs.span() + 1;
     const auto lowest = static_cast<std::uint32_t>(pairs.image.lowest);
     const bool symmetric = pairs.symmetric;
+    const auto first = static_cast<std::uint32_t>(band.first);
+    const auto last = static_cast<std::uint32_t>(band.end - 1 - band.first);
+    const std::vector<Box> parts =
+        raster_chunks(pairs.box, divide_up(1 << 15, std::ssize(pairs.offsets)));
     std::vector<KeyCounts> lists(threads);
+    std::vector<std::vector<std::uint32_t>> gathered(threads);
+    const auto count_gathered = [&](std::int64_t worker) {
+        lists[worker] =
+            merged(lists[worker], tally(std::exchange(gathered[worker], {}), pairs.key_count()));
+    };
     parallel_for(std::ssize(parts), threads, [&](std::int64_t part, int worker) {
-        std::vector<std::uint32_t> keys(voxel_count(parts[part].size) * pairs.offsets.size() + 1);
-        std::uint32_t* next = keys.data();
+        if (worker == 0) {
+            pairs.limits.progress(0);
+        }
+        std::vector<std::uint32_t>& keys = gathered[worker];
+        const std::size_t earlier = keys.size();
+        keys.resize(earlier + voxel_count(parts[part].size) * pairs.offsets.size() + 1);
+        std::uint32_t* next = &keys[earlier];
         for_each_line(pairs, parts[part], [&](const Line line) {
             for (int x = 0; x < line.length; ++x) {
                 const std::uint32_t i = line.first[x] - lowest;
                 const std::uint32_t j = line.second[x] - lowest;
-                *next = symmetric ? std::min(i, j) * levels + std::max(i, j) : i * levels + j;
-                next += line.first_inside[x] & line.second_inside[x];
+                const std::uint32_t key =
+                    symmetric ? std::min(i, j) * levels + std::max(i, j) : i * levels + j;
+                *next = key;
+                next +=
+                    line.first_inside[x] & line.second_inside[x] & (key - first <= last ? 1 : 0);
             }
         });
         keys.resize(next - keys.data());
-        lists[worker] = merged(lists[worker], tally(std::move(keys), pairs.key_count()));
+        if (std::ssize(keys) >= run_keys) {
+            count_gathered(worker);
+        }
     });
+    parallel_for(threads, threads,
+                 [&](std::int64_t list, int /*worker*/) { count_gathered(list); });
     return std::accumulate(lists.begin(), lists.end(), KeyCounts{}, merged);
 }
 
 }  // namespace
 
-KeyCounts count_pairs_cpu(const PairSet& pairs, int threads) {
-    const auto directions = std::ssize(pairs.offsets);
-    const std::int64_t most_pairs = voxel_count(pairs.box.size) * directions;
+KeyCounts count_pairs_cpu(const PairSet& pairs, int threads, KeyBand band) {
+    const std::int64_t most_pairs = voxel_count(pairs.box.size) * std::ssize(pairs.offsets);
+    const std::int64_t room = pairs.limits.memory_bytes / 64;
     // A dense matrix repays clearing and reading it only when the pairs could fill it.
-    if (pairs.key_count() <= std::min<std::int64_t>(most_pairs + 4096, (32 << 20) / threads)) {
+    if (band.first == 0 && band.end >= pairs.key_count() &&
+        pairs.key_count() <=
+            std::min(most_pairs + 4096, std::min<std::int64_t>(32 << 20, 2 * room) / threads)) {
         return count_densely(pairs, raster_chunks(pairs.box, 1 << 15), threads);
     }
-    const std::int64_t part_pairs =
-        std::clamp<std::int64_t>(most_pairs / threads + 1, 1 << 16, 1 << 22);
-    return count_sparsely(pairs, raster_chunks(pairs.box, divide_up(part_pairs, directions)),
-                          threads);
+    return count_sparsely(pairs, band,
+                          std::clamp<std::int64_t>(room / 2 / threads, 1 << 12, 1 << 22), threads);
 }
 
 }  // namespace chasm::haralick

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "core/error.hpp"
 #include "io/text.hpp"
 
@@ -13,6 +15,24 @@ std::string Item::text(Tag tag) const {
                ? ""
                : std::string(
                      trimmed(std::string_view(found->second).substr(0, found->second.find('\0'))));
+}
+
+std::string Item::name_in(const Item& holder, Tag tag) const {
+    // The defined terms of PS3.3 C.12.1.1.2 by their last word, and iconv's names for them.
+    static const std::map<std::string, const char*> encodings{
+        {"100", "ISO-8859-1"},   {"101", "ISO-8859-2"},    {"109", "ISO-8859-3"},
+        {"110", "ISO-8859-4"},   {"144", "ISO-8859-5"},    {"127", "ISO-8859-6"},
+        {"126", "ISO-8859-7"},   {"138", "ISO-8859-8"},    {"148", "ISO-8859-9"},
+        {"203", "ISO-8859-15"},  {"166", "TIS-620"},       {"13", "SHIFT_JIS"},
+        {"87", "ISO-2022-JP-2"}, {"159", "ISO-2022-JP-2"}, {"149", "EUC-KR"},
+        {"58", "GB2312"},        {"GB18030", "GB18030"},   {"GBK", "GBK"}};
+    // These escapes only announce the upper half of the declared set.
+    static const std::regex announcement("\x1b(-|\\$?\\)).");
+    const std::string declared =
+        (holder.has(Tag::character_set) ? holder : *this).text(Tag::character_set);
+    const auto encoding = encodings.find(declared.substr(declared.find_last_of(" \\") + 1));
+    std::string bytes = std::regex_replace(holder.text(tag).substr(0, 1024), announcement, "");
+    return encoding == encodings.end() ? bytes : to_utf8(bytes, encoding->second).value_or(bytes);
 }
 
 std::vector<double> Item::numbers(Tag tag) const {
@@ -59,13 +79,18 @@ const Item& Item::first(Sequence sequence) const {
     return items(sequence).empty() ? none : items(sequence).front();
 }
 
-const Item& Item::group(Sequence sequence, std::size_t frame) const {
+const Item& Item::holder_of(Sequence sequence, std::size_t frame) const {
     const std::vector<Item>& frames = items(Sequence::frame_groups);
     if (frame < frames.size() && !frames[frame].items(sequence).empty()) {
-        return frames[frame].first(sequence);
+        return frames[frame];
     }
     const Item& shared = first(Sequence::shared_groups);
-    return shared.items(sequence).empty() ? *this : shared.first(sequence);
+    return shared.items(sequence).empty() ? *this : shared;
+}
+
+const Item& Item::group(Sequence sequence, std::size_t frame) const {
+    const Item& holder = holder_of(sequence, frame);
+    return &holder == this ? *this : holder.first(sequence);
 }
 
 }  // namespace chasm::io::dicom

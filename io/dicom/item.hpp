@@ -1,29 +1,49 @@
 #pragma once
 
-// The attributes that chasm reads from a DICOM file. No other leaves GDCM, so no name, id or date
-// of a patient can reach an output.
+// The attributes that chasm reads from a DICOM file. No other can be asked for, so no name or id of
+// a patient can reach an output.
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace chasm::io::dicom {
 
+/// Private attributes go by the place that their makers usually give them.
 enum class Tag : std::uint32_t {
+    character_set = 0x00080005,
+    image_type = 0x00080008,
+    sop_class = 0x00080016,
     sop_instance = 0x00080018,
+    acquisition_date = 0x00080022,
+    acquisition_date_time = 0x0008002a,
+    acquisition_time = 0x00080032,
     modality = 0x00080060,
+    referenced_instance = 0x00081155,
     slice_thickness = 0x00180050,
-    spacing_between_slices = 0x00180088,
+    echo_time = 0x00180081,
+    inversion_time = 0x00180082,
     echo_number = 0x00180086,
+    spacing_between_slices = 0x00180088,
+    trigger_time = 0x00181060,
     imager_pixel_spacing = 0x00181164,
+    frame_date_time = 0x00189074,
+    effective_echo_time = 0x00189082,
+    b_value = 0x00189087,
+    gradient = 0x00189089,
+    siemens_b_value = 0x0019100c,
     series = 0x0020000e,
     acquisition_number = 0x00200012,
     instance_number = 0x00200013,
     position = 0x00200032,
     orientation = 0x00200037,
+    frame_of_reference = 0x00200052,
     temporal_position = 0x00200100,
+    temporal_index = 0x00209128,
+    dimension_indices = 0x00209157,
     samples_per_pixel = 0x00280002,
     photometric = 0x00280004,
     frame_count = 0x00280008,
@@ -33,80 +53,84 @@ enum class Tag : std::uint32_t {
     bits_allocated = 0x00280100,
     bits_stored = 0x00280101,
     pixel_representation = 0x00280103,
+    padding_value = 0x00280120,
+    padding_limit = 0x00280121,
     intercept = 0x00281052,
     slope = 0x00281053,
+    locations_preserved = 0x0028135a,
     lut_descriptor = 0x00283002,
     lut_data = 0x00283006,
+    last_mapped = 0x00409211,
+    first_mapped = 0x00409216,
+    real_intercept = 0x00409224,
+    real_slope = 0x00409225,
+    ge_b_value = 0x00431039,
+    time_slot_vector = 0x00540070,
+    slice_vector = 0x00540080,
     units = 0x00541001,
+    frame_reference_time = 0x00541300,
     segmentation_type = 0x00620001,
     segment_number = 0x00620004,
     segment_label = 0x00620005,
     referenced_segment = 0x0062000b,
     maximum_fraction = 0x0062000e,
+    philips_b_value = 0x20011003,
+    philips_scale = 0x2005100e,
+    dose_offsets = 0x3004000c,
+    dose_scaling = 0x3004000e,
     roi_number = 0x30060022,
+    roi_frame_of_reference = 0x30060024,
     roi_name = 0x30060026,
     contour_type = 0x30060042,
     contour_data = 0x30060050,
     referenced_roi = 0x30060084,
 };
-inline constexpr std::array all_tags{Tag::sop_instance,
-                                     Tag::modality,
-                                     Tag::slice_thickness,
-                                     Tag::spacing_between_slices,
-                                     Tag::echo_number,
-                                     Tag::imager_pixel_spacing,
-                                     Tag::series,
-                                     Tag::acquisition_number,
-                                     Tag::instance_number,
-                                     Tag::position,
-                                     Tag::orientation,
-                                     Tag::temporal_position,
-                                     Tag::samples_per_pixel,
-                                     Tag::photometric,
-                                     Tag::frame_count,
-                                     Tag::rows,
-                                     Tag::columns,
-                                     Tag::pixel_spacing,
-                                     Tag::bits_allocated,
-                                     Tag::bits_stored,
-                                     Tag::pixel_representation,
-                                     Tag::intercept,
-                                     Tag::slope,
-                                     Tag::lut_descriptor,
-                                     Tag::lut_data,
-                                     Tag::units,
-                                     Tag::segmentation_type,
-                                     Tag::segment_number,
-                                     Tag::segment_label,
-                                     Tag::referenced_segment,
-                                     Tag::maximum_fraction,
-                                     Tag::roi_number,
-                                     Tag::roi_name,
-                                     Tag::contour_type,
-                                     Tag::contour_data,
-                                     Tag::referenced_roi};
 
 enum class Sequence : std::uint32_t {
+    source_images = 0x00082112,
+    derivation = 0x00089124,
+    gradient = 0x00189076,
+    echo = 0x00189114,
+    diffusion = 0x00189117,
+    frame_content = 0x00209111,
     plane_position = 0x00209113,
     plane_orientation = 0x00209116,
     modality_lut = 0x00283000,
     pixel_measures = 0x00289110,
     value_transformation = 0x00289145,
+    real_world_mapping = 0x00409096,
+    detectors = 0x00540022,
     segments = 0x00620002,
     segment_identification = 0x0062000a,
+    frames_of_reference = 0x30060010,
     rois = 0x30060020,
     roi_contours = 0x30060039,
     contours = 0x30060040,
     shared_groups = 0x52009229,
     frame_groups = 0x52009230,
 };
-inline constexpr std::array all_sequences{
-    Sequence::plane_position,         Sequence::plane_orientation,
-    Sequence::modality_lut,           Sequence::pixel_measures,
-    Sequence::value_transformation,   Sequence::segments,
-    Sequence::segment_identification, Sequence::rois,
-    Sequence::roi_contours,           Sequence::contours,
-    Sequence::shared_groups,          Sequence::frame_groups};
+
+inline constexpr std::array all_sequences{Sequence::source_images,
+                                          Sequence::derivation,
+                                          Sequence::gradient,
+                                          Sequence::echo,
+                                          Sequence::diffusion,
+                                          Sequence::frame_content,
+                                          Sequence::plane_position,
+                                          Sequence::plane_orientation,
+                                          Sequence::modality_lut,
+                                          Sequence::pixel_measures,
+                                          Sequence::value_transformation,
+                                          Sequence::real_world_mapping,
+                                          Sequence::detectors,
+                                          Sequence::segments,
+                                          Sequence::segment_identification,
+                                          Sequence::frames_of_reference,
+                                          Sequence::rois,
+                                          Sequence::roi_contours,
+                                          Sequence::contours,
+                                          Sequence::shared_groups,
+                                          Sequence::frame_groups};
 
 /// A data set, or an item of a sequence. What is absent reads as empty.
 struct Item {
@@ -114,16 +138,32 @@ struct Item {
     std::map<Tag, std::string> values;
     std::map<Sequence, std::vector<Item>> sequences;
 
+    bool has(Tag tag) const { return values.contains(tag); }
     std::string text(Tag tag) const;
+    /// A text that people typed, as UTF-8 from this data set's character set. `holder` is the data
+    /// set, or one of its items.
+    std::string name_in(const Item& holder, Tag tag) const;
     /// Of a decimal or integer string. Throws Error for anything but finite numbers.
     std::vector<double> numbers(Tag tag) const;
     double number(Tag tag, double otherwise) const;
     /// One of the 16-bit values of a binary attribute; 0 past them.
     int word(Tag tag, std::size_t index = 0) const;
+    /// All values of a binary attribute of that type.
+    template <class T>
+    std::vector<double> binary(Tag tag) const {
+        const auto found = values.find(tag);
+        std::vector<T> stored(found == values.end() ? 0 : found->second.size() / sizeof(T));
+        if (!stored.empty()) {
+            std::memcpy(stored.data(), found->second.data(), stored.size() * sizeof(T));
+        }
+        return {stored.begin(), stored.end()};
+    }
 
     const std::vector<Item>& items(Sequence sequence) const;
     const Item& first(Sequence sequence) const;
-    /// Where a frame's attributes of that group are: with the frame, shared, or in the data set.
+    /// What holds a frame's sequence: the frame's groups, the shared ones, or the data set.
+    const Item& holder_of(Sequence sequence, std::size_t frame) const;
+    /// Where a frame's attributes of that group are: in that sequence, or else in the data set.
     const Item& group(Sequence sequence, std::size_t frame) const;
 };
 

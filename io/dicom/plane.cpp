@@ -1,17 +1,43 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
 
 namespace chasm::io::dicom {
+namespace {
+
+/// Other multi-frame files of nuclear medicine hold projections or time points.
+bool is_reconstructed_spect(const Item& header) {
+    return header.text(Tag::image_type).find("\\RECON ") != std::string::npos &&
+           header.first(Sequence::detectors).has(Tag::position);
+}
+
+/// How far a frame lies from the stated position, along the normal. The standard gives this in a
+/// list for RT Dose, and by a signed spacing for SPECT.
+double frame_height(const Item& header, std::size_t frame) {
+    if (is_reconstructed_spect(header)) {
+        const int slice = header.word(Tag::slice_vector, frame);
+        return (slice > 0 ? slice - 1 : static_cast<double>(frame)) *
+               header.number(Tag::spacing_between_slices, 0);
+    }
+    const std::vector<double> offsets = header.numbers(Tag::dose_offsets);
+    return frame < offsets.size() ? offsets[frame] - offsets.front() : 0;
+}
+
+}  // namespace
 
 Plane::Plane(const Item& header, std::size_t frame)
     : grid(grid_of_size({1.0 * header.word(Tag::columns), 1.0 * header.word(Tag::rows), 1})) {
     const Item& measures = header.group(Sequence::pixel_measures, frame);
-    const std::vector<double> position =
-        header.group(Sequence::plane_position, frame).numbers(Tag::position);
-    std::vector<double> axes =
-        header.group(Sequence::plane_orientation, frame).numbers(Tag::orientation);
+    const auto place = [&](Sequence group, Tag tag) {
+        return (is_reconstructed_spect(header) ? header.first(Sequence::detectors)
+                                               : header.group(group, frame))
+            .numbers(tag);
+    };
+    const std::vector<double> position = place(Sequence::plane_position, Tag::position);
+    std::vector<double> axes = place(Sequence::plane_orientation, Tag::orientation);
     std::vector<double> spacing = measures.numbers(Tag::pixel_spacing);
     has_position = position.size() == 3 && axes.size() == 6;
     if (has_position) {
@@ -30,6 +56,10 @@ Plane::Plane(const Item& header, std::size_t frame)
         const double factor = length / std::hypot(axis[0], axis[1], axis[2]);
         return Vector{axis[0] * factor, axis[1] * factor, axis[2] * factor};
     };
+    if (const double height = has_position ? frame_height(header, frame) : 0; height != 0) {
+        std::ranges::transform(grid.origin, step(across.data(), height), grid.origin.begin(),
+                               std::plus{});
+    }
     // The spacing between rows comes first.
     set_axes(grid, {step(axes.data(), spacing[1]), step(&axes[3], spacing[0]),
                     step(across.data(), depth > 0 ? depth : 1)});
@@ -57,10 +87,20 @@ std::size_t frame_count(const Item& header) {
     const double count = header.number(Tag::frame_count, 1);
     const double rows = header.word(Tag::rows);
     const Grid all = grid_of_size({1.0 * header.word(Tag::columns), rows, count});
-    if (count > 1 && static_cast<double>(header.items(Sequence::frame_groups).size()) != count) {
+    if (header.text(Tag::image_type).find("MOSAIC") != std::string::npos) {
         throw Error(
-            "it has several frames, but not a position for each, so it is an older multi-frame "
-            "file or damaged; convert it to NIfTI, for example with dcm2niix");
+            "it is a Siemens mosaic, whose slices are tiled in one picture; unpack it to NIfTI "
+            "with dcm2niix");
+    }
+    const bool placed =
+        static_cast<double>(header.items(Sequence::frame_groups).size()) == count ||
+        static_cast<double>(header.numbers(Tag::dose_offsets).size()) == count ||
+        (is_reconstructed_spect(header) && header.number(Tag::spacing_between_slices, 0) != 0);
+    if (count > 1 && !placed) {
+        throw Error(fmt::format(
+            "it has several frames, but not a position for each, so it is a cine loop, a set of "
+            "projections or damaged (its modality is {:.16}); export a reconstructed volume",
+            header.text(Tag::modality)));
     }
     return all.size.z;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "io/dicom/item.hpp"
 #include "io/formats.hpp"
 
@@ -8,7 +10,12 @@ namespace chasm::io::dicom {
 /// By its mark, or by a first tag where the preamble is missing.
 bool is_dicom_file(const std::filesystem::path& path);
 
-Item read_header(const std::filesystem::path& path);
+struct FileHeader {
+    Item attributes;
+    bool has_pixels = false;
+};
+
+FileHeader read_header(const std::filesystem::path& path);
 
 struct Pixels {
     /// Decompressed and little-endian, with a color's samples side by side.
@@ -16,7 +23,8 @@ struct Pixels {
     bool floating = false;
 };
 
-Pixels read_pixels(const std::filesystem::path& path, const Item& header);
+Pixels read_pixels(const std::filesystem::path& path, const Item& header,
+                   Palette palette = Palette::colors);
 
 using Vector = std::array<double, 3>;
 
@@ -41,6 +49,14 @@ struct Plane {
 
 /// The number of frames, which must be plausible.
 std::size_t frame_count(const Item& header);
+
+/// What orders the images at one position: b-value, dimension indices and time before numbers.
+using Turn = std::tuple<std::vector<double>, std::string, std::vector<double>>;
+Turn turn_of(const Item& header, std::size_t frame);
+
+/// What all slices of one volume share, such as the b-value and the echo time.
+using Contrast = std::pair<std::vector<double>, std::string>;
+Contrast contrast_of(const Item& header, std::size_t frame);
 
 /// One series of a folder, or one file.
 Image read_series(const std::filesystem::path& path, const ImageChoice& choice);

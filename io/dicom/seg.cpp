@@ -40,18 +40,70 @@ double slice_spacing(const Item& seg, const std::vector<SegmentFrame>& frames, c
     throw Error("its frames are unevenly spaced; export it again on the image's slices");
 }
 
+bool is_label_map(const Item& seg) {
+    return seg.text(Tag::segmentation_type) == "LABELMAP";
+}
+
+/// Without a label map's background.
+std::vector<Part> segments_in(const Item& seg) {
+    std::vector<Part> segments;
+    for (const Item& segment : seg.items(Sequence::segments)) {
+        if (const int number = segment.word(Tag::segment_number);
+            !is_label_map(seg) || number != seg.word(Tag::padding_value)) {
+            segments.push_back({1.0 * number, seg.name_in(segment, Tag::segment_label)});
+        }
+    }
+    return segments;
+}
+
+/// The image that frames without a position were drawn on, pixel for pixel.
+std::string source_of(const Item& seg, const std::vector<SegmentFrame>& frames) {
+    const auto source = [&](const SegmentFrame& frame) -> const Item& {
+        return seg.group(Sequence::derivation, frame.index).first(Sequence::source_images);
+    };
+    for (const SegmentFrame& frame : frames) {
+        if (source(frame).text(Tag::referenced_instance) !=
+                source(frames.front()).text(Tag::referenced_instance) ||
+            (frames.size() > 1 && !source(frame).has(Tag::referenced_instance)) ||
+            source(frame).text(Tag::locations_preserved).starts_with("NO") ||
+            source(frame).text(Tag::locations_preserved).starts_with("REORIENTED")) {
+            throw Error(
+                "its frames have no position, and are not all drawn on one image's own pixels; "
+                "export it again for this image alone");
+        }
+    }
+    return source(frames.front()).text(Tag::referenced_instance);
+}
+
+/// For each stored value, whether its pixel is in the region.
+std::vector<std::uint8_t> values_inside(const Item& seg, const std::vector<Part>& segments) {
+    std::vector<std::uint8_t> inside(1 << 16);
+    if (is_label_map(seg)) {
+        for (const Part& segment : segments) {
+            inside[static_cast<std::size_t>(segment.number)] = 1;
+        }
+        return inside;
+    }
+    const int stated = seg.word(Tag::maximum_fraction);
+    const int full = seg.text(Tag::segmentation_type) == "BINARY" ? 1 : (stated > 0 ? stated : 255);
+    std::fill(inside.begin() + (full + 1) / 2, inside.end(), 1);
+    return inside;
+}
+
 std::vector<SegmentFrame> frames_of(const Item& seg, const std::vector<Part>& segments) {
     const Plane first(seg, 0);
     std::vector<SegmentFrame> frames;
     for (std::size_t index = 0, count = frame_count(seg); index < count; ++index) {
         const Plane plane(seg, index);
-        if (!plane.has_position || !first.is_like(plane) || !first.is_under(plane)) {
+        if (plane.has_position != first.has_position || !first.is_like(plane) ||
+            !first.is_under(plane)) {
             throw Error(
-                fmt::format("its frame {} has no position, or does not lie above the first; export "
+                fmt::format("its frame {} does not lie above the first; export "
                             "it again on the image's slices",
                             index + 1));
         }
-        if (std::ranges::count(
+        if (is_label_map(seg) ||
+            std::ranges::count(
                 segments,
                 seg.group(Sequence::segment_identification, index).word(Tag::referenced_segment),
                 &Part::number) > 0) {
@@ -72,9 +124,12 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
                          const Grid& image) {
     const int bits = seg.word(Tag::bits_allocated);
     const std::string type = seg.text(Tag::segmentation_type);
-    if ((bits != 1 && bits != 8) || (type != "BINARY" && type != "FRACTIONAL")) {
-        throw Error(
-            "it is neither a binary nor a fractional SEG; export it as one of these, or as NRRD");
+    if (is_label_map(seg)
+            ? bits != 8 && bits != 16
+            : (bits != 1 && bits != 8) || (type != "BINARY" && type != "FRACTIONAL")) {
+        throw Error(fmt::format(
+            R"(it is a SEG of the type "{:.16}" with {} bits, which chasm does not read; export it as a binary SEG, or as NRRD)",
+            type, bits));
     }
     const std::size_t area = voxel_count(Plane(seg, 0).grid.size);
     if (8 * pixels.size() < area * frame_count(seg) * bits) {
@@ -82,13 +137,12 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
             "it has fewer pixels than its header says, or compressed bits; export it again without "
             "compression");
     }
-    std::vector<Part> segments;
-    for (const Item& segment : seg.items(Sequence::segments)) {
-        segments.push_back(
-            {1.0 * segment.word(Tag::segment_number), segment.text(Tag::segment_label)});
-    }
     MaskImage mask;
-    const std::vector<SegmentFrame> frames = frames_of(seg, choose_parts(segments, labels, mask));
+    const std::vector<Part> segments = choose_parts(segments_in(seg), labels, mask);
+    const std::vector<SegmentFrame> frames = frames_of(seg, segments);
+    mask.has_geometry = frames.front().plane.has_position;
+    mask.notes.frame_of_reference =
+        mask.has_geometry ? seg.text(Tag::frame_of_reference) : source_of(seg, frames);
     Grid& grid = mask.grid = frames.front().plane.grid;
     grid.spacing[2] = slice_spacing(seg, frames, image);
     const auto slice_of = [&](const SegmentFrame& frame) {
@@ -100,17 +154,15 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
         static_cast<double>(voxel_count(grid.size)) - 8.0 * static_cast<double>(pixels.size()),
         image);
     mask.values = Mask(grid.size);
-    const int full =
-        type == "BINARY"
-            ? 1
-            : (seg.word(Tag::maximum_fraction) > 0 ? seg.word(Tag::maximum_fraction) : 255);
+    const std::vector<std::uint8_t> is_inside = values_inside(seg, segments);
+    const auto byte = [&](std::size_t at) -> int { return static_cast<std::uint8_t>(pixels[at]); };
     for (const SegmentFrame& frame : frames) {
         std::uint8_t* inside = &mask.values[{0, 0, static_cast<int>(slice_of(frame))}];
         // Bits run on from row to row and from frame to frame.
         for (std::size_t pixel = 0, at = frame.index * area; pixel < area; ++pixel, ++at) {
-            const int value =
-                bits == 1 ? (pixels[at / 8] >> at % 8) & 1 : static_cast<std::uint8_t>(pixels[at]);
-            inside[pixel] |= 2 * value >= full ? 1 : 0;
+            const int whole =
+                bits == 16 ? byte(2 * at) + 256 * byte(2 * at + 1) : byte(at * bits / 8);
+            inside[pixel] |= is_inside[bits == 1 ? (whole >> at % 8) & 1 : whole];
         }
     }
     return mask;

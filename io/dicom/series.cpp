@@ -24,13 +24,8 @@ struct Frame {
     Plane plane;
     double height = 0;
 
-    /// Orders the images at one position.
-    std::array<double, 5> turn() const {
-        const Item& header = file->header;
-        return {header.number(Tag::temporal_position, 0), header.number(Tag::acquisition_number, 0),
-                header.number(Tag::echo_number, 0), header.number(Tag::instance_number, 0),
-                static_cast<double>(index)};
-    }
+    Turn turn() const { return turn_of(file->header, index); }
+    Contrast contrast() const { return contrast_of(file->header, index); }
 
     std::string name() const {
         return fmt::format("{}{} at {:.6g} mm", file->name,
@@ -41,25 +36,61 @@ struct Frame {
 
 template <class Work>
 decltype(auto) about(const File& file, const std::filesystem::path& given, const Work& work) {
-    return file.path == given ? work() : in_context(file.name, work);
+    if (file.path == given) {
+        return work();
+    }
+    now_reading(file.name);
+    return in_context(file.name, work);
+}
+
+File file_in(const std::filesystem::path& given, const std::filesystem::path& source) {
+    return {source,
+            (source == given ? source.filename() : source.lexically_relative(given)).string(),
+            {}};
+}
+
+/// A file without pixels is a stray one. If it is of the series' own class, or blank, it may be a
+/// slice whose copy broke off.
+void warn_about_stumps(const std::vector<File>& strays, const Item& slice,
+                       std::vector<std::string>& warnings) {
+    std::vector<std::string> names;
+    for (const File& stray : strays) {
+        const auto may_match = [&](Tag tag) {
+            return stray.header.text(tag).empty() || stray.header.text(tag) == slice.text(tag);
+        };
+        if (may_match(Tag::sop_class) && may_match(Tag::series)) {
+            names.push_back(stray.name);
+        }
+    }
+    if (!names.empty()) {
+        warnings.push_back(
+            fmt::format("{}{} has no pixels, and is left out; if it is a slice, it is truncated, "
+                        "so copy it again",
+                        names.front(),
+                        names.size() > 1 ? fmt::format(" (like {} more)", names.size() - 1) : ""));
+    }
 }
 
 std::vector<File> files_of_series(const std::filesystem::path& path, const std::string& wanted,
                                   std::vector<std::string>& warnings) {
     std::map<std::string, std::vector<File>> series;
+    std::vector<File> strays;
     std::set<std::string> instances;
     int copies = 0;
     for (const std::filesystem::path& source : source_files(path)) {
-        File file{
-            source,
-            source == path ? source.filename().string() : source.lexically_relative(path).string(),
-            {}};
+        File file = file_in(path, source);
         if (!is_dicom_file(source)) {
+            if (opening_of(source, 132).find_first_not_of('\0') == std::string::npos &&
+                !source.filename().string().starts_with('.')) {
+                strays.push_back(file);
+            }
             continue;
         }
-        file.header = about(file, path, [&] { return read_header(source); });
-        const Item& header = file.header;
-        if (header.word(Tag::rows) == 0 || header.text(Tag::modality) == "SEG") {
+        FileHeader found = about(file, path, [&] { return read_header(source); });
+        const Item& header = file.header = std::move(found.attributes);
+        if (!found.has_pixels || header.word(Tag::rows) == 0 ||
+            header.text(Tag::modality) == "SEG") {
+            strays.push_back(std::move(file));
             continue;
         }
         // Careless anonymizers give all files one UID, so the position and number count too.
@@ -74,8 +105,9 @@ std::vector<File> files_of_series(const std::filesystem::path& path, const std::
     }
     if (series.empty()) {
         throw Error(
-            "it holds no DICOM image (an RTSTRUCT or SEG is a mask); name a folder of slices, or "
-            "an image file");
+            "it holds no DICOM image with pixels (an RTSTRUCT or SEG is a mask); name a folder of "
+            "slices, or "
+            "an image file, or copy it again if it is truncated");
     }
     if (wanted.empty() ? series.size() > 1 : !series.contains(wanted)) {
         std::vector<std::string> listed;
@@ -91,7 +123,32 @@ std::vector<File> files_of_series(const std::filesystem::path& path, const std::
     if (copies > 0) {
         warnings.push_back(fmt::format("{} files repeat others, and are left out", copies));
     }
-    return std::move(wanted.empty() ? series.begin()->second : series[wanted]);
+    std::vector<File>& files = wanted.empty() ? series.begin()->second : series[wanted];
+    warn_about_stumps(strays, files.front().header, warnings);
+    return std::move(files);
+}
+
+/// Where the turns would mix contrasts, as when instance numbers are in no order, the contrasts
+/// decide.
+void keep_contrasts_apart(std::vector<std::vector<Frame>>& positions) {
+    const auto first_mixed = [&] {
+        return std::ranges::find_if(positions, [&](const std::vector<Frame>& stack) {
+            return stack.size() > 1 && !std::ranges::equal(stack, positions.front(), {},
+                                                           &Frame::contrast, &Frame::contrast);
+        });
+    };
+    if (first_mixed() == positions.end()) {
+        return;
+    }
+    for (std::vector<Frame>& stack : positions) {
+        std::ranges::stable_sort(stack, {}, &Frame::contrast);
+    }
+    if (const auto mixed = first_mixed(); mixed != positions.end()) {
+        throw Error(fmt::format(
+            "the images with {} and with {} differ in b-values, echo times or types, so they form "
+            "no volumes; put each volume in a folder of its own",
+            mixed->front().name(), positions.front().front().name()));
+    }
 }
 
 /// By position, and at each position by turn.
@@ -132,11 +189,13 @@ std::vector<std::vector<Frame>> frames_by_position(const std::vector<File>& file
         positions.back().push_back(frame);
     }
     for (std::vector<Frame>& stack : positions) {
-        std::ranges::stable_sort(stack, {}, &Frame::turn);
-        if (const auto tie = std::ranges::adjacent_find(stack, {}, &Frame::turn);
-            tie != stack.end()) {
+        const auto place = [](const Frame& frame) {
+            return std::pair(frame.turn(), frame.contrast());
+        };
+        std::ranges::stable_sort(stack, {}, place);
+        if (const auto tie = std::ranges::adjacent_find(stack, {}, place); tie != stack.end()) {
             throw Error(fmt::format(
-                "{} and {} have the same time point, acquisition, echo and instance number, so "
+                "{} and {} have the same b-value, time, acquisition, echo and instance number, so "
                 "their volumes cannot be told apart; put each volume in a folder of its own",
                 tie[0].name(), tie[1].name()));
         }
@@ -148,6 +207,7 @@ std::vector<std::vector<Frame>> frames_by_position(const std::vector<File>& file
                             positions.front().front().name()));
         }
     }
+    keep_contrasts_apart(positions);
     return positions;
 }
 
@@ -189,11 +249,8 @@ Grid grid_of(const std::vector<Frame>& slices) {
     return grid;
 }
 
-}  // namespace
-
-Image read_series(const std::filesystem::path& path, const ImageChoice& choice) {
-    Image image;
-    const std::vector<File> files = files_of_series(path, choice.series, image.warnings);
+void stack_slices(const std::vector<File>& files, const std::filesystem::path& path,
+                  const ImageChoice& choice, Image& image) {
     const std::vector<std::vector<Frame>> positions = frames_by_position(files, path);
     const std::int64_t volume =
         chosen_volume(choice, static_cast<double>(positions.front().size()));
@@ -205,9 +262,17 @@ Image read_series(const std::filesystem::path& path, const ImageChoice& choice) 
     }
     image.grid = grid_of(slices);
     image.has_geometry = slices.front().plane.has_position;
+    // A projection has no frame of reference, and its segmentation refers to the image itself.
+    image.notes.frame_of_reference =
+        files.front().header.text(image.has_geometry ? Tag::frame_of_reference : Tag::sop_instance);
     std::set<std::string> warnings;
     for (const auto& entry : slices_in) {
         const File& file = *entry.first;
+        if (image.has_geometry &&
+            file.header.text(Tag::frame_of_reference) != image.notes.frame_of_reference) {
+            warnings.emplace(
+                "its slices differ in their frame of reference; check that they are of one scan");
+        }
         about(file, path, [&] {
             const Pixels pixels = read_pixels(file.path, file.header);
             for (const int slice : entry.second) {
@@ -217,10 +282,20 @@ Image read_series(const std::filesystem::path& path, const ImageChoice& choice) 
                 }
                 std::ranges::copy(frame.values.values(), &image.values[{0, 0, slice}]);
                 warnings.insert(frame.warnings.begin(), frame.warnings.end());
+                image.notes.padding = {std::min(image.notes.padding[0], frame.notes.padding[0]),
+                                       std::max(image.notes.padding[1], frame.notes.padding[1])};
             }
         });
     }
     image.warnings.insert(image.warnings.end(), warnings.begin(), warnings.end());
+}
+
+}  // namespace
+
+Image read_series(const std::filesystem::path& path, const ImageChoice& choice) {
+    Image image;
+    const std::vector<File> files = files_of_series(path, choice.series, image.warnings);
+    explained_by(image.warnings, [&] { stack_slices(files, path, choice, image); });
     return image;
 }
 
@@ -228,10 +303,13 @@ std::optional<MaskImage> read_segmentation(const std::filesystem::path& path,
                                            const std::vector<Label>& labels, const Grid& image) {
     std::vector<File> found;
     for (const std::filesystem::path& source : source_files(path)) {
-        Item header = is_dicom_file(source) ? read_header(source) : Item{};
-        if (const std::string modality = header.text(Tag::modality);
+        File file = file_in(path, source);
+        if (is_dicom_file(source)) {
+            file.header = about(file, path, [&] { return read_header(source).attributes; });
+        }
+        if (const std::string modality = file.header.text(Tag::modality);
             modality == "SEG" || modality == "RTSTRUCT") {
-            found.push_back({source, source.filename().string(), std::move(header)});
+            found.push_back(std::move(file));
         }
     }
     if (found.empty()) {
@@ -242,10 +320,13 @@ std::optional<MaskImage> read_segmentation(const std::filesystem::path& path,
                                 found.size(), found[0].name, found[1].name));
     }
     const File& file = found.front();
-    if (file.header.text(Tag::modality) == "RTSTRUCT") {
-        return fill_structures(file.header, labels, image);
-    }
-    return stack_segments(file.header, read_pixels(file.path, file.header).bytes, labels, image);
+    return about(file, path, [&] {
+        return file.header.text(Tag::modality) == "RTSTRUCT"
+                   ? fill_structures(file.header, labels, image)
+                   : stack_segments(file.header,
+                                    read_pixels(file.path, file.header, Palette::indices).bytes,
+                                    labels, image);
+    });
 }
 
 }  // namespace chasm::io::dicom

@@ -57,6 +57,98 @@ void apply_lut(const Item& lut, bool is_signed, std::span<double> values) {
     }
 }
 
+/// From stored values to the modality's.
+struct Line {
+    double slope = 1;
+    double intercept = 0;
+
+    double operator()(double value) const { return value * slope + intercept; }
+    bool is_like(const Line& other) const {
+        return std::abs(slope - other.slope) <= 1e-4 * std::abs(slope) &&
+               std::abs(intercept - other.intercept) <=
+                   1e-4 * (std::abs(intercept) + std::abs(slope));
+    }
+};
+
+std::optional<double> stored_value(const Item& holder, Tag tag, bool is_signed) {
+    const int word = holder.word(tag);
+    return holder.has(tag)
+               ? std::optional<double>(is_signed ? static_cast<std::int16_t>(word) : word)
+               : std::nullopt;
+}
+
+/// A Real World Value Mapping also starts from the stored values (PS3.3 C.7.6.16.2.11), so it can
+/// only take the place of a rescale that does nothing.
+Line with_mapping(Line line, const std::vector<Item>& mappings, bool is_signed, Image& image) {
+    if (mappings.empty()) {
+        return line;
+    }
+    const Item& mapping = mappings.front();
+    const std::vector<double> slope = mapping.binary<double>(Tag::real_slope);
+    const std::vector<double> intercept = mapping.binary<double>(Tag::real_intercept);
+    const Line real{slope.empty() ? 0 : slope.front(), intercept.empty() ? 0 : intercept.front()};
+    if (mappings.size() == 1 && line.is_like(real)) {
+        return line;
+    }
+    if (mappings.size() > 1 || !std::isnormal(real.slope) || !std::isfinite(real.intercept) ||
+        !line.is_like({})) {
+        image.warnings.emplace_back(
+            "its Real World Value Mapping is a table, one of several, or at odds with its rescale, "
+            "and is not applied; if you need those values, convert it to NIfTI with them");
+        return line;
+    }
+    if (const auto [least, most] = std::ranges::minmax(image.values.values());
+        least < stored_value(mapping, Tag::first_mapped, is_signed).value_or(least) ||
+        most > stored_value(mapping, Tag::last_mapped, is_signed).value_or(most)) {
+        image.warnings.emplace_back(
+            "its Real World Value Mapping is applied, also to values beyond its stated range; "
+            "check "
+            "that the region has none of them");
+    }
+    return real;
+}
+
+/// `image` has the stored values, and gets the warnings.
+Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image) {
+    const Item& rescale = header.group(Sequence::value_transformation, frame);
+    Line line{rescale.number(Tag::slope, 1) * header.number(Tag::dose_scaling, 1),
+              rescale.number(Tag::intercept, 0)};
+    if (line.slope == 0) {
+        line.slope = 1;
+        // Some PET scanners give an empty slice no slope.
+        if (std::ranges::any_of(image.values.values(), [](double value) { return value != 0; })) {
+            image.warnings.emplace_back(
+                "its RescaleSlope or DoseGridScaling is 0, and is taken as 1; check the values, or "
+                "export it again");
+        }
+    }
+    line = with_mapping(
+        line,
+        header.holder_of(Sequence::real_world_mapping, frame).items(Sequence::real_world_mapping),
+        is_signed, image);
+    if (const std::vector<double> scale = header.binary<float>(Tag::philips_scale);
+        !scale.empty() && scale.front() > 0 && !line.is_like({1 / scale.front(), line.intercept})) {
+        image.warnings.emplace_back(
+            "Philips' private scale slope (2005,100E) is not applied, so these are the console's "
+            "values, which do not compare between series; for those that do, convert it with "
+            "dcm2niix");
+    }
+    return line;
+}
+
+void warn_about_pet(const Item& header, Image& image) {
+    const std::string units = header.text(Tag::units);
+    if (units == "GML" || (units.empty() && header.text(Tag::modality) != "PT")) {
+        return;
+    }
+    image.warnings.push_back(
+        fmt::format("its PET values are in {}, not SUV, so they do not compare between patients; "
+                    "convert them to SUV first",
+                    units == "BQML" ? "Bq/ml"
+                                    : (units.empty() ? "a unit that it does not state"
+                                                     : "the unit " + units.substr(0, 16))));
+}
+
 }  // namespace
 
 Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) {
@@ -89,20 +181,24 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
         return image;
     }
     read(bytes, header.word(Tag::bits_stored), values);
+    std::vector<double> padding;
+    for (const Tag tag : {Tag::padding_value, Tag::padding_limit}) {
+        if (const auto value = stored_value(header, tag, is_signed); value && !pixels.floating) {
+            padding.push_back(*value);
+        }
+    }
     if (!header.items(Sequence::modality_lut).empty() && !pixels.floating) {
         apply_lut(header.first(Sequence::modality_lut), is_signed, values);
+        apply_lut(header.first(Sequence::modality_lut), is_signed, padding);
     } else {
-        const Item& rescale = header.group(Sequence::value_transformation, frame);
-        const double slope = rescale.number(Tag::slope, 1);
-        const double intercept = rescale.number(Tag::intercept, 0);
-        std::ranges::transform(values, values.begin(),
-                               [=](double value) { return value * slope + intercept; });
+        const Line line = line_of(header, frame, is_signed, image);
+        std::ranges::transform(values, values.begin(), line);
+        std::ranges::transform(padding, padding.begin(), line);
     }
-    if (header.text(Tag::units) == "BQML") {
-        image.warnings.emplace_back(
-            "its PET values are in Bq/ml, not SUV, so they do not compare between patients; "
-            "convert them to SUV first");
+    if (!padding.empty()) {
+        image.notes.padding = {std::ranges::min(padding), std::ranges::max(padding)};
     }
+    warn_about_pet(header, image);
     return image;
 }
 

@@ -4,8 +4,8 @@
 
 namespace chasm::io::dicom {
 
-/// One frame in the modality's units: through its slope and intercept, or its Modality LUT.
-/// MONOCHROME1 only says how to display values, so they stay as they are.
+/// One frame in the modality's units: through its rescale, dose scaling, Real World Value Mapping
+/// or Modality LUT. MONOCHROME1 only says how to display values, so they stay as they are.
 Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame);
 
 }  // namespace chasm::io::dicom

@@ -82,6 +82,17 @@ void ArtifactWriter::write_grid(const std::string& name, const Grid& grid) {
     file_.set_numbers(name, "direction", grid.direction);
 }
 
+void ArtifactWriter::write_input_region(const habitat::InputRegion& region) {
+    if (region.empty()) {
+        return;
+    }
+    const Index3 size = region.mask.size();
+    file_.write("/input_region", {size.z, size.y, size.x}, region.mask.values(),
+                io::Compression::deflate);
+    file_.set_numbers("/input_region", "start",
+                      std::array<std::int64_t, 3>{region.start.x, region.start.y, region.start.z});
+}
+
 void ArtifactWriter::commit() {
     file_.set_text("/", "checksum", file_.checksum());
     file_.set_text("/", attribute_checksum, file_.attribute_checksum(attribute_checksum));
@@ -163,6 +174,33 @@ Grid ArtifactReader::read_grid(const std::string& name) const {
         name);
     grid.size = {static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])};
     return grid;
+}
+
+habitat::InputRegion ArtifactReader::read_input_region() const {
+    const std::string name = "/input_region";
+    if (!file_.has(name)) {
+        return {};
+    }
+    const io::Shape shape = file_.shape(name);
+    require(shape.size() == 3, name);
+    const Box box = read_box(name, read_grid("/input_grid"));
+    habitat::InputRegion region{box.start, Mask(box.size)};
+    file_.read_part(name, {0}, region.mask.values());
+    return region;
+}
+
+Box ArtifactReader::read_box(const std::string& name, const Grid& grid) const {
+    io::Shape size = file_.shape(name);
+    std::ranges::reverse(size);
+    std::array<double, 3> start{};
+    file_.read_numbers(name, "start", start);
+    for (int axis = 0; axis < 3; ++axis) {
+        require(size.at(axis) >= 1 && start.at(axis) >= 0 &&
+                    start.at(axis) + static_cast<double>(size[axis]) <= grid.size[axis],
+                name);
+    }
+    return {{static_cast<int>(start[0]), static_cast<int>(start[1]), static_cast<int>(start[2])},
+            {static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])}};
 }
 
 }  // namespace chasm::pipeline

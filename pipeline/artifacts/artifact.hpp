@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "core/grid.hpp"
+#include "habitat/on_grid.hpp"
 #include "io/atomic_file.hpp"
 #include "io/hdf5.hpp"
 #include "pipeline/config/json.hpp"
@@ -28,7 +28,8 @@ struct Provenance {
     Json settings;
     /// A digest of the images, or of the artifacts, that it was made from.
     std::string inputs;
-    /// For features, habitat::family_revisions(). It enters the fingerprint, and is not stored.
+    /// Of parts that only some settings use, such as families of features. It enters the
+    /// fingerprint, and is not stored.
     std::string revisions = {};
 
     std::string fingerprint() const;
@@ -57,6 +58,7 @@ public:
 
     io::Hdf5File& file() { return file_; }
     void write_grid(const std::string& name, const Grid& grid);
+    void write_input_region(const habitat::InputRegion& region);
     void commit();
 
 private:
@@ -74,6 +76,10 @@ public:
     /// As stored, so by the algorithm revision that made the file.
     std::string fingerprint() const { return file_.text("/", "fingerprint"); }
     Grid read_grid(const std::string& name) const;
+    /// Where a dataset's last three axes lie in a grid, by its attribute "start".
+    Box read_box(const std::string& name, const Grid& grid) const;
+    /// Empty without resampling, and in the first release's files.
+    habitat::InputRegion read_input_region() const;
 
     /// Throws Error unless datasets and attributes have the stored checksums.
     void verify() const;

@@ -1,7 +1,10 @@
 #include "pipeline/artifacts/feature_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace chasm::pipeline {
 namespace {
@@ -23,6 +26,16 @@ io::Shape row_start(const FeatureLayout& layout, int direction, std::int64_t fir
 void FeatureWriter::begin(const FeatureLayout& layout) {
     layout_ = layout;
     io::Hdf5File& file = artifact_.file();
+    const std::int64_t bytes = 4 * io::product(features_shape(layout));
+    std::error_code unknown;
+    if (const std::uintmax_t free =
+            std::filesystem::space(file.path().parent_path(), unknown).available;
+        bytes >> 24 > 0 && std::cmp_greater(bytes, free)) {
+        throw Error(
+            fmt::format("{} would take {} MB, and its disk has {} MB free; choose another output, "
+                        "or fewer voxels or features",
+                        file.path().string(), bytes >> 20, free >> 20));
+    }
     artifact_.write_grid("/grid", layout.grid);
     artifact_.write_grid("/input_grid", layout.input_grid);
     file.write_texts("/feature_names", layout.names);
@@ -92,20 +105,9 @@ FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, Stage
                       "/features");
 
     const io::Shape picture = file.shape("/image");
-    std::array<double, 3> start{};
-    file.read_numbers("/image", "start", start);
-    artifact_.require(picture.size() == 4 && std::ranges::min(picture) >= 1 && picture[0] <= 64,
-                      "/image");
+    artifact_.require(picture.size() == 4 && picture[0] >= 1 && picture[0] <= 64, "/image");
     layout_.channels = static_cast<int>(picture[0]);
-    for (int axis = 0; axis < 3; ++axis) {
-        artifact_.require(
-            start.at(axis) >= 0 &&
-                start.at(axis) + static_cast<double>(picture[3 - axis]) <= layout_.grid.size[axis],
-            "/image");
-    }
-    layout_.picture = {
-        {static_cast<int>(start[0]), static_cast<int>(start[1]), static_cast<int>(start[2])},
-        {static_cast<int>(picture[3]), static_cast<int>(picture[2]), static_cast<int>(picture[1])}};
+    layout_.picture = artifact_.read_box("/image", layout_.grid);
 }
 
 void FeatureReader::read_rows(int direction, std::int64_t first, std::span<float> rows) const {

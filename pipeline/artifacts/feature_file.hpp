@@ -24,6 +24,9 @@ public:
     void write_levels(int channel, std::int64_t first,
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
+    void write_input_region(const habitat::InputRegion& region) override {
+        artifact_.write_input_region(region);
+    }
     void commit() {
         clock_.time_io([&] { artifact_.commit(); });
     }
@@ -55,6 +58,9 @@ public:
                                           std::int64_t count) const override;
     std::vector<float> read_picture_slice(int channel, int slice) const override;
     std::vector<float> read_fused(std::int64_t first, std::int64_t count) const override;
+    habitat::InputRegion read_input_region() const override {
+        return artifact_.read_input_region();
+    }
 
 private:
     template <class T>

@@ -72,14 +72,18 @@ Json to_json(const habitat::RegionSummary& summary) {
 }
 
 void write_summary(ArtifactWriter& artifact, const habitat::Description& description) {
-    Json summary{{"spacing", description.spacing},
-                 {"whole", to_json(description.whole)},
-                 {"rim_voxels", description.rim_voxels},
-                 {"quantization_error", description.quantization_error}};
+    // Lesion by lesion, since a mask may have very many. Keys are in the order of the alphabet.
+    std::vector<std::string> texts{R"({"lesions":[)"};
+    std::string& text = texts.front();
     for (const habitat::RegionSummary& lesion : description.lesions) {
-        summary["lesions"].push_back(to_json(lesion));
+        text.append(text.ends_with('[') ? "" : ",").append(to_json(lesion).dump());
     }
-    artifact.file().write_texts("/summary", {summary.dump()});
+    const Json rest{{"spacing", description.spacing},
+                    {"whole", to_json(description.whole)},
+                    {"rim_voxels", description.rim_voxels},
+                    {"quantization_error", description.quantization_error}};
+    text.append("],").append(rest.dump(), 1);
+    artifact.file().write_texts("/summary", texts);
 }
 
 void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
@@ -87,6 +91,7 @@ void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
     io::Hdf5File& file = artifact.file();
     artifact.write_grid("/grid", labels.grid);
     artifact.write_grid("/input_grid", labels.input_grid);
+    artifact.write_input_region(labels.input_region);
     file.write("/bmu", {std::ssize(labels.units)}, labels.units);
     file.create_dataset<std::int64_t>("/voxel_index", {std::ssize(labels.units)});
     features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
@@ -125,24 +130,44 @@ Volume<std::uint8_t> HabitatReader::read_labels(const Box& box) const {
     return labels;
 }
 
-habitat::Description HabitatReader::description() const {
+habitat::Overlay HabitatReader::overlay(const Box& box) const {
+    artifact_.require(clipped(box, grid_.size) == box, "/grid");
+    return {artifact_.read_grid("/input_grid"), grid_, box, read_labels(box),
+            artifact_.read_input_region()};
+}
+
+habitat::Description HabitatReader::description(
+    const std::function<void(const habitat::RegionSummary&)>& take_lesion) const {
     const std::vector<std::string> texts = artifact_.file().read_texts("/summary");
+    artifact_.require(texts.size() == 1, "/summary");
+    bool in_lesions = false;
+    std::int64_t lesions = 0;
+    const auto keeps = [&](int depth, Json::parse_event_t event, Json& parsed) {
+        in_lesions =
+            depth == 1 && event == Json::parse_event_t::key ? parsed == "lesions" : in_lesions;
+        if (!in_lesions || depth != 2 || event != Json::parse_event_t::object_end) {
+            return true;
+        }
+        if (take_lesion) {
+            take_lesion(summary_in(parsed));
+        }
+        ++lesions;
+        return false;
+    };
     habitat::Description description;
     try {
-        const Json summary = Json::parse(texts.size() == 1 ? texts.front() : "");
+        const Json summary = Json::parse(texts.front(), keeps);
         description = {summary.at("spacing"),
                        summary_in(summary.at("whole")),
                        {},
                        summary.at("rim_voxels"),
                        number_in(summary.at("quantization_error"))};
-        std::ranges::transform(summary.at("lesions"), std::back_inserter(description.lesions),
-                               summary_in);
     } catch (const Json::exception&) {
-        description = {};
+        lesions = 0;
     }
-    artifact_.require(!description.lesions.empty() &&
-                          description.rim_voxels.size() == description.whole.habitats.size(),
-                      "/summary");
+    artifact_.require(
+        lesions > 0 && description.rim_voxels.size() == description.whole.habitats.size(),
+        "/summary");
     return description;
 }
 

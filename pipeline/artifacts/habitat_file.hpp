@@ -23,7 +23,11 @@ public:
     const Grid& grid() const { return grid_; }
     /// `box` lies in the grid.
     Volume<std::uint8_t> read_labels(const Box& box) const;
-    habitat::Description description() const;
+    /// Its lesions are not kept, but handed over one by one.
+    habitat::Description description(
+        const std::function<void(const habitat::RegionSummary&)>& take_lesion = {}) const;
+    /// Its region holds the labels of `box`, which must hold them all.
+    habitat::Overlay overlay(const Box& box) const;
 
 private:
     ArtifactReader artifact_;

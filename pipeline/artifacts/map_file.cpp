@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
+#include <sstream>
 
 #include "pipeline/config/choices.hpp"
 
@@ -139,6 +141,8 @@ StoredModel read_model(const std::filesystem::path& path) {
     const ArtifactReader artifact(path, Kind::model);
     StoredModel model{read_map(artifact), {}, artifact.fingerprint()};
     model.habitats = read_habitats(artifact, model.map);
+    std::istringstream fingerprints(model.map.trained_on);
+    model.training_cases = {std::istream_iterator<std::string>(fingerprints), {}};
     return model;
 }
 

@@ -2,6 +2,8 @@
 
 // som.h5, and model.h5, which holds all of it and the habitats too.
 
+#include <set>
+
 #include "habitat/fit.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 
@@ -23,6 +25,8 @@ struct StoredModel {
     StoredMap map;
     clustering::Habitats habitats;
     std::string fingerprint;
+    /// The parts of `trained_on`.
+    std::set<std::string> training_cases = {};
 };
 
 StoredModel read_model(const std::filesystem::path& path);

@@ -143,7 +143,7 @@ void find_all_defects(const Arguments& arguments) {
             if (file.extension() == ".png") {
                 std::ranges::replace(defects.values(), 1, 255);
             }
-            io::write_image<std::uint8_t>(file, image.grid, defects.values());
+            io::write_image<std::uint8_t>(file, image.grid, defects.values(), {image.notes.forms});
         });
     }
     fmt::print("{}", table);

@@ -72,7 +72,8 @@ public:
         for (const Aggregation aggregation : aggregations_) {
             pipeline::check_interrupt();
             const auto values =
-                haralick::region_features(levels, settings, aggregation, context.execution);
+                haralick::region_features(levels, settings, aggregation, context.execution,
+                                          {context.least_room(), context.progress("features")});
             for (const haralick::Feature feature : wanted_) {
                 const double value = values.at(static_cast<int>(feature));
                 features += fmt::format("{}{},{},{}\n", first_cell, pipeline::name_of(aggregation),
@@ -117,7 +118,8 @@ void print_region_features(const Arguments& arguments) {
         const pipeline::Source& source = subject.images.front();
         for (const io::Label& label :
              subject.labels.empty()
-                 ? io::read_mask(subject.mask, {}, io::read_image(source.path, source.choice).grid)
+                 ? io::read_mask(subject.mask, {}, io::read_image(source.path, source.choice).grid,
+                                 source.choice.volume)
                        .labels
                  : std::vector(subject.labels)) {
             subject.labels = {label};

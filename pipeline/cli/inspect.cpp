@@ -9,7 +9,7 @@ namespace chasm::cli {
 Command inspect_command() {
     return {
         "inspect",
-        "Summarizes an artifact or a study, and checks that it is intact",
+        "Summarizes an artifact or a study, and checks that it is intact and current",
         {{"PATH", "", "An .h5 artifact, or a study's output folder", Takes::one, true},
          {"--json", "", "Prints JSON, for scripts", Takes::nothing}},
         [](const Arguments& arguments) {
@@ -20,6 +20,10 @@ Command inspect_command() {
                 throw Error(found.value(
                     "error", arguments.text("PATH") +
                                  " has damaged or missing artifacts; chasm run makes them again"));
+            }
+            if (!found.value("stale", pipeline::Json()).empty()) {
+                throw Error(arguments.text("PATH") +
+                            " has stale files; finish the command that wrote it, or remove them");
             }
         }};
 }

@@ -10,7 +10,7 @@
 namespace chasm::cli {
 namespace {
 
-enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_usage = 2, interrupted = 130 };
+enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
 
 int fail(ExitStatus status, const std::string& message) {
     pipeline::say_lines("error: ", message);
@@ -39,8 +39,8 @@ int main(int count, char** arguments) {
     try {
         return cli::run_program(count, arguments);
     } catch (const Interrupted&) {
-        pipeline::say("interrupted; finished files are kept");
-        return cli::interrupted;
+        pipeline::say(pipeline::interrupted_message);
+        return pipeline::interrupted_status;
     } catch (const UsageError& error) {
         return cli::fail(cli::bad_usage, error.what());
     } catch (const std::bad_alloc&) {

@@ -65,7 +65,7 @@ void write_similarity(const Arguments& arguments) {
     filters::chi_square_similarity(shifted_values(image.values, arguments), machine.execution,
                                    {minimum, neighbor, planes});
     const auto write = [&](const std::filesystem::path& path, auto values) {
-        io::write_image(path, image.grid, values);
+        io::write_image(path, image.grid, values, {image.notes.forms});
         fmt::print("{}\n", path.string());
     };
     write(files[0], std::span<const float>(minimum));

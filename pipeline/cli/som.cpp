@@ -14,11 +14,12 @@ Command som_command() {
          {"--id", "COLUMN", "A column to pass through instead of training on; repeatable",
           Takes::many},
          {"--dataset", "NAME", "The table in an HDF5 file; by default /features or its only one"},
+         {"--force", "", "Replaces the results of a study in the output folder", Takes::nothing},
          set_option()},
         [](const Arguments& arguments) {
             const std::vector<std::int64_t> sizes = pipeline::cluster_table(
                 {arguments.text("TABLE"), arguments.text("--output"), arguments.all("--id"),
-                 arguments.text("--dataset"), overrides_from(arguments)});
+                 arguments.text("--dataset"), overrides_from(arguments), arguments.has("--force")});
             for (std::size_t cluster = 0; cluster < sizes.size(); ++cluster) {
                 fmt::print("cluster {}: {} rows\n", cluster + 1, sizes[cluster]);
             }

@@ -7,12 +7,18 @@
 
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/study/output_folder.hpp"
 
 namespace chasm::cli {
 
 void spread_over_devices(const pipeline::Config& config, const pipeline::Request& request,
                          const Arguments& arguments) {
     pipeline::check_request(config, request);
+    {
+        const io::FolderLock lock = pipeline::lock_folder(
+            config.output, request.cases.empty() ? io::Access::exclusive : io::Access::shared);
+        pipeline::claim_output(config, request);
+    }
     std::vector<std::string> words = arguments.words;
     words.insert(words.begin(), "chasm");
     std::vector<char*> pointers(words.size() + 1);

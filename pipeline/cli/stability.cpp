@@ -2,6 +2,7 @@
 
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/stability/stability.hpp"
+#include "pipeline/study/output_folder.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -13,16 +14,31 @@ void report_stability(Arguments arguments) {
                 fmt::format("stability.{}={}", key, arguments.text("--" + key)));
         }
     }
-    const pipeline::Config config = config_from(arguments);
+    pipeline::Config config = config_from(arguments);
+    if (pipeline::work_in(config.output) == pipeline::Work::applying) {
+        arguments.values["MODEL"] = {(config.output / "model.h5").string()};
+        pipeline::say(fmt::format(
+            "{} holds the results of chasm apply, so its model labels the perturbed images",
+            config.output.string()));
+        config = config_from(arguments);
+    }
     pipeline::require_one_device(config);
-    const pipeline::Stability outcome = pipeline::measure_stability(config);
+    const pipeline::Stability outcome =
+        pipeline::measure_stability(config, arguments.text("MODEL"));
     for (const auto& [kind, result] : outcome.summary["perturbations"].items()) {
         std::string dice;
         for (const pipeline::Json& value : result["dice"]) {
             dice += value.is_number() ? fmt::format(" {:.2f}", value.get<double>()) : " -";
         }
-        fmt::print("{}: adjusted Rand index {:.3f}, Dice of each habitat{}\n", kind,
-                   result["adjusted_rand_index"].get<double>(), dice);
+        const std::string over_cases =
+            result["cases"].size() < 2
+                ? ""
+                : fmt::format(" {} (the median case has {:.3f})",
+                              outcome.summary["pooled"] == true ? "with all cases' voxels pooled"
+                                                                : "as the cases' mean",
+                              result["median_adjusted_rand_index"].get<double>());
+        fmt::print("{}: adjusted Rand index {:.3f}{}, Dice of each habitat{}\n", kind,
+                   result["adjusted_rand_index"].get<double>(), over_cases, dice);
     }
     fmt::print("Largest habitat's share: {:.2f}\nResults are in {}\n",
                outcome.summary["largest_share"].get<double>(),

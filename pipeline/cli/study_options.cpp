@@ -109,7 +109,9 @@ std::vector<Option> request_options(const std::vector<std::string>& stages) {
             {"--case", "ID",
              "Does only this case's own work, so that jobs can run side by side; repeatable",
              Takes::many},
-            {"--force", "", "Runs the stages even where their results are current", Takes::nothing},
+            {"--force", "",
+             "Runs the stages even where their results are current, and replaces another command's",
+             Takes::nothing},
             {"--dry-run", "", "Prints what would run and why, and writes nothing", Takes::nothing}};
 }
 
@@ -158,7 +160,7 @@ Config config_from(const Arguments& arguments) {
     for (Override& change : overrides) {
         if ((change.path == "output" || change.path == "cases") && change.value.is_string() &&
             change.value != "") {
-            change.value = std::filesystem::absolute(change.value.get<std::string>()).string();
+            change.value = std::filesystem::absolute(path_from({}, change.value)).string();
         }
     }
     const std::filesystem::path file = arguments.text("CONFIG");

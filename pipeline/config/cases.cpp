@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "io/text.hpp"
 #include "pipeline/config/json.hpp"
@@ -125,8 +126,8 @@ Case case_from(const Json& entry) {
                    !read_choice(name, value, subject.images)) {
             const std::vector<std::string> known{"id",    "image",  "images", "mask",
                                                  "label", "series", "volume"};
-            throw UsageError(fmt::format(R"(unknown key {}; did you mean "{}"?)", brief(name),
-                                         io::most_similar(name, known)));
+            throw UsageError(
+                fmt::format("unknown key {}; {}", brief(name), io::suggestion(name, known)));
         }
     }
     if (subject.id.empty() || subject.images.front().path.empty()) {
@@ -155,6 +156,16 @@ void match_channels(Case& subject, const Case& model) {
 
 }  // namespace
 
+std::filesystem::path path_from(const std::filesystem::path& folder, const std::string& written) {
+    const char* home = std::getenv("HOME");
+    const bool from_home = written == "~" || written.starts_with("~/");
+    if (from_home && home == nullptr) {
+        throw UsageError(fmt::format("{} starts with ~, but HOME is not set; write the folder out",
+                                     brief(written)));
+    }
+    return from_home ? std::filesystem::path(home + written.substr(1)) : folder / written;
+}
+
 void check_case_count(std::size_t count) {
     if (count > max_cases) {
         throw UsageError("there are more cases than the limit of 100,000; split the study");
@@ -167,7 +178,7 @@ std::filesystem::path CohortBuilder::locate(std::string path) const {
     if (path.find('\\') != std::string::npos && !std::filesystem::exists(folder_ / path, ignored)) {
         std::ranges::replace(path, '\\', '/');
     }
-    return folder_ / path;
+    return path_from(folder_, path);
 }
 
 void CohortBuilder::add(const Json& entry, std::vector<std::string> carried) {
@@ -195,6 +206,7 @@ Cohort CohortBuilder::finish(Cohort cohort) {
             if (!cohort.cases.empty()) {
                 match_channels(entry.second, cohort.cases.front());
             }
+            cohort.has_masks = cohort.has_masks || !entry.second.mask.empty();
             cohort.cases.push_back(std::move(entry.second));
         });
     }
@@ -204,7 +216,7 @@ Cohort CohortBuilder::finish(Cohort cohort) {
 
 Cohort read_cases(const Json& value, const std::filesystem::path& folder) {
     if (value.is_string()) {
-        const std::filesystem::path table = folder / value.get<std::string>();
+        const std::filesystem::path table = path_from(folder, value);
         try {
             const std::string text = io::read_text(table, max_config_megabytes);
             Cohort cohort =
@@ -237,7 +249,9 @@ Cohort read_cases(const Json& value, const std::filesystem::path& folder) {
 Json label_from_text(const std::string& text) {
     const std::optional<double> number = io::parse_number(text);
     if (!number) {
-        return text;
+        return text.size() > 2 && text.front() == '"' && text.back() == '"'
+                   ? text.substr(1, text.size() - 2)
+                   : text;
     }
     return std::abs(*number) < 0x1p53 && *number == std::floor(*number)
                ? Json(static_cast<std::int64_t>(*number))

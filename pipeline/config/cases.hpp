@@ -39,6 +39,9 @@ struct Cohort {
     std::vector<std::string> carried_columns;
     /// Of the entries that are not among the cases.
     Problems problems;
+    std::vector<std::string> warnings;
+    /// Whether any case has one.
+    bool has_masks = false;
 };
 
 /// The cases that the "cases" key lists or names. Paths are relative to the file that names them;
@@ -56,18 +59,21 @@ public:
     /// Throws UsageError for a bad entry.
     void add(const nlohmann::json& entry, std::vector<std::string> carried = {});
     Cohort finish(Cohort cohort);
-
-private:
     std::filesystem::path locate(std::string path) const;
 
+private:
     std::filesystem::path folder_;
     std::map<std::string, Case> cases_;
 };
 
+/// A path as a user wrote it in a file that lies in `folder`. `~` is the home folder.
+std::filesystem::path path_from(const std::filesystem::path& folder, const std::string& written);
+
 /// Throws UsageError past the limit.
 void check_case_count(std::size_t count);
 
-/// A label as typed on a command line or in a table: a number, or a name.
+/// A label as typed on a command line or in a table: a number, or a name. Quotes make a name of
+/// digits.
 nlohmann::json label_from_text(const std::string& text);
 
 /// An id made from an image's file name.

@@ -18,12 +18,6 @@ struct Header {
     std::vector<std::string> names;
 
     bool has(const std::string& name) const { return std::ranges::count(names, name) > 0; }
-    bool is_field(const std::string& name) const {
-        const bool chooses = name.starts_with("series_") || name.starts_with("volume_");
-        return name == "id" || name == "image" || name == "mask" || name == "label" ||
-               name == "series" || name == "volume" || name.starts_with("image_") ||
-               (chooses && has("image_" + name.substr(7)));
-    }
 };
 
 void check_header(const Header& header) {
@@ -37,11 +31,6 @@ void check_header(const Header& header) {
         if (name.find("mask") != std::string::npos && !has_mask) {
             throw UsageError(
                 fmt::format(R"(there is a column "{}" but no "mask"; rename it)", name));
-        }
-        if (name.starts_with("image_") && header.has("image")) {
-            throw UsageError(fmt::format(
-                R"(the column "{}" names a channel, but there is also "image"; rename one of them)",
-                name));
         }
     }
 }
@@ -72,11 +61,174 @@ Header find_header(io::CsvReader& reader) {
                     fmt::format("{}", fmt::join(first, ", "))));
 }
 
-/// Where commas do not delimit, a number's comma is its decimal mark.
-std::string with_decimal_point(const std::string& cell, char delimiter) {
-    std::string pointed = cell;
-    std::ranges::replace(pointed, ',', '.');
-    return delimiter != ',' && io::parse_number(pointed) ? pointed : cell;
+/// Such as 61,5 or 0,125, but also 250,000.
+bool is_comma_number(std::string cell) {
+    const std::size_t comma = cell.find(',');
+    return comma != std::string::npos && io::parse_number(cell.replace(comma, 1, 1, '.'));
+}
+
+bool could_group_thousands(const std::string& cell) {
+    const std::string_view digits = std::string_view(cell).substr(cell.find_first_not_of("+-"));
+    return digits.find(',') + 4 == digits.size() && digits.size() <= 7 && !digits.starts_with('0');
+}
+
+/// Such as 03/Jan/2020 or 3/1/2020 9:30 AM.
+bool is_written_date(const std::string& cell) {
+    return std::isdigit(static_cast<unsigned char>(cell.front())) != 0 &&
+           std::ranges::count(cell, '/') == 2 && cell.find('/') <= 4 &&
+           cell.rfind('/') - cell.find('/') <= 4 && cell.size() > cell.rfind('/') + 1 &&
+           std::isdigit(static_cast<unsigned char>(cell[cell.rfind('/') + 1])) != 0;
+}
+
+/// What a column's cells look like.
+struct Cells {
+    bool image_name = false;
+    bool path = false;
+    bool existing = false;
+    bool letters = false;
+    bool digits = false;
+    bool point_number = false;
+    /// A number whose comma can only be a decimal mark, and a comma in anything but a number.
+    bool decimal_comma = false;
+    bool other_comma = false;
+
+    void add(const std::string& cell) {
+        const bool has_letters = std::ranges::any_of(
+            cell, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+        image_name = image_name || names_an_image(cell);
+        path = path || (has_letters && cell.size() > 4 &&
+                        cell.find_first_of("/\\") != std::string::npos && !is_written_date(cell));
+        letters = letters || has_letters;
+        digits = digits || cell.find_first_of("0123456789") != std::string::npos;
+        point_number =
+            point_number || (cell.find('.') != std::string::npos && io::parse_number(cell));
+        decimal_comma = decimal_comma || (is_comma_number(cell) && !could_group_thousands(cell));
+        other_comma =
+            other_comma || (cell.find(',') != std::string::npos && !is_comma_number(cell));
+    }
+};
+
+/// Also refuses too many rows, and a stray quote that has swallowed some.
+std::vector<Cells> survey_cells(io::CsvReader reader, const Header& header,
+                                const CohortBuilder& builder) {
+    const auto exists = [&](const std::string& cell) {
+        std::error_code absent;
+        return cell.find_first_not_of("./") != std::string::npos &&
+               std::filesystem::exists(builder.locate(cell), absent);
+    };
+    io::CsvRow row;
+    std::size_t rows = 0;
+    for (io::CsvReader counter = reader; counter.next(row);) {
+        check_case_count(++rows);
+    }
+    std::vector<Cells> columns(header.names.size());
+    while (reader.next(row)) {
+        for (std::size_t column = 0; column < std::min(row.cells.size(), columns.size());
+             ++column) {
+            const std::string& cell = row.cells[column];
+            Cells& cells = columns[column];
+            cells.add(cell);
+            cells.existing =
+                cells.existing || (header.names[column].starts_with("image_") && exists(cell));
+            std::string lines = cell.find_first_of("\r\n") == std::string::npos ? "" : cell;
+            std::erase(lines, '"');
+            io::CsvReader inner(lines, reader.delimiter());
+            for (io::CsvRow swallowed; inner.next(swallowed);) {
+                if (swallowed.cells.size() > 1 &&
+                    std::ranges::any_of(swallowed.cells, [&](const std::string& part) {
+                        return names_an_image(part) || exists(part);
+                    })) {
+                    throw io::stray_quote(row);
+                }
+            }
+        }
+    }
+    return columns;
+}
+
+enum class Role : std::uint8_t { ignored, field, channel, carried, carried_decimals };
+
+/// `image_date` is no channel.
+std::vector<Role> channel_roles(const Header& header, const std::vector<Cells>& columns,
+                                Cohort& cohort) {
+    std::vector<Role> roles(columns.size(), Role::carried);
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        const Cells& cells = columns[column];
+        if (header.names[column].starts_with("image_") &&
+            (cells.image_name || cells.path ||
+             (cells.existing && (cells.letters || !header.has("image"))))) {
+            roles[column] = Role::channel;
+        }
+    }
+    const bool has_images = header.has("image") || std::ranges::count(roles, Role::channel) > 0;
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        const std::string& name = header.names[column];
+        if (roles[column] == Role::channel && header.has("image")) {
+            throw UsageError(fmt::format(
+                R"(the column "{}" names a channel, but there is also "image"; rename one of them)",
+                name));
+        }
+        if (roles[column] == Role::channel || !name.starts_with("image_") || header.has("image")) {
+            continue;
+        }
+        if (!has_images) {
+            roles[column] = Role::channel;
+        } else if (columns[column].letters || !columns[column].digits) {
+            cohort.warnings.push_back(fmt::format(
+                R"(the column "{}" names no file or folder, so it is carried into the tables and is no channel; if it is one, correct its paths)",
+                name));
+        }
+    }
+    return roles;
+}
+
+std::vector<Role> roles_of(const Header& header, const std::vector<Cells>& columns, char delimiter,
+                           Cohort& cohort) {
+    std::vector<Role> roles = channel_roles(header, columns, cohort);
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        const std::string& name = header.names[column];
+        const auto chosen = std::ranges::find(
+            header.names, "image_" + name.substr(std::min<std::size_t>(name.size(), 7)));
+        const bool chooses = (name.starts_with("series_") || name.starts_with("volume_")) &&
+                             chosen != header.names.end() &&
+                             roles[chosen - header.names.begin()] == Role::channel;
+        if (chooses ||
+            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume"},
+                               name) > 0) {
+            roles[column] = Role::field;
+        }
+        roles[column] = name.empty() ? Role::ignored : roles[column];
+    }
+    // A comma becomes a point only where the table leaves no doubt that it is a decimal mark.
+    const auto any_carried = [&](bool Cells::* sign) {
+        std::size_t column = 0;
+        return std::ranges::any_of(columns, [&](const Cells& cells) {
+            return roles[column++] == Role::carried && cells.*sign;
+        });
+    };
+    const bool decimal_commas = delimiter != ',' && any_carried(&Cells::decimal_comma) &&
+                                (delimiter == ';' || !any_carried(&Cells::point_number));
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        if (const Cells& cells = columns[column]; decimal_commas &&
+                                                  roles[column] == Role::carried &&
+                                                  cells.decimal_comma && !cells.other_comma) {
+            roles[column] = Role::carried_decimals;
+        }
+    }
+    return roles;
+}
+
+std::string with_decimal_point(std::string cell) {
+    std::ranges::replace(cell, ',', '.');
+    return cell;
+}
+
+/// In a label or a volume, 1,0 and 0,5 are numbers, but 1,2 is a list.
+std::string as_one_number(const std::string& cell, char delimiter) {
+    const bool decimal = delimiter != ',' && is_comma_number(cell) &&
+                         (cell.starts_with("0,") ||
+                          cell.find_first_not_of('0', cell.find(',') + 1) == std::string::npos);
+    return decimal ? with_decimal_point(cell) : cell;
 }
 
 /// A list is numbers with spaces or punctuation between them, or names with bars.
@@ -98,22 +250,21 @@ Json labels_in(const std::string& cell) {
 }  // namespace
 
 Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder) {
-    io::CsvReader reader(text);
+    const auto is_header = [](const io::CsvRow& row) {
+        return row.cells.size() > 1 && std::ranges::count(row.cells, "id", io::lower_case) > 0;
+    };
+    io::CsvReader reader(text, {is_header, nullptr});
     const Header header = find_header(reader);
     Cohort cohort;
-    std::vector<bool> is_field;
-    for (std::size_t column = 0; column < header.names.size(); ++column) {
-        is_field.push_back(header.is_field(header.names[column]));
-        if (!is_field.back() && !header.names[column].empty()) {
+    CohortBuilder builder(folder);
+    const std::vector<Role> roles =
+        roles_of(header, survey_cells(reader, header, builder), reader.delimiter(), cohort);
+    for (std::size_t column = 0; column < roles.size(); ++column) {
+        if (roles[column] >= Role::carried) {
             cohort.carried_columns.push_back(header.written[column]);
         }
     }
     io::CsvRow row;
-    std::size_t rows = 0;
-    for (io::CsvReader counter = reader; counter.next(row);) {
-        check_case_count(++rows);
-    }
-    CohortBuilder builder(folder);
     const auto add_row = [&] {
         if (row.cells.size() > header.names.size()) {
             throw UsageError("it has more cells than the header; check its delimiters and quotes");
@@ -124,20 +275,21 @@ Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder) 
         for (std::size_t column = 0; column < header.names.size(); ++column) {
             const std::string& name = header.names[column];
             const std::string& cell = row.cells[column];
-            if (!is_field[column] && !name.empty()) {
+            if (roles[column] >= Role::carried) {
                 if (!header.has("mask") && names_an_image(cell)) {
                     throw UsageError(fmt::format(
                         R"(the column "{}" names an image file, and there is no "mask"; rename it, or add an empty "mask" column to analyze whole images)",
                         name));
                 }
-                carried.push_back(with_decimal_point(cell, reader.delimiter()));
-            } else if (name.starts_with("image_")) {
+                carried.push_back(roles[column] == Role::carried_decimals ? with_decimal_point(cell)
+                                                                          : cell);
+            } else if (roles[column] == Role::channel) {
                 entry["images"].push_back({{name.substr(6), cell}});
             } else if (!cell.empty() && name == "label") {
-                entry[name] = labels_in(with_decimal_point(cell, reader.delimiter()));
+                entry[name] = labels_in(as_one_number(cell, reader.delimiter()));
             } else if (!cell.empty() && !name.empty()) {
                 entry[name] = name.starts_with("volume")
-                                  ? label_from_text(with_decimal_point(cell, reader.delimiter()))
+                                  ? label_from_text(as_one_number(cell, reader.delimiter()))
                                   : Json(cell);
             }
         }

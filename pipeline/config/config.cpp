@@ -167,7 +167,7 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
         throw UsageError(
             "\"output\" is needed; set it to a folder for the results, or give --output");
     }
-    config.output = folder / values["output"].get<std::string>();
+    config.output = path_from(folder, values["output"]);
     config.backend = values.choice_or_word<Backend>("backend");
     config.threads = values["threads"];
     config.devices = values.one_or_more("device");

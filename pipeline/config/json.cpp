@@ -127,12 +127,12 @@ Json parse_json(std::string_view text) {
     return root;
 }
 
-Json read_record(const std::filesystem::path& path) {
+Json read_record(const std::filesystem::path& path, const Json::parser_callback_t& keeps) {
     std::error_code absent;
     if (!std::filesystem::is_regular_file(path, absent)) {
         return nullptr;
     }
-    Json record = Json::parse(std::ifstream(path), nullptr, /*allow_exceptions=*/false);
+    Json record = Json::parse(std::ifstream(path), keeps, /*allow_exceptions=*/false);
     return record.is_object() ? record : Json();
 }
 

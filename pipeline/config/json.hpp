@@ -20,7 +20,7 @@ inline constexpr int max_config_nesting = 32;
 Json parse_json(std::string_view text);
 
 /// A file that chasm wrote; null if it is absent or damaged.
-Json read_record(const std::filesystem::path& path);
+Json read_record(const std::filesystem::path& path, const Json::parser_callback_t& keeps = nullptr);
 
 /// Indented, with any bytes that are not UTF-8 replaced.
 std::string pretty(const Json& value);

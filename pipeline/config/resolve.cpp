@@ -1,7 +1,6 @@
 #include "pipeline/config/resolve.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -22,20 +21,37 @@ const Key* first_key_in(const std::string& path) {
     return found == config_keys().end() ? nullptr : &*found;
 }
 
-std::string nearest_key(const std::string& path) {
-    const auto last_part = [](const std::string& dotted) {
-        return dotted.substr(dotted.rfind('.') + 1);
-    };
-    std::set<std::string> known{"cases", "channels"};
-    for (const Key& key : config_keys()) {
-        // The right name in the wrong section.
-        if (last_part(key.path) == last_part(path)) {
-            return key.path;
-        }
-        known.insert({key.path, key.path.substr(0, key.path.rfind('.')),
-                      key.path.substr(0, key.path.find('.'))});
+/// The remedy for an unknown key.
+std::string advice_for(const std::string& path) {
+    std::string section = path.substr(0, path.rfind('.') + 1);
+    while (!section.empty() && first_key_in(section.substr(0, section.size() - 1)) == nullptr) {
+        section.erase(section.size() < 2 ? 0 : section.rfind('.', section.size() - 2) + 1);
     }
-    return io::most_similar(path, std::vector(known.begin(), known.end()));
+    const std::string name =
+        path.substr(section.size(), path.find('.', section.size()) - section.size());
+    std::set<std::string> known =
+        section.empty() ? std::set<std::string>{"cases", "channels"} : std::set<std::string>{};
+    std::string elsewhere;
+    for (const Key& key : config_keys()) {
+        if (key.path.starts_with(section)) {
+            known.insert(key.path.substr(section.size(),
+                                         key.path.find('.', section.size()) - section.size()));
+        }
+        elsewhere =
+            elsewhere.empty() && ("." + key.path).ends_with("." + path.substr(section.size()))
+                ? key.path
+                : elsewhere;
+    }
+    // In another section, such a word names another thing.
+    constexpr std::array general{"method",   "mode",    "start", "end",   "decay",    "count",
+                                 "distance", "weights", "init",  "range", "features", "repeats"};
+    return !elsewhere.empty() && (section.empty() || std::ranges::count(general, name) == 0)
+               ? fmt::format(R"(did you mean "{}"?)", elsewhere)
+               : io::suggestion(name, std::vector(known.begin(), known.end()), section);
+}
+
+UsageError unknown_key(const std::string& path) {
+    return UsageError{fmt::format(R"(unknown key "{:.200}"; {})", path, advice_for(path))};
 }
 
 /// Among many names, the one that is wrong is hard to spot.
@@ -49,12 +65,9 @@ void check_names(const Key& key, const Json& value) {
     }
     for (const Json& item : value) {
         if (known.size() > 10 && item.is_string() && !known.contains(item.get<std::string>())) {
-            throw UsageError(
-                fmt::format(R"("{}" has the unknown name {}; did you mean "{}"? The names are {})",
-                            key.path, brief(item),
-                            io::most_similar(item.get<std::string>().substr(0, 100),
-                                             std::vector(known.begin(), known.end())),
-                            fmt::join(known, ", ")));
+            throw UsageError(fmt::format(
+                R"("{}" has the unknown name {}; {})", key.path, brief(item),
+                io::suggestion(item.get<std::string>(), std::vector(known.begin(), known.end()))));
         }
     }
 }
@@ -108,8 +121,7 @@ void assign(const std::string& path, const Json& value, Json& resolved) {
         }
         problems.throw_if_any<UsageError>();
     } else {
-        throw UsageError(
-            fmt::format(R"(unknown key "{:.200}"; did you mean "{}"?)", path, nearest_key(path)));
+        throw unknown_key(path);
     }
 }
 
@@ -201,6 +213,9 @@ Json resolve_channel(const Json& resolved, const Json& changes) {
     }
     for (const auto& [path, value] : changes.items()) {
         if (!own.contains(path.substr(0, path.find('.')))) {
+            if (find_key(path) == nullptr && first_key_in(path) == nullptr) {
+                throw unknown_key(path);
+            }
             throw UsageError(fmt::format(
                 R"("{:.200}" is the same for all channels; only "features" and the "preprocess" and "haralick" keys can differ)",
                 path));

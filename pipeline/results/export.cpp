@@ -59,9 +59,8 @@ std::vector<int> Exporter::columns_among(const std::vector<std::string>& names) 
     for (const std::string& name : request.features) {
         columns.push_back(static_cast<int>(std::ranges::find(names, name) - names.begin()));
         if (columns.back() == std::ssize(names)) {
-            throw UsageError(fmt::format(R"({} has no feature "{}"; did you mean "{}"?)",
-                                         request.artifact.string(), name,
-                                         io::most_similar(name, names)));
+            throw UsageError(fmt::format(R"({} has no feature "{}"; {})", request.artifact.string(),
+                                         name, io::suggestion(name, names)));
         }
     }
     return columns;
@@ -69,14 +68,9 @@ std::vector<int> Exporter::columns_among(const std::vector<std::string>& names) 
 
 void Exporter::write_table(const std::string& name,
                            const std::function<void(std::ostream&)>& fill) {
-    io::AtomicFile target(file(name));
-    std::ofstream stream(target.temporary(), std::ios::binary);
-    fill(stream);
-    stream << '\n';
-    stream.close();
-    if (!stream) {
-        io::throw_write_error(target.path());
-    }
+    io::StreamedFile target(file(name));
+    fill(target.stream);
+    target.stream << '\n';
     target.commit();
 }
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "habitat/on_grid.hpp"
 #include "io/csv.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/console.hpp"
@@ -65,7 +64,7 @@ void export_features(Exporter& exporter, Kind kind) {
     const FeatureReader reader(request.artifact, kind);
     const FeatureLayout& layout = reader.layout();
     const std::vector<int> columns = exporter.columns_among(layout.names);
-    const Grid& grid = request.working_grid ? layout.grid : layout.input_grid;
+    const habitat::Overlay overlay = exporter.onto_wanted_grid(reader.overlay());
     std::string windows = "map,black,white";
     for (int direction = 0; direction < std::max(static_cast<int>(layout.steps.size()), 1);
          ++direction) {
@@ -77,14 +76,13 @@ void export_features(Exporter& exporter, Kind kind) {
             const std::string stem = layout.names[column] + direction_suffix(layout, direction);
             const Volume<float> part =
                 std::move(reader.read_maps(direction, layout.picture, {column}).front());
-            const Volume<float> map =
-                habitat::on_grid(grid, layout.grid, layout.picture, part, NAN);
+            const Volume<float> map = overlay.of(part, NAN);
             if (request.format == ExportFormat::png) {
                 const report::Window window = report::window_for(part.values(), 0);
                 write_slices(exporter, stem, map, window);
                 windows += fmt::format("\n{},{},{}", io::csv_cell(stem), window.low, window.high);
             } else {
-                io::write_image(exporter.volume_file(stem), grid, map.values());
+                exporter.write_volume(stem, overlay.input_grid, map);
             }
         }
     }

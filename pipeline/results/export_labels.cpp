@@ -88,8 +88,9 @@ void export_labels(Exporter& exporter) {
     }
     const HabitatReader reader(request.artifact);
     const Grid& working = reader.grid();
-    const Grid grid = request.working_grid ? working : reader.artifact().read_grid("/input_grid");
-    const Volume<std::uint8_t> own_labels = reader.read_labels({{}, working.size});
+    const habitat::Overlay overlay = exporter.onto_wanted_grid(reader.overlay({{}, working.size}));
+    const Grid& grid = overlay.input_grid;
+    const Volume<std::uint8_t>& own_labels = overlay.region;
     const auto voxels = reader.artifact().file().read<std::int64_t>("/voxel_index");
     const auto units = reader.artifact().file().read<std::int32_t>("/bmu");
     reader.artifact().require(!voxels.empty() && units.size() == voxels.size() &&
@@ -107,26 +108,24 @@ void export_labels(Exporter& exporter) {
         });
         return;
     }
-    const auto labels =
-        habitat::on_grid<std::uint8_t>(grid, working, own_labels.box(), own_labels, 0);
+    const auto labels = overlay.of<std::uint8_t>(own_labels, 0);
     if (request.format == ExportFormat::png) {
         const Volume<float> image = image_beside(reader, grid);
         write_color_slices(exporter, "habitats", labels, nullptr);
         write_color_slices(exporter, "overlay", labels, &image);
         return;
     }
-    io::write_image(exporter.volume_file("habitats"), grid, labels.values());
+    exporter.write_volume("habitats", grid, labels);
     if (request.format == ExportFormat::nrrd) {
-        io::write_image(exporter.file("habitats.seg.nrrd"), grid, labels.values(),
-                        slicer_fields(labels, reader.description().whole.habitats.size()));
+        io::write_image(
+            exporter.file("habitats.seg.nrrd"), grid, labels.values(),
+            {.nrrd = slicer_fields(labels, reader.description().whole.habitats.size())});
     }
     Volume<std::int32_t> unit_map(working.size, -1);
     for (std::size_t row = 0; row < voxels.size(); ++row) {
         unit_map.values()[voxels[row]] = units[row];
     }
-    io::write_image<std::int32_t>(
-        exporter.volume_file("bmu"), grid,
-        habitat::on_grid(grid, working, unit_map.box(), unit_map, -1).values());
+    exporter.write_volume("bmu", grid, overlay.of(unit_map, -1));
 }
 
 }  // namespace chasm::pipeline

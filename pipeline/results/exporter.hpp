@@ -2,7 +2,9 @@
 
 #include <fstream>
 
+#include "io/image_writer.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
+#include "pipeline/record.hpp"
 #include "pipeline/results/export.hpp"
 
 namespace chasm::pipeline {
@@ -14,9 +16,21 @@ struct Exporter {
 
     /// The path for a new file.
     std::filesystem::path file(const std::string& name);
-    /// With the extension of the volume format asked for.
-    std::filesystem::path volume_file(const std::string& stem) {
-        return file(stem + (request.format == ExportFormat::nrrd ? ".nrrd" : ".nii.gz"));
+    /// Writes it in the volume format asked for.
+    template <class T>
+    void write_volume(const std::string& stem, const Grid& grid, const Volume<T>& volume) {
+        io::write_image(
+            file(stem + (request.format == ExportFormat::nrrd ? ".nrrd" : ".nii.gz")), grid,
+            volume.values(),
+            {request.working_grid ? io::NiftiForms{} : forms_in(request.artifact.parent_path())});
+    }
+    /// Onto the grid asked for.
+    habitat::Overlay onto_wanted_grid(habitat::Overlay overlay) const {
+        if (request.working_grid) {
+            overlay.input_grid = overlay.grid;
+            overlay.input_region = {};
+        }
+        return overlay;
     }
     /// The places of the chosen features among `names`. Throws UsageError for an unknown one.
     std::vector<int> columns_among(const std::vector<std::string>& names) const;

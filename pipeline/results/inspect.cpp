@@ -13,6 +13,9 @@
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/results/lineage.hpp"
+#include "pipeline/results/results.hpp"
+#include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -187,6 +190,36 @@ void compare_with_record(Json& artifacts, const Json& record, const std::filesys
     std::ranges::transform(expected, std::back_inserter(artifacts), inspect_artifact);
 }
 
+StaleFiles stale_files(const Json& study, const std::filesystem::path& folder) {
+    std::set<std::filesystem::path> intact;
+    for (const Json& facts : study["artifacts"]) {
+        const std::filesystem::path path = facts["path"].get<std::string>();
+        if (facts["intact"] == true && facts["kind"] == path.stem().string()) {
+            intact.insert(path);
+        }
+    }
+    std::optional<Record> record;
+    try {
+        record = record_from(study["run"]);
+    } catch (const Json::exception&) {
+        return stale_artifacts(folder, std::nullopt, intact);
+    }
+    StaleFiles stale = stale_artifacts(folder, record, intact);
+    for (auto& [id, status] : record->cases) {
+        status.state = status.state == State::failed ? State::failed : State::done;
+    }
+    const std::vector<std::filesystem::path> files = files_behind_labels(*record, folder);
+    const bool current = !files.empty() && std::ranges::all_of(files, [&](const auto& file) {
+        return intact.contains(file) && !stale.contains(file);
+    });
+    if (current) {
+        const Quiet quiet;
+        judge_stored_labels(*record, folder);
+    }
+    stale.merge(stale_summaries(folder, current ? &*record : nullptr));
+    return stale;
+}
+
 }  // namespace
 
 Json inspect(const std::filesystem::path& path) {
@@ -199,12 +232,8 @@ Json inspect(const std::filesystem::path& path) {
                {"intact", true},
                {"artifacts", Json::array()},
                {"run", read_record(path / "run.json")}};
-    std::vector<std::filesystem::path> folders{path};
-    std::error_code no_cases;
-    for (const auto& entry : std::filesystem::directory_iterator(path / "cases", no_cases)) {
-        folders.push_back(entry.path());
-    }
-    std::sort(folders.begin() + 1, folders.end());
+    std::vector<std::filesystem::path> folders = case_folders(path);
+    folders.insert(folders.begin(), path);
     for (const std::filesystem::path& folder : folders) {
         for (const Kind kind :
              {Kind::directions, Kind::features, Kind::som, Kind::model, Kind::habitats}) {
@@ -221,6 +250,10 @@ Json inspect(const std::filesystem::path& path) {
         throw Error(fmt::format(
             "{} holds no results of chasm; name a study's output folder, or an artifact",
             path.string()));
+    }
+    study["stale"] = Json::array();
+    for (const auto& [file, reason] : stale_files(study, path)) {
+        study["stale"].push_back({{"path", file.string()}, {"reason", reason}});
     }
     study["intact"] = std::ranges::all_of(
         study["artifacts"], [](const Json& facts) { return facts["intact"] == true; });
@@ -241,6 +274,10 @@ std::string inspection_text(const Json& inspection) {
     }
     for (const Json& facts : inspection["artifacts"]) {
         text += artifact_line(facts);
+    }
+    for (const Json& file : inspection["stale"]) {
+        text += fmt::format("{}: STALE: {}\n", file["path"].get<std::string>(),
+                            file["reason"].get<std::string>());
     }
     return text;
 }

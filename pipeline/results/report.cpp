@@ -10,7 +10,6 @@
 #include "pipeline/console.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
-#include "pipeline/study/output_folder.hpp"
 #include "report/page.hpp"
 
 namespace chasm::pipeline {
@@ -133,20 +132,24 @@ Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
 }
 
 Json case_numbers(const std::filesystem::path& folder) {
-    const habitat::Description description = HabitatReader(folder / "habitats.h5").description();
+    std::int64_t lesions = 0;
+    const habitat::Description description =
+        HabitatReader(folder / "habitats.h5").description([&](const auto& /*lesion*/) {
+            ++lesions;
+        });
     Json numbers = to_json(description.whole);
     numbers.erase("faces");
     numbers.erase("region_features");
     for (Json& habitat : numbers["habitats"]) {
         habitat.erase("region_features");
     }
-    numbers.update({{"lesions", description.lesions.size()}, {"spacing", description.spacing}});
+    numbers.update({{"lesions", lesions}, {"spacing", description.spacing}});
     return numbers;
 }
 
-Json current_stability(const Record& record, const std::filesystem::path& output) {
+Json current_stability(const std::filesystem::path& output, const std::string& digest) {
     Json stability = read_record(output / "stability/summary.json");
-    if (stability.is_null() || stability["study"] != labels_digest(record, output)) {
+    if (stability.is_null() || stability["study"] != digest) {
         return nullptr;
     }
     for (Json& kind : stability["perturbations"]) {
@@ -157,24 +160,69 @@ Json current_stability(const Record& record, const std::filesystem::path& output
     return stability;
 }
 
-}  // namespace
+/// Takes the folders out of the paths in messages, since a report gets shared.
+class PathHider {
+public:
+    PathHider(const Record& record, const std::filesystem::path& output) {
+        const auto add = [&](const std::filesystem::path& path) {
+            folders_.insert(
+                (path.has_filename() ? path : path.parent_path()).parent_path().string() + "/");
+        };
+        add(output / "cases");
+        for (const auto& [id, status] : record.cases) {
+            for (const auto& [role, file] : status.inputs) {
+                add(file.path);
+            }
+        }
+    }
 
-void write_report(const Record& record, const std::filesystem::path& output) {
-    Job job("report");
+    std::string operator()(std::string text) const {
+        for (std::size_t start = 0; start < text.size(); ++start) {
+            if (start > 0 &&
+                std::string_view(" (\n\"'").find(text[start - 1]) == std::string::npos) {
+                continue;
+            }
+            // Any other absolute path is taken to end at a space.
+            std::size_t length =
+                text[start] == '/' ? text.rfind('/', text.find(' ', start)) + 1 - start : 0;
+            for (std::size_t end = text.find('/', start); end != std::string::npos;
+                 end = text.find('/', end + 1)) {
+                length = folders_.contains(text.substr(start, end + 1 - start))
+                             ? std::max(length, end + 1 - start)
+                             : length;
+            }
+            text.erase(start, length > 1 ? length : 0);
+        }
+        return text;
+    }
+
+private:
+    std::set<std::string> folders_;
+};
+
+constexpr std::string_view digest_opening = R"({"labels_digest":")";
+
+/// All but the cases.
+Json study_data(const Record& record, const std::filesystem::path& output,
+                const std::string& digest) {
     const std::vector<std::string> ids = record.labelled_ids();
-    Json config = record.config;
-    config.erase("cases");
-    config.erase("output");
-    const bool per_case = config.at("study").at("design") == "per_case";
-    std::vector<std::string> warnings = record.warnings;
-    warnings.resize(std::min(warnings.size(), max_listed_cases));
+    Json config;
+    for (const auto& [key, value] : record.config.items()) {
+        if (key != "cases" && key != "output") {
+            config[key] = value;
+        }
+    }
+    const PathHider shareable(record, output);
+    std::vector<std::string> warnings(std::min(record.warnings.size(), max_listed_cases));
+    std::ranges::transform(std::span(record.warnings).first(warnings.size()), warnings.begin(),
+                           std::cref(shareable));
     Json data{{"version", record.version},
               {"config", config},
               {"applied", !record.model.empty()},
               {"warnings", warnings},
               {"failed", Json::array()},
               {"labelled", ids.size()},
-              {"stability", current_stability(record, output)},
+              {"stability", current_stability(output, digest)},
               {"feature_names",
                FeatureReader(output / "cases" / ids.front() / "features.h5", Kind::features)
                    .layout()
@@ -189,34 +237,65 @@ void write_report(const Record& record, const std::filesystem::path& output) {
     }
     for (const auto& [id, status] : record.cases) {
         if (!status.error.empty() && data["failed"].size() < max_listed_cases) {
-            data["failed"].push_back({{"id", id}, {"error", status.error}});
+            data["failed"].push_back({{"id", id}, {"error", shareable(status.error)}});
         }
     }
-    if (!per_case) {
+    if (!record.per_case()) {
         data["model"] = model_figures(output / "model.h5", model_bytes);
     }
-    const auto pictured = static_cast<std::int64_t>(std::min(ids.size(), max_pictured_cases));
-    for (std::int64_t index = 0;
-         index < static_cast<std::int64_t>(std::min(ids.size(), max_listed_cases)); ++index) {
-        const std::filesystem::path folder = output / "cases" / ids[index];
-        Json& entry = data["cases"][index] = case_numbers(folder);
-        entry["id"] = ids[index];
-        if (index < pictured) {
-            // Past this, more slices of one case only make the page slow to write and to open.
-            entry["pictures"] =
-                case_pictures(folder, config["haralick"].at("plane"),
-                              std::min<std::int64_t>(picture_bytes / pictured, 8 << 20));
-        }
-        if (index < pictured && per_case) {
-            entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured);
-        }
-        job.advance(static_cast<double>(index + 1) / static_cast<double>(ids.size()));
+    return data;
+}
+
+Json case_data(const Record& record, const std::filesystem::path& folder,
+               std::int64_t pictured_cases) {
+    Json entry = case_numbers(folder);
+    entry["id"] = folder.filename().string();
+    if (pictured_cases > 0) {
+        // Past this, more slices of one case only make the page slow to write and to open.
+        entry["pictures"] =
+            case_pictures(folder, record.config.at("haralick").at("plane"),
+                          std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
     }
-    // The pictures are most of a large study's memory, so each copy goes once the next is made.
-    std::string page = std::exchange(data, {}).dump(-1, ' ', false, Json::error_handler_t::replace);
-    page = report::page(page);
-    write_if_changed(output / "report.html", page);
-    job.finish(fmt::format("{:.1f} MB", static_cast<double>(page.size()) / 1e6));
+    if (pictured_cases > 0 && record.per_case()) {
+        entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);
+    }
+    return entry;
+}
+
+}  // namespace
+
+std::string labels_digest_in(const std::filesystem::path& report) {
+    std::string opening(1 << 20, '\0');
+    std::ifstream(report, std::ios::binary).read(opening.data(), std::ssize(opening));
+    const std::size_t start = opening.find(digest_opening);
+    return start == std::string::npos ? "" : opening.substr(start + digest_opening.size(), 64);
+}
+
+void write_report(const Record& record, const std::filesystem::path& output) {
+    Job job("report");
+    const std::vector<std::string> ids = record.labelled_ids();
+    const std::string digest = labels_digest(record, output);
+    const auto text_of = [](const Json& value) {
+        return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    };
+    io::StreamedFile file(output / "report.html");
+    // Case by case, since all pictures at once would be most of a large study's memory.
+    report::write_page(file.stream, [&](const report::AddData& add) {
+        add(fmt::format(R"({}{}","cases":[)", digest_opening, digest));
+        const std::size_t listed = std::min(ids.size(), max_listed_cases);
+        const auto pictured = static_cast<std::int64_t>(std::min(ids.size(), max_pictured_cases));
+        for (std::size_t index = 0; index < listed; ++index) {
+            add(index > 0 ? "," : "");
+            add(text_of(case_data(record, output / "cases" / ids[index],
+                                  index < max_pictured_cases ? pictured : 0)));
+            job.advance(static_cast<double>(index + 1) / static_cast<double>(listed));
+        }
+        add("],");
+        add(text_of(study_data(record, output, digest)).substr(1));
+    });
+    const auto bytes = static_cast<double>(file.stream.tellp());
+    file.commit();
+    job.finish(fmt::format("{:.1f} MB", bytes / 1e6));
 }
 
 }  // namespace chasm::pipeline

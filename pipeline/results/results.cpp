@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "pipeline/artifacts/examine.hpp"
+#include "pipeline/results/lineage.hpp"
+#include "pipeline/study/judge.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
@@ -16,36 +20,66 @@ std::string labels_digest(const Record& record, const std::filesystem::path& out
     return digest_of(fingerprints);
 }
 
+void judge_stored_labels(Record& record, const std::filesystem::path& output) {
+    std::optional<StoredModel> model;
+    for (auto& [id, status] : record.cases) {
+        const std::filesystem::path folder = output / "cases" / id;
+        if (status.state == State::done && !status.tally) {
+            if (record.per_case() || !model) {
+                model = read_model((record.per_case() ? folder : output) / "model.h5");
+            }
+            judge_case(record, id, folder, *model,
+                       ArtifactReader(folder / "features.h5", Kind::features).fingerprint());
+        }
+    }
+    if (model && !record.per_case()) {
+        judge_cohort(record, *model);
+    }
+}
+
+std::vector<std::filesystem::path> files_behind_labels(const Record& record,
+                                                       const std::filesystem::path& output) {
+    std::vector<std::filesystem::path> files;
+    for (const auto& [id, status] : record.cases) {
+        const std::filesystem::path folder = output / "cases" / id;
+        if (status.state == State::done) {
+            if (record.per_case() || files.empty()) {
+                files.push_back((record.per_case() ? folder : output) / "model.h5");
+            }
+            files.insert(files.end(), {folder / "features.h5", folder / "habitats.h5"});
+        }
+    }
+    return files;
+}
+
 void rewrite_results(const std::filesystem::path& output) try {
-    if (!read_record(output / "run.json").contains("chasm_version")) {
+    if (!read_record_head(output / "run.json").contains("chasm_version")) {
         throw Error(fmt::format("{} has no readable run.json; name the output folder of chasm run",
                                 output.string()));
     }
     const io::FolderLock lock = lock_folder(output, io::Access::exclusive);
-    const Record record = record_from(read_record(output / "run.json"));
-    if (record.labelled_ids().empty()) {
-        throw Error(fmt::format("the last run in {} labelled no case; finish it with chasm run",
-                                output.string()));
+    std::optional<Record> record = record_from(read_record(output / "run.json"));
+    const std::string command = record->model.empty() ? "chasm run" : "chasm apply";
+    const std::vector<std::filesystem::path> files = files_behind_labels(*record, output);
+    const auto missing = std::ranges::find_if(
+        files, [](const auto& file) { return !std::filesystem::exists(file); });
+    if (files.empty() || missing != files.end()) {
+        throw Error(fmt::format(
+            "{}; finish the study with {}",
+            files.empty() ? fmt::format("the last run in {} labelled no case", output.string())
+                          : missing->string() + " does not exist",
+            command));
     }
-    const bool per_case = record.config.at("study").at("design") == "per_case";
-    for (const std::string& id : record.labelled_ids()) {
-        const std::filesystem::path folder = output / "cases" / id;
-        const std::filesystem::path model = (per_case ? folder : output) / "model.h5";
-        for (const std::filesystem::path& path :
-             {folder / "features.h5", folder / "habitats.h5", model}) {
-            require_intact(path);
-        }
-        const std::string inputs =
-            digest_of({ArtifactReader(model, Kind::model).fingerprint(),
-                       ArtifactReader(folder / "features.h5", Kind::features).fingerprint()});
-        if (ArtifactReader(folder / "habitats.h5", Kind::habitats).provenance().inputs != inputs) {
-            throw Error(
-                fmt::format("the labels in {} are older than its features or the model; bring them "
-                            "up to date with chasm run",
-                            folder.string()));
+    std::ranges::for_each(files, require_intact);
+    const StaleFiles stale = stale_artifacts(output, record, {files.begin(), files.end()});
+    for (const std::filesystem::path& file : files | std::views::reverse) {
+        if (stale.contains(file)) {
+            throw Error(fmt::format("{} is stale: {}; bring it up to date with {}", file.string(),
+                                    stale.at(file), command));
         }
     }
-    write_results(record, output);
+    judge_stored_labels(*record, output);
+    write_results(*record, output);
 } catch (const Json::exception&) {
     throw Error(fmt::format("{} is damaged; write it again with chasm run",
                             (output / "run.json").string()));

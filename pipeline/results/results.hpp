@@ -3,6 +3,7 @@
 // The report stage. It needs nothing but the record of run.json and the artifacts.
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,12 @@ std::string labels_digest(const Record& record, const std::filesystem::path& out
 /// Writes habitats.csv and lesions.csv.
 void write_tables(const Record& record, const std::filesystem::path& output);
 
+/// The names of those whose rows, in the columns that they have, are not what it would write.
+std::set<std::string> differing_tables(const Record& record, const std::filesystem::path& output);
+
+/// Of the labels that a report shows; empty if it does not say.
+std::string labels_digest_in(const std::filesystem::path& report);
+
 /// Writes report.html.
 void write_report(const Record& record, const std::filesystem::path& output);
 
@@ -23,6 +30,14 @@ inline void write_results(const Record& record, const std::filesystem::path& out
     write_tables(record, output);
     write_report(record, output);
 }
+
+/// The models, features and labels of the cases that are done.
+std::vector<std::filesystem::path> files_behind_labels(const Record& record,
+                                                       const std::filesystem::path& output);
+
+/// Adds what a run that ended before the labels left out of its record. Those files must be
+/// current.
+void judge_stored_labels(Record& record, const std::filesystem::path& output);
 
 /// Checks the artifacts of an earlier run, and writes its tables and report again.
 void rewrite_results(const std::filesystem::path& output);

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include <fstream>
 #include <set>
+#include <sstream>
 
 #include "haralick/features.hpp"
 #include "io/csv.hpp"
-#include "io/image_file.hpp"
+#include "io/text.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
@@ -80,14 +80,14 @@ void add_region_cells(const habitat::RegionSummary& whole, const TableShape& sha
     }
 }
 
-/// Writes rows as they come, and leaves an equal earlier file alone.
-class TableFile {
+/// Writes rows as they come.
+class TableWriter {
 public:
-    TableFile(const std::filesystem::path& path, std::vector<std::string> carried)
-        : file_(path), stream_(file_.temporary(), std::ios::binary), carried_(std::move(carried)) {}
+    TableWriter(std::ostream& stream, std::vector<std::string> carried)
+        : stream_(stream), carried_(std::move(carried)) {}
 
     void add(Cells keys, const std::vector<std::string>& carried, const Cells& values) {
-        if (stream_.tellp() == 0) {
+        if (!std::exchange(has_header_, true)) {
             write_header(keys, values);
         }
         for (const std::string& cell : carried) {
@@ -104,17 +104,6 @@ public:
         stream_ << '\n';
     }
 
-    void commit() {
-        stream_.close();
-        if (!stream_) {
-            io::throw_write_error(file_.path());
-        }
-        if (!std::filesystem::exists(file_.path()) ||
-            io::sha256_of_file(file_.path()) != io::sha256_of_file(file_.temporary())) {
-            file_.commit();
-        }
-    }
-
 private:
     void write_header(const Cells& keys, const Cells& values) {
         std::set<std::string> ours{"lesion"};
@@ -124,8 +113,8 @@ private:
         for (const auto& cell : keys) {
             stream_ << (&cell == keys.data() ? "" : ",") << cell.first;
         }
-        for (const std::string& name : carried_) {
-            stream_ << ',' << io::csv_cell(ours.contains(name) ? "input_" + name : name);
+        for (const std::string& name : io::names_beside(ours, carried_)) {
+            stream_ << ',' << io::csv_cell(name);
         }
         for (const auto& cell : values) {
             stream_ << ',' << cell.first;
@@ -133,14 +122,46 @@ private:
         stream_ << '\n';
     }
 
-    io::AtomicFile file_;
-    std::ofstream stream_;
+    std::ostream& stream_;
     std::vector<std::string> carried_;
+    bool has_header_ = false;
 };
 
-}  // namespace
+/// Later versions add columns, and so may users.
+bool has_same_cells(const std::filesystem::path& path, const std::string& wanted) try {
+    const std::string text = io::read_text(path, 1 << 20);
+    io::CsvReader stored(text, ',');
+    io::CsvReader fresh(wanted, ',');
+    io::CsvRow own;
+    io::CsvRow other;
+    if (!stored.next(own) || !fresh.next(other) || own.cells.front() != "id") {
+        return false;
+    }
+    std::vector<std::pair<std::size_t, std::size_t>> shared;
+    for (std::size_t column = 0; column < own.cells.size(); ++column) {
+        if (const auto found = std::ranges::find(other.cells, own.cells[column]);
+            found != other.cells.end()) {
+            shared.emplace_back(column, found - other.cells.begin());
+        }
+    }
+    const std::size_t width = std::max(own.cells.size(), other.cells.size());
+    while (fresh.next(other)) {
+        stored.next(own);
+        own.cells.resize(width);
+        other.cells.resize(width);
+        if (std::ranges::any_of(shared, [&](const auto& pair) {
+                return own.cells[pair.first] != other.cells[pair.second];
+            })) {
+            return false;
+        }
+    }
+    return !stored.next(own);
+} catch (const Error&) {
+    return false;
+}
 
-void write_tables(const Record& record, const std::filesystem::path& output) {
+void fill_tables(const Record& record, const std::filesystem::path& output, std::ostream& case_rows,
+                 std::ostream& lesion_rows) {
     const std::vector<std::string> ids = record.labelled_ids();
     TableShape shape;
     for (const std::string& id : ids) {
@@ -150,26 +171,50 @@ void write_tables(const Record& record, const std::filesystem::path& output) {
          record.config.value("channel_order", std::vector<std::string>{""})) {
         shape.prefixes.push_back(channel.empty() ? "" : channel + "__");
     }
-    TableFile cases(output / "habitats.csv", record.carried_columns);
-    TableFile lesions(output / "lesions.csv", record.carried_columns);
+    TableWriter cases(case_rows, record.carried_columns);
+    TableWriter lesions(lesion_rows, record.carried_columns);
     for (const std::string& id : ids) {
         check_interrupt();
-        const habitat::Description description =
-            HabitatReader(output / "cases" / id / "habitats.h5").description();
+        const HabitatReader reader(output / "cases" / id / "habitats.h5");
         const std::vector<std::string>& carried = record.cases.at(id).carried;
-        const double voxel_mm3 =
-            description.spacing[0] * description.spacing[1] * description.spacing[2];
-        Cells cells = descriptor_cells(description.whole, voxel_mm3, shape.habitats);
-        add_region_cells(description.whole, shape, cells);
-        cases.add({{"id", id}}, carried, cells);
+        const std::array<double, 3>& spacing = reader.grid().spacing;
+        const double voxel_mm3 = spacing[0] * spacing[1] * spacing[2];
         int number = 0;
-        for (const habitat::RegionSummary& lesion : description.lesions) {
-            lesions.add({{"id", id}, {"lesion", ++number}}, carried,
-                        descriptor_cells(lesion, voxel_mm3, shape.habitats));
-        }
+        const habitat::RegionSummary whole =
+            reader
+                .description([&](const habitat::RegionSummary& lesion) {
+                    lesions.add({{"id", id}, {"lesion", ++number}}, carried,
+                                descriptor_cells(lesion, voxel_mm3, shape.habitats));
+                })
+                .whole;
+        Cells cells = descriptor_cells(whole, voxel_mm3, shape.habitats);
+        add_region_cells(whole, shape, cells);
+        cases.add({{"id", id}}, carried, cells);
     }
+}
+
+}  // namespace
+
+void write_tables(const Record& record, const std::filesystem::path& output) {
+    io::StreamedFile cases(output / "habitats.csv");
+    io::StreamedFile lesions(output / "lesions.csv");
+    fill_tables(record, output, cases.stream, lesions.stream);
     cases.commit();
     lesions.commit();
+}
+
+std::set<std::string> differing_tables(const Record& record, const std::filesystem::path& output) {
+    std::ostringstream cases;
+    std::ostringstream lesions;
+    fill_tables(record, output, cases, lesions);
+    std::set<std::string> names;
+    for (const auto& [name, rows] :
+         {std::pair{"habitats.csv", &cases}, {"lesions.csv", &lesions}}) {
+        if (!has_same_cells(output / name, rows->str())) {
+            names.emplace(name);
+        }
+    }
+    return names;
 }
 
 }  // namespace chasm::pipeline

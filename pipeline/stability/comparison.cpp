@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "habitat/on_grid.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -78,6 +78,11 @@ void add_slice(const FeatureReader& study, const FeatureReader& repeat, int slic
 }
 
 }  // namespace
+
+double median_of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values.empty() ? NAN : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
 
 Json mean_of(const std::vector<Json>& values) {
     Json mean;
@@ -170,6 +175,28 @@ std::vector<double> Comparison::compare_features(const std::filesystem::path& re
     return iccs;
 }
 
+std::vector<double> Comparison::typical_deviations() const {
+    std::vector<std::vector<double>> deviations;
+    for (const std::string& id : ids_) {
+        const FeatureReader reader = features_in(results_, id);
+        const Mask region = reader.overlay().region;
+        deviations.resize(reader.layout().channels);
+        for (int channel = 0; channel < reader.layout().channels; ++channel) {
+            const Volume<float> values = reader.read_picture(channel, reader.layout().picture);
+            Variances spread;
+            for_each_voxel(region.box(), [&](Index3 at) {
+                if (region[at] != 0) {
+                    spread.add(values[at], values[at]);
+                }
+            });
+            deviations[channel].push_back(std::sqrt(spread.between / spread.count));
+        }
+    }
+    std::vector<double> medians(deviations.size());
+    std::ranges::transform(deviations, medians.begin(), median_of);
+    return medians;
+}
+
 void Comparison::write_agreement(const std::filesystem::path& folder) const {
     for (std::size_t index = 0; index < ids_.size(); ++index) {
         const FeatureReader reader = features_in(results_, ids_[index]);
@@ -183,9 +210,9 @@ void Comparison::write_agreement(const std::filesystem::path& folder) const {
                     static_cast<float>(repeats_);
             }
         });
-        io::write_image<float>(
-            folder / "cases" / ids_[index] / "agreement.nii.gz", layout.input_grid,
-            habitat::on_grid(layout.input_grid, layout.grid, layout.picture, shares, NAN).values());
+        io::write_image<float>(folder / "cases" / ids_[index] / "agreement.nii.gz",
+                               layout.input_grid, reader.overlay().of(shares, NAN).values(),
+                               {forms_in(results_ / "cases" / ids_[index])});
     }
 }
 

@@ -24,6 +24,9 @@ public:
     /// Each feature's ICC(1,1), with a voxel's two values as its two measurements.
     std::vector<double> compare_features(const std::filesystem::path& repeat) const;
 
+    /// For each channel, the median over the cases of its values' deviation in the region.
+    std::vector<double> typical_deviations() const;
+
     /// Writes cases/ID/agreement.nii.gz: each voxel's share of the compared repeats that agree.
     void write_agreement(const std::filesystem::path& folder) const;
 
@@ -42,6 +45,8 @@ private:
     std::vector<std::vector<std::uint16_t>> agreeing_;
     int repeats_ = 0;
 };
+
+double median_of(std::vector<double> values);
 
 /// The mean of equally shaped values, number by number. Nulls and missing entries are passed over.
 Json mean_of(const std::vector<Json>& values);

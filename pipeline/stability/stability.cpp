@@ -29,7 +29,8 @@ struct Scratch {
     Scratch& operator=(const Scratch&) = delete;
 };
 
-std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config& config) {
+std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config& config,
+                                                                   bool trains) {
     const Json& wanted = config.resolved["stability"];
     const std::vector<double> noise =
         wanted["noise"].is_array()
@@ -42,7 +43,7 @@ std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config&
     if (wanted["shift"] > 0) {
         kinds.emplace_back("shift", Perturbation{.shift = wanted["shift"]});
     }
-    if (wanted["resample_cases"] == true && config.design == Design::cohort &&
+    if (trains && wanted["resample_cases"] == true && config.design == Design::cohort &&
         config.cohort.cases.size() > 1) {
         kinds.emplace_back("cases", Perturbation{.resample_cases = true});
     }
@@ -52,8 +53,8 @@ std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config&
     return kinds;
 }
 
-void repeat_study(Config config, const Perturbation& perturbation,
-                  const std::filesystem::path& folder) {
+void repeat_study(Config config, const std::filesystem::path& model,
+                  const Perturbation& perturbation, const std::filesystem::path& folder) {
     const std::filesystem::path results = std::exchange(config.output, folder);
     config.perturbation = perturbation;
     config.keep_directions = false;
@@ -72,7 +73,9 @@ void repeat_study(Config config, const Perturbation& perturbation,
     }
     const Quiet quiet;
     const Outcome outcome = run_study(
-        config, {{perturbation.resample_cases ? Stage::som : Stage::features, Stage::label}});
+        config,
+        {.stages = {perturbation.resample_cases ? Stage::som : Stage::features, Stage::label},
+         .model = model});
     for (const auto& [id, status] : outcome.record.cases) {
         if (status.state == State::failed) {
             throw Error(fmt::format("case {} failed in a perturbed repeat: {}", id, status.error));
@@ -112,8 +115,8 @@ std::string icc_table(const std::vector<std::string>& names, const Json& perturb
     return text + "\n";
 }
 
-Json repeat_with(const Config& config, const std::string& kind, Perturbation perturbation,
-                 Comparison& comparison) {
+Json repeat_with(const Config& config, const std::filesystem::path& model, const std::string& kind,
+                 Perturbation perturbation, Comparison& comparison) {
     const int repeats = config.resolved["stability"]["repeats"];
     std::vector<Json> results;
     Json indices;
@@ -121,7 +124,7 @@ Json repeat_with(const Config& config, const std::string& kind, Perturbation per
         const Job job(fmt::format("{} {} of {}", kind, repeat + 1, repeats));
         const Scratch scratch(config.output);
         perturbation.seed = Random(config.method.som.seed).stream(kind).bits(repeat);
-        repeat_study(config, perturbation, scratch.path);
+        repeat_study(config, model, perturbation, scratch.path);
         Json& result = results.emplace_back(comparison.compare_labels(scratch.path));
         if (!perturbation.resample_cases) {
             result["icc"] = comparison.compare_features(scratch.path);
@@ -131,15 +134,41 @@ Json repeat_with(const Config& config, const std::string& kind, Perturbation per
     }
     Json mean = mean_of(results);
     mean["repeats"] = indices;
+    std::vector<double> own_indices;
+    for (Json& own : mean["cases"]) {
+        if (own["adjusted_rand_index"].is_number()) {
+            own_indices.push_back(own["adjusted_rand_index"]);
+        }
+    }
+    mean["median_adjusted_rand_index"] = median_of(own_indices);
     return mean;
+}
+
+/// One number is in each channel's own unit, so 2 HU is also 2 SUV.
+std::vector<std::string> noise_warnings(const Config& config, const std::vector<double>& noise,
+                                        const std::vector<double>& deviations) {
+    std::vector<std::string> warnings;
+    for (std::size_t channel = 0; channel < noise.size(); ++channel) {
+        const std::string& name = config.method.channels[channel].name;
+        if (noise[channel] > deviations[channel] / 3) {
+            warnings.push_back(fmt::format(
+                "stability.noise is in each image's own unit, such as HU or SUV, and {:g} is much "
+                "for {}, whose values "
+                "deviate by {:.2g} within a region; set it to about {:.1g}{}",
+                noise[channel], name.empty() ? "this image" : "the channel " + name,
+                deviations[channel], deviations[channel] / 10,
+                noise.size() > 1 ? " for that channel, in a list with a number for each" : ""));
+        }
+    }
+    return warnings;
 }
 
 }  // namespace
 
-Stability measure_stability(const Config& config) {
-    perturbations_of(config);
+Stability measure_stability(const Config& config, const std::filesystem::path& model) {
+    perturbations_of(config, model.empty());
     require_own_results(config.output / "stability");
-    const Outcome study = run_study(config, {});
+    const Outcome study = run_study(config, {.stages = {}, .model = model});
     Config sound = config;
     std::erase_if(sound.cohort.cases, [&](const Case& subject) {
         return study.record.cases.at(subject.id).state != State::done;
@@ -159,17 +188,29 @@ Stability measure_stability(const Config& config) {
     }
     Comparison comparison(config.output, ids, config.design == Design::cohort);
     Json summary{{"settings", config.resolved["stability"]},
+                 {"warnings", Json::array()},
+                 {"pooled", config.design == Design::cohort},
                  {"largest_share", mean_of(largest)},
                  {"feature_names", habitat::feature_names(config.method)},
                  {"study", labels_digest(study.record, config.output)}};
     std::vector<Json> overall;
-    for (const auto& [kind, perturbation] : perturbations_of(sound)) {
+    for (const auto& [kind, perturbation] : perturbations_of(sound, model.empty())) {
+        if (!perturbation.noise.empty()) {
+            summary["warnings"] =
+                noise_warnings(config, perturbation.noise, comparison.typical_deviations());
+            std::ranges::for_each(summary["warnings"], [](const Json& text) {
+                say("warning: " + text.get<std::string>());
+            });
+        }
         const Json& result = summary["perturbations"][kind] =
-            repeat_with(sound, kind, perturbation, comparison);
-        overall.push_back(
-            {{"adjusted_rand_index", result["adjusted_rand_index"]}, {"dice", result["dice"]}});
+            repeat_with(sound, model, kind, perturbation, comparison);
+        overall.push_back({{"adjusted_rand_index", result["adjusted_rand_index"]},
+                           {"median_adjusted_rand_index", result["median_adjusted_rand_index"]},
+                           {"dice", result["dice"]}});
     }
     summary.update(mean_of(overall));
+    // Without it, a folder that is left half written counts as stale.
+    std::filesystem::remove(folder / "summary.json");
     comparison.write_agreement(folder);
     io::write_text(folder / "features.csv",
                    icc_table(habitat::feature_names(config.method), summary["perturbations"]));

@@ -12,6 +12,7 @@ struct Stability {
 };
 
 /// Brings the study up to date, repeats it with each kind of perturbation, and writes stability/.
-Stability measure_stability(const Config& config);
+/// With a model, the study and its repeats apply that, and train none.
+Stability measure_stability(const Config& config, const std::filesystem::path& model);
 
 }  // namespace chasm::pipeline

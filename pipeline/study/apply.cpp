@@ -16,9 +16,9 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
         if (stored.contains(pointer) &&
             (given.contains(pointer) || wished[pointer] != key.default_value) &&
             wished[pointer] != stored[pointer]) {
-            throw UsageError(
-                fmt::format(R"("{}" has no effect, since the model was trained with {}; remove it)",
-                            key.path, brief(stored[pointer])));
+            throw UsageError(fmt::format(
+                R"("{}" is {}, which contradicts the model: it was trained with {}; remove the key, or train a model with it)",
+                key.path, brief(wished[pointer]), brief(stored[pointer])));
         }
     }
     const Json channels = stored.value("channels", Json::object());
@@ -28,8 +28,8 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
         for (const auto& [path, value] : changes.items()) {
             if (find_key(path) == nullptr || own.value(pointer_to(path), value) != value) {
                 throw UsageError(fmt::format(
-                    R"("channels.{}.{}" has no effect, since the model was trained otherwise; remove it)",
-                    name, path));
+                    R"("channels.{}.{}" is {}, which contradicts the model: it was trained otherwise; remove the key, or train a model with it)",
+                    name, path, brief(value)));
             }
         }
     }
@@ -79,10 +79,11 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
     stored.erase("channel_order");
     stored.erase("reference");
     for (const char* key :
-         {"output", "backend", "threads", "device", "memory_mb", "region_features"}) {
+         {"output", "backend", "threads", "device", "memory_mb", "region_features", "stability"}) {
         stored[key] = wished[key];
     }
     stored["haralick"]["keep_directions"] = wished["haralick"]["keep_directions"];
+    stored["stability"].erase("resample_cases");
     Json resolved = resolve(stored, {});
     resolved["cases"] = wished.value("cases", Json());
     Config config = settings_from(resolved, folder, channels);

@@ -18,26 +18,83 @@ habitat::Image view_of(const io::Placed<T>& file, const std::filesystem::path& p
     return image;
 }
 
+/// What the headers of the first channel and of another file say about matching them. The UIDs stay
+/// out of the message.
+template <class T>
+void compare_headers(const io::Image& first, const io::Placed<T>& other, habitat::Image& view,
+                     const habitat::Context& context) {
+    if (const std::string& own = other.notes.frame_of_reference;
+        !own.empty() && !first.notes.frame_of_reference.empty() &&
+        own != first.notes.frame_of_reference) {
+        context.warn(fmt::format(
+            "{}: {}, so it may belong to another scan; check the overlay, and register the images "
+            "if they do not match",
+            view.name,
+            other.has_geometry
+                ? "its DICOM frame of reference (Frame of Reference UID) is not the first image's"
+                : "it refers to another DICOM image than the first"));
+    }
+    if (first.notes.bare != other.notes.bare && first.has_geometry &&
+        first.grid.size == other.grid.size) {
+        if (const filters::IndexMap map = filters::map_between(first.grid, other.grid);
+            map.matrix != filters::IndexMap{}.matrix || map.offset != filters::IndexMap{}.offset) {
+            view.has_geometry = false;
+            context.warn(
+                fmt::format("{}: {} header has no geometry, so the two are paired by index; check "
+                            "the overlay, or copy the other's header to it",
+                            view.name, other.notes.bare ? "its" : "the image's"));
+        }
+    }
+}
+
+void warn_about_padding(const habitat::PlacedCase& subject, const habitat::Image& channel,
+                        std::array<double, 2> padding, const habitat::Context& context) {
+    if (padding[0] > padding[1]) {
+        return;
+    }
+    const filters::IndexMap map = in_context(
+        channel.name, [&] { return habitat::map_onto(subject.channels.front(), channel); });
+    std::int64_t padded = 0;
+    for (const Box& chunk : raster_chunks(subject.region.box(), 1 << 18)) {
+        const Volume<double> values = filters::resample(
+            channel.values, map, {subject.region_box.start + chunk.start, chunk.size},
+            filters::Interpolation::nearest, context.threads());
+        for_each_voxel(values.box(), [&](Index3 at) {
+            padded += subject.region[chunk.start + at] != 0 && values[at] >= padding[0] &&
+                              values[at] <= padding[1]
+                          ? 1
+                          : 0;
+        });
+    }
+    if (padded > 0) {
+        context.warn(
+            fmt::format("{}: {} voxels of the region have its PixelPaddingValue, {:g}, and are no "
+                        "tissue; leave them out with a mask, or with preprocess.range",
+                        channel.name, padded, padding[1]));
+    }
+}
+
 }  // namespace
 
 CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context) {
     CaseImages images{std::vector<io::Image>(subject.images.size()), {}};
+    const io::Image& first = images.channels.front();
     habitat::Case views{subject.id, {}};
     Problems problems;
     for (std::size_t channel = 0; channel < subject.images.size(); ++channel) {
         const Source& source = subject.images[channel];
         problems.attempt([&] {
-            images.channels[channel] = io::read_image(source.path, source.choice);
-            views.channels.push_back(view_of(images.channels[channel], source.path, context));
+            const io::Image& image = images.channels[channel] =
+                io::read_image(source.path, source.choice);
+            compare_headers(first, image,
+                            views.channels.emplace_back(view_of(image, source.path, context)),
+                            context);
         });
     }
-    if (subject.mask.empty() && std::ranges::any_of(config.cohort.cases, [](const Case& other) {
-            return !other.mask.empty();
-        })) {
+    if (subject.mask.empty() && config.cohort.has_masks) {
         context.warn("it has no mask though other cases do, so its whole image is the region");
     }
     problems.attempt([&] {
-        const io::Image& first = images.channels.front();
         if (first.values.values().empty()) {
             // Contours cannot be filled without the image, but a missing mask is worth telling now.
             if (!subject.mask.empty()) {
@@ -47,14 +104,20 @@ CaseImages load_case(const Config& config, const Case& subject, const habitat::C
         }
         io::MaskImage mask;
         if (!subject.mask.empty()) {
-            mask = io::read_mask(subject.mask, subject.labels, first.grid);
-            views.mask = view_of(mask, subject.mask, context);
+            mask = io::read_mask(subject.mask, subject.labels, first.grid,
+                                 subject.images.front().choice.volume);
+            compare_headers(first, mask, views.mask.emplace(view_of(mask, subject.mask, context)),
+                            context);
         }
         // The mask is checked even where a further channel cannot be read.
         views.channels.resize(subject.images.size(), views.channels.front());
         images.placed = habitat::place(views, config.method, context);
     });
     problems.throw_if_any<Error>();
+    for (std::size_t channel = 0; channel < images.channels.size(); ++channel) {
+        warn_about_padding(images.placed, images.placed.channels[channel],
+                           images.channels[channel].notes.padding, context);
+    }
     return images;
 }
 

@@ -5,10 +5,17 @@
 
 #include "core/version.hpp"
 #include "io/image_file.hpp"
-#include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/results/lineage.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
+namespace {
+
+std::string role_of(const Source& source) {
+    return source.channel.empty() ? "image" : "image_" + source.channel;
+}
+
+}  // namespace
 
 void CaseWork::open_folder() {
     require_own_files(folder(), {"status.json", "directions.h5", "features.h5", "som.h5",
@@ -16,8 +23,9 @@ void CaseWork::open_folder() {
     if (const std::optional<CaseStatus> earlier = read_status(folder() / "status.json")) {
         status_.inputs = earlier->inputs;
         status_.remembered = earlier->remembered;
+        status_.applied_model = earlier->applied_model;
     } else if (!planner_.dry()) {
-        io::write_text(folder() / "status.json", json_text(status_));
+        save_status();
     }
     opened_ = true;
 }
@@ -55,28 +63,31 @@ void CaseWork::attempt(const std::function<void()>& work) {
         }
         const io::FolderLock lock = lock_folder(folder(), io::Access::exclusive);
         open_and_work();
-        write_if_changed(folder() / "status.json", json_text(status_));
+        save_status();
     });
     // What is kept of a case lies between its freed images, so the heap would grow with each.
     malloc_trim(0);
-    if (failed() && run_.config.cohort.cases.size() > 1) {
+    if (failed() && run_.config.cohort.cases.size() > 1 &&
+        !run_.failures.repeats(subject_.id, status_.error)) {
         say_lines(fmt::format("error: case {}: ", subject_.id), status_.error);
     }
 }
 
+void CaseWork::save_status() {
+    io::write_text(folder() / "status.json", json_text(status_));
+}
+
 std::string CaseWork::describe_sources() {
-    status_.inputs.clear();
-    Json sources{version, static_cast<int>(run_.config.method.mask_interpolation)};
+    const std::map<std::string, InputFile> earlier = std::exchange(status_.inputs, {});
+    Json sources{version, io::reader_revision,
+                 static_cast<int>(run_.config.method.mask_interpolation)};
     Problems problems;
     const auto add = [&](const std::string& role, const std::filesystem::path& path) {
-        problems.attempt([&] {
-            const InputFile file{path.string(), io::sha256_of_source(path)};
-            status_.inputs[role] = file;
-            sources.push_back(file.sha256);
-        });
+        InputFile& file = status_.inputs[role] = {path.string(), ""};
+        problems.attempt([&] { sources.push_back(file.sha256 = io::sha256_of_source(path)); });
     };
     for (const Source& source : subject_.images) {
-        add(source.channel.empty() ? "image" : "image_" + source.channel, source.path);
+        add(role_of(source), source.path);
         sources.push_back({source.choice.series, source.choice.volume.value_or(-1)});
     }
     if (!subject_.mask.empty()) {
@@ -86,18 +97,47 @@ std::string CaseWork::describe_sources() {
         sources.push_back({label.is_number, label.text});
     }
     problems.throw_if_any<Error>();
+    if (const auto found = earlier.find(role_of(subject_.images.front())); found != earlier.end()) {
+        warn_of_another_image(found->second);
+    }
+    status_.remembered.image_path =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(subject_.images.front().path));
     return digest_of({pretty(sources)});
+}
+
+void CaseWork::warn_of_another_image(const InputFile& earlier) const {
+    const InputFile& now = status_.inputs.at(role_of(subject_.images.front()));
+    const std::string& known = status_.remembered.image_path;
+    const std::string& path = known.empty() ? earlier.path : known;
+    std::error_code absent;
+    if (earlier.sha256 != now.sha256 && !std::filesystem::equivalent(path, now.path, absent) &&
+        std::filesystem::exists(Run::artifact_path(folder(), Kind::features))) {
+        // It is about this run and not its results, so it stays out of the record.
+        say(
+            fmt::format("warning: case {}: the results of another image, {}, {} replaced by those "
+                        "of {}; to keep both, give each its own id or --output",
+                        subject_.id, path, planner_.dry() ? "would be" : "are", now.path));
+    }
+}
+
+std::string CaseWork::warnings_key(const Provenance& provenance) const {
+    std::vector<std::string> parts{status_.remembered.sources, provenance.fingerprint(),
+                                   run_.config.cohort.has_masks ? "masks" : ""};
+    for (const auto& [role, file] : status_.inputs) {
+        parts.push_back(file.path);
+    }
+    return digest_of(parts);
 }
 
 Provenance CaseWork::update_first_artifact() {
     Remembered& remembered = status_.remembered;
     std::optional<CaseImages> images;
-    std::vector<std::string> warnings;
     const auto load = [&] {
         run_.clock.time_io([&] {
-            Listener listener([&](const std::string& text) { warnings.push_back(text); });
+            Listener listener = run_.listener(&subject_);
             images = load_case(run_.config, subject_, run_.machine.context(listener));
             remembered.content = images->placed.digest();
+            remembered.forms = images->channels.front().notes.forms;
         });
     };
     run_.clock.time_stage(Stage::features, [&] {
@@ -111,27 +151,41 @@ Provenance CaseWork::update_first_artifact() {
     });
     const Provenance provenance = run_.provenance(
         run_.config.keep_directions ? Kind::directions : Kind::features, remembered.content);
-    const bool stale = planner_.update(Stage::features, folder(), provenance, [&] {
+    const auto take_images = [&] {
         if (!images) {
             load();
         }
         if (remembered.content != provenance.inputs) {
             throw Error("its files changed while it ran, or status.json is damaged; run it again");
         }
-        std::ranges::for_each(warnings,
-                              [&](const std::string& text) { run_.warn(subject_, text); });
-        compute_features(run_, subject_, std::move(*images), provenance);
+        return std::move(*images);
+    };
+    const auto remember_warnings = [&] {
         remembered.warnings = status_.warnings;
+        remembered.warned_for = warnings_key(provenance);
+    };
+    const bool stale = planner_.update(Stage::features, folder(), provenance, [&] {
+        // Saved first, so that features are never on the disk without their warnings.
+        compute_features(run_, subject_, take_images(), provenance, [&] {
+            remember_warnings();
+            remembered.features_failed = false;
+            save_status();
+            remembered.features_failed = true;
+        });
     });
-    if (!stale) {
+    if (!stale && !images && remembered.warned_for == warnings_key(provenance)) {
         repeat_warnings();
+    } else if (!stale && !planner_.dry()) {
+        run_.clock.time_stage(Stage::features,
+                              [&] { warn_as_features_would(run_, subject_, take_images()); });
+        remember_warnings();
     }
     return provenance;
 }
 
 void CaseWork::repeat_warnings() {
     for (const std::string& warning : status_.remembered.warnings) {
-        run_.warn(subject_, warning);
+        run_.record.warn(subject_.id, warning);
     }
 }
 
@@ -147,7 +201,8 @@ void CaseWork::update_features() {
             "its features stage failed in the last run; correct the cause, and run that stage "
             "again");
     } else {
-        provenance = planner_.require(folder(), averages ? Kind::directions : Kind::features);
+        provenance = planner_.require(folder(), averages ? Kind::directions : Kind::features,
+                                      status_.remembered.content);
         repeat_warnings();
     }
     provenance = run_.provenance(Kind::features, provenance.inputs);
@@ -158,30 +213,25 @@ void CaseWork::update_features() {
     features_fingerprint_ = provenance.fingerprint();
 }
 
-void CaseWork::record_labels() {
-    Listener listener = run_.listener(&subject_);
-    status_.tally =
-        habitat::tally(HabitatReader(Run::artifact_path(folder(), Kind::habitats)).description(),
-                       run_.machine.context(listener));
-}
-
 void CaseWork::update_labels(const StoredModel& model) {
     const Provenance provenance =
         run_.provenance(Kind::habitats, digest_of({model.fingerprint, features_fingerprint_}));
     if (!planner_.wants(Stage::label)) {
         planner_.require(folder(), Kind::habitats, provenance.inputs);
-        record_labels();
         return;
+    }
+    // Saved first, so that the labels are never on the disk without what made them.
+    if (const std::string applied = run_.record.model.empty() ? "" : model.fingerprint;
+        std::exchange(status_.applied_model, applied) != applied && !planner_.dry()) {
+        save_status();
     }
     const bool stale = planner_.update(Stage::label, folder(), provenance,
                                        [&] { label_case(run_, subject_, model, provenance); });
     run_.clock.time_stage(Stage::label, [&] {
         run_.clock.time_io([&] {
-            const std::filesystem::path image = folder() / "habitats.nii.gz";
             const auto state = [&] {
-                return std::array<std::string, 2>{
-                    provenance.fingerprint(),
-                    std::filesystem::exists(image) ? io::sha256_of_file(image) : ""};
+                return label_image_state(folder(), provenance.fingerprint(),
+                                         status_.remembered.forms);
             };
             std::array<std::string, 2>& remembered = status_.remembered.label_image;
             const bool writes = stale || remembered != state();
@@ -192,14 +242,11 @@ void CaseWork::update_labels(const StoredModel& model) {
                     subject_.id, planner_.dry() ? "would be" : "is");
             }
             if (writes && !planner_.dry()) {
-                write_label_image(folder());
+                write_label_image(folder(), status_.remembered.forms);
                 remembered = state();
             }
         });
     });
-    if (!planner_.dry()) {
-        record_labels();
-    }
 }
 
 }  // namespace chasm::pipeline

@@ -32,11 +32,14 @@ public:
 
 private:
     void open_folder();
+    void save_status();
     /// Records the files' digests, and returns a digest of all that decides their content.
     std::string describe_sources();
+    void warn_of_another_image(const InputFile& earlier) const;
+    /// A digest of all that the features stage's warnings depend on.
+    std::string warnings_key(const Provenance& provenance) const;
     Provenance update_first_artifact();
     void repeat_warnings();
-    void record_labels();
 
     Run& run_;
     Planner& planner_;

@@ -12,6 +12,7 @@
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/study/case_images.hpp"
+#include "pipeline/study/failures.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -21,17 +22,19 @@ struct Needs {
     double voxels = 0;
     double disk = 0;
     double memory = 0;
+    bool has_pairs = false;
 };
+
+constexpr const char* no_pairs =
+    "no voxel of the region has a pair in its window; use a larger region, a shorter "
+    "haralick.distance, or haralick.masked false";
 
 /// A run fails on such a case only if its model has no other case to train on.
 void report_no_pairs(const Config& config, const Warn& warn) {
-    const std::string problem =
-        "no voxel of the region has a pair in its window; use a larger region, a shorter "
-        "haralick.distance, or haralick.masked false";
     if (config.design == Design::per_case || config.cohort.cases.size() == 1) {
-        throw Error(problem);
+        throw Error(no_pairs);
     }
-    warn(problem);
+    warn(no_pairs);
 }
 
 Needs check_case(const Config& config, const Case& subject, const Machine& machine,
@@ -57,12 +60,14 @@ Needs check_case(const Config& config, const Case& subject, const Machine& machi
         directions =
             one_file + maps * static_cast<double>(texture.widest_on(prepared.grid).steps.size());
     }
-    if (!habitat::try_extract(std::move(prepared), config.method, context)) {
+    habitat::require_room_to_smooth(prepared, config.method, context);
+    const bool has_pairs = habitat::try_extract(std::move(prepared), config.method, context);
+    if (!has_pairs) {
         report_no_pairs(config, warn);
     }
     // The reading process and this one each hold an image in double precision.
     return {voxels, one_file + maps + directions + 12 * voxels,
-            std::max(17 * read, 19 * channels * boxed)};
+            std::max(17 * read, 19 * channels * boxed), has_pairs};
 }
 
 std::filesystem::path nearest_existing(const std::filesystem::path& path) {
@@ -106,6 +111,10 @@ int check_cases(const Config& config) {
     Needs all;
     double largest_case = 0;
     int failures = 0;
+    RepeatedFailures repeated;
+    for (const std::string& warning : config.cohort.warnings) {
+        fmt::print("warning: {}\n", warning);
+    }
     for (const Case& subject : config.cohort.cases) {
         check_interrupt();
         Problems problems;
@@ -114,20 +123,28 @@ int check_cases(const Config& config) {
                 fmt::print("case {}: warning: {}\n", subject.id, text);
             });
             all = {all.voxels + needs.voxels, all.disk + needs.disk,
-                   std::max(all.memory, needs.memory)};
+                   std::max(all.memory, needs.memory), all.has_pairs || needs.has_pairs};
             largest_case = std::max(largest_case, needs.voxels);
             fmt::print("case {}: ok, {} voxels\n", subject.id, needs.voxels);
         });
-        std::istringstream lines(problems.text());
+        std::istringstream lines(
+            problems.any() && repeated.repeats(subject.id, problems.text()) ? "" : problems.text());
         for (std::string line; std::getline(lines, line);) {
             fmt::print("case {}: error: {}\n", subject.id, line);
         }
         failures += problems.any() ? 1 : 0;
     }
+    std::istringstream lines(repeated.summary());
+    for (std::string line; std::getline(lines, line);) {
+        fmt::print("error: {}\n", line);
+    }
     const Machine machine =
         choose_machine(config.backend, config.threads, config.devices.front(), config.memory_mb);
     fmt::print("back end: {}\n", machine.description());
     print_needs(config, machine, all, largest_case);
+    if (failures == 0 && !all.has_pairs) {
+        throw Error(std::string("there is nothing to train on, since in each case ") + no_pairs);
+    }
     return failures;
 }
 

@@ -5,11 +5,11 @@
 #include <numeric>
 
 #include "habitat/extract.hpp"
-#include "habitat/on_grid.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/study/sample_file.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -17,8 +17,8 @@ namespace {
 /// Keeps one case's features.h5 open at a time.
 class FeatureFiles final : public habitat::CohortFeatures {
 public:
-    FeatureFiles(Run& run, const std::vector<const Case*>& cases)
-        : run_(run), cases_(cases), provenances_(cases.size()) {}
+    FeatureFiles(Run& run, const std::vector<const Case*>& cases, std::filesystem::path folder)
+        : run_(run), cases_(cases), folder_(std::move(folder)), provenances_(cases.size()) {}
 
     std::size_t size() const override { return cases_.size(); }
 
@@ -35,6 +35,9 @@ public:
 
     // Training has opened each case before it asks for these.
     std::string digest(std::size_t index) override { return provenances_[index].first; }
+    std::unique_ptr<som::SampleSource> store(const som::SampleSource& samples) override {
+        return store_samples(samples, folder_);
+    }
     std::string fingerprints() const {
         std::string all;
         for (const auto& [inputs, fingerprint] : provenances_) {
@@ -46,6 +49,7 @@ public:
 private:
     Run& run_;
     const std::vector<const Case*>& cases_;
+    std::filesystem::path folder_;
     std::vector<std::pair<std::string, std::string>> provenances_;
     std::size_t open_ = 0;
     std::optional<FeatureReader> reader_;
@@ -71,7 +75,7 @@ std::vector<clustering::Merge> earlier_tree(const std::filesystem::path& path,
 }  // namespace
 
 void compute_features(Run& run, const Case& subject, CaseImages&& images,
-                      const Provenance& provenance) {
+                      const Provenance& provenance, const std::function<void()>& before_commit) {
     Job job("features " + subject.id);
     Listener listener = run.listener(&subject, &job);
     const habitat::Context context = run.machine.context(listener);
@@ -82,9 +86,17 @@ void compute_features(Run& run, const Case& subject, CaseImages&& images,
     habitat::extract(
         std::move(prepared), run.config.method, context, writer,
         run.config.keep_directions ? habitat::Directions::apart : habitat::Directions::averaged);
+    before_commit();
     writer.commit();
     job.finish(fmt::format("{} features at {} voxels", writer.layout().names.size(),
                            writer.layout().voxels));
+}
+
+void warn_as_features_would(Run& run, const Case& subject, CaseImages&& images) {
+    Listener listener = run.listener(&subject);
+    const habitat::Context context = run.machine.context(listener);
+    habitat::try_extract(prepare_case(std::move(images), run.config, context), run.config.method,
+                         context);
 }
 
 void average_directions(Run& run, const Case& subject, const Provenance& provenance) {
@@ -121,7 +133,7 @@ void store_map(Run& run, const std::filesystem::path& folder, const Provenance& 
 void train_map(Run& run, const std::vector<const Case*>& cases, const std::filesystem::path& folder,
                const Provenance& provenance) {
     store_map(run, folder, provenance, [&](const habitat::Context& context) {
-        FeatureFiles files(run, cases);
+        FeatureFiles files(run, cases, folder);
         return StoredMap{habitat::train_map(files, run.config.method, context),
                          files.fingerprints()};
     });
@@ -167,16 +179,14 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     job.finish(fmt::format("{} voxels", features.layout().voxels));
 }
 
-void write_label_image(const std::filesystem::path& folder) {
-    const HabitatReader reader(Run::artifact_path(folder, Kind::habitats));
-    const Grid input = reader.artifact().read_grid("/input_grid");
-    const Box box =
-        FeatureReader(Run::artifact_path(folder, Kind::features), Kind::features).layout().picture;
-    reader.artifact().require(clipped(box, reader.grid().size) == box, "/grid");
-    io::write_image<std::uint8_t>(
-        folder / "habitats.nii.gz", input,
-        habitat::on_grid<std::uint8_t>(input, reader.grid(), box, reader.read_labels(box), 0)
-            .values());
+void write_label_image(const std::filesystem::path& folder, const io::NiftiForms& forms) {
+    const habitat::Overlay overlay =
+        HabitatReader(Run::artifact_path(folder, Kind::habitats))
+            .overlay(FeatureReader(Run::artifact_path(folder, Kind::features), Kind::features)
+                         .layout()
+                         .picture);
+    io::write_image<std::uint8_t>(folder / "habitats.nii.gz", overlay.input_grid,
+                                  overlay.of<std::uint8_t>(overlay.region, 0).values(), {forms});
 }
 
 }  // namespace chasm::pipeline

@@ -11,7 +11,10 @@ namespace chasm::pipeline {
 
 /// Writes features.h5, or directions.h5 with `keep_directions`.
 void compute_features(Run& run, const Case& subject, CaseImages&& images,
-                      const Provenance& provenance);
+                      const Provenance& provenance, const std::function<void()>& before_commit);
+
+/// Gives the warnings of compute_features() at little cost.
+void warn_as_features_would(Run& run, const Case& subject, CaseImages&& images);
 
 /// Writes features.h5 from directions.h5.
 void average_directions(Run& run, const Case& subject, const Provenance& provenance);
@@ -32,6 +35,6 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
                 const Provenance& provenance);
 
 /// Writes habitats.nii.gz from habitats.h5.
-void write_label_image(const std::filesystem::path& folder);
+void write_label_image(const std::filesystem::path& folder, const io::NiftiForms& forms);
 
 }  // namespace chasm::pipeline

@@ -6,6 +6,7 @@
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/study/case_work.hpp"
+#include "pipeline/study/judge.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
@@ -41,7 +42,7 @@ public:
         } else {
             record_failure(State::failed, failure);
         }
-        return {run_.record, failure};
+        return {std::move(run_.record), failure};
     }
 
 private:
@@ -61,6 +62,9 @@ private:
     }
 
     void run_stages() {
+        for (const std::string& warning : run_.config.cohort.warnings) {
+            run_.record.warn("", warning);
+        }
         for (CaseWork& work : cases_) {
             work.attempt([&] {
                 work.update_features();
@@ -71,6 +75,7 @@ private:
                 }
             });
         }
+        say_lines("error: ", run_.failures.summary());
         untrained_ = sound_cases().empty() ||
                      (shares_model() && whole() && !applies() && !run_.config.skip_failed &&
                       sound_cases().size() < cases_.size());
@@ -95,30 +100,16 @@ private:
             work->attempt([&] { finish_case(*work, model); });
         }
         if (whole() && reaches(Stage::label) && !planner_.dry() && !sound_cases().empty()) {
-            run_.record.trust = judge(sound_cases(), *model, nullptr);
+            judge_cohort(run_.record, *model);
         }
-    }
-
-    /// The warnings are the subject's, or with null the study's.
-    habitat::Trust judge(const std::vector<CaseWork*>& group, const StoredModel& model,
-                         const Case* subject) {
-        std::vector<habitat::Tally> tallies(group.size());
-        std::ranges::transform(group, tallies.begin(),
-                               [](CaseWork* work) { return work->status().tally.value(); });
-        Listener listener = run_.listener(subject);
-        return habitat::judge_habitats(tallies, model.habitats, run_.machine.context(listener));
     }
 
     void finish_case(CaseWork& work, const std::optional<StoredModel>& model) {
         if (model && reaches(Stage::label)) {
             work.update_labels(*model);
-            if (applies() && !planner_.dry() &&
-                model->map.trained_on.find(work.features_fingerprint()) == std::string::npos) {
-                Listener listener = run_.listener(&work.subject());
-                habitat::judge_new_case(work.status().tally.value(), model->map,
-                                        run_.machine.context(listener));
-            } else if (!shares_model() && !planner_.dry()) {
-                work.status().trust = judge({&work}, *model, &work.subject());
+            if (!planner_.dry()) {
+                judge_case(run_.record, work.subject().id, work.folder(), *model,
+                           work.features_fingerprint());
             }
         }
         work.status().state = State::done;
@@ -171,7 +162,7 @@ private:
             planner_.require(run_.config.output, Kind::model);
             StoredModel model = read_model(Run::artifact_path(run_.config.output, Kind::model));
             for (const CaseWork* work : sound_cases()) {
-                if (model.map.trained_on.find(work->features_fingerprint()) == std::string::npos) {
+                if (!model.training_cases.contains(work->features_fingerprint())) {
                     throw Error(fmt::format(
                         "model.h5 was not trained on case {} as it is now; run the som stage again",
                         work->subject().id));
@@ -218,7 +209,7 @@ private:
         run_.record.state = state;
         run_.record.seconds = run_.clock.seconds();
         if (whole() && !planner_.dry()) {
-            io::write_text(run_.config.output / "run.json", json_text(run_.record));
+            pipeline::write_record(run_.record, run_.config.output / "run.json");
         }
     }
 
@@ -261,12 +252,13 @@ void check_request(const Config& config, const Request& request) {
                                          brief(id), brief(config.cohort.cases.front().id)));
         }
     }
-    if (!request.model.empty() &&
-        std::filesystem::exists(Run::artifact_path(config.output, Kind::som))) {
-        throw UsageError(fmt::format(
-            "{} holds a trained study, whose results would be replaced; choose another --output",
-            config.output.string()));
-    }
+}
+
+void claim_output(const Config& config, const Request& request) {
+    claim_output(config.output,
+                 {request.model.empty() ? Work::training : Work::applying,
+                  request.force && request.cases.empty() && request.stages.first == Stage::features,
+                  request.dry_run, request.cases, request.model});
 }
 
 Outcome run_study(const Config& config, const Request& request) {
@@ -276,14 +268,17 @@ Outcome run_study(const Config& config, const Request& request) {
     std::ranges::sort(sorted.cases);
     Study study(config, sorted);
     if (request.dry_run) {
+        claim_output(config, request);
         return study.run();
     }
     const io::FolderLock lock = lock_folder(
         config.output, request.cases.empty() ? io::Access::exclusive : io::Access::shared);
-    if (request.cases.empty()) {
-        require_own_files(config.output, {"run.json", "som.h5", "model.h5", "habitats.csv",
-                                          "lesions.csv", "report.html"});
-    }
+    claim_output(config, request);
+    const LastWords last_words([path = config.output / "run.json", whole = request.cases.empty()] {
+        if (whole) {
+            mark_interrupted(path);
+        }
+    });
     return study.run();
 }
 

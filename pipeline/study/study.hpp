@@ -26,6 +26,9 @@ struct Outcome {
 /// Throws UsageError for bad cases, and for a request that does not fit the study.
 void check_request(const Config& config, const Request& request);
 
+/// Under the lock of the output folder; see output_folder.hpp.
+void claim_output(const Config& config, const Request& request);
+
 /// Runs the stages whose results are not current. A case that fails does not stop the others' own
 /// work. The whole study also writes run.json, however it ends.
 Outcome run_study(const Config& config, const Request& request);

@@ -40,9 +40,8 @@ std::string table_digest(const io::NumericTable& table) {
 std::string rows_csv(const io::NumericTable& table, const std::vector<std::int32_t>& units,
                      const std::vector<std::uint8_t>& unit_cluster) {
     std::string text = "row,unit,cluster";
-    for (const std::string& name : table.id_names) {
-        const bool taken = name == "row" || name == "unit" || name == "cluster";
-        text += fmt::format(",{}", io::csv_cell(taken ? "input_" + name : name));
+    for (const std::string& name : io::names_beside({"row", "unit", "cluster"}, table.id_names)) {
+        text += fmt::format(",{}", io::csv_cell(name));
     }
     auto id = table.ids.begin();
     for (std::size_t row = 0; row < units.size(); ++row) {
@@ -57,8 +56,8 @@ std::string rows_csv(const io::NumericTable& table, const std::vector<std::int32
 }  // namespace
 
 std::vector<std::int64_t> cluster_table(const TableRequest& request) {
-    Run run(table_config(request));
-    const Config& config = run.config;
+    const Config config = table_config(request);
+    Run run(config);
     const std::filesystem::path rows_path = config.output / "rows.csv";
     for (const char* name : {"rows.csv", "som.h5", "model.h5"}) {
         if (std::error_code absent;
@@ -78,13 +77,9 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
                                 request.table.string(), features));
     }
     const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
-    require_own_files(config.output, {"rows.csv", "som.h5", "model.h5"});
-    if (std::filesystem::exists(config.output / "run.json")) {
-        throw UsageError(
-            fmt::format("{} holds a study, whose model would be replaced; choose another --output",
-                        config.output.string()));
-    }
-    const Provenance provenance = run.provenance(Kind::som, table_digest(table));
+    claim_output(config.output, {Work::table, request.force});
+    Provenance provenance = run.provenance(Kind::som, table_digest(table));
+    provenance.revisions = habitat::map_revisions(config.method, features);
 
     run.clock.time_stage(Stage::som, [&] {
         store_map(run, config.output, provenance, [&](const habitat::Context& context) {

@@ -14,6 +14,8 @@ struct TableRequest {
     /// For an HDF5 table; may be empty.
     std::string dataset;
     std::vector<Override> overrides;
+    /// Replaces the results of a study.
+    bool force = false;
 };
 
 /// Runs the SOM and Ward on a table, and writes som.h5, model.h5 and rows.csv. Returns the number

@@ -1,7 +1,7 @@
 """Writes small DICOM files."""
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
@@ -76,7 +76,11 @@ def save_series(folder, voxels, **attributes):
     return folder
 
 
-def save_rtstruct(path, structures):
+def box(left, top, right, bottom, z):
+    return [(left, top, z), (right, top, z), (right, bottom, z), (left, bottom, z)]
+
+
+def save_rtstruct(path, structures, **attributes):
     """Takes each structure's number, name and contours. Contours are listed in reverse order."""
 
     def contours(polygons):
@@ -97,7 +101,33 @@ def save_rtstruct(path, structures):
             for number, _, polygons in structures[::-1]
             if polygons
         ],
+        **attributes,
     )
+
+
+def save_frames(path, sop_class, voxels, groups=None, **attributes):
+    """A multi-frame file with the pixels of save_slice(). `groups` has each frame's own."""
+    if groups:
+        attributes["PerFrameFunctionalGroupsSequence"] = [item(**own) for own in groups]
+    usual = {
+        "SeriesInstanceUID": "1.2.3",
+        "NumberOfFrames": len(voxels),
+        "PixelSpacing": [2, 1],
+        "ImageOrientationPatient": AXIAL,
+        "PixelData": voxels.astype("<i2").tobytes(),
+    }
+    return save(path, sop_class, **{**usual, **pixel_module(voxels, 16), **attributes})
+
+
+def at_slice(z):
+    return {"PlanePositionSequence": [item(ImagePositionPatient=[0, 0, 3 * z])]}
+
+
+def edit(path, change):
+    dataset = dcmread(path)
+    change(dataset)
+    dataset.save_as(path)
+    return path
 
 
 def save_seg(path, segments, fractional=False):

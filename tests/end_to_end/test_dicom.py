@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from dicom_files import PRIVATE, save, save_rtstruct, save_seg, save_series, save_slice
+from dicom_files import PRIVATE, box, save, save_rtstruct, save_seg, save_series, save_slice
 from harness import SMALL_MAP, chasm, record_of, refusal, run_image, textured, voxels_of
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
@@ -127,10 +127,6 @@ def test_files_that_break_gdcm_cost_only_their_own_cases(series, tmp_path):
     assert all(
         line.startswith(("error: ", "back end", "features sound")) for line in messages.splitlines()
     )
-
-
-def box(left, top, right, bottom, z):
-    return [(left, top, z), (right, top, z), (right, bottom, z), (left, bottom, z)]
 
 
 def test_structures_are_filled_even_odd_and_chosen_by_name_or_number(series, tmp_path):

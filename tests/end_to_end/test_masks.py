@@ -206,3 +206,48 @@ def test_a_further_channel_is_brought_onto_the_first(tmp_path):
         assert np.allclose(
             file["features"][:, 3], np.minimum(file["voxel_index"][()] % 36 / 8, 2.5)
         )
+
+
+def soft_masks():
+    y, x = np.indices((60, 70))
+    depth = 20 - np.hypot(x - 33, y - 29)
+    return {
+        "probabilities": (1 / (1 + np.exp(-depth))).astype(np.float32),
+        "broad_probabilities": (0.9 / (1 + np.exp(-depth / 2))).astype(np.float32),
+        "votes": (np.clip(np.round(depth + 2), 0, 5) / 5).astype(np.float32),
+        "bytes": np.round(255 / (1 + np.exp(-depth))).astype(np.uint8),
+        "soft_edge": np.round(255 * np.clip(depth + 0.5, 0, 1)).astype(np.uint8),
+    }
+
+
+@pytest.mark.parametrize("name", soft_masks())
+def test_a_soft_mask_is_cut_at_half_its_top_value(name, tmp_path):
+    soft = soft_masks()[name][None]
+    image = save_nifti(tmp_path / "a.nii", textured(shape=soft.shape))
+    found = voxels_of(image, tmp_path / "out", mask=save_nifti(tmp_path / "m.nii", soft))
+    assert np.array_equal(found.region, np.flatnonzero(soft >= soft.max() / 2))
+    assert "cut at half" in found.messages
+
+
+def test_jpeg_noise_is_no_label(tmp_path):
+    disc = soft_masks()["probabilities"] > 0.5
+    Image.fromarray(disc.astype(np.uint8) * 255).save(tmp_path / "m.jpg", quality=75)
+    image = save_nifti(tmp_path / "a.nii", textured(shape=(1, *disc.shape)))
+    assert np.array_equal(voxels_of(image, tmp_path / "out", mask=tmp_path / "m.jpg").region, np.flatnonzero(disc))
+
+
+def test_many_labels_are_told_from_an_image_by_how_they_lie(tmp_path):
+    labels = (np.arange(3 * 30 * 36) // 12 % 200).reshape(3, 30, 36).astype(np.uint8)
+    image = save_nifti(tmp_path / "a.nii", textured())
+    mask = save_nifti(tmp_path / "m.nii", labels)
+    assert np.array_equal(voxels_of(image, tmp_path / "out", mask=mask).region, np.flatnonzero(labels))
+    for values in (np.random.default_rng(0).permuted(labels), np.random.default_rng(0).random(labels.shape)):
+        assert "looks like an image" in refusal(image, tmp_path / "out", mask=save_nifti(mask, values))
+
+
+def test_a_4d_mask_takes_the_images_volume(tmp_path):
+    image = save_nifti(tmp_path / "a.nii", np.array([textured(0), textured(1)]))
+    masks = np.array([textured(2) > 0, textured(3) > 0], np.uint8)
+    mask = save_nifti(tmp_path / "m.nii", masks)
+    assert np.array_equal(voxels_of(image, tmp_path / "out", "--volume", 1, mask=mask).region, np.flatnonzero(masks[1]))
+    assert "a mask of its own" in refusal(save_nifti(image, textured()), tmp_path / "out", mask=mask)

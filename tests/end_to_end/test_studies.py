@@ -241,7 +241,7 @@ def test_apply_warns_about_unlike_cases_and_refuses_other_settings(config, tmp_p
     assert "warning" not in apply(textured(7), 1)
     assert "fits the map much worse" in apply(textured(7) * 20 + 500, 1)
     assert "spacing of 2 x 2 x 3 mm" in apply(textured(7), 2)
-    assert '"haralick.window" has no effect' in apply(
+    assert '"haralick.window" is 5, which contradicts the model' in apply(
         textured(7), 1, settings={"haralick.window": 5}, status=2
     )
     assert (
@@ -328,7 +328,7 @@ def test_apply_refuses_a_default_that_contradicts_the_model(settings, config, tm
     chasm("run", config)
     arguments = ("--image", tmp_path / "a.nii.gz", "--output", tmp_path / "new")
     assert (
-        "no effect"
+        "contradicts the model"
         in chasm(
             "apply", results(config) / "model.h5", *arguments, settings=settings, status=2
         ).stderr
@@ -380,3 +380,50 @@ def test_masks_under_another_heading_are_not_passed_over(config, tmp_path):
         '"roi" names an image file'
         in chasm("run", config, settings={"cases": str(tmp_path / "cohort.csv")}, status=2).stderr
     )
+
+
+def test_check_fails_like_a_run_when_no_case_has_a_pair(config, tmp_path):
+    mask = np.zeros(textured().shape, np.uint8)
+    mask[::2, ::2, ::2] = 1
+    for case in "abc":
+        save_nifti(tmp_path / f"{case}_mask.nii.gz", mask)
+    for command in ("check", "run"):
+        assert "nothing to train on" in chasm(command, config, settings={"haralick.masked": True}, status=1).stderr
+
+
+def test_a_setting_that_fails_every_case_is_named_once_with_its_channel(config, tmp_path):
+    save_nifti(tmp_path / "pet.nii", textured() / 7)
+    cases = [{"id": case, "images": {"ct": f"{case}.nii.gz", "pet": "pet.nii"}} for case in "abc"]
+    config.write_text(json.dumps({"cases": cases, "output": "results"}))
+    for command in ("check", "run"):
+        result = chasm(command, config, status=1)
+        messages = result.stdout + result.stderr
+        assert messages.count("haralick.levels") == messages.count("set channels.pet.haralick.levels") == 1
+        assert "case a also holds for 2 more: b, c" in messages
+
+
+def test_noise_that_drowns_a_channel_is_named(config, tmp_path):
+    save_nifti(tmp_path / "pet.nii", textured() / 20)
+    cases = [{"id": "a", "images": {"ct": "a.nii.gz", "pet": "pet.nii"}}]
+    config.write_text(json.dumps({**json.loads(config.read_text()), "cases": cases, "channels": {"pet": {"features": ["intensity"]}}}))
+    messages = chasm("stability", config, "--repeats", 1, "--shift", 0).stderr
+    assert messages.count("is much for") == messages.count("2 is much for the channel pet") == 1
+
+
+def test_paths_may_start_at_home(config, tmp_path):
+    (tmp_path / "cohort.csv").write_text("id,image,mask\na,~/a.nii.gz,~/a_mask.nii.gz\n")
+    (tmp_path / "sub").mkdir()
+    moved = config.rename(tmp_path / "sub/config.json")
+    moved.write_text(json.dumps({"cases": "~/cohort.csv", "output": "~/one"}))
+    for more in ([], ["--set", "output=~/two"]):
+        chasm("run", moved, "--until", "features", *more, env={"HOME": str(tmp_path)}, cwd=tmp_path)
+    assert {path.parent.name for path in tmp_path.rglob("run.json")} == {"one", "two"}
+    assert not list(tmp_path.rglob("~"))
+
+
+def test_carried_columns_keep_their_text_and_get_names_of_their_own(config, tmp_path):
+    (tmp_path / "cohort.tsv").write_text("id\timage\tvoxels\tinput_voxels\timage_date\na\ta.nii.gz\t250,000\tx\t01/02/2020\n")
+    chasm("run", config, settings={"cases": str(tmp_path / "cohort.tsv")})
+    lines = (results(config) / "habitats.csv").read_text().splitlines()
+    assert lines[0].startswith("id,input_input_voxels,input_voxels,image_date,habitats,voxels,")
+    assert lines[1].startswith('a,"250,000",x,01/02/2020,')

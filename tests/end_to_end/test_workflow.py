@@ -1,8 +1,10 @@
+import json
 import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, chasm, checksums, write_study
+from dicom_files import save_series
+from harness import BUILD, ROOT, chasm, checksums, textured, write_study
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("snakemake"), reason="the workflow's test needs Snakemake"
@@ -45,3 +47,15 @@ def test_jobs_give_a_plain_runs_checksums_and_a_failed_one_is_retried_alone(desi
         calls.count("--case=b --until"),
         calls.count("--only label"),
     ) == (1, 2, 2)
+
+
+def test_changed_slices_and_deleted_cases_are_noticed(tmp_path):
+    config = write_study(tmp_path)
+    config.write_text(json.dumps({**json.loads(config.read_text()), "cases": [{"id": "a", "image": "ct"}]}))
+    command = ["snakemake", "-s", ROOT / "workflow/Snakefile", "--cores", "2", "--config", f"study={config}", f"chasm={BUILD}/chasm"]
+    for change in (lambda: save_series(tmp_path / "ct", textured(0)), lambda: save_series(tmp_path / "ct", textured(1)), lambda: shutil.rmtree(tmp_path / "results/cases")):
+        change()
+        jobs = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
+        assert "rule features:" in jobs
+        chasm("run", config, "--output", tmp_path / "plain")
+        assert checksums(tmp_path / "results") == checksums(tmp_path / "plain")

@@ -53,6 +53,59 @@ std::string_view take_line(std::string_view& text) {
     return line;
 }
 
+constexpr std::array all_tags{Tag::character_set,
+                              Tag::image_type,
+                              Tag::modality,
+                              Tag::referenced_instance,
+                              Tag::slice_thickness,
+                              Tag::echo_time,
+                              Tag::spacing_between_slices,
+                              Tag::imager_pixel_spacing,
+                              Tag::b_value,
+                              Tag::gradient,
+                              Tag::ge_b_value,
+                              Tag::position,
+                              Tag::orientation,
+                              Tag::frame_of_reference,
+                              Tag::temporal_index,
+                              Tag::dimension_indices,
+                              Tag::samples_per_pixel,
+                              Tag::photometric,
+                              Tag::frame_count,
+                              Tag::rows,
+                              Tag::columns,
+                              Tag::pixel_spacing,
+                              Tag::bits_allocated,
+                              Tag::bits_stored,
+                              Tag::pixel_representation,
+                              Tag::padding_value,
+                              Tag::padding_limit,
+                              Tag::intercept,
+                              Tag::slope,
+                              Tag::locations_preserved,
+                              Tag::lut_descriptor,
+                              Tag::lut_data,
+                              Tag::last_mapped,
+                              Tag::first_mapped,
+                              Tag::real_intercept,
+                              Tag::real_slope,
+                              Tag::slice_vector,
+                              Tag::units,
+                              Tag::segmentation_type,
+                              Tag::segment_number,
+                              Tag::segment_label,
+                              Tag::referenced_segment,
+                              Tag::maximum_fraction,
+                              Tag::philips_scale,
+                              Tag::dose_offsets,
+                              Tag::dose_scaling,
+                              Tag::roi_number,
+                              Tag::roi_frame_of_reference,
+                              Tag::roi_name,
+                              Tag::contour_type,
+                              Tag::contour_data,
+                              Tag::referenced_roi};
+
 /// A line is a letter for a tag and its value, "[" and a letter for a sequence's next item, or "]".
 Item item_from(std::string_view& text, int depth) {
     Item item;
@@ -97,6 +150,7 @@ bool parse_rtstruct(std::string_view bytes) {
 
 bool parse_seg(std::string_view bytes) {
     const Item item = item_from(bytes, 0);
+    takes([&] { return std::pair(turn_of(item, 1), contrast_of(item, 1)); });
     takes([&] { frame_values(item, {std::string(bytes)}, 0); });
     takes([&] { stack_segments(item, bytes, {{"1", true}}, small_image); });
     return takes([&] { stack_segments(item, bytes, {}, small_image); });

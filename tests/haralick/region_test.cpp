@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/error.hpp"
+#include "core/random.hpp"
 #include "haralick/region.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/volumes.hpp"
@@ -42,6 +44,22 @@ TEST_P(RegionByHand, TheEightNeighborMatrixIsTheMergedSymmetricOne) {
     EXPECT_EQ(region_matrix(image_, {1, false, WindowShape::xy, {{0, -1, 0}}},
                             Aggregation::merged_25d, execution()),
               (std::vector<MatrixCell>{{2, 1, 1}}));
+}
+
+TEST_P(RegionByHand, BandsOfAMatrixChangeNoBitAndCanBeStopped) {
+    Volume<double> values({40, 30, 3});
+    std::uint64_t draw = 0;
+    std::ranges::generate(values.values(), [&] { return static_cast<double>(Random(1).bits(draw++) % 700) - 300; });
+    const LevelImage image = assign_levels(values, Mask(values.size(), 1), {}, {});
+    for (const bool symmetric : {true, false}) {
+        const auto features = [&](const RegionLimits& limits) {
+            return region_features(image, {1, symmetric}, Aggregation::merged_3d, execution(), limits);
+        };
+        EXPECT_EQ(features({1 << 17}), features({}));
+        if (execution().backend != Backend::reference) {
+            EXPECT_THROW(features({1 << 17, [](double /*share*/) { throw Interrupted(); }}), Interrupted);
+        }
+    }
 }
 
 INSTANTIATE_ON_EACH_BACKEND(RegionByHand);

@@ -35,6 +35,26 @@ TEST(Schedule, RunsFromItsStartTowardItsEnd) {
     EXPECT_ERROR(validate(settings), "radius.end.*positive");
 }
 
+TEST(Start, TwoAxesOfManyFeaturesAreThoseOfTheFullSolution) {
+    // Constant further features change no axis, but take the other way to them.
+    constexpr int few = 40;
+    constexpr int many = most_features_for_all_axes + 1;
+    for (const int rows : {2, 3, 300}) {
+        std::vector<float> narrow;
+        std::vector<float> wide;
+        for (int at = 0; at < rows * many; ++at) {
+            wide.push_back(at % many < few ? static_cast<float>(Random(2).uniform(at)) : 0);
+            if (at % many < few) {
+                narrow.push_back(wide.back());
+            }
+        }
+        std::vector<float> found = start_for(wide, many, {2, 3}, Start::pca);
+        int at = 0;
+        std::erase_if(found, [&](float /*weight*/) { return at++ % many >= few; });
+        EXPECT_THAT(found, Pointwise(FloatNear(1e-4F), start_for(narrow, few, {2, 3}, Start::pca)));
+    }
+}
+
 TEST(Start, PcaSpansOneDeviationWithTheFirstAxisOnTheLongerSide) {
     // Mean (10, 20); deviations 1 along x and 3 along y.
     const std::vector<float> samples{9, 17, 11, 17, 9, 23, 11, 23};

@@ -1,0 +1,62 @@
+// Tells the volumes of a series apart.
+
+#include <algorithm>
+
+#include "io/dicom/readers.hpp"
+
+namespace chasm::io::dicom {
+namespace {
+
+/// 0 for none, and for NaN, which has no order.
+double first_of(const std::vector<double>& values) {
+    return values.empty() || std::isnan(values.front()) ? 0 : values.front();
+}
+
+double b_value_of(const Item& header, std::size_t frame) {
+    if (const Item& diffusion = header.group(Sequence::diffusion, frame);
+        diffusion.has(Tag::b_value)) {
+        return first_of(diffusion.binary<double>(Tag::b_value));
+    }
+    // GE may add 10^9.
+    return header.number(Tag::siemens_b_value, 0) +
+           std::fmod(header.number(Tag::ge_b_value, 0), 1e9) +
+           first_of(header.binary<float>(Tag::philips_b_value));
+}
+
+}  // namespace
+
+Turn turn_of(const Item& header, std::size_t frame) {
+    const Item& content = header.group(Sequence::frame_content, frame);
+    std::vector<double> indices = content.binary<std::uint32_t>(Tag::dimension_indices);
+    indices.insert(indices.begin(), b_value_of(header, frame));
+    indices.insert(indices.end(), {first_of(content.binary<std::uint32_t>(Tag::temporal_index)),
+                                   header.number(Tag::temporal_position, 0),
+                                   1.0 * header.word(Tag::time_slot_vector, frame),
+                                   header.number(Tag::frame_reference_time, 0)});
+    return {indices,
+            content.text(Tag::frame_date_time) + header.text(Tag::acquisition_date_time) +
+                header.text(Tag::acquisition_date) + header.text(Tag::acquisition_time),
+            {header.number(Tag::trigger_time, 0), header.number(Tag::acquisition_number, 0),
+             header.number(Tag::echo_number, 0), header.number(Tag::instance_number, 0),
+             static_cast<double>(frame)}};
+}
+
+Contrast contrast_of(const Item& header, std::size_t frame) {
+    const Item& diffusion = header.group(Sequence::diffusion, frame);
+    std::vector<double> numbers{
+        b_value_of(header, frame),
+        header.number(
+            Tag::echo_time,
+            first_of(header.group(Sequence::echo, frame).binary<double>(Tag::effective_echo_time))),
+        header.number(Tag::inversion_time, 0)};
+    std::ranges::copy(
+        (diffusion.has(Tag::gradient) ? diffusion : diffusion.first(Sequence::gradient))
+            .binary<double>(Tag::gradient),
+        std::back_inserter(numbers));
+    for (double& number : numbers) {
+        number = std::round(100 * first_of({number}));
+    }
+    return {numbers, header.text(Tag::image_type)};
+}
+
+}  // namespace chasm::io::dicom

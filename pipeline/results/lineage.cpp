@@ -1,0 +1,195 @@
+#include "pipeline/results/lineage.hpp"
+
+#include <fmt/format.h>
+
+#include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/results/results.hpp"
+#include "pipeline/study/output_folder.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+struct Made {
+    std::filesystem::path path;
+    Provenance provenance;
+    std::string fingerprint;
+    std::string trained_on;
+};
+
+class Lineage {
+public:
+    Lineage(const std::optional<Record>& record, const std::set<std::filesystem::path>& intact)
+        : record_(record), intact_(intact) {}
+
+    /// Each of these judges the artifacts of a stage, and returns the last.
+    std::optional<Made> features(const std::filesystem::path& folder, const CaseStatus& status) {
+        const bool averaged =
+            record_ && record_->config.value("/haralick/keep_directions"_json_pointer, false);
+        const std::optional<Made> directions =
+            averaged ? open(folder, Kind::directions) : std::nullopt;
+        std::optional<Made> features = open(folder, Kind::features);
+        for (const std::optional<Made>& made : {directions, features}) {
+            const std::string& content = status.remembered.content;
+            mark(made, status.remembered.features_failed, "the features stage has failed since");
+            mark(made, made && !content.empty() && made->provenance.inputs != content,
+                 "its image or mask has changed since");
+        }
+        return features;
+    }
+
+    /// `training` has the fingerprints of the features that it should be from, if they are known.
+    std::optional<Made> model(const std::filesystem::path& folder,
+                              const std::optional<std::string>& training) {
+        const std::optional<Made> map = open(folder, Kind::som);
+        std::optional<Made> model = open(folder, Kind::model);
+        for (const std::optional<Made>& made : {map, model}) {
+            mark(made, made && training && made->trained_on != *training,
+                 "it was trained on other cases or older features");
+        }
+        mark(model, map && model && (is_stale(map) || model->provenance.inputs != map->fingerprint),
+             "it is not from the present som.h5");
+        return model;
+    }
+
+    void labels(const std::filesystem::path& folder, const CaseStatus& status,
+                const std::optional<Made>& features, const std::optional<Made>& model) {
+        const std::optional<Made> labels = open(folder, Kind::habitats);
+        const std::string& model_fingerprint = model ? model->fingerprint : status.applied_model;
+        mark(labels,
+             is_stale(features) || is_stale(model) ||
+                 (labels && features && !model_fingerprint.empty() &&
+                  labels->provenance.inputs !=
+                      digest_of({model_fingerprint, features->fingerprint})),
+             "the labels are older than the case's features or the model");
+        const std::filesystem::path image = folder / "habitats.nii.gz";
+        const bool known = !status.remembered.label_image[0].empty();
+        if (labels && std::filesystem::exists(image) &&
+            (is_stale(labels) || (known && status.remembered.label_image !=
+                                               label_image_state(folder, labels->fingerprint,
+                                                                 status.remembered.forms)))) {
+            stale.emplace(image, "it does not show current labels");
+        }
+    }
+
+    /// As a map's `trained_on` lists it. Stale features match none.
+    std::string entry_for(const Made& features) const {
+        return is_stale(features) ? "stale " : features.fingerprint + " ";
+    }
+
+    StaleFiles stale;
+
+private:
+    std::optional<Made> open(const std::filesystem::path& folder, Kind kind) {
+        const std::filesystem::path path = folder / (kind_name(kind) + ".h5");
+        if (!intact_.contains(path)) {
+            return std::nullopt;
+        }
+        const ArtifactReader artifact(path, kind);
+        const bool is_map = kind == Kind::som || kind == Kind::model;
+        std::optional<Made> made({path, artifact.provenance(), artifact.fingerprint(),
+                                  is_map ? artifact.file().text("/", "trained_on") : ""});
+        Json settings = std::exchange(made->provenance.settings, {});
+        if (record_) {
+            const std::string key = changed_key(
+                settings, settings_for(kind, record_->config, settings["reference"] == true));
+            mark(made, !key.empty(),
+                 fmt::format(R"(it was made with another "{}" than the last run had)", key));
+        }
+        return made;
+    }
+
+    void mark(const std::optional<Made>& made, bool holds, const std::string& reason) {
+        if (made && holds) {
+            stale.emplace(made->path, reason);
+        }
+    }
+    bool is_stale(const std::optional<Made>& made) const {
+        return made && stale.contains(made->path);
+    }
+
+    const std::optional<Record>& record_;
+    const std::set<std::filesystem::path>& intact_;
+};
+
+}  // namespace
+
+std::array<std::string, 2> label_image_state(const std::filesystem::path& folder,
+                                             const std::string& labels_fingerprint,
+                                             const io::NiftiForms& forms) {
+    const std::filesystem::path image = folder / "habitats.nii.gz";
+    return {
+        forms.empty() ? labels_fingerprint : digest_of({labels_fingerprint, Json(forms).dump()}),
+        std::filesystem::exists(image) ? io::sha256_of_file(image) : ""};
+}
+
+StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optional<Record>& record,
+                           const std::set<std::filesystem::path>& intact) {
+    struct Own {
+        std::filesystem::path folder;
+        CaseStatus status;
+        std::optional<Made> features;
+    };
+    Lineage lineage(record, intact);
+    std::vector<Own> cases;
+    std::string training;
+    std::size_t trainers = 0;
+    for (const std::filesystem::path& folder : case_folders(output)) {
+        if (!record || record->cases.contains(folder.filename())) {
+            Own& own = cases.emplace_back(
+                Own{folder, read_status(folder / "status.json").value_or(CaseStatus{}), {}});
+            own.features = lineage.features(folder, own.status);
+            training += own.features && !own.status.remembered.features_failed
+                            ? lineage.entry_for(*own.features)
+                            : "";
+            trainers +=
+                own.features || own.status.remembered.features_failed ||
+                        (record && record->cases.at(folder.filename()).state == State::failed)
+                    ? 1
+                    : 0;
+        }
+    }
+    const bool knows_training = record && record->model.empty() && trainers == record->cases.size();
+    const bool per_case = record ? record->per_case() : !intact.contains(output / "model.h5");
+    const std::optional<Made> shared =
+        per_case ? std::nullopt
+                 : lineage.model(output, knows_training ? std::optional(training) : std::nullopt);
+    for (const auto& [folder, status, features] : cases) {
+        lineage.labels(
+            folder, status, features,
+            per_case ? lineage.model(folder, features ? std::optional(lineage.entry_for(*features))
+                                                      : std::nullopt)
+                     : shared);
+    }
+    return lineage.stale;
+}
+
+StaleFiles stale_summaries(const std::filesystem::path& output, const Record* labelled) {
+    StaleFiles stale;
+    const std::string digest = labelled != nullptr ? labels_digest(*labelled, output) : "none";
+    const std::set<std::string> tables = labelled != nullptr
+                                             ? differing_tables(*labelled, output)
+                                             : std::set<std::string>{"habitats.csv", "lesions.csv"};
+    for (const std::string& name : tables) {
+        if (std::filesystem::exists(output / name)) {
+            stale.emplace(output / name, "it does not hold the figures of current labels");
+        }
+    }
+    // The first release's reports do not say what they show, but were written with the tables.
+    if (const std::filesystem::path report = output / "report.html";
+        std::filesystem::exists(report)) {
+        if (const std::string shown = labels_digest_in(report);
+            shown.empty() ? !tables.empty() : shown != digest) {
+            stale.emplace(report, "it does not show current labels");
+        }
+    }
+    const Json summary = read_record(output / "stability/summary.json");
+    if (summary.contains("perturbations") ? summary.value("study", Json()) != digest
+                                          : !case_folders(output / "stability").empty()) {
+        stale.emplace(output / "stability",
+                      "it is unfinished, or was measured on other labels; run chasm stability "
+                      "again, or remove it");
+    }
+    return stale;
+}
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,32 @@
+#include "pipeline/study/judge.hpp"
+
+#include "pipeline/artifacts/habitat_file.hpp"
+
+namespace chasm::pipeline {
+
+void judge_case(Record& record, const std::string& id, const std::filesystem::path& folder,
+                const StoredModel& model, const std::string& features_fingerprint) {
+    Listener listener([&](const std::string& text) { record.warn(id, text); });
+    const habitat::Context context{{}, &listener};
+    CaseStatus& status = record.cases.at(id);
+    const habitat::Tally& tally = status.tally.emplace(
+        habitat::tally(HabitatReader(folder / "habitats.h5").description(), context));
+    if (record.per_case()) {
+        status.trust = habitat::judge_habitats({tally}, model.habitats, context);
+    } else if (!model.training_cases.contains(features_fingerprint)) {
+        habitat::judge_new_case(tally, model.map, context);
+    }
+}
+
+void judge_cohort(Record& record, const StoredModel& model) {
+    std::vector<habitat::Tally> tallies;
+    for (const std::string& id : record.labelled_ids()) {
+        tallies.push_back(record.cases.at(id).tally.value());
+    }
+    Listener listener([&](const std::string& text) { record.warn("", text); });
+    if (!tallies.empty()) {
+        record.trust = habitat::judge_habitats(tallies, model.habitats, {{}, &listener});
+    }
+}
+
+}  // namespace chasm::pipeline
