@@ -46,11 +46,6 @@ Map untrained_map(const Settings& settings, std::vector<std::string> names) {
     return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
 }
 
-void require_room_for_map(const Settings& settings, std::size_t features, const Context& context) {
-    context.require_memory(som::map_bytes(settings.som, static_cast<int>(features)), "the map",
-                           "choose fewer units or features");
-}
-
 /// All samples, read once: in memory if they fit, or else wherever the cohort stores them.
 struct HeldSamples {
     std::vector<float> rows;
@@ -92,6 +87,11 @@ void train(const TrainingSet& samples, HeldSamples held, const Settings& setting
 
 std::int64_t samples_that_fit(int features, const Context& context) {
     return context.memory_bytes * 3 / 4 / som::training_bytes_per_sample(features);
+}
+
+void require_room_for_map(const Settings& settings, std::size_t features, const Context& context) {
+    context.require_memory(som::map_bytes(settings.som, static_cast<int>(features)), "the map",
+                           "choose fewer units or features");
 }
 
 std::string map_revisions(const Settings& settings, std::size_t features) {

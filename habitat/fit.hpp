@@ -58,6 +58,9 @@ clustering::Habitats cluster_units(const Map& map, const Settings& settings,
                                    const Context& context = {},
                                    std::vector<clustering::Merge> known_tree = {});
 
+/// Throws Error unless a map of that many features fits the memory. train_map() starts with it.
+void require_room_for_map(const Settings& settings, std::size_t features, const Context& context);
+
 /// Like family_revisions(), for what makes a map of that many features.
 std::string map_revisions(const Settings& settings, std::size_t features);
 

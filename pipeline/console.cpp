@@ -1,6 +1,7 @@
 #include "pipeline/console.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/ioctl.h>
@@ -14,6 +15,7 @@
 #include <mutex>
 #include <sstream>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "core/error.hpp"
@@ -58,15 +60,20 @@ void* end_soon_after_signal(void* /*unused*/) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     last_words_mutex.lock();
+    std::string message = on_terminal() ? "\r\x1b[K" : "";
     try {
         if (last_words) {
             last_words();
         }
     } catch (const std::exception& error) {
-        write_over_bar(fmt::format("warning: {}\n", error.what()));
+        message += fmt::format("warning: {}\n", error.what());
     }
     io::abandon_own_files();
-    write_over_bar(std::string(interrupted_message) + "\n");
+    message += fmt::format("{}\n", interrupted_message);
+    // The work may hang in a message that nobody reads, with the stream's lock in hand.
+    if (pollfd errors{STDERR_FILENO, POLLOUT, 0}; poll(&errors, 1, 0) > 0) {
+        std::ignore = write(STDERR_FILENO, message.data(), message.size());
+    }
     _exit(interrupted_status);
 }
 

@@ -19,7 +19,7 @@ _chasm() {
     report:*:-*) words="--help" ;;
     phantom:*:-*) words="--seed --textures --score --help" ;;
     doctor:*:-*) words="--help" ;;
-    som:*:-*) words="--output --id --dataset --set --help" ;;
+    som:*:-*) words="--output --id --dataset --force --set --help" ;;
     glcm:*:-*) words="--mask --label --series --volume --each-label --aggregation --matrix --set --help" ;;
     defects:*:-*) words="--output --width --gap --edge --threshold --clean --method --set --help" ;;
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;

@@ -145,6 +145,7 @@ struct AnyPixmapReader final : gdcm::PixmapReader {
         if (!Reader::Read()) {
             return false;
         }
+        GetPixmap().SetTransferSyntax(syntax_of(*this));
         gdcm::MediaStorage kind;
         kind.SetFromFile(GetFile());
         return ReadImage(

@@ -39,13 +39,14 @@ std::vector<Key> general_keys() {
         {"backend", no_artifact, "auto", names<Backend>({"auto"}),
          "`auto` takes a GPU that passes a self-check, else the CPU. `reference` is slow, for "
          "checking."},
-        {"threads", no_artifact, 0, integer(0, 1024), "0: the cores that this process may use."},
+        {"threads", no_artifact, 0, integer(0, 1024),
+         "0: the cores that this process may use, within a container's CPU quota."},
         {"device", no_artifact, 0, either({integer(0, 1023), list(integer(0, 1023), 64)}),
          "Which GPU to use. With a list, the cases are spread over them.",
          when("backend", {"auto", "cuda"})},
         {"memory_mb", no_artifact, nullptr, or_null(integer(1, 1 << 30)),
-         "The working budget for features and training samples. null: half of what the machine or "
-         "job has free."},
+         "The working budget of each stage, beside one case's images. Work that cannot fit is "
+         "refused. null: half of what the machine or job has free."},
         {"study.design", no_artifact, "cohort", names<Design>(),
          "One model for all cases, or one for each."},
         {"study.skip_failed", no_artifact, false, boolean(),
@@ -116,7 +117,7 @@ std::vector<Key> model_keys() {
          "How features are scaled before training."},
         {"scaling.per_case", Stage::som, false, boolean(),
          "Scales each case with its own statistics, which removes differences between patients and "
-         "scanners.",
+         "scanners. Every patient then gets about equal shares of the habitats.",
          when("scaling.method", {"robust", "zscore", "minmax"})},
         {"scaling.smooth_mm", Stage::som, 0, number(0, 1000),
          "Blurs the scaled features inside the region with a Gaussian of this deviation."},
@@ -199,7 +200,8 @@ std::vector<Key> stability_keys() {
         {"stability.repeats", no_artifact, 5, integer(1, 1000),
          "How often `chasm stability` repeats the study with each kind of perturbation."},
         {"stability.noise", no_artifact, 2, either({deviation, each}),
-         "The deviation of the added noise in the image's units, or one for each channel. 0: no "
+         "The deviation of the added noise in each image's own unit, so that 2 is 2 HU and also 2 "
+         "SUV, or a list with one for each channel. 0: no "
          "such repeats."},
         {"stability.shift", no_artifact, 0.5, number(0, 1),
          "The largest shift of the image under its mask, in voxels along each axis of the window. "

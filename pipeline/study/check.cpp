@@ -9,6 +9,7 @@
 
 #include "habitat/extract.hpp"
 #include "habitat/features.hpp"
+#include "habitat/fit.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/study/case_images.hpp"
@@ -142,6 +143,8 @@ int check_cases(const Config& config) {
         choose_machine(config.backend, config.threads, config.devices.front(), config.memory_mb);
     fmt::print("back end: {}\n", machine.description());
     print_needs(config, machine, all, largest_case);
+    habitat::require_room_for_map(config.method, habitat::columns_of(config.method).size(),
+                                  {.memory_bytes = machine.memory_bytes});
     if (failures == 0 && !all.has_pairs) {
         throw Error(std::string("there is nothing to train on, since in each case ") + no_pairs);
     }

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from dicom_files import (at_slice, box, edit, item, pixel_module, save, save_frames, save_rtstruct, save_seg, save_series, save_slice)
+from dicom_files import (
+    at_slice,
+    box,
+    edit,
+    item,
+    pixel_module,
+    save,
+    save_frames,
+    save_rtstruct,
+    save_seg,
+    save_series,
+    save_slice,
+)
 from harness import chasm, refusal, textured, voxels_of
 
 VOXELS = textured(shape=(18, 11, 13))
@@ -45,7 +57,9 @@ def rectangle(z):
     ],
 )
 def test_contours_on_some_slices(drawn, filled, warning, series, tmp_path):
-    region, messages = region_of(series, save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(z) for z in drawn])]))
+    region, messages = region_of(
+        series, save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(z) for z in drawn])])
+    )
     assert np.array_equal(region, block(list(filled)))
     assert warning in messages if warning else "warning" not in messages
 
@@ -73,7 +87,9 @@ def test_a_contour_that_is_stored_twice_counts_once(series, tmp_path):
 
 def test_a_number_that_is_another_structures_name_is_refused(series, tmp_path):
     mask = save_rtstruct(tmp_path / "rs", [(2, "GTV", [rectangle(1)]), (5, "2", [rectangle(2)])])
-    assert 'the name of another (2 "GTV", 5 "2")' in refusal(series, tmp_path / "out", "--label", 2, mask=mask)
+    assert 'the name of another (2 "GTV", 5 "2")' in refusal(
+        series, tmp_path / "out", "--label", 2, mask=mask
+    )
     for label, z in (("GTV", 1), (5, 2), ('"2"', 2)):
         assert np.array_equal(region_of(series, mask, "--label", label)[0], block([z]))
 
@@ -99,14 +115,22 @@ def test_names_follow_the_declared_character_set(declared, stored, name, series,
 @pytest.mark.parametrize(("uid", "count"), [("1.2.9", 0), ("1.2.8", 1)])
 def test_another_frame_of_reference_is_named(uid, count, series, tmp_path):
     contours = save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(1)])])
-    edit(contours, lambda own: own.StructureSetROISequence[0].update({"ReferencedFrameOfReferenceUID": uid}))
-    seg = edit(save_seg(tmp_path / "seg", {"a": block([1])}), lambda own: own.update({"FrameOfReferenceUID": uid}))
+    edit(
+        contours,
+        lambda own: own.StructureSetROISequence[0].update({"ReferencedFrameOfReferenceUID": uid}),
+    )
+    seg = edit(
+        save_seg(tmp_path / "seg", {"a": block([1])}),
+        lambda own: own.update({"FrameOfReferenceUID": uid}),
+    )
     for mask in (contours, seg):
         assert region_of(series, mask)[1].count("frame of reference") == count
     other = save_series(tmp_path / "mr", VOXELS[:5], FrameOfReferenceUID=uid)
     (tmp_path / "config.json").write_text("{}")
     cases = [{"id": "a", "images": {"ct": str(series), "mr": str(other)}}]
-    printed = chasm("check", tmp_path / "config.json", settings={"cases": cases, "output": "o"}).stdout
+    printed = chasm(
+        "check", tmp_path / "config.json", settings={"cases": cases, "output": "o"}
+    ).stdout
     assert printed.count("frame of reference") == count
     assert uid not in printed
 
@@ -115,10 +139,18 @@ def test_another_frame_of_reference_is_named(uid, count, series, tmp_path):
 def test_a_label_map(bits, number, series, tmp_path):
     labels = (block([1, 2]) + number * block([4]))[1:5].astype(f"<u{bits // 8}")
     mask = save_frames(
-        tmp_path / "seg", "5.1.4.1.1.66.7", labels, [at_slice(z) for z in range(1, 5)],
+        tmp_path / "seg",
+        "5.1.4.1.1.66.7",
+        labels,
+        [at_slice(z) for z in range(1, 5)],
         **{**pixel_module(labels, bits), "PixelRepresentation": 0},
-        Modality="SEG", SegmentationType="LABELMAP", PixelData=labels.tobytes(),
-        SegmentSequence=[item(SegmentNumber=own, SegmentLabel=name) for own, name in ((0, "Background"), (1, "a"), (number, "b"))],
+        Modality="SEG",
+        SegmentationType="LABELMAP",
+        PixelData=labels.tobytes(),
+        SegmentSequence=[
+            item(SegmentNumber=own, SegmentLabel=name)
+            for own, name in ((0, "Background"), (1, "a"), (number, "b"))
+        ],
     )
     assert np.array_equal(region_of(series, mask, "--label", "b")[0], block([4]))
     assert np.array_equal(region_of(series, mask)[0], block([1, 2, 4]))
@@ -126,7 +158,13 @@ def test_a_label_map(bits, number, series, tmp_path):
 
 def test_the_segmentation_of_a_projection_goes_by_its_pixels(tmp_path):
     plane = VOXELS[0]
-    image = save(tmp_path / "mg", "5.1.4.1.1.1.2", **pixel_module(plane, 16), ImagerPixelSpacing=[0.1, 0.1], PixelData=plane.tobytes())
+    image = save(
+        tmp_path / "mg",
+        "5.1.4.1.1.1.2",
+        **pixel_module(plane, 16),
+        ImagerPixelSpacing=[0.1, 0.1],
+        PixelData=plane.tobytes(),
+    )
     edit(image, lambda own: own.update({"SOPInstanceUID": "1.2.7"}))
 
     def drawn_on(*uids):
@@ -134,12 +172,18 @@ def test_the_segmentation_of_a_projection_goes_by_its_pixels(tmp_path):
             del seg.SharedFunctionalGroupsSequence
             for frame, uid in zip(seg.PerFrameFunctionalGroupsSequence, uids, strict=True):
                 del frame.PlanePositionSequence
-                frame.DerivationImageSequence = [item(SourceImageSequence=[item(ReferencedSOPInstanceUID=uid)])]
+                frame.DerivationImageSequence = [
+                    item(SourceImageSequence=[item(ReferencedSOPInstanceUID=uid)])
+                ]
 
         return edit(save_seg(tmp_path / "seg", {"a": block(range(len(uids)))}), refer)
 
     found = voxels_of(image, tmp_path / "out", mask=drawn_on("1.2.7"))
     assert np.array_equal(found.region, np.flatnonzero(block([0])))
     assert "warning" not in found.messages
-    assert "another DICOM image" in voxels_of(image, tmp_path / "out", mask=drawn_on("1.2.6")).messages
-    assert "one image's own pixels" in refusal(image, tmp_path / "out", mask=drawn_on("1.2.7", "1.2.6"))
+    assert (
+        "another DICOM image" in voxels_of(image, tmp_path / "out", mask=drawn_on("1.2.6")).messages
+    )
+    assert "one image's own pixels" in refusal(
+        image, tmp_path / "out", mask=drawn_on("1.2.7", "1.2.6")
+    )

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from dicom_files import (AXIAL, at_slice, edit, item, pixel_module, save, save_frames, save_series, save_slice)
+from dicom_files import (
+    AXIAL,
+    at_slice,
+    edit,
+    item,
+    pixel_module,
+    save,
+    save_frames,
+    save_series,
+    save_slice,
+)
 from harness import refusal, save_nifti, textured, voxels_of
 from pydicom.encaps import encapsulate
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian, RLELossless
@@ -34,7 +44,11 @@ def mapped(*mappings):
         ({"RescaleSlope": 0, "RescaleIntercept": 7}, VOXELS + 7, "RescaleSlope"),
         ({"Modality": "PT", "Units": "CNTS"}, VOXELS, "in the unit CNTS, not SUV"),
         ({"Modality": "PT"}, VOXELS, "not SUV"),
-        ({"Modality": "PT", "Units": "GML", "syntax": DeflatedExplicitVRLittleEndian}, VOXELS, None),
+        (
+            {"Modality": "PT", "Units": "GML", "syntax": DeflatedExplicitVRLittleEndian},
+            VOXELS,
+            None,
+        ),
     ],
 )
 def test_values(attributes, expected, warning, tmp_path):
@@ -44,7 +58,9 @@ def test_values(attributes, expected, warning, tmp_path):
 
 
 def add_private(group, maker, element, kind, value):
-    return lambda dataset: dataset.private_block(group, maker, create=True).add_new(element, kind, value)
+    return lambda dataset: dataset.private_block(group, maker, create=True).add_new(
+        element, kind, value
+    )
 
 
 def test_philips_scale_is_named(tmp_path):
@@ -60,26 +76,61 @@ def test_padding_is_named_where_the_region_has_it(tmp_path):
     plane[:2] = -2000
     path = save_slice(tmp_path / "in", plane, (0, 0, 0), RescaleIntercept=-1024)
     edit(path, lambda dataset: dataset.add_new("PixelPaddingValue", "SS", -2000))
-    assert "26 voxels of the region have its PixelPaddingValue, -3024" in voxels_of(path, tmp_path / "out").messages
-    mask = save_nifti(tmp_path / "mask.nii", (plane[None] > -2000).astype(np.uint8), np.diag([-1, -2, 1, 1]))
+    assert (
+        "26 voxels of the region have its PixelPaddingValue, -3024"
+        in voxels_of(path, tmp_path / "out").messages
+    )
+    mask = save_nifti(
+        tmp_path / "mask.nii", (plane[None] > -2000).astype(np.uint8), np.diag([-1, -2, 1, 1])
+    )
     assert "warning" not in voxels_of(path, tmp_path / "out", mask=mask).messages
 
 
 def test_deep_colors_in_rle_equal_their_plain_twin(tmp_path):
     colors = np.random.default_rng(0).integers(0, 65536, (6, 8, 3)).astype("<u2")
     # One literal run for each plane of bytes, the high ones first.
-    planes = [bytes([47]) + colors[..., color].astype(">u2").tobytes()[byte::2] + b"\x80" for color in range(3) for byte in range(2)]
+    planes = [
+        bytes([47]) + colors[..., color].astype(">u2").tobytes()[byte::2] + b"\x80"
+        for color in range(3)
+        for byte in range(2)
+    ]
     offsets = np.zeros(16, "<u4")
     offsets[:7] = [6, *range(64, 64 + 6 * 50, 50)]
-    module = {**pixel_module(colors[..., 0], 16), "SamplesPerPixel": 3, "PhotometricInterpretation": "RGB", "PixelRepresentation": 0, "PlanarConfiguration": 0}
-    path = save(tmp_path / "in", "5.1.4.1.1.7", RLELossless, **module, PixelData=encapsulate([offsets.tobytes() + b"".join(planes)]))
-    assert np.array_equal(voxels_of(path, tmp_path / "out").values[0], np.floor(colors @ [0.2125, 0.7154, 0.0721] + 0.5))
+    module = {
+        **pixel_module(colors[..., 0], 16),
+        "SamplesPerPixel": 3,
+        "PhotometricInterpretation": "RGB",
+        "PixelRepresentation": 0,
+        "PlanarConfiguration": 0,
+    }
+    path = save(
+        tmp_path / "in",
+        "5.1.4.1.1.7",
+        RLELossless,
+        **module,
+        PixelData=encapsulate([offsets.tobytes() + b"".join(planes)]),
+    )
+    assert np.array_equal(
+        voxels_of(path, tmp_path / "out").values[0],
+        np.floor(colors @ [0.2125, 0.7154, 0.0721] + 0.5),
+    )
 
 
-@pytest.mark.parametrize(("syntax", "name"), [(b"4.201", "HTJ2K"), (b"4.110", "JPEG XL"), (b"9.999", "1.2.840.10008.1.2.9.999")])
+@pytest.mark.parametrize(
+    ("syntax", "name"),
+    [(b"4.201", "HTJ2K"), (b"4.110", "JPEG XL"), (b"9.999", "1.2.840.10008.1.2.9.999")],
+)
 def test_an_encoding_that_cannot_be_read_is_named(syntax, name, tmp_path):
-    path = save_slice(tmp_path / "in", VOXELS[0], (0, 0, 0), syntax=RLELossless, PixelData=encapsulate([bytes(90)]))
-    stored = path.read_bytes().replace(b"UI\x14\x001.2.840.10008.1.2.5\x00", b"UI\x18\x001.2.840.10008.1.2." + syntax + b"\0")
+    path = save_slice(
+        tmp_path / "in",
+        VOXELS[0],
+        (0, 0, 0),
+        syntax=RLELossless,
+        PixelData=encapsulate([bytes(90)]),
+    )
+    stored = path.read_bytes().replace(
+        b"UI\x14\x001.2.840.10008.1.2.5\x00", b"UI\x18\x001.2.840.10008.1.2." + syntax + b"\0"
+    )
     path.write_bytes(stored[:140] + bytes([stored[140] + 4]) + stored[141:])
     message = refusal(path, tmp_path / "out")
     assert name in message
@@ -93,11 +144,20 @@ def test_a_mosaic_is_refused_by_name(tmp_path):
 
 def spect(spacing, z, kind="RECON TOMO"):
     detector = item(ImagePositionPatient=[0, 0, z], ImageOrientationPatient=AXIAL)
-    return {"Modality": "NM", "ImageType": ["ORIGINAL", "PRIMARY", kind], "SpacingBetweenSlices": spacing, "DetectorInformationSequence": [detector]}
+    return {
+        "Modality": "NM",
+        "ImageType": ["ORIGINAL", "PRIMARY", kind],
+        "SpacingBetweenSlices": spacing,
+        "DetectorInformationSequence": [detector],
+    }
 
 
 def dose(z, offsets):
-    return {"ImagePositionPatient": [0, 0, z], "GridFrameOffsetVector": offsets, "DoseGridScaling": 0.25}
+    return {
+        "ImagePositionPatient": [0, 0, z],
+        "GridFrameOffsetVector": offsets,
+        "DoseGridScaling": 0.25,
+    }
 
 
 @pytest.mark.parametrize(
@@ -113,7 +173,10 @@ def dose(z, offsets):
     ],
 )
 def test_spect_dose_and_parametric_maps_place_every_frame(sop_class, stored, attributes, tmp_path):
-    found = voxels_of(save_frames(tmp_path / "in", f"5.1.4.1.1.{sop_class}", stored, **attributes), tmp_path / "out")
+    found = voxels_of(
+        save_frames(tmp_path / "in", f"5.1.4.1.1.{sop_class}", stored, **attributes),
+        tmp_path / "out",
+    )
     assert np.array_equal(found.values, VOXELS)
     assert [*found.grid["spacing"], *found.grid["origin"]] == [1, 2, 3, 0, 0, 0]
 
@@ -145,29 +208,45 @@ def setting(keyword):
 def test_volumes_are_not_mixed_by_their_instance_numbers(mark, values, tmp_path):
     for z, volume in np.ndindex(5, 2):
         path = tmp_path / f"in/{z}_{volume}"
-        save_slice(path, VOXELS[z] + volume, (0, 0, 3 * z), InstanceNumber=2 * z + (z + volume) % 2, syntax=ImplicitVRLittleEndian)
+        save_slice(
+            path,
+            VOXELS[z] + volume,
+            (0, 0, 3 * z),
+            InstanceNumber=2 * z + (z + volume) % 2,
+            syntax=ImplicitVRLittleEndian,
+        )
         edit(path, mark(values[volume]))
-    assert np.array_equal(voxels_of(tmp_path / "in", tmp_path / "out", "--volume", 1).values, VOXELS + 1)
+    assert np.array_equal(
+        voxels_of(tmp_path / "in", tmp_path / "out", "--volume", 1).values, VOXELS + 1
+    )
 
 
 @pytest.mark.parametrize(
     "group",
     [
         lambda z, volume: {"MRDiffusionSequence": [item(DiffusionBValue=800 * volume)]},
-        lambda z, volume: {"FrameContentSequence": [item(DimensionIndexValues=[z + 1, volume + 1])]},
+        lambda z, volume: {
+            "FrameContentSequence": [item(DimensionIndexValues=[z + 1, volume + 1])]
+        },
         lambda z, volume: {"FrameContentSequence": [item(TemporalPositionIndex=volume + 1)]},
     ],
 )
 def test_frames_are_not_mixed_by_their_order(group, tmp_path):
     frames = np.random.default_rng(0).permutation(list(np.ndindex(5, 2))).tolist()
-    path = save_frames(tmp_path / "in", ENHANCED_MR, np.array([VOXELS[z] + volume for z, volume in frames]),
-                       [{**at_slice(z), **group(z, volume)} for z, volume in frames])
+    path = save_frames(
+        tmp_path / "in",
+        ENHANCED_MR,
+        np.array([VOXELS[z] + volume for z, volume in frames]),
+        [{**at_slice(z), **group(z, volume)} for z, volume in frames],
+    )
     assert np.array_equal(voxels_of(path, tmp_path / "out", "--volume", 1).values, VOXELS + 1)
 
 
 def test_an_object_with_rows_and_no_pixels_is_a_stray_file(tmp_path):
     folder = save_series(tmp_path / "in", VOXELS)
-    save(folder / "XX_0001", "5.1.4.1.1.66", SeriesInstanceUID="1.2.3", **pixel_module(VOXELS[0], 16))
+    save(
+        folder / "XX_0001", "5.1.4.1.1.66", SeriesInstanceUID="1.2.3", **pixel_module(VOXELS[0], 16)
+    )
     found = voxels_of(folder, tmp_path / "out")
     assert np.array_equal(found.values, VOXELS)
     assert "warning" not in found.messages
@@ -178,7 +257,11 @@ def test_a_slice_is_named_wherever_its_header_is_cut(name, status, tmp_path):
     folder = save_series(tmp_path / "in", VOXELS)
     whole = (folder / name).read_bytes()
     (folder / name).write_bytes(whole[: whole.index(b"\x28\x00\x10\x00US")])
-    outcome = refusal(folder, tmp_path / "out") if status else voxels_of(folder, tmp_path / "out").messages
+    outcome = (
+        refusal(folder, tmp_path / "out")
+        if status
+        else voxels_of(folder, tmp_path / "out").messages
+    )
     assert f"{name} has no pixels" in outcome
     for length in (0, 200, whole.index(b"Secret^") + 3):
         (folder / "part1/IM7").write_bytes(whole[:length])

@@ -16,6 +16,7 @@ from harness import (
     textured,
     voxels_of,
 )
+from PIL import Image
 from scipy import ndimage
 
 VOXELS = textured(shape=(5, 30, 36))
@@ -233,21 +234,35 @@ def test_jpeg_noise_is_no_label(tmp_path):
     disc = soft_masks()["probabilities"] > 0.5
     Image.fromarray(disc.astype(np.uint8) * 255).save(tmp_path / "m.jpg", quality=75)
     image = save_nifti(tmp_path / "a.nii", textured(shape=(1, *disc.shape)))
-    assert np.array_equal(voxels_of(image, tmp_path / "out", mask=tmp_path / "m.jpg").region, np.flatnonzero(disc))
+    assert np.array_equal(
+        voxels_of(image, tmp_path / "out", mask=tmp_path / "m.jpg").region, np.flatnonzero(disc)
+    )
 
 
 def test_many_labels_are_told_from_an_image_by_how_they_lie(tmp_path):
     labels = (np.arange(3 * 30 * 36) // 12 % 200).reshape(3, 30, 36).astype(np.uint8)
     image = save_nifti(tmp_path / "a.nii", textured())
     mask = save_nifti(tmp_path / "m.nii", labels)
-    assert np.array_equal(voxels_of(image, tmp_path / "out", mask=mask).region, np.flatnonzero(labels))
-    for values in (np.random.default_rng(0).permuted(labels), np.random.default_rng(0).random(labels.shape)):
-        assert "looks like an image" in refusal(image, tmp_path / "out", mask=save_nifti(mask, values))
+    assert np.array_equal(
+        voxels_of(image, tmp_path / "out", mask=mask).region, np.flatnonzero(labels)
+    )
+    for values in (
+        np.random.default_rng(0).permuted(labels),
+        np.random.default_rng(0).random(labels.shape),
+    ):
+        assert "looks like an image" in refusal(
+            image, tmp_path / "out", mask=save_nifti(mask, values)
+        )
 
 
 def test_a_4d_mask_takes_the_images_volume(tmp_path):
     image = save_nifti(tmp_path / "a.nii", np.array([textured(0), textured(1)]))
     masks = np.array([textured(2) > 0, textured(3) > 0], np.uint8)
     mask = save_nifti(tmp_path / "m.nii", masks)
-    assert np.array_equal(voxels_of(image, tmp_path / "out", "--volume", 1, mask=mask).region, np.flatnonzero(masks[1]))
-    assert "a mask of its own" in refusal(save_nifti(image, textured()), tmp_path / "out", mask=mask)
+    assert np.array_equal(
+        voxels_of(image, tmp_path / "out", "--volume", 1, mask=mask).region,
+        np.flatnonzero(masks[1]),
+    )
+    assert "a mask of its own" in refusal(
+        save_nifti(image, textured()), tmp_path / "out", mask=mask
+    )

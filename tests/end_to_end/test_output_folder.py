@@ -10,7 +10,18 @@ import time
 
 import numpy as np
 import pytest
-from harness import (BUILD, chasm, checksums, read_table, record_of, run_image, save_nifti, set_flags, textured, write_study)
+from harness import (
+    BUILD,
+    chasm,
+    checksums,
+    read_table,
+    record_of,
+    run_image,
+    save_nifti,
+    set_flags,
+    textured,
+    write_study,
+)
 
 
 @pytest.fixture
@@ -26,8 +37,12 @@ def results(config):
 @pytest.fixture
 def commands(config, tmp_path):
     """One for each kind of work, all into the study's output."""
-    chasm("run", config, "--output", tmp_path / "trained", settings={"seed": 3, "som.init": "random"})
-    (tmp_path / "test.json").write_text(json.dumps({"cases": json.loads(config.read_text())["cases"], "output": "results"}))
+    chasm(
+        "run", config, "--output", tmp_path / "trained", settings={"seed": 3, "som.init": "random"}
+    )
+    (tmp_path / "test.json").write_text(
+        json.dumps({"cases": json.loads(config.read_text())["cases"], "output": "results"})
+    )
     np.savetxt(tmp_path / "table.csv", textured()[0, :, :3], "%d", ",")
     return {
         "cohort": ["run", config],
@@ -47,7 +62,9 @@ def contents(folder):
 
 
 def stale_in(results):
-    inspection = subprocess.run([BUILD / "chasm", "inspect", results, "--json"], capture_output=True, check=False)
+    inspection = subprocess.run(
+        [BUILD / "chasm", "inspect", results, "--json"], capture_output=True, check=False
+    )
     found = json.loads(inspection.stdout)
     assert inspection.returncode == (bool(found["stale"]) or not found["intact"])
     return {file["path"].removeprefix(f"{results}/") for file in found["stale"]}
@@ -55,20 +72,36 @@ def stale_in(results):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("apply", "cohort"), ("apply", "per_case"), ("cohort", "apply"), ("per_case", "apply"),
-     ("som", "cohort"), ("som", "apply"), ("per_case", "som"), ("apply", "som")],
+    [
+        ("apply", "cohort"),
+        ("apply", "per_case"),
+        ("cohort", "apply"),
+        ("per_case", "apply"),
+        ("som", "cohort"),
+        ("som", "apply"),
+        ("per_case", "som"),
+        ("apply", "som"),
+    ],
 )
 def test_another_kind_of_work_needs_force(first, second, commands, results, tmp_path):
     chasm(*commands[first], "--output", results)
     before = contents(results)
-    for more in [[]] if second == "som" else [[], ["--dry-run"], ["--until", "features"], ["--case", "a", "--force"]]:
+    for more in (
+        [[]]
+        if second == "som"
+        else [[], ["--dry-run"], ["--until", "features"], ["--case", "a", "--force"]]
+    ):
         assert "--force" in chasm(*commands[second], "--output", results, *more, status=2).stderr
     assert contents(results) == before
     chasm(*commands[second], "--output", results, "--force")
     chasm(*commands[second], "--output", results)
     chasm(*commands[second], "--output", tmp_path / "fresh")
     fresh = checksums(tmp_path / "fresh")
-    assert {name: sums for name, sums in checksums(results).items() if name in fresh or "features" not in name} == fresh
+    assert {
+        name: sums
+        for name, sums in checksums(results).items()
+        if name in fresh or "features" not in name
+    } == fresh
     assert stale_in(results) == set()
 
 
@@ -86,23 +119,35 @@ def test_stability_of_applied_results_applies(commands, results, tmp_path):
     summary = json.loads((results / "stability/summary.json").read_text())
     assert set(summary["perturbations"]) == {"noise", "shift"}
     # Rounding takes such noise away, and the same model gives the same labels.
-    assert "noise: adjusted Rand index 1.000 with all cases' voxels pooled (the median case has 1.000)" in printed
+    assert (
+        "noise: adjusted Rand index 1.000 with all cases' voxels pooled (the median case has 1.000)"
+        in printed
+    )
     shift = summary["perturbations"]["shift"]
-    assert shift["median_adjusted_rand_index"] == np.median([own["adjusted_rand_index"] for own in shift["cases"].values()])
+    assert shift["median_adjusted_rand_index"] == np.median(
+        [own["adjusted_rand_index"] for own in shift["cases"].values()]
+    )
 
 
 def test_a_tables_model_does_not_apply(commands, results, tmp_path):
     chasm(*commands["som"], "--output", tmp_path / "map")
-    assert "trained on a table" in chasm("apply", tmp_path / "map/model.h5", tmp_path / "test.json", status=1).stderr
+    assert (
+        "trained on a table"
+        in chasm("apply", tmp_path / "map/model.h5", tmp_path / "test.json", status=1).stderr
+    )
     assert not results.exists()
 
 
 def test_another_image_under_one_id_gets_a_warning(tmp_path):
     def run(folder, seed):
         save_nifti(tmp_path / folder / "ct.nii", textured(seed))
-        return run_image("ct.nii", tmp_path / "out", "--until", "features", cwd=tmp_path / folder).stderr
+        return run_image(
+            "ct.nii", tmp_path / "out", "--until", "features", cwd=tmp_path / folder
+        ).stderr
 
-    assert ["another image" in run(*own) for own in (("a", 0), ("a", 1), ("b", 2), ("moved", 2))] == [False, False, True, False]
+    assert [
+        "another image" in run(*own) for own in (("a", 0), ("a", 1), ("b", 2), ("moved", 2))
+    ] == [False, False, True, False]
 
 
 LABELS = {f"cases/{case}/habitats.{kind}" for case in "abc" for kind in ("h5", "nii.gz")}
@@ -126,7 +171,9 @@ def test_stale_files_are_named(config, results, tmp_path):
     assert stale_in(results) == LABELS | SUMMARIES | {"som.h5", "model.h5"}
     (tmp_path / "b.nii.gz").unlink()
     chasm("run", config, settings={"study.skip_failed": True}, status=1)
-    assert stale_in(results) == {f"cases/b/{name}" for name in ("features.h5", "habitats.h5", "habitats.nii.gz")}
+    assert stale_in(results) == {
+        f"cases/b/{name}" for name in ("features.h5", "habitats.h5", "habitats.nii.gz")
+    }
     assert "b/habitats.h5: STALE" in chasm("inspect", results, status=1).stdout
 
 
@@ -159,7 +206,9 @@ def test_the_lock_is_on_a_regular_file(config, results):
     results.mkdir()
     with open(results / ".chasm-lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        process = subprocess.Popen([BUILD / "chasm", "run", config], stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [BUILD / "chasm", "run", config], stderr=subprocess.PIPE, text=True
+        )
         assert any("waiting for another chasm" in line for line in process.stderr)
         assert not (results / "run.json").exists()
     process.communicate()
@@ -182,23 +231,49 @@ def edit_a_case(folder, draw):
 def outcome_of(folder):
     found = contents(folder)
     del found["run.json"]
-    return {name: data for name, data in found.items() if not name.endswith("status.json")}, record_of(folder)["warnings"]
+    return {
+        name: data for name, data in found.items() if not name.endswith("status.json")
+    }, record_of(folder)["warnings"]
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_any_sequence_ends_as_a_fresh_run_does_or_changes_nothing(seed, commands, results, tmp_path):
+def test_any_sequence_ends_as_a_fresh_run_does_or_changes_nothing(
+    seed, commands, results, tmp_path
+):
     draw = random.Random(seed)
     kind = draw.choice(["cohort", "per_case", "apply"])
     for _ in range(14):
         if draw.random() < 0.5:
             edit_a_case(tmp_path, draw)
         name = kind if draw.random() < 0.7 else draw.choice(list(commands))
-        changes = draw.choice([{}, {}, {"clustering.habitats": 2}, {"haralick.window": 5}, {"preprocess.resample_mm": [3, 3, 3]}])
+        changes = draw.choice(
+            [
+                {},
+                {},
+                {"clustering.habitats": 2},
+                {"haralick.window": 5},
+                {"preprocess.resample_mm": [3, 3, 3]},
+            ]
+        )
         whole = [*commands[name], *set_flags(changes if name in ("cohort", "per_case") else {})]
-        part = draw.choice([[]] * 3 + [["--force"], ["--until", "features"], ["--until", "label"], ["--case", "b"], ["--only", "label"]])
+        part = draw.choice(
+            [[]] * 3
+            + [
+                ["--force"],
+                ["--until", "features"],
+                ["--until", "label"],
+                ["--case", "b"],
+                ["--only", "label"],
+            ]
+        )
         part = [] if name == "som" and len(part) == 2 else part
         before = contents(results)
-        process = subprocess.Popen([BUILD / "chasm", *whole, "--output", results, *part], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
+        process = subprocess.Popen(
+            [BUILD / "chasm", *whole, "--output", results, *part],
+            stderr=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            text=True,
+        )
         if killed := draw.random() < 0.35:
             for _ in range(draw.randint(1, 9)):
                 process.stderr.readline()
@@ -215,11 +290,17 @@ def test_any_sequence_ends_as_a_fresh_run_does_or_changes_nothing(seed, commands
         if process.returncode == 0 and len(part) < 2:
             shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
             chasm(*whole, "--output", tmp_path / "fresh")
-            (files, warnings), (fresh_files, fresh_warnings) = map(outcome_of, (results, tmp_path / "fresh"))
+            (files, warnings), (fresh_files, fresh_warnings) = map(
+                outcome_of, (results, tmp_path / "fresh")
+            )
             assert warnings == fresh_warnings
             assert [own for own in fresh_files if files.get(own) != fresh_files[own]] == []
             assert stale_in(results) == set()
-        elif (results / "run.json").exists() and (results / "habitats.csv").exists() and not stale_in(results):
+        elif (
+            (results / "run.json").exists()
+            and (results / "habitats.csv").exists()
+            and not stale_in(results)
+        ):
             # What passes for current must be what the labels give.
             rows = read_table(results / "habitats.csv")
             subprocess.run([BUILD / "chasm", "report", results], capture_output=True, check=False)

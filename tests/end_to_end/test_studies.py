@@ -388,7 +388,10 @@ def test_check_fails_like_a_run_when_no_case_has_a_pair(config, tmp_path):
     for case in "abc":
         save_nifti(tmp_path / f"{case}_mask.nii.gz", mask)
     for command in ("check", "run"):
-        assert "nothing to train on" in chasm(command, config, settings={"haralick.masked": True}, status=1).stderr
+        assert (
+            "nothing to train on"
+            in chasm(command, config, settings={"haralick.masked": True}, status=1).stderr
+        )
 
 
 def test_a_setting_that_fails_every_case_is_named_once_with_its_channel(config, tmp_path):
@@ -398,14 +401,26 @@ def test_a_setting_that_fails_every_case_is_named_once_with_its_channel(config, 
     for command in ("check", "run"):
         result = chasm(command, config, status=1)
         messages = result.stdout + result.stderr
-        assert messages.count("haralick.levels") == messages.count("set channels.pet.haralick.levels") == 1
+        assert (
+            messages.count("haralick.levels")
+            == messages.count("set channels.pet.haralick.levels")
+            == 1
+        )
         assert "case a also holds for 2 more: b, c" in messages
 
 
 def test_noise_that_drowns_a_channel_is_named(config, tmp_path):
     save_nifti(tmp_path / "pet.nii", textured() / 20)
     cases = [{"id": "a", "images": {"ct": "a.nii.gz", "pet": "pet.nii"}}]
-    config.write_text(json.dumps({**json.loads(config.read_text()), "cases": cases, "channels": {"pet": {"features": ["intensity"]}}}))
+    config.write_text(
+        json.dumps(
+            {
+                **json.loads(config.read_text()),
+                "cases": cases,
+                "channels": {"pet": {"features": ["intensity"]}},
+            }
+        )
+    )
     messages = chasm("stability", config, "--repeats", 1, "--shift", 0).stderr
     assert messages.count("is much for") == messages.count("2 is much for the channel pet") == 1
 
@@ -422,7 +437,9 @@ def test_paths_may_start_at_home(config, tmp_path):
 
 
 def test_carried_columns_keep_their_text_and_get_names_of_their_own(config, tmp_path):
-    (tmp_path / "cohort.tsv").write_text("id\timage\tvoxels\tinput_voxels\timage_date\na\ta.nii.gz\t250,000\tx\t01/02/2020\n")
+    (tmp_path / "cohort.tsv").write_text(
+        "id\timage\tvoxels\tinput_voxels\timage_date\na\ta.nii.gz\t250,000\tx\t01/02/2020\n"
+    )
     chasm("run", config, settings={"cases": str(tmp_path / "cohort.tsv")})
     lines = (results(config) / "habitats.csv").read_text().splitlines()
     assert lines[0].startswith("id,input_input_voxels,input_voxels,image_date,habitats,voxels,")

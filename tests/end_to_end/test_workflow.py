@@ -51,11 +51,28 @@ def test_jobs_give_a_plain_runs_checksums_and_a_failed_one_is_retried_alone(desi
 
 def test_changed_slices_and_deleted_cases_are_noticed(tmp_path):
     config = write_study(tmp_path)
-    config.write_text(json.dumps({**json.loads(config.read_text()), "cases": [{"id": "a", "image": "ct"}]}))
-    command = ["snakemake", "-s", ROOT / "workflow/Snakefile", "--cores", "2", "--config", f"study={config}", f"chasm={BUILD}/chasm"]
-    for change in (lambda: save_series(tmp_path / "ct", textured(0)), lambda: save_series(tmp_path / "ct", textured(1)), lambda: shutil.rmtree(tmp_path / "results/cases")):
+    config.write_text(
+        json.dumps({**json.loads(config.read_text()), "cases": [{"id": "a", "image": "ct"}]})
+    )
+    command = [
+        "snakemake",
+        "-s",
+        ROOT / "workflow/Snakefile",
+        "--cores",
+        "2",
+        "--config",
+        f"study={config}",
+        f"chasm={BUILD}/chasm",
+    ]
+    for change in (
+        lambda: save_series(tmp_path / "ct", textured(0)),
+        lambda: save_series(tmp_path / "ct", textured(1)),
+        lambda: shutil.rmtree(tmp_path / "results/cases"),
+    ):
         change()
-        jobs = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
+        jobs = subprocess.run(
+            command, cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stderr
         assert "rule features:" in jobs
         chasm("run", config, "--output", tmp_path / "plain")
         assert checksums(tmp_path / "results") == checksums(tmp_path / "plain")

@@ -49,15 +49,18 @@ TEST_P(RegionByHand, TheEightNeighborMatrixIsTheMergedSymmetricOne) {
 TEST_P(RegionByHand, BandsOfAMatrixChangeNoBitAndCanBeStopped) {
     Volume<double> values({40, 30, 3});
     std::uint64_t draw = 0;
-    std::ranges::generate(values.values(), [&] { return static_cast<double>(Random(1).bits(draw++) % 700) - 300; });
+    std::ranges::generate(values.values(),
+                          [&] { return static_cast<double>(Random(1).bits(draw++) % 700) - 300; });
     const LevelImage image = assign_levels(values, Mask(values.size(), 1), {}, {});
     for (const bool symmetric : {true, false}) {
         const auto features = [&](const RegionLimits& limits) {
-            return region_features(image, {1, symmetric}, Aggregation::merged_3d, execution(), limits);
+            return region_features(image, {1, symmetric}, Aggregation::merged_3d, execution(),
+                                   limits);
         };
         EXPECT_EQ(features({1 << 17}), features({}));
         if (execution().backend != Backend::reference) {
-            EXPECT_THROW(features({1 << 17, [](double /*share*/) { throw Interrupted(); }}), Interrupted);
+            EXPECT_THROW(features({1 << 17, [](double /*share*/) { throw Interrupted(); }}),
+                         Interrupted);
         }
     }
 }

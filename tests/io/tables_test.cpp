@@ -57,6 +57,29 @@ TEST(NumericTable, ThousandsSeparatorsAreNeverTakenForDecimals) {
     EXPECT_ERROR(parse_numeric_table("a;b\n1.234;2,5\n", {}), "decimal mark");
 }
 
+TEST(NumericTable, TotalsAtItsEndAreNoSamples) {
+    for (const char* ending : {"Total,6,60\n", "all,6,60\n", "Sum,6,60\nMean,2,20\n"}) {
+        const NumericTable table =
+            parse_numeric_table("id,a,b\np,1,10\nq,2,20\nr,3,30\n"s + ending, {"id"});
+        EXPECT_THAT(table.ids, ElementsAre("p", "q", "r")) << ending;
+        EXPECT_THAT(table.notes, ElementsAre(testing::HasSubstr("from line 5"))) << ending;
+    }
+    EXPECT_THAT(parse_numeric_table("id,a\np,1\nmean,2\nr,4\n", {"id"}).values,
+                ElementsAre(1, 2, 4));
+}
+
+TEST(NumericTable, AStrayQuoteSwallowsNoRow) {
+    EXPECT_ERROR(parse_numeric_table("id,a,b\n\"p,1,2\nq,3,4\nr\",5,6\n", {"id"}),
+                 "quote on line 2");
+}
+
+TEST(NumericTable, TheHeaderDecidesTheDelimiter) {
+    EXPECT_THAT(parse_numeric_table("id,a,b\np|1,1,2\nq|2,3,4\n", {"id"}).ids,
+                ElementsAre("p|1", "q|2"));
+    EXPECT_THAT(parse_numeric_table("id,a,b\np;1,1,2\nq;2,3,4\n", {"id"}).ids,
+                ElementsAre("p;1", "q;2"));
+}
+
 RC_GTEST_PROP(Csv, ACellReadsBackAsTheSameText, (const std::string& inner)) {
     const std::string text = "x" + inner + "x";
     const std::string file = "sep=,\na," + csv_cell(text) + ",b\n";

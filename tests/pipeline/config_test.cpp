@@ -27,8 +27,10 @@ windowing::Window scale_of(const Config& config, const Grid& grid = {}) {
     return config.method.channels[0].texture.scales_on(grid).at(0);
 }
 
-void strict_cohort(std::string_view text, const char* folder) {
-    parse_cohort(text, folder).problems.throw_if_any<UsageError>();
+Cohort strict_cohort(std::string_view text, const char* folder) {
+    Cohort cohort = parse_cohort(text, folder);
+    cohort.problems.throw_if_any<UsageError>();
+    return cohort;
 }
 
 TEST(Config, HasTheDocumentedDefaults) {
@@ -246,26 +248,38 @@ TEST(Cases, ATableHasTheFieldsOfAConfig) {
 
 TEST(Cases, TheHeaderDecidesTheDelimiter) {
     for (const std::string label : {"GTV|CTV", "\"GTV|CTV\""}) {
-        const Cohort cohort = strict_cohort("id,image,mask,label,note; more\na,i,m," + label + ",x;y;z\nb,i,m,A|B,x;y\n", "");
-        EXPECT_EQ(std::tuple(cohort.cases.at(0).labels.at(1).text, cohort.cases.at(0).carried.at(0)), std::tuple("CTV", "x;y;z"));
+        const Cohort cohort = strict_cohort(
+            "id,image,mask,label,note; more\na,i,m," + label + ",x;y;z\nb,i,m,A|B,x;y\n", "");
+        EXPECT_EQ(
+            std::tuple(cohort.cases.at(0).labels.at(1).text, cohort.cases.at(0).carried.at(0)),
+            std::tuple("CTV", "x;y;z"));
     }
 }
 
 TEST(Cases, ACommaBecomesAPointOnlyWhereItMustBeADecimalMark) {
     const Cohort cohort = strict_cohort(
-        "id\timage\tmask\tlabel\tcells\tdose\tsites\na\ti\tm\t1,2\t250,000\t1,250\t1,2\nb\ti\tm\t0,5\t1,000\t2,5\t1,2,3\n", "");
+        "id\timage\tmask\tlabel\tcells\tdose\tsites\na\ti\tm\t1,2\t250,000\t1,250\t1,2\nb\ti\tm\t0,"
+        "5\t1,000\t2,5\t1,2,3\n",
+        "");
     EXPECT_THAT(cohort.cases.at(0).carried, ElementsAre("250,000", "1.250", "1,2"));
-    EXPECT_EQ(std::tuple(cohort.cases.at(0).labels.at(1).text, cohort.cases.at(1).labels.at(0).text), std::tuple("2", "0.5"));
+    EXPECT_EQ(
+        std::tuple(cohort.cases.at(0).labels.at(1).text, cohort.cases.at(1).labels.at(0).text),
+        std::tuple("2", "0.5"));
 }
 
 TEST(Cases, AStrayQuoteIsToldFromANoteOfSeveralLines) {
-    EXPECT_ERROR(strict_cohort("id,image,note\na,a.nii,\"5 inch\nb,b.nii,2\" wide\n", ""), "quote on line 2");
-    EXPECT_EQ(strict_cohort("id,image,note\na,a.nii,\"one, two\nthree, four, five\"\n", "").cases.size(), 1);
+    EXPECT_ERROR(strict_cohort("id,image,note\na,a.nii,\"5 inch\nb,b.nii,2\" wide\n", ""),
+                 "quote on line 2");
+    EXPECT_EQ(
+        strict_cohort("id,image,note\na,a.nii,\"one, two\nthree, four, five\"\n", "").cases.size(),
+        1);
 }
 
 TEST(Cases, AColumnIsAChannelIfItNamesImages) {
     const Cohort cohort = strict_cohort(
-        "id,image_ct,image_date,image_mr,image_quality,volume_date\na,a.nii,3/Jan/2020,p01/t1,good,4\n", "");
+        "id,image_ct,image_date,image_mr,image_quality,volume_date\na,a.nii,3/Jan/2020,p01/"
+        "t1,good,4\n",
+        "");
     EXPECT_THAT(cohort.carried_columns, ElementsAre("image_date", "image_quality", "volume_date"));
     EXPECT_EQ(cohort.cases.at(0).images.size(), 2);
     EXPECT_THAT(cohort.warnings, testing::Contains(testing::HasSubstr("image_quality")));
@@ -273,11 +287,14 @@ TEST(Cases, AColumnIsAChannelIfItNamesImages) {
 }
 
 TEST(Config, SuggestsOnlyWhatIsNear) {
-    EXPECT_ERROR(config_with({"clustering.method=x"}), "unknown key.*choose from habitats, min_component");
+    EXPECT_ERROR(config_with({"clustering.method=x"}),
+                 "unknown key.*choose from habitats, min_component");
     EXPECT_ERROR(config_with({"colour=x"}), "choose from backend, cases");
     EXPECT_ERROR(config_with({"som.window=3"}), "did you mean \"haralick.window\"");
     EXPECT_ERROR(config_with({"harlick.window=3"}), "did you mean \"haralick\"");
-    EXPECT_ERROR(config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.harlick.window=3"}), "unknown key.*\"haralick\"");
+    EXPECT_ERROR(config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])",
+                              "channels.ct.harlick.window=3"}),
+                 "unknown key.*\"haralick\"");
 }
 
 TEST(Channels, KeepTheirOrderAndInheritWhatTheyDoNotOverride) {
