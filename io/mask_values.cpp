@@ -76,7 +76,7 @@ bool is_soft(const Image& image, const ValueCensus& census) {
     const bool has_full_scale = census.whole ? top > 127 && top <= 255 : top > 0.25;
     const bool has_plateau =
         3 * on >= 1 - off || (!census.whole && top < 1.25 && 2 * on + off > 0.5);
-    return census.values.size() > (top == 255 ? 16 : few_labels) && has_full_scale && has_plateau &&
+    return census.values.size() > (top == 255 ? 4 : few_labels) && has_full_scale && has_plateau &&
            off + on > 0.5 && !(census.whole && lie_in_runs(image, top / 10, 0.9 * top));
 }
 

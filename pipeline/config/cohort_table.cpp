@@ -88,7 +88,7 @@ struct Cells {
     bool letters = false;
     bool digits = false;
     bool point_number = false;
-    /// A number whose comma can only be a decimal mark, and a comma in anything but a number.
+    /// A number whose comma can only be a decimal mark, and a list such as 1,2,3.
     bool decimal_comma = false;
     bool other_comma = false;
 
@@ -103,8 +103,8 @@ struct Cells {
         point_number =
             point_number || (cell.find('.') != std::string::npos && io::parse_number(cell));
         decimal_comma = decimal_comma || (is_comma_number(cell) && !could_group_thousands(cell));
-        other_comma =
-            other_comma || (cell.find(',') != std::string::npos && !is_comma_number(cell));
+        other_comma = other_comma || (!has_letters && cell.find(',') != std::string::npos &&
+                                      !is_comma_number(cell));
     }
 };
 
@@ -219,15 +219,17 @@ std::vector<Role> roles_of(const Header& header, const std::vector<Cells>& colum
 }
 
 std::string with_decimal_point(std::string cell) {
-    std::ranges::replace(cell, ',', '.');
+    if (is_comma_number(cell)) {
+        std::ranges::replace(cell, ',', '.');
+    }
     return cell;
 }
 
 /// In a label or a volume, 1,0 and 0,5 are numbers, but 1,2 is a list.
 std::string as_one_number(const std::string& cell, char delimiter) {
-    const bool decimal = delimiter != ',' && is_comma_number(cell) &&
-                         (cell.starts_with("0,") ||
-                          cell.find_first_not_of('0', cell.find(',') + 1) == std::string::npos);
+    const bool decimal =
+        delimiter != ',' && (cell.starts_with("0,") ||
+                             cell.find_first_not_of('0', cell.find(',') + 1) == std::string::npos);
     return decimal ? with_decimal_point(cell) : cell;
 }
 

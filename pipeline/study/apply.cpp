@@ -18,7 +18,8 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
             wished[pointer] != stored[pointer]) {
             throw UsageError(fmt::format(
                 R"("{}" is {}, which contradicts the model: it was trained with {}; remove the key, or train a model with it)",
-                key.path, brief(wished[pointer]), brief(stored[pointer])));
+                key.path, brief(wished[pointer]),
+                stored[pointer].is_null() ? "none" : brief(stored[pointer])));
         }
     }
     const Json channels = stored.value("channels", Json::object());

@@ -263,6 +263,7 @@ def test_a_slice_is_named_wherever_its_header_is_cut(name, status, tmp_path):
         else voxels_of(folder, tmp_path / "out").messages
     )
     assert f"{name} has no pixels" in outcome
+    (folder / name).write_bytes(whole)
     for length in (0, 200, whole.index(b"Secret^") + 3):
         (folder / "part1/IM7").write_bytes(whole[:length])
         assert "part1/IM7" in refusal(folder, tmp_path / "out")

@@ -92,7 +92,7 @@ def test_each_channel_has_its_own_through_run_apply_and_stability(tmp_path):
     assert checksums(tmp_path / "new").items() <= checksums(results).items()
     for wish in ({"features": "pair"}, {"channels.ct.features": "pair"}):
         assert (
-            "has no effect"
+            "contradicts the model"
             in chasm("apply", results / "model.h5", bare, settings=wish, status=2).stderr
         )
 
@@ -110,7 +110,7 @@ def test_a_model_from_before_the_key_refuses_it_and_a_change_of_it_is_redone(tmp
         settings=pair,
         status=2,
     )
-    assert '"features" has no effect' in refused.stderr
+    assert "contradicts the model" in refused.stderr
     assert (
         'features a: running again, because "features" changed'
         in chasm("run", config, settings=pair).stderr

@@ -40,7 +40,8 @@ def random_affine(random, centre, shape, spread):
     affine[:3, 3] = (
         centre + spread * random.normal(size=3) - affine[:3, :3] @ (np.array(shape[::-1]) - 1) / 2
     )
-    return affine
+    # As a NIfTI header holds it.
+    return affine.astype(np.float32).astype(float)
 
 
 def places_in(affine, other, shape):

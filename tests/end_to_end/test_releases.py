@@ -47,7 +47,7 @@ def test_a_stored_study_opens(study):
 def test_a_stored_study_resumes(study):
     stored, warnings = checksums(study / "results"), record_of(study / "results")["warnings"]
     assert warnings
-    assert chasm("run", study / "config.json").stderr.count("up to date") == 8
+    assert chasm("run", "config.json", cwd=study).stderr.count("up to date") == 8
     assert record_of(study / "results")["warnings"] == warnings
     for name in ("cases/a/features.h5", "cases/b/habitats.h5", "model.h5"):
         (study / "results" / name).unlink()
