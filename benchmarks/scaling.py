@@ -137,10 +137,10 @@ def heavy_studies() -> dict[str, tuple[list[dict[str, str]], dict[str, Any]]]:
 
 def budgets(_data: Path) -> None:
     for work, (cases, config) in heavy_studies().items():
-        found = [run(cases, memory_mb=budget, **config) for budget in (4000, 150)]
+        found = [run(cases, memory_mb=budget, **config) for budget in (4000, 200)]
         print(
             f"{work}: {found[0]['wall']:.1f} s and {found[0]['peak']} MB with a budget of 4000; "
-            f"{found[1]['wall']:.1f} s and {found[1]['peak']} MB with 150",
+            f"{found[1]['wall']:.1f} s and {found[1]['peak']} MB with 200",
             flush=True,
         )
 

@@ -96,7 +96,7 @@ void add_region_features(const Labels& labels, const CaseFeatures& features, int
                                    });
             values = haralick::region_features(
                 *image, wanted.texture.region_on(labels.grid), aggregation, context.execution,
-                {context.least_room(), [&](double /*share*/) { context.check(); }});
+                {context.least_room() / 2, [&](double /*share*/) { context.check(); }});
         } else if (has_texture(wanted)) {
             values.emplace().fill(NAN);
         }

@@ -135,7 +135,8 @@ std::string suggestion(std::string_view text, std::span<const std::string> choic
         return edit_distance(lowered, lower_case(choice));
     };
     const std::string& nearest = *std::ranges::min_element(choices, {}, edits);
-    return edits(nearest) <= std::max<std::size_t>(2, nearest.size() / 3) ||
+    return edits(nearest) <=
+                       std::max<std::size_t>(nearest.size() > 3 ? 2 : 1, nearest.size() / 3) ||
                    (text.size() > 2 && nearest.starts_with(text))
                ? fmt::format(R"(did you mean "{}{}"?)", prefix, nearest)
                : fmt::format("choose from {:.2000}", fmt::format("{}", fmt::join(choices, ", ")));

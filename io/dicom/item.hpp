@@ -77,6 +77,7 @@ enum class Tag : std::uint32_t {
     philips_b_value = 0x20011003,
     philips_scale = 0x2005100e,
     dose_offsets = 0x3004000c,
+    dose_units = 0x30040002,
     dose_scaling = 0x3004000e,
     roi_number = 0x30060022,
     roi_frame_of_reference = 0x30060024,

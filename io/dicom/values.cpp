@@ -136,7 +136,13 @@ Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image
     return line;
 }
 
-void warn_about_pet(const Item& header, Image& image) {
+void warn_about_unit(const Item& header, Image& image) {
+    if (const double scaling = header.number(Tag::dose_scaling, 1); scaling != 1) {
+        image.warnings.push_back(
+            fmt::format("it is an RT Dose (RTDOSE) in {}, by its DoseGridScaling of {:g}; give "
+                        "bins and ranges in that unit",
+                        header.text(Tag::dose_units) == "GY" ? "Gy" : "a relative unit", scaling));
+    }
     const std::string units = header.text(Tag::units);
     if (units == "GML" || (units.empty() && header.text(Tag::modality) != "PT")) {
         return;
@@ -198,7 +204,7 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
     if (!padding.empty()) {
         image.notes.padding = {std::ranges::min(padding), std::ranges::max(padding)};
     }
-    warn_about_pet(header, image);
+    warn_about_unit(header, image);
     return image;
 }
 

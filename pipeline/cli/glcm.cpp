@@ -73,7 +73,7 @@ public:
             pipeline::check_interrupt();
             const auto values =
                 haralick::region_features(levels, settings, aggregation, context.execution,
-                                          {context.least_room(), context.progress("features")});
+                                          {context.least_room() / 2, context.progress("features")});
             for (const haralick::Feature feature : wanted_) {
                 const double value = values.at(static_cast<int>(feature));
                 features += fmt::format("{}{},{},{}\n", first_cell, pipeline::name_of(aggregation),

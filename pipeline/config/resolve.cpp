@@ -21,18 +21,23 @@ const Key* first_key_in(const std::string& path) {
     return found == config_keys().end() ? nullptr : &*found;
 }
 
-/// The remedy for an unknown key.
-std::string advice_for(const std::string& path) {
+/// The remedy for an unknown key of a config, or of one of its channels.
+std::string advice_for(const std::string& path, bool in_channel) {
     std::string section = path.substr(0, path.rfind('.') + 1);
     while (!section.empty() && first_key_in(section.substr(0, section.size() - 1)) == nullptr) {
         section.erase(section.size() < 2 ? 0 : section.rfind('.', section.size() - 2) + 1);
     }
     const std::string name =
         path.substr(section.size(), path.find('.', section.size()) - section.size());
-    std::set<std::string> known =
-        section.empty() ? std::set<std::string>{"cases", "channels"} : std::set<std::string>{};
+    std::set<std::string> known = section.empty() && !in_channel
+                                      ? std::set<std::string>{"cases", "channels"}
+                                      : std::set<std::string>{};
     std::string elsewhere;
     for (const Key& key : config_keys()) {
+        if (in_channel && section.empty() &&
+            std::ranges::count(channel_sections, key.path.substr(0, key.path.find('.'))) == 0) {
+            continue;
+        }
         if (key.path.starts_with(section)) {
             known.insert(key.path.substr(section.size(),
                                          key.path.find('.', section.size()) - section.size()));
@@ -50,8 +55,9 @@ std::string advice_for(const std::string& path) {
                : io::suggestion(name, std::vector(known.begin(), known.end()), section);
 }
 
-UsageError unknown_key(const std::string& path) {
-    return UsageError{fmt::format(R"(unknown key "{:.200}"; {})", path, advice_for(path))};
+UsageError unknown_key(const std::string& path, bool in_channel = false) {
+    return UsageError{
+        fmt::format(R"(unknown key "{:.200}"; {})", path, advice_for(path, in_channel))};
 }
 
 /// Among many names, the one that is wrong is hard to spot.
@@ -214,7 +220,7 @@ Json resolve_channel(const Json& resolved, const Json& changes) {
     for (const auto& [path, value] : changes.items()) {
         if (!own.contains(path.substr(0, path.find('.')))) {
             if (find_key(path) == nullptr && first_key_in(path) == nullptr) {
-                throw unknown_key(path);
+                throw unknown_key(path, true);
             }
             throw UsageError(fmt::format(
                 R"("{:.200}" is the same for all channels; only "features" and the "preprocess" and "haralick" keys can differ)",

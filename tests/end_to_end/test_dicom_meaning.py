@@ -179,6 +179,7 @@ def test_spect_dose_and_parametric_maps_place_every_frame(sop_class, stored, att
     )
     assert np.array_equal(found.values, VOXELS)
     assert [*found.grid["spacing"], *found.grid["origin"]] == [1, 2, 3, 0, 0, 0]
+    assert ("RT Dose" in found.messages) == ("DoseGridScaling" in attributes)
 
 
 def test_projections_are_no_volume(tmp_path):

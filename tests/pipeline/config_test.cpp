@@ -295,6 +295,10 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
     EXPECT_ERROR(config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])",
                               "channels.ct.harlick.window=3"}),
                  "unknown key.*\"haralick\"");
+    EXPECT_ERROR(
+        config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
+        "choose from [a-z_, ]*features, haralick, preprocess$");
+    EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }
 
 TEST(Channels, KeepTheirOrderAndInheritWhatTheyDoNotOverride) {
