@@ -56,7 +56,7 @@ double millimetres_in(std::string_view unit, std::vector<std::string>& warnings)
          {std::pair{"|pixel|pixels|mm|millimet(er|re)s?", 1.0},
           {"m|met(er|re)s?", 1e3},
           {"cm|centimet(er|re)s?", 10},
-          {R"((u|µ|μ|\xb5|\\u00b5|&#181;)m|microns?|micromet(er|re)s?)", 1e-3},
+          {R"((u|µ|μ|\xb5|\\u00b5|&#181;|&#xb5;)m|microns?|micromet(er|re)s?)", 1e-3},
           {"nm|nanomet(er|re)s?", 1e-6},
           {"in|inch(es)?", 25.4}}) {
         if (std::regex_match(lower_case(trimmed(unit.substr(0, 40))), std::regex(spellings))) {

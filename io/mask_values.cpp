@@ -62,39 +62,66 @@ bool lie_in_runs(const Image& image, double low, double high) {
     return 3 * repeated >= 2 * between;
 }
 
-bool is_soft(const Image& image, const ValueCensus& census) {
+/// The value that most of a mask's inside has, though JPEG or a spline overshoots it at the edge.
+std::optional<double> plateau_of(const Image& image, double top) {
+    std::vector<double> high;
+    std::ranges::copy_if(image.values.values(), std::back_inserter(high),
+                         [=](double value) { return value >= top / 2 && value <= top; });
+    const auto middle = high.begin() + std::ssize(high) / 2;
+    std::ranges::nth_element(high, middle);
+    return 5 * share_between(image, 0.85 * *middle, top) >=
+                   3 * share_between(image, *middle / 4, top)
+               ? std::optional(*middle)
+               : std::nullopt;
+}
+
+/// For a soft mask, the value that means "inside".
+std::optional<double> full_value(const Image& image, const ValueCensus& census, bool lossy) {
     const double top = census.top;
-    if (census.values.size() < 2 || census.least < -top / 4) {
-        return false;
+    if (census.values.size() < 2 || top <= 0 || census.least < -top / 4) {
+        return std::nullopt;
     }
     if (!census.whole && top > 0.25 && top < 1.25 && census.values.size() <= few_labels) {
-        return true;
+        return top;
+    }
+    if (!lossy && (census.values.size() <= (top == 255 ? 4 : 16) ||
+                   (census.whole && lie_in_runs(image, 0, top / 2)))) {
+        return std::nullopt;
     }
     // Most voxels of a soft mask are all but off, or all but on; those of an image lie between.
+    const std::optional<double> plateau = plateau_of(image, top);
     const double off = share_between(image, census.least, top / 10);
-    const double on = share_between(image, 0.9 * top, top);
-    const bool has_full_scale = census.whole ? top > 127 && top <= 255 : top > 0.25;
-    const bool has_plateau =
-        3 * on >= 1 - off || (!census.whole && top < 1.25 && 2 * on + off > 0.5);
-    return census.values.size() > (top == 255 ? 4 : few_labels) && has_full_scale && has_plateau &&
-           off + on > 0.5 && !(census.whole && lie_in_runs(image, top / 10, 0.9 * top));
+    const double on = share_between(image, 0.9 * plateau.value_or(top), top);
+    const bool has_full_scale = std::ranges::any_of(
+        std::array{1.0, 100.0, 255.0, 1000.0, 65535.0},
+        [=](double full) { return top <= 1.001 * full && top >= (full == 1 ? 0.25 : 0.9) * full; });
+    if (plateau && off + on > 0.75 && (lossy || off > 0.02)) {
+        return census.whole || census.least < 0 ? *plateau : top;
+    }
+    return has_full_scale && !lossy && off + 2 * on > 0.5 && off > 0.02 ? std::optional(top)
+                                                                        : std::nullopt;
 }
 
 }  // namespace
 
 std::vector<Part> labels_in_values(Image& mask, bool lossy, bool asked) {
     const ValueCensus census = census_of(mask);
-    if (lossy ? census.values.size() > 1 &&
-                    share_between(mask, census.top / 4, 0.75 * census.top) < 0.1
-              : !asked && is_soft(mask, census)) {
-        std::ranges::transform(
-            mask.values.values(), mask.values.values().begin(),
-            [&](double value) { return 2 * value >= census.top ? census.top : 0; });
+    // A label chooses among whole numbers, but the 1 of a probability map means all of its region.
+    if (const std::optional<double> full =
+            asked && census.whole && !lossy ? std::nullopt : full_value(mask, census, lossy)) {
+        const double label = census.whole ? *full : 1;
+        std::ranges::transform(mask.values.values(), mask.values.values().begin(),
+                               [&](double value) { return 2 * value >= *full ? label : 0; });
         mask.warnings.push_back(
             fmt::format("its values are {}, so it is cut at half of its top value, {:g}; for "
                         "another region, threshold it yourself and save it without loss",
-                        lossy ? "blurred by JPEG" : "soft, as in a probability map", census.top));
-        return {{census.top}};
+                        lossy ? "blurred by JPEG" : "soft, as in a probability map", *full));
+        return {{label}};
+    }
+    if (lossy && census.values.size() > 1) {
+        throw Error(
+            "it is a JPEG of an image or of several labels, which its noise has mixed; check that "
+            "image and mask are not swapped, or save it without loss");
     }
     const auto is_label_map = [&] {
         return asked || (census.whole && census.least == 0 && lie_in_runs(mask, 0, INFINITY));

@@ -149,34 +149,83 @@ std::vector<bool> sort_columns(const std::vector<std::string>& names,
     return is_id;
 }
 
+/// Tells the rows of totals and means from the samples above them.
+class SummaryRows {
+public:
+    explicit SummaryRows(const std::vector<bool>& is_id) : is_id_(is_id), sums_(is_id.size()) {}
+
+    /// Whether a cell that is no number is one of these words, as in "Total:".
+    static bool is_named(const CsvRow& row, std::initializer_list<const char*> words) {
+        return std::ranges::any_of(row.cells, [&](const std::string& cell) {
+            return std::ranges::count(words, lower_case(cell.substr(0, cell.find(':')))) > 0;
+        });
+    }
+    static bool is_total(const CsvRow& row) {
+        return is_named(row,
+                        {"total", "totals", "grand total", "subtotal", "sum", "gesamt", "summe"});
+    }
+
+    /// "SD" may also be a patient's stable disease, so only a total or a true mean begins them.
+    bool begin_at(const CsvRow& row) const {
+        const bool sums_vary = std::ranges::count(sums_, 0.0) < std::ssize(sums_) - 1;
+        return rows_ > 0 &&
+               (is_total(row) || (rows_ >= 3 && sums_vary && holds_sums(row, 1, 1e-4)) ||
+                (is_named(row, {"mean", "average"}) && holds_sums(row, rows_, 0.05)));
+    }
+    static bool go_on_at(const CsvRow& row) {
+        return is_total(row) || is_named(row, {"mean", "average", "median", "sd", "std", "min",
+                                               "max", "n", "count"});
+    }
+
+    void add(const CsvRow& row) {
+        ++rows_;
+        for (std::size_t column = 0; column < sums_.size(); ++column) {
+            sums_[column] +=
+                is_id_[column] ? 0 : NumberReader::parse(row.cells[column]).value_or(0);
+        }
+    }
+
+private:
+    bool holds_sums(const CsvRow& row, double divisor, double tolerance) const {
+        for (std::size_t column = 0; column < sums_.size(); ++column) {
+            const double value = NumberReader::parse(row.cells[column]).value_or(NAN);
+            if (!is_id_[column] &&
+                !(std::abs(value - sums_[column] / divisor) <= tolerance * std::abs(value))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    const std::vector<bool>& is_id_;
+    std::vector<double> sums_;
+    double rows_ = 0;
+};
+
 /// Spreadsheets end a table with totals or means. Returns the line where those begin, and notes it.
 std::int64_t first_summary_line(CsvReader reader, const std::vector<bool>& is_id,
                                 NumericTable& table) {
-    constexpr std::array words{"total",   "totals", "grand total", "subtotal", "sum",   "mean",
-                               "average", "median", "sd",          "gesamt",   "summe", "ergebnis"};
     std::int64_t first = INT64_MAX;
-    std::vector<double> sums(is_id.size());
-    std::int64_t rows = 0;
-    for (CsvRow row; reader.next(row); ++rows) {
+    std::int64_t first_total = INT64_MAX;
+    SummaryRows summary(is_id);
+    for (CsvRow row; reader.next(row); summary.add(row)) {
         row.cells.resize(is_id.size());
-        bool named = false;
-        bool adds_up = rows >= 3 && table.feature_names.size() > 1 &&
-                       std::ranges::count(sums, 0.0) < std::ssize(sums) - 1;
-        for (std::size_t column = 0; column < is_id.size(); ++column) {
-            const std::string& cell = row.cells[column];
+        for (const std::string& cell : row.cells) {
             if (cell.find_first_of("\r\n") != std::string::npos &&
                 std::ranges::count(cell, reader.delimiter()) + 1 >= std::ssize(is_id)) {
                 throw stray_quote(row);
             }
-            const std::optional<double> value =
-                is_id[column] ? std::nullopt : NumberReader::parse(cell);
-            named = named || (!value && std::ranges::count(
-                                            words, lower_case(cell.substr(0, cell.find(':')))) > 0);
-            adds_up = adds_up && (is_id[column] || (value && std::abs(*value - sums[column]) <=
-                                                                 1e-4 * std::abs(*value)));
-            sums[column] += value.value_or(0);
         }
-        first = rows > 0 && (named || adds_up) ? std::min(first, row.line) : INT64_MAX;
+        if (first == INT64_MAX || !SummaryRows::go_on_at(row)) {
+            first = summary.begin_at(row) ? row.line : INT64_MAX;
+        }
+        first_total = std::min(first_total, SummaryRows::is_total(row) ? row.line : INT64_MAX);
+    }
+    if (first_total < first) {
+        table.notes.push_back(
+            fmt::format("line {} is named as a total, but stands among the samples and is one; if "
+                        "it should not be, remove it",
+                        first_total));
     }
     if (first < INT64_MAX) {
         table.notes.push_back(fmt::format(

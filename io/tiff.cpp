@@ -211,8 +211,9 @@ std::vector<toff_t> pages_of_volume(TIFF* file, const ImageChoice& choice) {
     return chosen;
 }
 
-/// By OME's or ImageJ's description, or else by the resolution tags.
-void calibrate(TIFF* file, Image& image) {
+/// By OME's or ImageJ's description, or else by the resolution tags. Returns whether that
+/// covers the distance between slices.
+bool calibrate(TIFF* file, Image& image) {
     const std::string description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
     const std::string own_unit =
         description.starts_with("ImageJ") ? described(description, "\nunit=") : "";
@@ -247,6 +248,7 @@ void calibrate(TIFF* file, Image& image) {
         }
     }
     image.warnings.erase(std::ranges::unique(image.warnings).begin(), image.warnings.end());
+    return !own_unit.empty() || !described(description, " PhysicalSizeZ=\"").empty();
 }
 
 }  // namespace
@@ -263,13 +265,18 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
         throw truncated();
     }
     Image image{{}, {}, false};
-    calibrate(file.get(), image);
+    const bool has_depth = calibrate(file.get(), image);
     const std::vector<toff_t> pages = pages_of_volume(file.get(), choice);
     TIFFSetSubDirectory(file.get(), pages.front());
     const Index3 size = page_grid(file.get()).size;
     const Grid grid = grid_of_size({1.0 * size.x, 1.0 * size.y, static_cast<double>(pages.size())});
     check_plausible_size(path, static_cast<double>(voxel_count(grid.size)), true);
     image.grid.size = grid.size;
+    if (grid.size.z > 1 && image.grid.spacing[0] != 1 && !has_depth) {
+        image.warnings.emplace_back(
+            "it states no distance between its slices, so 1 mm is taken; for true volumes, "
+            "calibrate it in ImageJ");
+    }
     image.values = Volume<double>(grid.size);
     for (int slice = 0; slice < grid.size.z; ++slice) {
         TIFFSetSubDirectory(file.get(), pages[slice]);

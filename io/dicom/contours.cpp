@@ -102,15 +102,60 @@ void fill_outlines(const std::vector<Polygon>& polygons, int axis, int slice, co
     }
 }
 
-/// The same for a contour that is stored again, from any corner and in either direction.
-std::set<std::array<double, 2>> corners_of(const Polygon& polygon, int axis) {
-    std::set<std::array<double, 2>> corners;
-    for (const Vector& point : polygon) {
-        corners.insert(
-            {std::round(64 * point.at((axis + 1) % 3)), std::round(64 * point.at((axis + 2) % 3))});
+double area_of(const Polygon& polygon, int axis) {
+    double twice = 0;
+    for (std::size_t corner = 0; corner < polygon.size(); ++corner) {
+        const Vector& a = polygon[corner];
+        const Vector& b = polygon[(corner + 1) % polygon.size()];
+        twice += (a.at((axis + 1) % 3) - b.at((axis + 1) % 3)) *
+                 (a.at((axis + 2) % 3) + b.at((axis + 2) % 3));
     }
-    return corners;
+    return std::abs(twice) / 2;
 }
+
+/// Finds a contour that is stored again, perhaps rounded, reversed or with other corners.
+class Copies {
+public:
+    bool is_new(const Polygon& polygon, double height, int axis) {
+        Extent extent;
+        extent.include(polygon);
+        const int x = (axis + 1) % 3;
+        const int y = (axis + 2) % 3;
+        const Outline own{extent.high.at(x), extent.low.at(y), extent.high.at(y),
+                          std::sqrt(area_of(polygon, axis))};
+        const auto is_near = [](double a, double b) { return std::abs(a - b) <= tolerance; };
+        const bool seen = std::any_of(
+            seen_.lower_bound({height, extent.low.at(x) - tolerance}),
+            seen_.upper_bound({height, extent.low.at(x) + tolerance}),
+            [&](const auto& other) { return std::ranges::equal(own, other.second, is_near); });
+        if (!seen) {
+            seen_.emplace(std::pair{height, extent.low.at(x)}, own);
+        }
+        return !seen;
+    }
+
+private:
+    /// In voxels.
+    static constexpr double tolerance = 0.05;
+    using Outline = std::array<double, 4>;
+
+    std::multimap<std::pair<double, double>, Outline> seen_;
+};
+
+/// Whether a tenth of the region lies beside a gap of one slice, as where one of a structure's
+/// lesions skips every second.
+bool is_striped(const Mask& mask, int axis) {
+    const Index3 step{axis == 0 ? 1 : 0, axis == 1 ? 1 : 0, axis == 2 ? 1 : 0};
+    std::int64_t gaps = 0;
+    for_each_voxel({step, mask.size() - 2 * step}, [&](Index3 at) {
+        gaps += mask[at] == 0 && mask[at - step] != 0 && mask[at + step] != 0 ? 1 : 0;
+    });
+    return 10 * gaps > std::ranges::count(mask.values(), 1);
+}
+
+constexpr const char* skipped_slices =
+    "its contours skip slices, which stay outside the region; if the lesion runs through them, "
+    "interpolate the contours and export it again";
 
 bool lie_above_each_other(const Extent& a, const Extent& b, int axis) {
     return std::ranges::all_of(std::array{(axis + 1) % 3, (axis + 2) % 3}, [&](int other) {
@@ -128,7 +173,7 @@ void Extent::include(const Polygon& polygon) {
 }
 
 Contours::Contours(std::vector<Polygon> polygons) : axis_(axis_across(polygons)) {
-    std::set<std::pair<double, std::set<std::array<double, 2>>>> seen;
+    Copies copies;
     std::size_t corners = 0;
     std::size_t on_centres = 0;
     for (const Polygon& polygon : polygons) {
@@ -144,8 +189,7 @@ Contours::Contours(std::vector<Polygon> polygons) : axis_(axis_across(polygons))
         const auto near = layers_.lower_bound(height - 0.05);
         height = near != layers_.end() && near->first <= height + 0.05 ? near->first : height;
         // Two copies would cancel each other.
-        if ((takes_outline_ || polygon.size() >= 3) &&
-            seen.emplace(height, corners_of(polygon, axis_)).second) {
+        if ((takes_outline_ || polygon.size() >= 3) && copies.is_new(polygon, height, axis_)) {
             layers_[height].extent.include(polygon);
             layers_[height].polygons.push_back(std::move(polygon));
         }
@@ -171,7 +215,10 @@ void Contours::judge_gaps() {
     const double least = gaps.empty() ? 1 : std::ranges::min(gaps);
     if (!on_slices) {
         // Two layers alone say little about their thickness.
-        below_ = above_ = std::clamp<double>(least, 1, gaps.size() > 1 ? INFINITY : 4) / 2 + 0.01;
+        std::erase_if(gaps, [=](double gap) { return gap >= 1.9 * least; });
+        const double usual = gaps.empty() ? 1 : std::ranges::max(gaps);
+        below_ = above_ =
+            std::clamp<double>(usual, 1, layers_.size() > 2 ? INFINITY : 4) / 2 + 0.01;
         warnings_.emplace(
             "its contours lie between the image's slices, and each slice takes the nearest; check "
             "that they were drawn on this series");
@@ -192,10 +239,7 @@ void Contours::judge_gaps() {
     for (std::size_t gap = 0; gap < gaps.size(); ++gap) {
         const bool beside_lone_layer = gap == 0 || gap + 1 == gaps.size() || gaps[gap + 1] > 1.5;
         if (inner_gaps[gap] == 2 || (inner_gaps[gap] > 2 && beside_lone_layer)) {
-            warnings_.emplace(
-                "its contours skip slices, which stay outside the region; if the lesion runs "
-                "through "
-                "them, interpolate the contours and export it again");
+            warnings_.emplace(skipped_slices);
         }
     }
 }
@@ -242,6 +286,9 @@ void Contours::fill(const Box& box, Mask& mask, std::set<std::string>& warnings)
         warnings.emplace(
             "many voxel centres lie on its contours, and about half of those count as inside; "
             "check the overlay");
+    }
+    if (is_striped(mask, axis_)) {
+        warnings.emplace(skipped_slices);
     }
     warnings.insert(warnings_.begin(), warnings_.end());
 }

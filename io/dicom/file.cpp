@@ -141,8 +141,8 @@ void check_whole(const gdcm::Reader& reader, const std::filesystem::path& path, 
 
 /// Reads the pixels of any class of object. GDCM's own refuses those that are newer than itself.
 struct AnyPixmapReader final : gdcm::PixmapReader {
-    bool read() {
-        if (!Reader::Read()) {
+    bool Read() override {
+        if (!Reader::Read()) {  // NOLINT(bugprone-parent-virtual-call): the parent is what refuses
             return false;
         }
         GetPixmap().SetTransferSyntax(syntax_of(*this));
@@ -172,7 +172,7 @@ std::string interleaved(const std::string& bytes, std::size_t pixels, std::size_
 std::string decode(const std::filesystem::path& path, const Item& header, Palette palette) {
     AnyPixmapReader reader;
     reader.SetFileName(path.c_str());
-    require_read(reader.read(), path);
+    require_read(reader.Read(), path);
     gdcm::Pixmap& pixmap = reader.GetPixmap();
     const std::size_t sample = pixmap.GetPixelFormat().GetBitsAllocated() / 8;
     const std::size_t pixels = std::size_t{pixmap.GetRows()} * pixmap.GetColumns();

@@ -51,8 +51,10 @@ struct Plane {
 std::size_t frame_count(const Item& header);
 
 /// What orders the images at one position: b-value, dimension indices and time before numbers.
-using Turn = std::tuple<std::vector<double>, std::string, std::vector<double>>;
-Turn turn_of(const Item& header, std::size_t frame);
+using Turn = std::tuple<std::vector<double>, std::string, std::vector<double>, std::string,
+                        std::array<double, 2>>;
+/// `past_midnight`: the series began in the evening, so its mornings come last.
+Turn turn_of(const Item& header, std::size_t frame, bool past_midnight);
 
 /// What all slices of one volume share, such as the b-value and the echo time.
 using Contrast = std::pair<std::vector<double>, std::string>;

@@ -44,6 +44,9 @@ std::string frame_of_reference_of(const Item& rtstruct, double number) {
             return roi.text(Tag::roi_frame_of_reference);
         }
     }
+    if (rtstruct.items(Sequence::frames_of_reference).size() > 1) {
+        return "";
+    }
     return (rtstruct.has(Tag::frame_of_reference) ? rtstruct
                                                   : rtstruct.first(Sequence::frames_of_reference))
         .text(Tag::frame_of_reference);

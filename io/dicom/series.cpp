@@ -24,7 +24,6 @@ struct Frame {
     Plane plane;
     double height = 0;
 
-    Turn turn() const { return turn_of(file->header, index); }
     Contrast contrast() const { return contrast_of(file->header, index); }
 
     std::string name() const {
@@ -188,9 +187,12 @@ std::vector<std::vector<Frame>> frames_by_position(const std::vector<File>& file
         }
         positions.back().push_back(frame);
     }
+    const bool past_midnight = std::ranges::any_of(
+        files, [](const File& file) { return file.header.text(Tag::acquisition_time) >= "22"; });
     for (std::vector<Frame>& stack : positions) {
-        const auto place = [](const Frame& frame) {
-            return std::pair(frame.turn(), frame.contrast());
+        const auto place = [=](const Frame& frame) {
+            return std::pair(turn_of(frame.file->header, frame.index, past_midnight),
+                             frame.contrast());
         };
         std::ranges::stable_sort(stack, {}, place);
         if (const auto tie = std::ranges::adjacent_find(stack, {}, place); tie != stack.end()) {

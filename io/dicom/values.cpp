@@ -77,6 +77,15 @@ std::optional<double> stored_value(const Item& holder, Tag tag, bool is_signed) 
                : std::nullopt;
 }
 
+constexpr const char* mapping_left_out =
+    "its Real World Value Mapping is a table, one of several, or at odds with its rescale, and is "
+    "not applied; if you need those values, convert it to NIfTI with them";
+
+const std::vector<Item>& mappings_of(const Item& header, std::size_t frame) {
+    return header.holder_of(Sequence::real_world_mapping, frame)
+        .items(Sequence::real_world_mapping);
+}
+
 /// A Real World Value Mapping also starts from the stored values (PS3.3 C.7.6.16.2.11), so it can
 /// only take the place of a rescale that does nothing.
 Line with_mapping(Line line, const std::vector<Item>& mappings, bool is_signed, Image& image) {
@@ -92,9 +101,7 @@ Line with_mapping(Line line, const std::vector<Item>& mappings, bool is_signed, 
     }
     if (mappings.size() > 1 || !std::isnormal(real.slope) || !std::isfinite(real.intercept) ||
         !line.is_like({})) {
-        image.warnings.emplace_back(
-            "its Real World Value Mapping is a table, one of several, or at odds with its rescale, "
-            "and is not applied; if you need those values, convert it to NIfTI with them");
+        image.warnings.emplace_back(mapping_left_out);
         return line;
     }
     if (const auto [least, most] = std::ranges::minmax(image.values.values());
@@ -122,10 +129,7 @@ Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image
                 "export it again");
         }
     }
-    line = with_mapping(
-        line,
-        header.holder_of(Sequence::real_world_mapping, frame).items(Sequence::real_world_mapping),
-        is_signed, image);
+    line = with_mapping(line, mappings_of(header, frame), is_signed, image);
     if (const std::vector<double> scale = header.binary<float>(Tag::philips_scale);
         !scale.empty() && scale.front() > 0 && !line.is_like({1 / scale.front(), line.intercept})) {
         image.warnings.emplace_back(
@@ -136,14 +140,16 @@ Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image
     return line;
 }
 
-void warn_about_unit(const Item& header, Image& image) {
-    if (const double scaling = header.number(Tag::dose_scaling, 1); scaling != 1) {
+void warn_about_unit(const Item& header, const std::string& mapped_unit, Image& image) {
+    if (header.has(Tag::dose_scaling)) {
         image.warnings.push_back(
             fmt::format("it is an RT Dose (RTDOSE) in {}, by its DoseGridScaling of {:g}; give "
                         "bins and ranges in that unit",
-                        header.text(Tag::dose_units) == "GY" ? "Gy" : "a relative unit", scaling));
+                        header.text(Tag::dose_units) == "GY" ? "Gy" : "a relative unit",
+                        header.number(Tag::dose_scaling, 1)));
     }
-    const std::string units = header.text(Tag::units);
+    const std::string units =
+        mapped_unit.find("SUV") != std::string::npos ? "GML" : header.text(Tag::units);
     if (units == "GML" || (units.empty() && header.text(Tag::modality) != "PT")) {
         return;
     }
@@ -193,7 +199,11 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
             padding.push_back(*value);
         }
     }
+    const std::vector<Item>& mappings = mappings_of(header, frame);
     if (!header.items(Sequence::modality_lut).empty() && !pixels.floating) {
+        if (!mappings.empty()) {
+            image.warnings.emplace_back(mapping_left_out);
+        }
         apply_lut(header.first(Sequence::modality_lut), is_signed, values);
         apply_lut(header.first(Sequence::modality_lut), is_signed, padding);
     } else {
@@ -204,7 +214,12 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
     if (!padding.empty()) {
         image.notes.padding = {std::ranges::min(padding), std::ranges::max(padding)};
     }
-    warn_about_unit(header, image);
+    const bool mapped =
+        !mappings.empty() && std::ranges::count(image.warnings, mapping_left_out) == 0;
+    warn_about_unit(
+        header,
+        mapped ? mappings.front().first(Sequence::measurement_units).text(Tag::code_value) : "",
+        image);
     return image;
 }
 

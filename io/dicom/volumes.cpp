@@ -17,6 +17,11 @@ double b_value_of(const Item& header, std::size_t frame) {
         diffusion.has(Tag::b_value)) {
         return first_of(diffusion.binary<double>(Tag::b_value));
     }
+    // Older Siemens scanners give it only in a name such as *ep_b800t.
+    if (const std::string name = header.text(Tag::sequence_name);
+        !header.has(Tag::siemens_b_value) && name.find("ep_b") != std::string::npos) {
+        return static_cast<double>(std::strtol(&name[name.find("ep_b") + 4], nullptr, 10));
+    }
     // GE may add 10^9.
     return header.number(Tag::siemens_b_value, 0) +
            std::fmod(header.number(Tag::ge_b_value, 0), 1e9) +
@@ -25,7 +30,11 @@ double b_value_of(const Item& header, std::size_t frame) {
 
 }  // namespace
 
-Turn turn_of(const Item& header, std::size_t frame) {
+Turn turn_of(const Item& header, std::size_t frame, bool past_midnight) {
+    const auto time = [&](Tag tag) {
+        const std::string text = header.text(tag);
+        return (past_midnight && text < "12" ? "b" : "a") + text;
+    };
     const Item& content = header.group(Sequence::frame_content, frame);
     std::vector<double> indices = content.binary<std::uint32_t>(Tag::dimension_indices);
     indices.insert(indices.begin(), b_value_of(header, frame));
@@ -35,10 +44,11 @@ Turn turn_of(const Item& header, std::size_t frame) {
                                    header.number(Tag::frame_reference_time, 0)});
     return {indices,
             content.text(Tag::frame_date_time) + header.text(Tag::acquisition_date_time) +
-                header.text(Tag::acquisition_date) + header.text(Tag::acquisition_time),
+                header.text(Tag::acquisition_date) + time(Tag::acquisition_time),
             {header.number(Tag::trigger_time, 0), header.number(Tag::acquisition_number, 0),
-             header.number(Tag::echo_number, 0), header.number(Tag::instance_number, 0),
-             static_cast<double>(frame)}};
+             header.number(Tag::echo_number, 0)},
+            time(Tag::content_time),
+            {header.number(Tag::instance_number, 0), static_cast<double>(frame)}};
 }
 
 Contrast contrast_of(const Item& header, std::size_t frame) {
@@ -48,7 +58,7 @@ Contrast contrast_of(const Item& header, std::size_t frame) {
         header.number(
             Tag::echo_time,
             first_of(header.group(Sequence::echo, frame).binary<double>(Tag::effective_echo_time))),
-        header.number(Tag::inversion_time, 0)};
+        header.number(Tag::inversion_time, 0), header.number(Tag::flip_angle, 0)};
     std::ranges::copy(
         (diffusion.has(Tag::gradient) ? diffusion : diffusion.first(Sequence::gradient))
             .binary<double>(Tag::gradient),

@@ -8,13 +8,17 @@
 #include "core/error.hpp"
 #include "core/version.hpp"
 #include "io/text.hpp"
+#include "pipeline/config/cases.hpp"
 
 namespace chasm::cli {
 namespace {
 
 void declare(CLI::App& command, const Option& option, Arguments& arguments) {
-    const auto keep = [&arguments, name = option.name](const std::string& text) {
-        arguments.values[name].push_back(text);
+    const auto keep = [&arguments, &option](const std::string& text) {
+        // A shell leaves the ~ of --output=~/results alone.
+        arguments.values[option.name].push_back(option.value == "DIR" || option.value == "FILE"
+                                                    ? pipeline::path_from({}, text).string()
+                                                    : text);
     };
     if (option.takes == Takes::nothing) {
         command.add_flag_callback(option.name, [=] { keep(""); }, option.help);

@@ -81,9 +81,11 @@ bool is_written_date(const std::string& cell) {
 }
 
 /// What a column's cells look like.
-struct Cells {
+struct ColumnLook {
     bool image_name = false;
+    /// Some cells look like a path, and some that are not empty do not.
     bool path = false;
+    bool no_path = false;
     bool existing = false;
     bool letters = false;
     bool digits = false;
@@ -91,13 +93,19 @@ struct Cells {
     /// A number whose comma can only be a decimal mark, and a list such as 1,2,3.
     bool decimal_comma = false;
     bool other_comma = false;
+    /// A number such as 250,000.
+    bool grouped = false;
 
     void add(const std::string& cell) {
         const bool has_letters = std::ranges::any_of(
             cell, [](unsigned char letter) { return std::isalpha(letter) != 0; });
         image_name = image_name || names_an_image(cell);
-        path = path || (has_letters && cell.size() > 4 &&
-                        cell.find_first_of("/\\") != std::string::npos && !is_written_date(cell));
+        const bool is_path = has_letters && cell.size() > 4 &&
+                             cell.find_first_of("/\\") != std::string::npos &&
+                             !is_written_date(cell);
+        path = path || is_path;
+        no_path = no_path || (!is_path && !cell.empty());
+        grouped = grouped || (is_comma_number(cell) && could_group_thousands(cell));
         letters = letters || has_letters;
         digits = digits || cell.find_first_of("0123456789") != std::string::npos;
         point_number =
@@ -109,8 +117,8 @@ struct Cells {
 };
 
 /// Also refuses too many rows, and a stray quote that has swallowed some.
-std::vector<Cells> survey_cells(io::CsvReader reader, const Header& header,
-                                const CohortBuilder& builder) {
+std::vector<ColumnLook> survey_cells(io::CsvReader reader, const Header& header,
+                                     const CohortBuilder& builder) {
     const auto exists = [&](const std::string& cell) {
         std::error_code absent;
         return cell.find_first_not_of("./") != std::string::npos &&
@@ -121,12 +129,12 @@ std::vector<Cells> survey_cells(io::CsvReader reader, const Header& header,
     for (io::CsvReader counter = reader; counter.next(row);) {
         check_case_count(++rows);
     }
-    std::vector<Cells> columns(header.names.size());
+    std::vector<ColumnLook> columns(header.names.size());
     while (reader.next(row)) {
         for (std::size_t column = 0; column < std::min(row.cells.size(), columns.size());
              ++column) {
             const std::string& cell = row.cells[column];
-            Cells& cells = columns[column];
+            ColumnLook& cells = columns[column];
             cells.add(cell);
             cells.existing =
                 cells.existing || (header.names[column].starts_with("image_") && exists(cell));
@@ -149,13 +157,13 @@ std::vector<Cells> survey_cells(io::CsvReader reader, const Header& header,
 enum class Role : std::uint8_t { ignored, field, channel, carried, carried_decimals };
 
 /// `image_date` is no channel.
-std::vector<Role> channel_roles(const Header& header, const std::vector<Cells>& columns,
+std::vector<Role> channel_roles(const Header& header, const std::vector<ColumnLook>& columns,
                                 Cohort& cohort) {
     std::vector<Role> roles(columns.size(), Role::carried);
     for (std::size_t column = 0; column < columns.size(); ++column) {
-        const Cells& cells = columns[column];
+        const ColumnLook& cells = columns[column];
         if (header.names[column].starts_with("image_") &&
-            (cells.image_name || cells.path ||
+            (cells.image_name || (cells.path && !cells.no_path && !header.has("image")) ||
              (cells.existing && (cells.letters || !header.has("image"))))) {
             roles[column] = Role::channel;
         }
@@ -182,8 +190,8 @@ std::vector<Role> channel_roles(const Header& header, const std::vector<Cells>& 
     return roles;
 }
 
-std::vector<Role> roles_of(const Header& header, const std::vector<Cells>& columns, char delimiter,
-                           Cohort& cohort) {
+std::vector<Role> roles_of(const Header& header, const std::vector<ColumnLook>& columns,
+                           char delimiter, Cohort& cohort) {
     std::vector<Role> roles = channel_roles(header, columns, cohort);
     for (std::size_t column = 0; column < columns.size(); ++column) {
         const std::string& name = header.names[column];
@@ -200,18 +208,18 @@ std::vector<Role> roles_of(const Header& header, const std::vector<Cells>& colum
         roles[column] = name.empty() ? Role::ignored : roles[column];
     }
     // A comma becomes a point only where the table leaves no doubt that it is a decimal mark.
-    const auto any_carried = [&](bool Cells::* sign) {
+    const auto any_carried = [&](bool ColumnLook::* sign) {
         std::size_t column = 0;
-        return std::ranges::any_of(columns, [&](const Cells& cells) {
+        return std::ranges::any_of(columns, [&](const ColumnLook& cells) {
             return roles[column++] == Role::carried && cells.*sign;
         });
     };
-    const bool decimal_commas = delimiter != ',' && any_carried(&Cells::decimal_comma) &&
-                                (delimiter == ';' || !any_carried(&Cells::point_number));
+    const bool decimal_commas = delimiter != ',' && any_carried(&ColumnLook::decimal_comma) &&
+                                !any_carried(&ColumnLook::point_number);
     for (std::size_t column = 0; column < columns.size(); ++column) {
-        if (const Cells& cells = columns[column]; decimal_commas &&
-                                                  roles[column] == Role::carried &&
-                                                  cells.decimal_comma && !cells.other_comma) {
+        if (const ColumnLook& cells = columns[column];
+            decimal_commas && roles[column] == Role::carried && cells.decimal_comma &&
+            !cells.other_comma && (delimiter == ';' || !cells.grouped)) {
             roles[column] = Role::carried_decimals;
         }
     }

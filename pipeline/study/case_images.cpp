@@ -34,16 +34,23 @@ void compare_headers(const io::Image& first, const io::Placed<T>& other, habitat
                 ? "its DICOM frame of reference (Frame of Reference UID) is not the first image's"
                 : "it refers to another DICOM image than the first"));
     }
-    if (first.notes.bare != other.notes.bare && first.has_geometry &&
-        first.grid.size == other.grid.size) {
-        if (const filters::IndexMap map = filters::map_between(first.grid, other.grid);
-            map.matrix != filters::IndexMap{}.matrix || map.offset != filters::IndexMap{}.offset) {
-            view.has_geometry = false;
-            context.warn(
-                fmt::format("{}: {} header has no geometry, so the two are paired by index; check "
-                            "the overlay, or copy the other's header to it",
-                            view.name, other.notes.bare ? "its" : "the image's"));
-        }
+    if (!first.has_geometry || first.grid.size != other.grid.size) {
+        return;
+    }
+    const filters::IndexMap map = filters::map_between(first.grid, other.grid);
+    const bool moves =
+        map.matrix != filters::IndexMap{}.matrix || map.offset != filters::IndexMap{}.offset;
+    // What nibabel and SimpleITK write for an array that was given no geometry.
+    const bool unit_grid = other.has_geometry && other.grid.origin == Grid{}.origin &&
+                           other.grid.spacing == Grid{}.spacing && !map.lossless() &&
+                           (map.matrix != filters::IndexMap{}.matrix ||
+                            std::hypot(map.offset[0], map.offset[1], map.offset[2]) > 2);
+    if (moves && (first.notes.bare != other.notes.bare || unit_grid)) {
+        view.has_geometry = false;
+        context.warn(
+            fmt::format("{}: {} header has no geometry, so the two are paired by index; check "
+                        "the overlay, or copy the other's header to it",
+                        view.name, other.notes.bare || unit_grid ? "its" : "the image's"));
     }
 }
 

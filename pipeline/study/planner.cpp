@@ -37,7 +37,7 @@ Provenance Planner::require(const std::filesystem::path& folder, Kind kind,
         require_intact(path);
     }
     const ArtifactReader artifact(path, kind);
-    const Provenance wanted =
+    Provenance wanted =
         run_.provenance(kind, inputs.empty() ? artifact.provenance().inputs : inputs);
     if (const std::string key = changed_key(artifact.provenance().settings, wanted.settings);
         !key.empty()) {

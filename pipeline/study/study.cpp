@@ -12,6 +12,23 @@
 namespace chasm::pipeline {
 namespace {
 
+/// It is about this run and not its results, so it stays out of the record.
+void warn_of_another_study(const Config& config, bool dry) {
+    const auto is_labelled = [](const std::filesystem::path& folder) {
+        return std::filesystem::exists(folder / "habitats.h5");
+    };
+    if (std::ranges::none_of(config.cohort.cases,
+                             [&](const Case& subject) {
+                                 return is_labelled(config.output / "cases" / subject.id);
+                             }) &&
+        std::ranges::any_of(case_folders(config.output), is_labelled)) {
+        say(
+            fmt::format("warning: {} holds a study of other cases, whose model, tables and report "
+                        "{} replaced; to keep both, give each its own --output",
+                        config.output.string(), dry ? "would be" : "are"));
+    }
+}
+
 class Study {
 public:
     Study(const Config& config, const Request& request)
@@ -64,6 +81,9 @@ private:
     void run_stages() {
         for (const std::string& warning : run_.config.cohort.warnings) {
             run_.record.warn("", warning);
+        }
+        if (whole() && reaches(Stage::som)) {
+            warn_of_another_study(run_.config, planner_.dry());
         }
         for (CaseWork& work : cases_) {
             work.attempt([&] {

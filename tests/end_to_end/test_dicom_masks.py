@@ -80,9 +80,18 @@ def test_contours_through_centres_keep_those_voxels(series, tmp_path):
 
 
 def test_a_contour_that_is_stored_twice_counts_once(series, tmp_path):
-    again = [*rectangle(1)[::-1], rectangle(1)[-1]]
+    again = np.add([*rectangle(1)[::-1], np.mean(rectangle(1)[::3], axis=0)], [0.004, -0.004, 0])
     mask = save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(1), rectangle(2), again])])
     assert np.array_equal(region_of(series, mask)[0], block([1, 2]))
+
+
+def test_one_lesion_that_skips_slices_gets_a_warning(series, tmp_path):
+    dense = [
+        [(0.5, 0.5, z), (1.5, 0.5, z), (1.5, 1.5, z), (0.5, 1.5, z)]
+        for z in np.array([rectangle(z)[0][2] for z in range(4)])
+    ]
+    mask = save_rtstruct(tmp_path / "rs", [(1, "a", [*dense, rectangle(1), rectangle(3)])])
+    assert "skip slices" in region_of(series, mask)[1]
 
 
 def test_a_number_that_is_another_structures_name_is_refused(series, tmp_path):

@@ -195,6 +195,10 @@ def setting(keyword):
     ("mark", "values"),
     [
         (setting("DiffusionBValue"), (0, 800)),
+        (setting("SequenceName"), ("*ep_b400t", "*ep_b1000t")),
+        (setting("AcquisitionTime"), ("235930", "000010")),
+        (setting("ContentTime"), ("101010", "101020")),
+        (setting("FlipAngle"), (5, 15)),
         (lambda b: add_private(0x19, "SIEMENS MR HEADER", 0x0C, "IS", b), (50, 800)),
         (lambda b: add_private(0x43, "GEMS_PARM_01", 0x39, "IS", [b, 8]), (1000000050, 800)),
         (lambda b: add_private(0x2001, "Philips Imaging DD 001", 0x03, "FL", b), (0, 800)),

@@ -256,10 +256,13 @@ def test_a_mask_without_geometry_is_paired_by_index_with_a_warning(tmp_path):
     for mask in (
         changed(save_nifti(tmp_path / "m.nii", REGION), bare),
         save_nrrd(tmp_path / "m.nrrd", REGION),
+        save_nifti(tmp_path / "unit.nii", REGION, np.eye(4)),
     ):
         found = voxels_of(image, tmp_path / "out", mask=mask)
         assert np.array_equal(found.region, np.flatnonzero(REGION))
         assert "paired by index" in found.messages
     assert "copy the image's header" in refusal(
-        image, tmp_path / "out", mask=save_nifti(tmp_path / "m.nii", REGION, np.eye(4))
+        image,
+        tmp_path / "out",
+        mask=save_nifti(tmp_path / "m.nii", REGION, np.eye(4) + np.eye(4, k=3)),
     )

@@ -217,6 +217,7 @@ def soft_masks():
         "broad_probabilities": (0.9 / (1 + np.exp(-depth / 2))).astype(np.float32),
         "votes": (np.clip(np.round(depth + 2), 0, 5) / 5).astype(np.float32),
         "bytes": np.round(255 / (1 + np.exp(-depth))).astype(np.uint8),
+        "percent": np.round(100 / (1 + np.exp(-depth / 3))).astype(np.uint8),
         "soft_edge": np.round(255 * np.clip(depth + 0.5, 0, 1)).astype(np.uint8),
     }
 
@@ -230,12 +231,24 @@ def test_a_soft_mask_is_cut_at_half_its_top_value(name, tmp_path):
     assert "cut at half" in found.messages
 
 
-def test_jpeg_noise_is_no_label(tmp_path):
+def test_label_1_of_a_probability_map_is_all_of_its_region(tmp_path):
+    soft = soft_masks()["probabilities"][None]
+    image = save_nifti(tmp_path / "a.nii", textured(shape=soft.shape))
+    found = voxels_of(
+        image, tmp_path / "out", "--label", 1, mask=save_nifti(tmp_path / "m.nii", soft)
+    )
+    assert np.array_equal(found.region, np.flatnonzero(soft >= 0.5))
+
+
+@pytest.mark.parametrize("name", ["m.jpg", "m.png"])
+@pytest.mark.parametrize("top", [76, 128, 255])
+def test_jpeg_noise_is_no_label(top, name, tmp_path):
     disc = soft_masks()["probabilities"] > 0.5
-    Image.fromarray(disc.astype(np.uint8) * 255).save(tmp_path / "m.jpg", quality=75)
+    Image.fromarray(disc.astype(np.uint8) * top).save(tmp_path / "lossy.jpg", quality=85)
+    Image.open(tmp_path / "lossy.jpg").save(tmp_path / name, quality=100)
     image = save_nifti(tmp_path / "a.nii", textured(shape=(1, *disc.shape)))
     assert np.array_equal(
-        voxels_of(image, tmp_path / "out", mask=tmp_path / "m.jpg").region, np.flatnonzero(disc)
+        voxels_of(image, tmp_path / "out", mask=tmp_path / name).region, np.flatnonzero(disc)
     )
 
 

@@ -150,6 +150,12 @@ def test_another_image_under_one_id_gets_a_warning(tmp_path):
     ] == [False, False, True, False]
 
 
+def test_a_study_of_other_cases_gets_a_warning(config, results, tmp_path):
+    assert "other cases" not in chasm("run", config).stderr
+    image = save_nifti(tmp_path / "new.nii", textured())
+    assert ["other cases" in run_image(image, results).stderr for _ in range(2)] == [True, False]
+
+
 LABELS = {f"cases/{case}/habitats.{kind}" for case in "abc" for kind in ("h5", "nii.gz")}
 SUMMARIES = {"habitats.csv", "lesions.csv", "report.html"}
 

@@ -99,6 +99,10 @@ constexpr std::array all_tags{Tag::character_set,
                               Tag::philips_scale,
                               Tag::dose_offsets,
                               Tag::dose_units,
+                              Tag::content_time,
+                              Tag::code_value,
+                              Tag::sequence_name,
+                              Tag::flip_angle,
                               Tag::dose_scaling,
                               Tag::roi_number,
                               Tag::roi_frame_of_reference,
@@ -151,7 +155,7 @@ bool parse_rtstruct(std::string_view bytes) {
 
 bool parse_seg(std::string_view bytes) {
     const Item item = item_from(bytes, 0);
-    takes([&] { return std::pair(turn_of(item, 1), contrast_of(item, 1)); });
+    takes([&] { return std::pair(turn_of(item, 1, true), contrast_of(item, 1)); });
     takes([&] { frame_values(item, {std::string(bytes)}, 0); });
     takes([&] { stack_segments(item, bytes, {{"1", true}}, small_image); });
     return takes([&] { stack_segments(item, bytes, {}, small_image); });

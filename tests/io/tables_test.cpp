@@ -58,12 +58,17 @@ TEST(NumericTable, ThousandsSeparatorsAreNeverTakenForDecimals) {
 }
 
 TEST(NumericTable, TotalsAtItsEndAreNoSamples) {
-    for (const char* ending : {"Total,6,60\n", "all,6,60\n", "Sum,6,60\nMean,2,20\n"}) {
+    for (const char* ending :
+         {"Total,6,60\n", "all,6,60\n", "Sum,6,60\nMean,2,20\nn,3,3\n", "Mean,2,20\nSD,1,10\n"}) {
         const NumericTable table =
             parse_numeric_table("id,a,b\np,1,10\nq,2,20\nr,3,30\n"s + ending, {"id"});
         EXPECT_THAT(table.ids, ElementsAre("p", "q", "r")) << ending;
         EXPECT_THAT(table.notes, ElementsAre(testing::HasSubstr("from line 5"))) << ending;
     }
+    EXPECT_THAT(parse_numeric_table("id,a\nPR,1\nSD,2\nSD,4\n", {"id"}).values,
+                ElementsAre(1, 2, 4));
+    EXPECT_THAT(parse_numeric_table("id,a\nTotal,3\np,1\nq,2\n", {"id"}).notes,
+                ElementsAre(testing::HasSubstr("line 2 is named as a total")));
     EXPECT_THAT(parse_numeric_table("id,a\np,1\nmean,2\nr,4\n", {"id"}).values,
                 ElementsAre(1, 2, 4));
 }

@@ -261,7 +261,13 @@ TEST(Cases, ACommaBecomesAPointOnlyWhereItMustBeADecimalMark) {
         "id\timage\tmask\tlabel\tcells\tdose\tsites\na\ti\tm\t1,2\t250,000\t1,250\t1,2\nb\ti\tm\t0,"
         "5\t1,000\t2,5\t1,2,3\n",
         "");
-    EXPECT_THAT(cohort.cases.at(0).carried, ElementsAre("250,000", "1.250", "1,2"));
+    EXPECT_THAT(cohort.cases.at(0).carried, ElementsAre("250,000", "1,250", "1,2"));
+    for (const auto& [rows, first] :
+         {std::pair{"a;i;1,250;4\nb;i;2,5;4\n", "1.250"}, {"a;i;1,2;61.5\n", "1,2"}}) {
+        EXPECT_EQ(
+            strict_cohort(std::string("id;image;dose;age\n") + rows, "").cases.at(0).carried.at(0),
+            first);
+    }
     EXPECT_EQ(
         std::tuple(cohort.cases.at(0).labels.at(1).text, cohort.cases.at(1).labels.at(0).text),
         std::tuple("2", "0.5"));
@@ -282,6 +288,8 @@ TEST(Cases, AColumnIsAChannelIfItNamesImages) {
         "");
     EXPECT_THAT(cohort.carried_columns, ElementsAre("image_date", "image_quality", "volume_date"));
     EXPECT_EQ(cohort.cases.at(0).images.size(), 2);
+    EXPECT_THAT(strict_cohort("id,image,image_type\na,a.nii,PET/CT\n", "").carried_columns,
+                ElementsAre("image_type"));
     EXPECT_THAT(cohort.warnings, testing::Contains(testing::HasSubstr("image_quality")));
     EXPECT_ERROR(strict_cohort("id,image,image_mr\na,a.nii,b.nii\n", ""), "names a channel");
 }
