@@ -33,6 +33,7 @@ dependencies:
   - benchmark
   - python
   - pytest
+  - scikit-learn
   - scipy
   - h5py
   - nibabel

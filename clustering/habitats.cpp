@@ -46,6 +46,29 @@ std::vector<int> by_falling_hits(const std::vector<int>& cluster_of,
     return order;
 }
 
+/// The units that have weight.
+struct TreePoints {
+    std::vector<std::int32_t> units;
+    std::vector<float> rows;
+    std::vector<double> sizes;
+
+    TreePoints(std::span<const float> weights, std::span<const std::int64_t> hits,
+               Weighting weighting) {
+        const std::size_t features = weights.size() / hits.size();
+        for (std::int32_t unit = 0; unit < std::ssize(hits); ++unit) {
+            const std::int64_t size = weighting == Weighting::hits ? hits[unit] : 1;
+            if (size > 0) {
+                units.push_back(unit);
+                sizes.push_back(static_cast<double>(size));
+                std::ranges::copy(weights.subspan(unit * features, features),
+                                  std::back_inserter(rows));
+            }
+        }
+        expect(!sizes.empty(), "some unit has hits");
+    }
+    Points points() const { return {rows, sizes}; }
+};
+
 }  // namespace
 
 Habitats find_habitats(std::span<const float> weights, std::span<const std::int64_t> hits,
@@ -59,19 +82,10 @@ Habitats find_habitats(std::span<const float> weights, std::span<const std::int6
     const auto row_of = [&](std::size_t unit) {
         return weights.subspan(unit * features, features);
     };
+    const TreePoints tree(weights, hits, settings.weighting);
+    const Points points = tree.points();
     Habitats result;
-    std::vector<float> rows;
-    std::vector<double> sizes;
-    for (std::int32_t unit = 0; unit < std::ssize(hits); ++unit) {
-        const std::int64_t size = settings.weighting == Weighting::hits ? hits[unit] : 1;
-        if (size > 0) {
-            result.tree_units.push_back(unit);
-            sizes.push_back(static_cast<double>(size));
-            rows.insert(rows.end(), row_of(unit).begin(), row_of(unit).end());
-        }
-    }
-    expect(!sizes.empty(), "some unit has hits");
-    const Points points{rows, sizes};
+    result.tree_units = tree.units;
     result.merges = std::ssize(known_tree) + 1 == points.count() ? std::move(known_tree)
                                                                  : ward(points, threads, progress);
     const int distinct = distinct_points(result.merges);
@@ -124,6 +138,25 @@ Habitats find_habitats(std::span<const float> weights, std::span<const std::int6
         result.centroids.insert(result.centroids.end(), centroid.begin(), centroid.end());
     }
     return result;
+}
+
+std::vector<CountEvidence> evidence_for_counts(std::span<const float> weights,
+                                               std::span<const std::int64_t> hits,
+                                               Settings settings, const std::vector<Merge>& tree,
+                                               const Progress& progress) {
+    const TreePoints weighted(weights, hits, settings.weighting);
+    std::vector<CountEvidence> evidence;
+    for (int count = least_automatic_count;
+         count <= std::min(most_automatic_count, distinct_points(tree)); ++count) {
+        settings.habitats = count;
+        Habitats habitats = find_habitats(weights, hits, settings, 1, progress, tree);
+        std::vector<int> cluster_of(weighted.units.size());
+        std::ranges::transform(weighted.units, cluster_of.begin(),
+                               [&](std::int32_t unit) { return habitats.unit_habitat[unit] - 1; });
+        evidence.push_back(
+            {count, std::move(habitats.unit_habitat), indices_of(weighted.points(), cluster_of)});
+    }
+    return evidence;
 }
 
 }  // namespace chasm::clustering

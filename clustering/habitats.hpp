@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "clustering/indices.hpp"
 #include "clustering/ward.hpp"
 
 namespace chasm::clustering {
@@ -53,5 +54,19 @@ Habitats find_habitats(std::span<const float> weights, std::span<const std::int6
                        const Settings& settings, int threads,
                        const Progress& progress = ignore_progress,
                        std::vector<Merge> known_tree = {});
+
+/// The habitats that one count would give, and how well they stand apart.
+struct CountEvidence {
+    int count;
+    std::vector<std::uint8_t> unit_habitat;
+    Indices indices;
+};
+
+/// For each count from 2 to 10 that the map has enough distinct units for. `tree` is the `merges`
+/// of its habitats.
+std::vector<CountEvidence> evidence_for_counts(std::span<const float> weights,
+                                               std::span<const std::int64_t> hits,
+                                               Settings settings, const std::vector<Merge>& tree,
+                                               const Progress& progress = ignore_progress);
 
 }  // namespace chasm::clustering

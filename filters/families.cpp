@@ -70,7 +70,7 @@ std::unique_ptr<FeatureMapper> make_filter_mapper(const MapSource& source, const
 Family intensity_family() {
     return {"intensity",
             1,
-            {{"intensity", Input::values}},
+            {{"intensity", Input::values, {}, false, windowing::Nature::brightness}},
             [](const Window&) { return Reach{}; },
             make_filter_mapper<intensity_map>};
 }

@@ -49,6 +49,31 @@ Index3 smoothing_reach(const Grid& grid, double deviation_mm) {
     return {along(0), along(1), along(2)};
 }
 
+double deviation_averaging(const Grid& grid, double voxels) {
+    const auto averaged = [&](double deviation) {
+        double product = 1;
+        for (int axis = 0; axis < 3; ++axis) {
+            const double step = grid.spacing.at(axis) / deviation;
+            double sum = 1;
+            double squares = 1;
+            for (int at = 1; grid.size[axis] > 1 && at * step <= 4 && at <= 4 * voxels; ++at) {
+                const double weight = portable::exp(-(at * step) * (at * step) / 2);
+                sum += 2 * weight;
+                squares += 2 * weight * weight;
+            }
+            product *= sum * sum / squares;
+        }
+        return product;
+    };
+    double low = std::ranges::min(grid.spacing) / 8;
+    double high = std::ranges::max(grid.spacing) * std::max(voxels, 1.0);
+    for (int round = 0; round < 24; ++round) {
+        const double middle = std::sqrt(low * high);
+        (averaged(middle) < voxels ? low : high) = middle;
+    }
+    return high;
+}
+
 SliceSmoother::SliceSmoother(const Grid& grid, const Box& box, const Mask& footprint,
                              std::size_t columns, double deviation_mm, int threads)
     : grid_size_(grid.size), columns_(columns), threads_(threads) {

@@ -16,6 +16,9 @@ namespace chasm::filters {
 /// How many voxels a Gaussian of that deviation reaches along each axis: four deviations.
 Index3 smoothing_reach(const Grid& grid, double deviation_mm);
 
+/// The deviation whose Gaussian averages as much noise away as a plain mean of that many voxels.
+double deviation_averaging(const Grid& grid, double voxels);
+
 /// Blurs each column of `rows`, which belong to the voxels with those linear indices. Only they
 /// have weight, so nothing leaks in from outside. Rows with NaN have none, and stay as they are.
 void smooth_rows(std::span<float> rows, std::span<const std::int64_t> voxels, const Grid& grid,

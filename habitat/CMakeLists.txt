@@ -1,8 +1,10 @@
 chasm_library(habitat
-  SOURCES case.cpp case_features.cpp columns.cpp describe.cpp digest.cpp extract.cpp features.cpp
+  SOURCES case.cpp case_features.cpp channel_values.cpp coherence.cpp columns.cpp
+          describe.cpp digest.cpp extract.cpp features.cpp
           fit.cpp habitat.cpp on_grid.cpp predict.cpp prepare.cpp scaled_case.cpp settings.cpp training_set.cpp
-          trust.cpp
-  HEADERS case.hpp case_features.hpp context.hpp describe.hpp extract.hpp features.hpp fit.hpp
+          trust.cpp weights.cpp
+  HEADERS case.hpp case_features.hpp channel_values.hpp coherence.hpp context.hpp
+          describe.hpp extract.hpp features.hpp fit.hpp
           habitat.hpp on_grid.hpp predict.hpp prepare.hpp settings.hpp trust.hpp
   PUBLIC chasm::clustering chasm::filters chasm::gpu chasm::haralick chasm::som
   PRIVATE chasm_sha256 fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

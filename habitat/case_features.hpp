@@ -26,6 +26,13 @@ struct FeatureLayout {
     std::vector<Index3> steps = {};
     /// With steps: the columns that averaging cannot reproduce, which also come averaged.
     std::vector<std::int32_t> fused_columns = {};
+    /// For each channel, how many working voxels one of its image's spans in a slice. Empty where
+    /// none spans more than one.
+    std::vector<double> source_steps = {};
+
+    double source_step(std::size_t channel) const {
+        return channel < source_steps.size() ? source_steps[channel] : 1;
+    }
 };
 
 class CaseFeatures {

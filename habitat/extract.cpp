@@ -16,6 +16,8 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
                         const Context& context) {
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
         const Channel& wanted = settings.channels[channel];
+        // Coherence gives texture that comes from interpolation little weight.
+        const bool weighed = settings.scaling.method == som::ScalingMethod::coherence;
         const windowing::Window scale =
             std::ranges::min(wanted.texture.scales_on(subject.grid), {}, &windowing::Window::side);
         const std::array<double, 9>& steps = subject.channels[channel].to_source.matrix;
@@ -32,7 +34,7 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
             fmt::format("{}window {} spans {:.3g} mm, or {:.2g} original voxels",
                         wanted.name.empty() ? "" : "in channel " + wanted.name + ", ", scale.side,
                         fmt::join(millimetres, " x "), fmt::join(voxels, " x "));
-        if (!voxels.empty() && 2 * std::ranges::min(voxels) < scale.side) {
+        if (!weighed && !voxels.empty() && 2 * std::ranges::min(voxels) < scale.side) {
             context.warn(
                 span +
                 ", so much of its texture comes from interpolation; use a wider window or a "
@@ -45,6 +47,24 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
                 "preprocess.resample_mm");
         }
     }
+}
+
+std::vector<double> source_steps_of(const PreparedCase& subject) {
+    const windowing::WindowShape plane = windowing::slice_plane(subject.grid);
+    const Index3 reach = windowing::Window{.side = 3, .shape = plane}.reach();
+    std::vector<double> steps;
+    for (const PreparedChannel& channel : subject.channels) {
+        const std::array<double, 9>& matrix = channel.to_source.matrix;
+        double least = 1;
+        for (int axis = 0; axis < 3; ++axis) {
+            const double squares = matrix.at(axis) * matrix.at(axis) +
+                                   matrix.at(3 + axis) * matrix.at(3 + axis) +
+                                   matrix.at(6 + axis) * matrix.at(6 + axis);
+            least = reach[axis] > 0 ? std::min(least, squares) : least;
+        }
+        steps.push_back(least < 0.9 ? std::min(1 / std::sqrt(least), 100.0) : 1);
+    }
+    return std::ranges::max(steps) > 1 ? steps : std::vector<double>{};
 }
 
 void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sink) {
@@ -148,6 +168,7 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
                          count_region(subject.region, subject.region.box()),
                          subject.picture(),
                          static_cast<int>(subject.channels.size())};
+    layout.source_steps = source_steps_of(subject);
     const bool apart = directions == Directions::apart;
     const std::vector<Column> averaged =
         apart ? set_directions(columns, settings, layout) : columns;
@@ -226,9 +247,11 @@ void require_room_to_smooth(const PreparedCase& subject, const Settings& setting
         Mask footprint({subject.box.size.x, subject.box.size.y, 1});
         for_each_voxel(subject.region.box(),
                        [&](Index3 at) { footprint[{at.x, at.y, 0}] |= subject.region[at]; });
-        require_room_for({subject.grid, subject.picture(), footprint, columns_of(settings).size(),
-                          settings.scaling.smooth_mm, context.threads()},
-                         context);
+        require_room_to_smooth(filters::SliceSmoother(subject.grid, subject.picture(), footprint,
+                                                      columns_of(settings).size(),
+                                                      settings.scaling.smooth_mm, context.threads())
+                                   .bytes(),
+                               context);
     }
 }
 

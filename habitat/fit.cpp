@@ -6,27 +6,35 @@
 #include "habitat/features.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/training_set.hpp"
+#include "habitat/weights.hpp"
 #include "som/start.hpp"
 
 namespace chasm::habitat {
 namespace {
 
-/// Scales and smooths whichever case is open.
+/// Reads whichever case is open as the map has it so far: centred, then also scaled and smoothed.
 class ScaledCohort {
 public:
-    ScaledCohort(CohortFeatures& cohort, const ScalingSettings& settings, const Context& context)
-        : cohort_(cohort), settings_(settings), context_(context) {}
+    ScaledCohort(CohortFeatures& cohort, const Map& map, const Settings& settings,
+                 const Context& context)
+        : cohort_(cohort), map_(map), settings_(settings), context_(context) {}
 
-    void read(std::size_t index, const som::Scaling& pooled, std::int64_t first,
-              std::span<float> rows) {
+    som::Scaling scaling_of(std::size_t index) {
+        if (!own_statistics_.contains(index)) {
+            own_statistics_[index] = own_statistics(cohort_.open(index), settings_, context_);
+        }
+        return case_scaling(map_.scaling, own_statistics_[index], settings_);
+    }
+
+    void read(std::size_t index, std::int64_t first, std::span<float> rows) {
         if (!scaled_ || index != open_) {
             scaled_.reset();
             const CaseFeatures& features = cohort_.open(open_ = index);
-            if (settings_.per_case && !own_scalings_.contains(index)) {
-                own_scalings_[index] = own_scaling(features, settings_.method, context_);
-            }
-            scaled_.emplace(features, settings_.per_case ? own_scalings_[index] : pooled,
-                            settings_.smooth_mm, context_);
+            scaled_.emplace(features, scaling_of(index),
+                            map_.scaling.center.empty()
+                                ? std::vector<double>{}
+                                : smoothing_on(features.layout().grid, map_, settings_),
+                            context_);
         }
         scaled_->read(first, rows);
     }
@@ -35,12 +43,43 @@ public:
 
 private:
     CohortFeatures& cohort_;
-    const ScalingSettings& settings_;
+    const Map& map_;
+    const Settings& settings_;
     const Context& context_;
     std::size_t open_ = 0;
     std::optional<ScaledCase> scaled_;
-    std::map<std::size_t, som::Scaling> own_scalings_;
+    std::map<std::size_t, som::Scaling> own_statistics_;
 };
+
+/// Whether each case needs more than one scaling of all samples does.
+bool treats_cases(const Settings& settings) {
+    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 ||
+           settings.scaling.method == som::ScalingMethod::coherence ||
+           std::ranges::any_of(settings.channels, [](const Channel& channel) {
+               return channel.center_cases || channel.weight != 1;
+           });
+}
+
+/// Fits what must be known before the samples can be smoothed.
+void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, ScaledCohort& scaled,
+                       const Settings& settings, const Context& context, Map& map) {
+    const som::ScalingMethod method = settings.scaling.method;
+    if (settings.scaling.per_case) {
+        const std::vector<double> zeros(map.feature_names.size(), 0);
+        const std::vector<double> ones(map.feature_names.size(), 1);
+        map.scaling = {method, zeros, ones, zeros, ones};
+        return;
+    }
+    map.scaling = fit_scaling_within_memory(samples, method, context);
+    scaled.close();
+    if (method == som::ScalingMethod::coherence) {
+        CoherenceSurvey survey(settings);
+        for (std::size_t index = 0; index < cohort.size(); ++index) {
+            survey.add(cohort.open(index), scaled.scaling_of(index), context);
+        }
+        survey.conclude(map);
+    }
+}
 
 Map untrained_map(const Settings& settings, std::vector<std::string> names) {
     return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
@@ -60,14 +99,17 @@ struct HeldSamples {
     }
 };
 
-/// Unless the map has its scaling, which the samples then have already, one is fitted and applied.
+/// If the map has its scaling, the samples have it too, and lack only their weights. Else one is
+/// fitted and applied.
 void train(const TrainingSet& samples, HeldSamples held, const Settings& settings,
            const Context& context, Map& map) {
     const int threads = context.threads();
     const auto scaling_for = [&](const som::SampleSource& source) {
-        return map.scaling.center.empty()
-                   ? map.scaling = som::fit_scaling(source, settings.scaling.method, threads)
-                   : som::Scaling{};
+        if (map.scaling.center.empty()) {
+            return map.scaling = som::fit_scaling(source, settings.scaling.method, threads);
+        }
+        map.divisors = divisors_for(source, map, settings, threads);
+        return weighting_of(map);
     };
     if (held.rows.empty()) {
         const som::SampleSource& source = held.stored ? std::as_const(*held.stored) : samples;
@@ -118,25 +160,21 @@ Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& c
     };
     require_room_for_map(settings, features, context);
     TrainingSet samples(cohort.size(), open, static_cast<int>(features),
-                        settings.max_samples.value_or(som::all_samples), settings.som.seed,
-                        context);
+                        settings.max_samples.value_or(som::all_samples), settings.som.seed, context,
+                        settings.balance == Balance::cases);
     if (samples.count() == 0) {
         throw Error(
             "no voxel of the region has a pair in its window, so there is nothing to train on; use "
             "a larger region, a shorter haralick.distance, or haralick.masked false");
     }
-    if (settings.scaling.per_case) {
-        const std::vector<double> zeros(features, 0);
-        const std::vector<double> ones(features, 1);
-        map.scaling = {settings.scaling.method, zeros, ones, zeros, ones};
-    } else if (settings.scaling.smooth_mm > 0) {
-        map.scaling = fit_scaling_within_memory(samples, settings.scaling.method, context);
-    }
-    ScaledCohort scaled(cohort, settings.scaling, context);
-    for (std::size_t index = 0; index < cohort.size() && !map.scaling.center.empty(); ++index) {
-        samples.read_with(index, [&, index](std::int64_t first, std::span<float> rows) {
-            scaled.read(index, map.scaling, first, rows);
-        });
+    ScaledCohort scaled(cohort, map, settings, context);
+    if (treats_cases(settings)) {
+        for (std::size_t index = 0; index < cohort.size(); ++index) {
+            samples.read_with(index, [&, index](std::int64_t first, std::span<float> rows) {
+                scaled.read(index, first, rows);
+            });
+        }
+        fit_scaling_first(samples, cohort, scaled, settings, context, map);
     }
     HeldSamples held(samples, &cohort, context);
     scaled.close();
@@ -148,6 +186,11 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
               const Settings& settings, const Context& context) {
     expect(!names.empty() && table.size() % names.size() == 0,
            "the table has a column for each name");
+    if (settings.scaling.method == som::ScalingMethod::coherence) {
+        throw UsageError(
+            "coherence scaling needs images, and the rows of a table have no neighbors; choose "
+            "another scaling.method");
+    }
     const auto all = [&](std::size_t /*only*/) {
         return RowFile{[] { return "table"; }, std::ssize(table) / std::ssize(names),
                        [&](std::int64_t first, std::span<float> rows) {

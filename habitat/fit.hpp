@@ -20,6 +20,13 @@ struct Map {
     som::TrainedMap trained;
     /// x, y and z for each training case; empty for a table.
     std::vector<double> training_spacing;
+    /// With `coherence` scaling, for each feature: its coherence in the training cases, and how
+    /// many voxels smoothing averages unless `smooth_mm` is set.
+    std::vector<double> coherence = {};
+    std::vector<double> smoothing_voxels = {};
+    /// What each feature is divided by after smoothing, for its coherence and its channel's weight;
+    /// with 0 it becomes 0. Empty if neither applies.
+    std::vector<double> divisors = {};
 };
 
 /// All that labelling a new case takes.
@@ -30,7 +37,7 @@ struct Model {
 };
 
 /// The features of the training cases, of which only one is in use at a time. Training goes through
-/// them in order, two or three times; if the samples exceed the memory and are not stored, also for
+/// them in order, two to four times; if the samples exceed the memory and are not stored, also for
 /// each epoch.
 class CohortFeatures {
 public:

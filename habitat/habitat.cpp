@@ -104,7 +104,7 @@ std::pair<Prediction, Tally> predict_and_judge(const Model& model, const Case& s
     const FeatureMaps features = extract(prepare(subject, settings, context), settings, context);
     Prediction result{predict(model, features, context), {}};
     result.description = describe(result.labels, features, settings, context);
-    Tally counts = tally(result.description, context);
+    Tally counts = tally(result.description, features, settings, context);
     judge_new_case(counts, model.map, context);
     return {std::move(result), std::move(counts)};
 }
@@ -117,6 +117,7 @@ Cohort::Cohort(const std::vector<Case>& cases)
 }
 
 Model fit(const Cohort& cohort, const Settings& settings, const Context& context) {
+    judge_settings(settings, context);
     ExtractedCohort features(cohort, settings, context);
     Model model{settings, train_map(features, settings, context), {}};
     model.habitats = cluster_units(model.map, settings, context);

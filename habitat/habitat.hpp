@@ -9,6 +9,8 @@
 // is global, so threads may call these at once, and share a Model. The steps behind them can also
 // be called one by one: prepare(), extract(), train_map(), cluster_units(), predict(), describe().
 
+#include "habitat/channel_values.hpp"
+#include "habitat/coherence.hpp"
 #include "habitat/extract.hpp"
 #include "habitat/features.hpp"
 #include "habitat/trust.hpp"

@@ -2,6 +2,7 @@
 
 #include "habitat/box_walker.hpp"
 #include "habitat/scaled_case.hpp"
+#include "habitat/weights.hpp"
 #include "som/reference/distance.hpp"
 #include "som/winners.hpp"
 
@@ -10,9 +11,11 @@ namespace {
 
 constexpr std::int32_t no_unit = -1;
 
-/// The best matching unit of each row of scaled features. Rows without features become 0.
-std::vector<std::int32_t> match_rows(std::span<float> rows, std::size_t features,
-                                     som::WinnerSearch& search) {
+/// Weighs rows of scaled features, and finds their best matching units. Rows without features
+/// become 0.
+std::vector<std::int32_t> match_rows(std::span<float> rows, const Map& map,
+                                     som::WinnerSearch& search, int threads) {
+    const std::size_t features = map.feature_names.size();
     std::vector<std::size_t> missing;
     for (std::size_t row = 0; row < rows.size() / features; ++row) {
         if (std::isnan(rows[row * features])) {
@@ -20,11 +23,28 @@ std::vector<std::int32_t> match_rows(std::span<float> rows, std::size_t features
             std::ranges::fill(rows.subspan(row * features, features), 0);
         }
     }
+    weighting_of(map).apply(rows, threads);
     std::vector<std::int32_t> units = search(rows);
     for (const std::size_t row : missing) {
         units[row] = no_unit;
     }
     return units;
+}
+
+/// The habitat, the lowest among equals, and the confidence.
+std::pair<std::uint8_t, float> nearest_centroid(std::span<const float> row,
+                                                const clustering::Habitats& habitats) {
+    std::pair<double, int> nearest{INFINITY, 0};
+    double second = INFINITY;
+    for (int habitat = 0; habitat < habitats.count; ++habitat) {
+        const std::pair own{
+            clustering::squared_distance(
+                row, std::span(habitats.centroids).subspan(habitat * row.size(), row.size())),
+            habitat};
+        second = std::min(second, std::max(own, nearest).first);
+        nearest = std::min(nearest, own);
+    }
+    return {nearest.second + 1, second > 0 ? 1 - std::sqrt(nearest.first / second) : 0};
 }
 
 /// The mean distance to the best matching unit, over some thousands of evenly spread voxels.
@@ -78,11 +98,13 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
                   Volume<std::uint8_t>(layout.picture.size), model.habitats.count};
     labels.input_region = features.read_input_region();
     labels.units.reserve(layout.voxels);
-    ScaledCase scaled(features,
-                      settings.scaling.per_case
-                          ? own_scaling(features, settings.scaling.method, context)
-                          : model.map.scaling,
-                      settings.scaling.smooth_mm, context);
+    ScaledCase scaled(
+        features,
+        case_scaling(model.map.scaling, own_statistics(features, settings, context), settings),
+        smoothing_on(layout.grid, model.map, settings), context);
+    if (settings.assign == Assign::centroid) {
+        labels.confidence = Volume<float>(labels.box.size);
+    }
     som::WinnerSearch search(model.map.trained.weights, settings.som, context.execution);
     Fit fit(layout.voxels, model.map, settings.som.distance);
     BoxWalker walker(layout.grid.size, labels.box);
@@ -91,12 +113,21 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
     features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
         rows.resize(voxels.size() * layout.names.size());
         scaled.read(first, rows);
-        const std::vector<std::int32_t> units = match_rows(rows, layout.names.size(), search);
+        const std::vector<std::int32_t> units =
+            match_rows(rows, model.map, search, context.threads());
         fit.add(first, rows, units);
         for (std::size_t row = 0; row < voxels.size(); ++row) {
-            labels.values.values()[walker.place_of(voxels[row])] =
-                units[row] == no_unit ? clustering::no_features_label
-                                      : model.habitats.unit_habitat[units[row]];
+            const std::int64_t place = walker.place_of(voxels[row]);
+            std::uint8_t& label = labels.values.values()[place];
+            if (units[row] == no_unit) {
+                label = clustering::no_features_label;
+            } else if (settings.assign == Assign::unit) {
+                label = model.habitats.unit_habitat[units[row]];
+            } else {
+                std::tie(label, labels.confidence.values()[place]) = nearest_centroid(
+                    std::span(rows).subspan(row * layout.names.size(), layout.names.size()),
+                    model.habitats);
+            }
         }
         labels.units.insert(labels.units.end(), units.begin(), units.end());
         progress(static_cast<double>(labels.units.size()) / static_cast<double>(layout.voxels));

@@ -1,7 +1,8 @@
 #pragma once
 
-// Step 4. predict() gives each region voxel the habitat of its best matching unit, and then treats
-// small pieces. The case need not have been among the model's training cases.
+// Step 4. predict() gives each region voxel the habitat of its best matching unit or nearest
+// centroid, and then treats small pieces. The case need not have been among the model's training
+// cases.
 
 #include "habitat/fit.hpp"
 
@@ -20,6 +21,9 @@ struct Labels {
     /// The mean distance to those units, over some thousands of evenly spread voxels.
     double quantization_error = 0;
     InputRegion input_region = {};
+    /// With Assign::centroid, it covers the box: 1 - d1/d2, from the distances to the two nearest
+    /// centroids. 0 outside the region, and without features.
+    Volume<float> confidence = {};
 
     /// The whole label image, to overlay the first channel. Labels cover the mask and nothing else,
     /// less what preprocessing dropped.

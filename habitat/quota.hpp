@@ -31,4 +31,20 @@ inline std::vector<std::int64_t> equal_quotas(const std::vector<std::int64_t>& a
     return quotas;
 }
 
+/// The same number from each case that has any: as many as the smallest has. One tiny case must not
+/// starve the training, so it is at least 1,000, or what the median case has.
+inline std::vector<std::int64_t> balanced_quotas(std::vector<std::int64_t> available,
+                                                 std::int64_t limit) {
+    std::vector<std::int64_t> sizes = available;
+    std::erase(sizes, 0);
+    std::ranges::sort(sizes);
+    if (!sizes.empty()) {
+        const std::int64_t share = std::min(
+            std::max(sizes.front(), std::min<std::int64_t>(sizes[(sizes.size() - 1) / 2], 1000)),
+            std::max<std::int64_t>(limit / std::ssize(sizes), 1));
+        std::ranges::replace_if(available, [](std::int64_t count) { return count > 0; }, share);
+    }
+    return available;
+}
+
 }  // namespace chasm::habitat

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "habitat/fit.hpp"
+#include "habitat/features.hpp"
 #include "habitat/training_set.hpp"
 
 namespace chasm::habitat {
@@ -20,8 +20,14 @@ som::Scaling fit_scaling_within_memory(const som::SampleSource& samples, som::Sc
         context.threads());
 }
 
-som::Scaling own_scaling(const CaseFeatures& features, som::ScalingMethod method,
-                         const Context& context) {
+som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
+                            const Context& context) {
+    if (!settings.scaling.per_case &&
+        std::ranges::none_of(settings.channels, &Channel::center_cases)) {
+        return {};
+    }
+    const som::ScalingMethod method =
+        settings.scaling.per_case ? settings.scaling.method : som::ScalingMethod::coherence;
     const auto all = [&](std::size_t /*only*/) {
         return RowFile{
             {}, features.layout().voxels, [&](std::int64_t first, std::span<float> rows) {
@@ -34,15 +40,48 @@ som::Scaling own_scaling(const CaseFeatures& features, som::ScalingMethod method
                                 : fit_scaling_within_memory(samples, method, context);
 }
 
-void require_room_for(const filters::SliceSmoother& smoother, const Context& context) {
-    context.require_memory(smoother.bytes() * 4 / 3, "smoothing",
-                           "lower scaling.smooth_mm, or choose fewer features");
+som::Scaling case_scaling(som::Scaling pooled, const som::Scaling& own, const Settings& settings) {
+    if (settings.scaling.per_case || own.center.empty()) {
+        return settings.scaling.per_case ? own : pooled;
+    }
+    if (pooled.method == som::ScalingMethod::none) {
+        const std::vector<double> zeros(own.center.size(), 0);
+        const std::vector<double> ones(own.center.size(), 1);
+        pooled = {som::ScalingMethod::zscore, zeros, ones, zeros, ones};
+    }
+    std::size_t place = 0;
+    for (const Column& column : columns_of(settings)) {
+        pooled.center[place] +=
+            settings.channels[column.channel].center_cases ? own.center[place] : 0;
+        ++place;
+    }
+    return pooled;
 }
 
-ScaledCase::ScaledCase(const CaseFeatures& features, som::Scaling scaling, double smooth_mm,
-                       const Context& context)
+std::vector<double> smoothing_on(const Grid& grid, const Map& map, const Settings& settings) {
+    if (settings.scaling.smooth_mm > 0) {
+        return std::vector(map.feature_names.size(), settings.scaling.smooth_mm);
+    }
+    std::map<double, double> known;
+    std::vector<double> deviations;
+    for (const double voxels : map.smoothing_voxels) {
+        if (!known.contains(voxels)) {
+            known[voxels] = filters::deviation_averaging(grid, voxels);
+        }
+        deviations.push_back(known[voxels]);
+    }
+    return deviations;
+}
+
+void require_room_to_smooth(std::int64_t bytes, const Context& context) {
+    context.require_memory(bytes * 4 / 3, "smoothing",
+                           "set a lower scaling.smooth_mm, or choose fewer features");
+}
+
+ScaledCase::ScaledCase(const CaseFeatures& features, som::Scaling scaling,
+                       const std::vector<double>& smooth_mm, const Context& context)
     : features_(features), scaling_(std::move(scaling)), context_(context) {
-    if (smooth_mm == 0) {
+    if (smooth_mm.empty()) {
         return;
     }
     const FeatureLayout& layout = features.layout();
@@ -56,9 +95,18 @@ ScaledCase::ScaledCase(const CaseFeatures& features, som::Scaling scaling, doubl
         }
     });
     std::partial_sum(first_rows_.begin(), first_rows_.end(), first_rows_.begin());
-    require_room_for(smoother_.emplace(layout.grid, layout.picture, footprint, layout.names.size(),
-                                       smooth_mm, context.threads()),
-                     context);
+    std::map<double, std::vector<std::size_t>> columns_by_deviation;
+    for (std::size_t column = 0; column < smooth_mm.size(); ++column) {
+        columns_by_deviation[smooth_mm[column]].push_back(column);
+    }
+    std::int64_t bytes = 0;
+    for (const auto& [deviation, columns] : columns_by_deviation) {
+        groups_.push_back({columns,
+                           {layout.grid, layout.picture, footprint, columns.size(), deviation,
+                            context.threads()}});
+        bytes += groups_.back().smoother.bytes();
+    }
+    require_room_to_smooth(bytes, context);
 }
 
 void ScaledCase::read_scaled(std::int64_t first, std::span<float> rows) {
@@ -76,30 +124,65 @@ void ScaledCase::read_scaled(std::int64_t first, std::span<float> rows) {
     }
 }
 
+void ScaledCase::add_slice(int slice, int centre) {
+    const FeatureLayout& layout = features_.layout();
+    const std::int64_t count = first_rows_[slice + 1] - first_rows_[slice];
+    const std::size_t features = layout.names.size();
+    std::vector<std::int64_t> voxels;
+    for (auto& [columns, smoother] : groups_) {
+        if (count == 0 || std::abs(slice - centre) > smoother.reach() ||
+            smoother.has(layout.picture.start.z + slice)) {
+            continue;
+        }
+        if (voxels.empty()) {
+            context_.check();
+            voxels = features_.read_voxels(first_rows_[slice], count);
+            slice_.resize(count * features);
+            read_scaled(first_rows_[slice], slice_);
+        }
+        std::vector<float> part;
+        for (std::size_t row = 0; groups_.size() > 1 && row < slice_.size(); row += features) {
+            std::ranges::transform(columns, std::back_inserter(part),
+                                   [&](std::size_t column) { return slice_[row + column]; });
+        }
+        smoother.add(layout.picture.start.z + slice, groups_.size() > 1 ? part : slice_, voxels);
+    }
+}
+
 void ScaledCase::smooth_slice_at(std::int64_t row) {
     const FeatureLayout& layout = features_.layout();
-    const int start = layout.picture.start.z;
     const auto own =
         static_cast<int>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
-    const auto rows_of = [&](int z) { return first_rows_[z + 1] - first_rows_[z]; };
-    filters::SliceSmoother& smoother = smoother_.value();
-    smoother.keep_near(start + own);
-    for (int z = std::max(own - smoother.reach(), 0);
-         z <= std::min(own + smoother.reach(), layout.picture.size.z - 1); ++z) {
-        if (rows_of(z) > 0 && !smoother.has(start + z)) {
-            context_.check();
-            slice_.resize(rows_of(z) * layout.names.size());
-            read_scaled(first_rows_[z], slice_);
-            smoother.add(start + z, slice_, features_.read_voxels(first_rows_[z], rows_of(z)));
-        }
+    const int place = layout.picture.start.z + own;
+    for (Group& group : groups_) {
+        group.smoother.keep_near(place);
+    }
+    // The last group has the widest Gaussian.
+    const int reach = groups_.back().smoother.reach();
+    for (int z = std::max(own - reach, 0); z <= std::min(own + reach, layout.picture.size.z - 1);
+         ++z) {
+        add_slice(z, own);
     }
     slice_first_ = first_rows_[own];
-    slice_.assign(rows_of(own) * layout.names.size(), NAN);
-    smoother.smooth(start + own, slice_);
+    const std::size_t count = first_rows_[own + 1] - slice_first_;
+    slice_.assign(count * layout.names.size(), NAN);
+    if (groups_.size() == 1) {
+        groups_.front().smoother.smooth(place, slice_);
+        return;
+    }
+    for (const auto& [columns, smoother] : groups_) {
+        std::vector<float> part(count * columns.size(), NAN);
+        smoother.smooth(place, part);
+        auto next = part.begin();
+        for (std::size_t at = 0; at < slice_.size(); at += layout.names.size()) {
+            std::ranges::for_each(columns,
+                                  [&](std::size_t column) { slice_[at + column] = *next++; });
+        }
+    }
 }
 
 void ScaledCase::read(std::int64_t first, std::span<float> rows) {
-    if (!smoother_) {
+    if (groups_.empty()) {
         read_scaled(first, rows);
         return;
     }

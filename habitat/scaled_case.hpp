@@ -1,9 +1,7 @@
 #pragma once
 
 #include "filters/smooth.hpp"
-#include "habitat/case_features.hpp"
-#include "habitat/context.hpp"
-#include "habitat/settings.hpp"
+#include "habitat/fit.hpp"
 
 namespace chasm::habitat {
 
@@ -11,31 +9,45 @@ namespace chasm::habitat {
 som::Scaling fit_scaling_within_memory(const som::SampleSource& samples, som::ScalingMethod method,
                                        const Context& context);
 
-/// The scaling of `per_case`.
-som::Scaling own_scaling(const CaseFeatures& features, som::ScalingMethod method,
-                         const Context& context);
+/// What a case's scaling takes from the case itself: all of it with `per_case`, and else the
+/// medians of `center_cases`. Empty if it takes nothing.
+som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
+                            const Context& context);
 
-/// Throws Error unless it fits beside the samples that are being read.
-void require_room_for(const filters::SliceSmoother& smoother, const Context& context);
+/// The scaling of one case, from the map's and its own_statistics().
+som::Scaling case_scaling(som::Scaling pooled, const som::Scaling& own, const Settings& settings);
 
-/// A case's features as the map sees them: scaled, and then smoothed. A voxel without features has
-/// a row of NaN. The features must outlive it.
+/// For each feature, the deviation in mm that it is smoothed with on that grid; empty for none.
+std::vector<double> smoothing_on(const Grid& grid, const Map& map, const Settings& settings);
+
+/// Throws Error unless smoothers of that many bytes fit beside the samples that are being read.
+void require_room_to_smooth(std::int64_t bytes, const Context& context);
+
+/// A case's features, scaled and then smoothed. A voxel without features has a row of NaN. The
+/// features must outlive it.
 class ScaledCase {
 public:
     /// Throws Error if smoothing does not fit the memory.
-    ScaledCase(const CaseFeatures& features, som::Scaling scaling, double smooth_mm,
-               const Context& context);
+    ScaledCase(const CaseFeatures& features, som::Scaling scaling,
+               const std::vector<double>& smooth_mm, const Context& context);
 
     void read(std::int64_t first, std::span<float> rows);
 
 private:
+    /// The columns of one deviation.
+    struct Group {
+        std::vector<std::size_t> columns;
+        filters::SliceSmoother smoother;
+    };
+
+    void add_slice(int slice, int centre);
     void read_scaled(std::int64_t first, std::span<float> rows);
     void smooth_slice_at(std::int64_t row);
 
     const CaseFeatures& features_;
     som::Scaling scaling_;
     Context context_;
-    std::optional<filters::SliceSmoother> smoother_;
+    std::vector<Group> groups_;
     /// The first row of each slice of the picture, and then the number of rows.
     std::vector<std::int64_t> first_rows_;
     /// The smoothed rows of one slice, from row `slice_first_` on.

@@ -55,6 +55,23 @@ void validate(const Texture& texture) {
     }
 }
 
+void validate_scaling(const Settings& settings) {
+    const bool by_coherence = settings.scaling.method == som::ScalingMethod::coherence;
+    require(!by_coherence || !settings.scaling.per_case, "coherence scaling cannot be per_case");
+    bool weighs = false;
+    for (const Column& column : columns_of(settings)) {
+        const Channel& channel = settings.channels[column.channel];
+        weighs = weighs || channel.weight > 0;
+        if (by_coherence && channel.texture.masked &&
+            column.facts().nature == windowing::Nature::counting) {
+            throw UsageError(fmt::format(
+                R"(in masked windows "{}" follows the region's outline, and coherence scaling would find habitats in that even in pure noise; choose features that are means over pairs, such as "pair", or set haralick.masked to false)",
+                column.name));
+        }
+    }
+    require(weighs, R"(every feature has the "weight" 0; raise that of a channel)");
+}
+
 }  // namespace
 
 std::vector<windowing::Window> Texture::scales_on(const Grid& grid) const {
@@ -72,7 +89,25 @@ haralick::RegionSettings Texture::region_on(const Grid& grid) const {
             angles.empty() && steps.empty() ? steps : scale.steps};
 }
 
+Settings coherent(const std::vector<std::string>& channels) {
+    Settings settings{.channels = {},
+                      .scaling = {som::ScalingMethod::coherence},
+                      .max_samples = 100000,
+                      .clustering = {.habitats = 3, .restarts = 50},
+                      .balance = Balance::cases,
+                      .assign = Assign::centroid};
+    for (const std::string& name : channels) {
+        settings.channels.push_back({.name = name,
+                                     .features = {"pair"},
+                                     .texture = {.windows = {5}, .masked = true},
+                                     .center_cases = true});
+    }
+    return settings;
+}
+
 void validate(const Channel& channel) {
+    require(channel.weight >= 0 && channel.weight <= 1e6,
+            R"("weight" must be from 0 to 1,000,000)");
     const Preprocess& preprocess = channel.preprocess;
     require(preprocess.range[0] <= preprocess.range[1],
             fmt::format(R"("preprocess.range" is [{},{}]; put the lower end first)",
@@ -103,6 +138,7 @@ void validate(const Settings& settings) {
         R"("resample_mm" must be above 0)");
     require(settings.scaling.smooth_mm >= 0 && settings.scaling.smooth_mm <= 1000,
             R"("smooth_mm" must be from 0 to 1,000)");
+    validate_scaling(settings);
     require(settings.max_samples.value_or(1) >= 1, R"("max_samples" must be 1 or more)");
     in_context("som", [&] { som::validate(settings.som); });
     const int habitats = settings.clustering.habitats.value_or(clustering::least_automatic_count);

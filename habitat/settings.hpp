@@ -64,7 +64,18 @@ struct Channel {
     std::vector<std::string> features{"chasm"};
     Preprocess preprocess = {};
     Texture texture = {};
+    /// "weight": multiplies its scaled features.
+    double weight = 1;
+    /// "scaling.center_cases": takes each case's median from each of its features.
+    bool center_cases = false;
 };
+
+/// "study.balance": whether each voxel or each case counts the same in training.
+enum class Balance : std::uint8_t { voxels, cases };
+
+/// "clustering.assign": a voxel takes the habitat of its best matching unit, or the nearest
+/// centroid.
+enum class Assign : std::uint8_t { unit, centroid };
 
 /// "scaling"
 struct ScalingSettings {
@@ -93,7 +104,13 @@ struct Settings {
     bool region_features = true;
     /// Unset: 2.5D merged with 2D windows, and 3D merged with cubes.
     std::optional<haralick::Aggregation> region_aggregation = std::nullopt;
+
+    Balance balance = Balance::voxels;
+    Assign assign = Assign::unit;
 };
+
+/// The recipe `coherent`, for channels of these names.
+Settings coherent(const std::vector<std::string>& channels = {""});
 
 /// Each throws UsageError for settings that no image could be analyzed with.
 void validate(const Channel& channel);

@@ -9,7 +9,7 @@ namespace chasm::habitat {
 
 TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open,
                          int features, std::int64_t max_samples, std::uint64_t seed,
-                         const Context& context)
+                         const Context& context, bool equal)
     : context_(context), features_(features), usable_(files) {
     const std::int64_t block_rows = std::max((1 << 17) / features, 1);
     for (std::size_t file = 0; file < files; ++file) {
@@ -22,7 +22,7 @@ TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::siz
             blocks_.push_back(block);
         }
     }
-    quotas_ = equal_quotas(usable_, max_samples);
+    quotas_ = equal ? balanced_quotas(usable_, max_samples) : equal_quotas(usable_, max_samples);
     for (std::size_t file = 0; file < files; ++file) {
         draws_.push_back(quotas_[file] == usable_[file]
                              ? Shuffle::identity(usable_[file])
@@ -32,15 +32,19 @@ TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::siz
     for (Block& block : blocks_) {
         block.first_sample = count_;
         for (std::int64_t row = 0; row < block.usable; ++row) {
-            block.samples += is_drawn(block.file, block.first_usable + row) ? 1 : 0;
+            block.samples += times_drawn(block.file, block.first_usable + row);
         }
         count_ += block.samples;
     }
     std::erase_if(blocks_, [](const Block& block) { return block.samples == 0; });
 }
 
-bool TrainingSet::is_drawn(std::size_t file, std::int64_t usable_row) const {
-    return quotas_[file] == usable_[file] || draws_[file](usable_row) < quotas_[file];
+std::int64_t TrainingSet::times_drawn(std::size_t file, std::int64_t usable_row) const {
+    if (quotas_[file] == usable_[file]) {
+        return 1;
+    }
+    return quotas_[file] / usable_[file] +
+           (draws_[file](usable_row) < quotas_[file] % usable_[file] ? 1 : 0);
 }
 
 std::vector<float> TrainingSet::read_usable(const Block& block) const {
@@ -69,9 +73,12 @@ std::span<const float> TrainingSet::read(std::int64_t first, std::int64_t count,
         const std::vector<float> rows = read_usable(*block);
         std::int64_t sample = block->first_sample;
         for (std::int64_t row = 0; row < std::ssize(rows) / features_ && sample < end; ++row) {
-            if (is_drawn(block->file, block->first_usable + row) && sample++ >= first) {
-                scratch.insert(scratch.end(), rows.begin() + row * features_,
-                               rows.begin() + (row + 1) * features_);
+            for (std::int64_t times = times_drawn(block->file, block->first_usable + row);
+                 times > 0 && sample < end; --times) {
+                if (sample++ >= first) {
+                    scratch.insert(scratch.end(), rows.begin() + row * features_,
+                                   rows.begin() + (row + 1) * features_);
+                }
             }
         }
     }

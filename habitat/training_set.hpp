@@ -22,9 +22,10 @@ struct RowFile {
 class TrainingSet final : public som::SampleSource {
 public:
     /// Reads each `open(index)` once, in turn. Beyond `max_samples`, each gives a seeded draw of an
-    /// equal quota.
+    /// equal quota. With `equal`, all give the same number, and a small one repeats its rows.
     TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open, int features,
-                std::int64_t max_samples, std::uint64_t seed, const Context& context);
+                std::int64_t max_samples, std::uint64_t seed, const Context& context,
+                bool equal = false);
 
     /// Reads the same rows in another way from now on, such as scaled.
     void read_with(std::size_t file, decltype(RowFile::read) read) {
@@ -50,7 +51,7 @@ private:
     };
 
     std::vector<float> read_usable(const Block& block) const;
-    bool is_drawn(std::size_t file, std::int64_t usable_row) const;
+    std::int64_t times_drawn(std::size_t file, std::int64_t usable_row) const;
 
     Context context_;
     std::vector<RowFile> files_;

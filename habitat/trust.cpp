@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "habitat/coherence.hpp"
+
 namespace chasm::habitat {
 namespace {
 
@@ -45,7 +47,22 @@ double share_explained_by_case(const std::vector<Tally>& cases) {
     return entropy_of(mixture) > 0 ? 1 - within / total_of(mixture) / entropy_of(mixture) : 0;
 }
 
+double median_coherence(const std::vector<Tally>& cases) {
+    std::vector<double> known;
+    std::ranges::transform(cases, std::back_inserter(known), &Tally::coherence);
+    std::erase_if(known, [](double value) { return std::isnan(value); });
+    std::ranges::sort(known);
+    return known.empty() ? NAN : (known[(known.size() - 1) / 2] + known[known.size() / 2]) / 2;
+}
+
 }  // namespace
+
+void judge_settings(const Settings& settings, const Context& context) {
+    if (!settings.clustering.habitats && settings.scaling.method == som::ScalingMethod::coherence) {
+        context.warn(
+            R"(with coherence scaling, "auto" often misses the true number of habitats, as does every known rule; read habitat_counts.csv, and set clustering.habitats from what you know of the tissue)");
+    }
+}
 
 Tally tally(const Description& description, const Context& context) {
     const RegionSummary& whole = description.whole;
@@ -59,6 +76,20 @@ Tally tally(const Description& description, const Context& context) {
             description.rim_voxels, description.quantization_error, description.spacing};
 }
 
+Tally tally(const Description& description, const CaseFeatures& features, const Settings& settings,
+            const Context& context) {
+    Tally counts = tally(description, context);
+    counts.coherence = case_coherence(features, settings, context);
+    if (counts.coherence < least_coherence) {
+        context.warn(
+            fmt::format("it has no spatial structure (the coherence of its features is at most "
+                        "{:.2f}, under {}), so its habitats only divide noise; treat it as "
+                        "homogeneous, or add a channel that shows more",
+                        counts.coherence, least_coherence));
+    }
+    return counts;
+}
+
 Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
                      const Context& context) {
     expect(!cases.empty(), "there is a case to judge");
@@ -68,6 +99,7 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
     const double total = std::max(total_of(voxels), 1.0);
     const double largest = std::ranges::max(voxels) / total;
     Trust trust{largest, total_of(rim) / total};
+    trust.coherence = median_coherence(cases);
     if (voxels.size() > 1 && largest >= 0.85) {
         context.warn(fmt::format(
             R"(one habitat takes nearly everything ({:.0f}% of the voxels), so the others are outliers more than regions; use robust scaling, ask for more habitats, or drop extreme voxels with preprocess.range)",
@@ -84,13 +116,13 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
         const double explained = share_explained_by_case(cases);
         trust.share_explained_by_case = explained;
         if (explained >= 0.5) {
-            context.warn(fmt::format(
-                "the habitats mostly tell cases apart instead of regions (the case "
-                "explains {:.0f}% of the labels' entropy), as differences in noise or "
-                "scanner do; resample and bin all cases alike, or set scaling.per_case, "
-                "which also gives every patient about equal shares, so that shares no "
-                "longer compare patients",
-                100 * explained));
+            context.warn(
+                fmt::format("the habitats mostly tell cases apart instead of regions (the case "
+                            "explains {:.0f}% of the labels' entropy), as differences in noise or "
+                            "scanner do; use the recipe coherent or scaling.center_cases, or set "
+                            "scaling.per_case, which also gives every patient about equal shares, "
+                            "so that shares no longer compare patients",
+                            100 * explained));
         }
     }
     for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {

@@ -14,6 +14,8 @@ struct Tally {
     std::vector<std::int64_t> rim_voxels;
     double quantization_error = 0;
     std::array<double, 3> spacing{};
+    /// See case_coherence(); NaN if unknown.
+    double coherence = NAN;
 };
 
 struct Trust {
@@ -24,10 +26,19 @@ struct Trust {
     std::vector<double> habitat_rim_shares = {};
     /// Of the labels' entropy, with several cases.
     std::optional<double> share_explained_by_case = std::nullopt;
+    /// The median case's; NaN if unknown.
+    double coherence = NAN;
 };
+
+/// Warns of choices that are known to mislead.
+void judge_settings(const Settings& settings, const Context& context);
 
 /// Warns of voxels without features.
 Tally tally(const Description& description, const Context& context = {});
+
+/// Also measures the case's coherence, and warns if it has no spatial structure.
+Tally tally(const Description& description, const CaseFeatures& features, const Settings& settings,
+            const Context& context = {});
 
 /// For the cases that share a model, of which there must be one.
 Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,

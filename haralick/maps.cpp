@@ -21,6 +21,17 @@ std::unique_ptr<FeatureMapper> make_family_mapper(const MapSource& source, const
     return make_feature_mapper(source.levels, settings, execution);
 }
 
+windowing::Nature nature_of(const Declaration& row) {
+    using enum windowing::Nature;
+    if (row.from >= From::joint && row.from <= From::information) {
+        return counting;
+    }
+    return row.feature == Feature::pair_mean || row.feature == Feature::joint_average ||
+                   row.feature == Feature::sum_average
+               ? brightness
+               : texture;
+}
+
 }  // namespace
 
 void validate(const Settings& settings) {
@@ -72,7 +83,7 @@ Family co_occurrence_family() {
         // Derived features know the value of a level, so rounding does not change their unit.
         family.features.push_back(
             {row.name, row.from == From::derived ? Input::any_levels : Input::exact_levels,
-             sets.at(static_cast<int>(row.set)), averages_exactly(row.feature)});
+             sets.at(static_cast<int>(row.set)), averages_exactly(row.feature), nature_of(row)});
     }
     return family;
 }

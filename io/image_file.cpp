@@ -67,6 +67,7 @@ void carry_placed(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.bare);
     channel.carry(image.notes.frame_of_reference);
     channel.carry(image.notes.padding);
+    channel.carry(image.notes.unit);
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
     if (!channel.sends()) {
         image.values = Volume<T>(image.grid.size);

@@ -37,6 +37,8 @@ struct HeaderNotes {
     std::array<double, 2> padding{INFINITY, -INFINITY};
     /// Empty where the grid says it all.
     NiftiForms forms = {};
+    /// Of the values, such as "HU"; empty if unknown.
+    std::string unit = {};
 };
 
 template <class T>

@@ -1,17 +1,19 @@
 find_package(CLI11 REQUIRED)
 
 chasm_library(pipeline
-  SOURCES console.cpp control_groups.cpp machine.cpp phantom.cpp record.cpp run.cpp
+  SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp
           artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
           artifacts/habitat_file.cpp artifacts/map_file.cpp
           config/cases.cpp config/channel.cpp config/cohort_table.cpp config/config.cpp
           config/documents.cpp config/json.cpp config/keys.cpp config/resolve.cpp
-          config/schema.cpp
+          config/recipes.cpp config/schema.cpp
+          phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/export.cpp results/export_features.cpp results/export_labels.cpp
           results/inspect.cpp results/lineage.cpp results/pictures.cpp
           results/report.cpp results/results.cpp
-          results/tables.cpp
-          stability/comparison.cpp stability/perturb.cpp stability/stability.cpp
+          results/guides.cpp results/table_cells.cpp results/tables.cpp
+          stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp
+          stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
           study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
           study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp

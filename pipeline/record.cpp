@@ -25,6 +25,7 @@ void set_trust(Json& object, const std::optional<habitat::Trust>& trust) {
     if (trust) {
         object["trust"] = {{"largest_share", trust->largest_share},
                            {"rim_share", trust->rim_share},
+                           {"coherence", trust->coherence},
                            {"habitat_rim_shares", trust->habitat_rim_shares}};
         if (trust->share_explained_by_case) {
             object["trust"]["share_explained_by_case"] = *trust->share_explained_by_case;
@@ -44,6 +45,7 @@ Json status_object(const CaseStatus& status) {
          {{"sources", remembered.sources},
           {"content", remembered.content},
           {"warnings", remembered.warnings},
+          {"units", remembered.units},
           {"label_image", Json::array({remembered.label_image[0], remembered.label_image[1]})}}}};
     if (remembered.features_failed) {
         object["remembered"]["features_failed"] = true;
@@ -61,7 +63,8 @@ Json status_object(const CaseStatus& status) {
                        {"habitat_voxels", tally->habitat_voxels},
                        {"rim_voxels", tally->rim_voxels},
                        {"quantization_error", tally->quantization_error},
-                       {"spacing", tally->spacing}});
+                       {"spacing", tally->spacing},
+                       {"coherence", tally->coherence}});
     }
     return object;
 }
@@ -174,6 +177,7 @@ std::optional<CaseStatus> read_status(const std::filesystem::path& path) {
     read_if_sound(object, "/remembered/warned_for", status.remembered.warned_for);
     read_if_sound(object, "/remembered/image_path", status.remembered.image_path);
     read_if_sound(object, "/remembered/nifti_forms", status.remembered.forms);
+    read_if_sound(object, "/remembered/units", status.remembered.units);
     read_if_sound(object, "/applied_model", status.applied_model);
     read_if_sound(object, "/remembered/features_failed", status.remembered.features_failed);
     read_if_sound(object, "/remembered/label_image", status.remembered.label_image);
@@ -191,9 +195,11 @@ Record record_from(const Json& object) {
         CaseStatus& status =
             record.cases[id] = {id, own.at("carried"), own.at("status"), own.value("error", "")};
         read_if_sound(own, "/inputs", status.inputs);
+        read_if_sound(own, "/remembered/units", status.remembered.units);
         if (own.contains("habitat_voxels")) {
             status.tally = {own.at("voxels"), own.at("habitat_voxels"), own.at("rim_voxels"),
                             own.at("quantization_error"), own.at("spacing")};
+            read_if_sound(own, "/coherence", status.tally->coherence);
         }
     }
     return record;

@@ -30,9 +30,12 @@ struct Remembered {
     /// Of the first channel: its absolute path, and what results need to overlay it.
     std::string image_path;
     io::NiftiForms forms;
+    /// For each channel.
+    std::vector<std::string> units;
     /// Keeps later stages from taking older features.
     bool features_failed = false;
-    /// The fingerprint of the labels that habitats.nii.gz was made from, and that file's SHA-256.
+    /// The fingerprint of the labels that habitats.nii.gz was made from, and the SHA-256 of that
+    /// file and of confidence.nii.gz.
     std::array<std::string, 2> label_image;
 };
 

@@ -41,7 +41,7 @@ function bytesOf(base64) {
 
 const habitatName = (habitat) => [
   html("span", { class: "swatch", style: `background:${data.palette[habitat]}` }),
-  { 254: "No features", 255: "Small pieces" }[habitat] ?? `Habitat ${habitat}`,
+  { 254: "No features", 255: "Small pieces" }[habitat] ?? `Habitat ${habitat}${data.config.clustering.names ? ` (${data.config.clustering.names[habitat - 1]})` : ""}`,
 ];
 
 const tableRows = (header, rows) => [

@@ -32,11 +32,27 @@ function shares() {
 const sharesFigure = figure("Share in each case", shares(),
   data.model || data.labelled === 1 ? null : "Each case has its own model, so equal colors do not mean equal textures.");
 
+// Over the pictured cases that share the model, or for one case.
+function valuesFigure(entries) {
+  const known = entries.filter((entry) => entry.values);
+  if (known.length === 0) return [];
+  const middle = (values) => values.sort((a, b) => a - b).length === 0 ? null : (values[(values.length - 1) >> 1] + values[values.length >> 1]) / 2;
+  const cell = (habitat, channel) => {
+    const [low, median, high] = range(3).map((part) => middle(known.map((entry) => entry.values[habitat][channel][part]).filter((value) => value !== null)));
+    return median === null ? "–" : `${short(median)} (${short(low)} to ${short(high)})`;
+  };
+  const header = (data.config.channel_order ?? ["Image"]).map((name, channel) => name + (data.units[channel] ? `, ${data.units[channel]}` : ""));
+  const rows = known[0].values.map((channels, habitat) => [habitatName(habitat + 1), ...channels.map((_, channel) => cell(habitat, channel))]);
+  return [figure("Values in each habitat", html("table", {}, tableRows(["", ...header], rows)),
+    `The median, and the 10th to 90th percentile${known.length > 1 ? "; each is the median over the cases" : ""}.`)];
+}
+
 function showHabitats(model, entry) {
   const caption = "Each habitat's mean of the scaled features. " +
-    (["robust", "zscore"].includes(data.config.scaling.method) ? "0 is average, and 1 is one deviation above it." : "");
+    (["robust", "zscore"].includes(data.config.scaling.method) ? "0 is average, and 1 is one deviation above it." : "") +
+    (data.config.scaling.method === "coherence" ? "Features that are mostly noise have little weight, and so stay near 0." : "");
   const profile = model ? [figure("Feature profiles", profiles(model), caption)] : [];
-  byId("habitat-figures").replaceChildren(...profile, sharesFigure);
+  byId("habitat-figures").replaceChildren(...valuesFigure(entry ? [entry] : data.cases), ...profile, sharesFigure);
   byId("habitats-note").textContent = data.model || data.labelled === 1 ? "" : `The profiles and the map are those of case ${entry.id}.`;
 }
 
@@ -47,17 +63,21 @@ function showStability() {
       "Not measured for these results. Habitats can change under slight noise: run chasm stability on the study's config before relying on them."));
     return;
   }
-  const names = { noise: `Noise of deviation ${stability.settings.noise}`, shift: `Shifts up to ${stability.settings.shift} voxels`, cases: "Resampled cases" };
+  const { noise } = stability.settings;
+  const splits = stability.split?.matched_noise ? [["Odd against even slices", stability.split], ["The same on matched noise", stability.split.matched_noise]] : [];
+  const names = { noise: noise === "auto" ? "A tenth more noise" : `Noise of deviation ${typeof noise === "number" ? noise : listed(Object.values(noise))}`, shift: `Shifts up to ${stability.settings.shift} voxels`, cases: "Resampled cases" };
   const fixed = (value) => (value === null || value === undefined ? "–" : value.toFixed(2));
   const kinds = Object.entries(stability.perturbations);
   const habitats = range(Math.min(stability.dice.length, 10));
   const framed = (title, rows, caption) => html("figure", { style: "flex:1 1 520px" }, html("h3", {}, title), html("table", {}, rows), html("figcaption", {}, caption));
   const withIcc = kinds.filter(([, result]) => result.icc);
-  byId("stability-results").append(...(stability.warnings ?? []).map((text) => html("p", { class: "warning" }, text)), html("div", { class: "figures" },
+  byId("stability-results").append(...(stability.warnings ?? []).map((text) => html("p", { class: "warning" }, text)),
+    html("ul", {}, (stability.verdict ?? []).map((text) => html("li", {}, text))), html("div", { class: "figures" },
     framed("Labels", tableRows(["", "Rand index", "Median case", ...habitats.map((index) => `Dice ${index + 1}`)],
-      kinds.map(([kind, result]) => [names[kind], fixed(result.adjusted_rand_index), fixed(result.median_adjusted_rand_index), ...habitats.map((index) => fixed(result.dice[index]))])),
+      [...splits, ...kinds.map(([kind, result]) => [names[kind], result])].map(([name, result]) =>
+        [name, fixed(result.adjusted_rand_index), fixed(result.median_adjusted_rand_index), ...habitats.map((index) => fixed(result.dice?.[index]))])),
       `Means of ${counted(stability.settings.repeats, "repeat")}. The adjusted Rand index is 1 for the same habitats and 0 for unrelated ones. ` +
-      (data.model && data.labelled > 1 ? "It pools all cases' voxels, so differences between patients raise it; the median case does not. " : "") +
+      (data.model && data.labelled > 1 ? "But for the slices, it pools all cases' voxels, so differences between patients raise it; the median case does not. " : "") +
       `The largest habitat holds ${percent(stability.largest_share)} of a case on average; one that takes nearly everything only looks stable.`),
     withIcc.length === 0 ? null : framed("Features", tableRows(["", ...withIcc.map(([kind]) => `ICC, ${kind}`)],
       stability.feature_names.slice(0, 128).map((name, feature) => [spaced(name), ...withIcc.map(([, result]) => fixed(result.icc[feature]))])),

@@ -50,13 +50,16 @@ function scalingSentence({ method, per_case: perCase, smooth_mm: smoothing }) {
     zscore: "standardized",
     minmax: "scaled to the range 0 to 1",
     none: "left unscaled",
+    coherence: "centred on their median, divided by twice their interquartile range and asinh-transformed",
   }[method];
   return `Features were ${scaled}${perCase ? " within each case" : ""}` +
-    (smoothing > 0 ? `, and smoothed inside the region with a Gaussian of ${smoothing} mm standard deviation.` : ".");
+    (smoothing > 0 ? `, and smoothed inside the region with a Gaussian of ${smoothing} mm standard deviation.` : ".") +
+    (method === "coherence" ? ` Each was then ${smoothing > 0 ? "" : "smoothed inside the region with a Gaussian whose width followed its image's noise, "}standardized, ` +
+      "and weighted by its correlation between voxels whose windows did not overlap." : "");
 }
 
-function modelSentences({ som, clustering, seed }) {
-  const trained = data.model ? `on ${counted(data.model.samples, "voxel")} of ${counted(data.model.training_cases, "case")}` : "for each case";
+function modelSentences({ som, clustering, seed, study }) {
+  const trained = data.model ? `on ${counted(data.model.samples, "voxel")} of ${counted(data.model.training_cases, "case")}${study.balance === "cases" && data.model.training_cases > 1 ? ", equally many from each," : ""}` : "for each case";
   const count = clustering.habitats === "auto"
     ? `${data.model ? counted(data.model.habitats, "habitat") : "habitats"}, their number chosen from 2 to 10 by the separation of the two closest clusters`
     : counted(clustering.habitats, "habitat");
@@ -66,7 +69,7 @@ function modelSentences({ som, clustering, seed }) {
       `(${distance} distance, ${{ gaussian: "Gaussian", bubble: "bubble", mexican_hat: "Mexican-hat" }[som.neighborhood]} neighborhood, ` +
       `${{ pca: "principal-component", samples: "sampled", random: "random" }[som.init]} start, seed ${seed}).`,
     `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}, ` +
-      `and each voxel${data.applied ? " of the new cases" : ""} took the habitat of its best matching unit.`,
+      `and each voxel${data.applied ? " of the new cases" : ""} took the habitat of ${clustering.assign === "centroid" ? "the nearest centroid" : "its best matching unit"}.`,
     clustering.min_component > 1 &&
       `Connected pieces of under ${clustering.min_component} voxels were ${clustering.small_components === "merge" ? "merged into the habitat that they touched most" : "marked and left out"}.`,
   ];
@@ -74,10 +77,12 @@ function modelSentences({ som, clustering, seed }) {
 
 function methodsText() {
   const config = data.config;
-  const sentences = (keys) => [...preprocessingSentences(keys.preprocess), ...featureSentences(keys, config.extra_features)];
+  const sentences = (keys) => [...preprocessingSentences(keys.preprocess), ...featureSentences(keys, config.extra_features),
+    keys.scaling?.center_cases && "Each case's median was subtracted from each feature.",
+    (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`];
   const channels = config.channel_order?.flatMap((name) => [`Channel ${name}:`, ...sentences(config.channels[name])]) ?? sentences(config);
   return [
-    `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al.).`,
+    `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al.)${(config.recipe ?? "classic") === "classic" ? "" : `, starting from its recipe "${config.recipe}"`}.`,
     ...channels,
     scalingSentence(config.scaling),
     ...modelSentences(config),

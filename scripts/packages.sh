@@ -7,7 +7,7 @@ declare -A debian_packages=(
         nlohmann-json3-dev libhwy-dev libcli11-dev libfmt-dev libssl-dev libtiff-dev zlib1g-dev"
     [test]="git libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev hdf5-tools
         python3-pytest python3-scipy python3-h5py python3-nibabel python3-pil python3-pydicom
-        python3-jsonschema python3-selenium snakemake"
+        python3-jsonschema python3-selenium python3-sklearn snakemake"
     [browser]="chromium chromium-driver"
     [thrust]="libthrust-dev"
     [bench]="libbenchmark-dev time"

@@ -29,7 +29,7 @@ std::vector<double> deviations(const SampleSource& source, const std::vector<dou
     return result;
 }
 
-void fit_robust(const SampleSource& source, int threads, Scaling& scaling) {
+void take_quartiles(const SampleSource& source, int threads, Scaling& scaling) {
     const std::size_t features = source.features();
     const std::vector<Quartiles> found = quartiles(source, threads);
     for (std::size_t feature = 0; feature < features; ++feature) {
@@ -38,6 +38,10 @@ void fit_robust(const SampleSource& source, int threads, Scaling& scaling) {
             scaling.spread[feature] = found[feature].upper - found[feature].lower;
         }
     }
+}
+
+void standardize(const SampleSource& source, int threads, Scaling& scaling) {
+    const std::size_t features = source.features();
     // One pass is safe: the median is now 0, and no mean is more than a deviation from the median.
     const std::vector<double> sums =
         ordered_sums(ScaledSource(source, scaling, threads), 2 * features, threads,
@@ -88,7 +92,11 @@ Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int thread
     scaling.center = summary.mean;
     scaling.spread = deviations(source, summary.mean, threads);
     if (method == ScalingMethod::robust) {
-        fit_robust(source, threads, scaling);
+        take_quartiles(source, threads, scaling);
+        standardize(source, threads, scaling);
+    } else if (method == ScalingMethod::coherence) {
+        take_quartiles(source, threads, scaling);
+        std::ranges::for_each(scaling.spread, [](double& spread) { spread *= 2; });
     }
     return scaling;
 }

@@ -11,10 +11,11 @@
 
 namespace chasm::som {
 
-enum class ScalingMethod : std::uint8_t { robust, zscore, minmax, none };
+enum class ScalingMethod : std::uint8_t { robust, zscore, minmax, none, coherence };
 
-/// scaled = (f((x - center)/spread) - mean)/sd, where f is asinh for `robust` and else changes
-/// nothing. A feature with spread 0 is constant, and becomes 0.
+/// scaled = (f((x - center)/spread) - mean)/sd, where f is asinh for `robust` and `coherence`, and
+/// else changes nothing. A feature with spread 0 is constant, and becomes 0. Of `coherence` this is
+/// only the first step, with twice the interquartile range; habitat/weights.hpp has the rest.
 struct Scaling {
     ScalingMethod method = ScalingMethod::none;
     std::vector<double> center;

@@ -49,7 +49,7 @@ add_subdirectory(emulator)
 
 # The first Python that has what the end-to-end tests import.
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, jsonschema, nibabel, PIL, pydicom, pytest, scipy"
+  execute_process(COMMAND ${python} -c "import h5py, jsonschema, nibabel, PIL, pydicom, pytest, scipy, sklearn"
                   RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)

@@ -35,6 +35,15 @@ enum class Input : std::uint8_t {
     exact_levels
 };
 
+/// What `coherence` scaling needs to know of a feature.
+enum class Nature : std::uint8_t {
+    texture,
+    /// A mean of the values, which needs less smoothing than texture does.
+    brightness,
+    /// It counts equal values, so it changes with the number of voxels in a masked window.
+    counting
+};
+
 struct FeatureFacts {
     std::string_view name;
     Input input;
@@ -42,6 +51,7 @@ struct FeatureFacts {
     std::vector<std::string_view> sets = {};
     /// Whether the mean of its maps of single steps has the bits of its map of all steps.
     bool averages_exactly = false;
+    Nature nature = Nature::texture;
 };
 
 /// Which voxels a region voxel's features depend on.

@@ -283,6 +283,7 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
                     image.values = Volume<double>(image.grid.size);
                 }
                 std::ranges::copy(frame.values.values(), &image.values[{0, 0, slice}]);
+                image.notes.unit = frame.notes.unit;
                 warnings.insert(frame.warnings.begin(), frame.warnings.end());
                 image.notes.padding = {std::min(image.notes.padding[0], frame.notes.padding[0]),
                                        std::max(image.notes.padding[1], frame.notes.padding[1])};

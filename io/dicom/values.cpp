@@ -140,7 +140,7 @@ Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image
     return line;
 }
 
-void warn_about_unit(const Item& header, const std::string& mapped_unit, Image& image) {
+void note_unit(const Item& header, const std::string& mapped_unit, Image& image) {
     if (header.has(Tag::dose_scaling)) {
         image.warnings.push_back(
             fmt::format("it is an RT Dose (RTDOSE) in {}, by its DoseGridScaling of {:g}; give "
@@ -150,6 +150,8 @@ void warn_about_unit(const Item& header, const std::string& mapped_unit, Image& 
     }
     const std::string units =
         mapped_unit.find("SUV") != std::string::npos ? "GML" : header.text(Tag::units);
+    const bool is_ct = header.text(Tag::modality) == "CT" && mapped_unit.empty();
+    image.notes.unit = units == "GML" ? "SUV" : (units == "BQML" ? "Bq/ml" : (is_ct ? "HU" : ""));
     if (units == "GML" || (units.empty() && header.text(Tag::modality) != "PT")) {
         return;
     }
@@ -216,7 +218,7 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
     }
     const bool mapped =
         !mappings.empty() && std::ranges::count(image.warnings, mapping_left_out) == 0;
-    warn_about_unit(
+    note_unit(
         header,
         mapped ? mappings.front().first(Sequence::measurement_units).text(Tag::code_value) : "",
         image);

@@ -52,6 +52,9 @@ void FeatureWriter::begin(const FeatureLayout& layout) {
     file.create_dataset<float>("/image", {layout.channels, size.z, size.y, size.x});
     file.create_dataset<std::int32_t>("/levels", {layout.channels, layout.voxels});
     file.set_numbers("/image", "start", std::array<std::int64_t, 3>{start.x, start.y, start.z});
+    if (!layout.source_steps.empty()) {
+        file.set_numbers("/image", "source_steps", layout.source_steps);
+    }
     file.create_dataset<std::int64_t>("/voxel_index", {layout.voxels});
     file.create_dataset<float>("/features", features_shape(layout));
 }
@@ -107,6 +110,13 @@ FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, Stage
     const io::Shape picture = file.shape("/image");
     artifact_.require(picture.size() == 4 && picture[0] >= 1 && picture[0] <= 64, "/image");
     layout_.channels = static_cast<int>(picture[0]);
+    if (file.has_attribute("/image", "source_steps")) {
+        layout_.source_steps.resize(layout_.channels);
+        file.read_numbers("/image", "source_steps", layout_.source_steps);
+        artifact_.require(std::ranges::all_of(layout_.source_steps,
+                                              [](double step) { return step >= 1 && step <= 100; }),
+                          "/image");
+    }
     layout_.picture = artifact_.read_box("/image", layout_.grid);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "habitat/box_walker.hpp"
+
 namespace chasm::pipeline {
 namespace {
 
@@ -94,8 +96,20 @@ void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
     artifact.write_input_region(labels.input_region);
     file.write("/bmu", {std::ssize(labels.units)}, labels.units);
     file.create_dataset<std::int64_t>("/voxel_index", {std::ssize(labels.units)});
+    const bool has_confidence = !labels.confidence.values().empty();
+    if (has_confidence) {
+        file.create_dataset<float>("/confidence", {std::ssize(labels.units)});
+    }
+    habitat::BoxWalker walker(labels.grid.size, labels.box);
     features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
         file.write_part("/voxel_index", {first}, voxels);
+        if (has_confidence) {
+            std::vector<float> values(voxels.size());
+            std::ranges::transform(voxels, values.begin(), [&](std::int64_t voxel) {
+                return labels.confidence.values()[walker.place_of(voxel)];
+            });
+            file.write_part("/confidence", {first}, values);
+        }
     });
     const Index3 size = labels.grid.size;
     file.create_dataset<std::uint8_t>("/labels", {size.z, size.y, size.x},
@@ -128,6 +142,23 @@ Volume<std::uint8_t> HabitatReader::read_labels(const Box& box) const {
         }
     }
     return labels;
+}
+
+std::optional<Volume<float>> HabitatReader::read_confidence(const Box& box) const {
+    if (!artifact_.file().has("/confidence")) {
+        return std::nullopt;
+    }
+    const auto voxels = artifact_.file().read<std::int64_t>("/voxel_index");
+    const auto values = artifact_.file().read<float>("/confidence");
+    artifact_.require(voxels.size() == values.size(), "/confidence");
+    Volume<float> confidence(box.size);
+    for (std::size_t row = 0; row < voxels.size(); ++row) {
+        if (const Index3 at = position_of(voxels[row], grid_.size) - box.start;
+            is_inside(at, box.size)) {
+            confidence[at] = values[row];
+        }
+    }
+    return confidence;
 }
 
 habitat::Overlay HabitatReader::overlay(const Box& box) const {

@@ -26,6 +26,8 @@ public:
     /// Its lesions are not kept, but handed over one by one.
     habitat::Description description(
         const std::function<void(const habitat::RegionSummary&)>& take_lesion = {}) const;
+    /// 0 outside the region. Nothing unless the labels are of the nearest centroids.
+    std::optional<Volume<float>> read_confidence(const Box& box) const;
     /// Its region holds the labels of `box`, which must hold them all.
     habitat::Overlay overlay(const Box& box) const;
 

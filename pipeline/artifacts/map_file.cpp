@@ -16,6 +16,12 @@ constexpr std::array scaling_parts{std::pair{"/scaling/center", &som::Scaling::c
                                    std::pair{"/scaling/mean", &som::Scaling::mean},
                                    std::pair{"/scaling/sd", &som::Scaling::sd}};
 
+/// Those that only some settings give.
+constexpr std::array weighting_parts{
+    std::pair{"/scaling/coherence", &StoredMap::coherence},
+    std::pair{"/scaling/smoothing_voxels", &StoredMap::smoothing_voxels},
+    std::pair{"/scaling/divisor", &StoredMap::divisors}};
+
 template <class T>
 std::vector<T> read_shaped(const ArtifactReader& artifact, const std::string& name,
                            const io::Shape& shape) {
@@ -47,6 +53,11 @@ void write_map(ArtifactWriter& artifact, const StoredMap& map) {
     for (const auto& [name, part] : scaling_parts) {
         file.write(name, {features}, map.scaling.*part);
     }
+    for (const auto& [name, part] : weighting_parts) {
+        if (!(map.*part).empty()) {
+            file.write(name, {features}, map.*part);
+        }
+    }
 }
 
 StoredMap read_map(const ArtifactReader& artifact) {
@@ -77,6 +88,15 @@ StoredMap read_map(const ArtifactReader& artifact) {
     for (const auto& [name, part] : scaling_parts) {
         map.scaling.*part = read_shaped<double>(artifact, name, {features});
     }
+    for (const auto& [name, part] : weighting_parts) {
+        if (file.has(name) || *method == som::ScalingMethod::coherence) {
+            map.*part = read_shaped<double>(artifact, name, {features});
+        }
+    }
+    artifact.require(
+        std::ranges::all_of(map.smoothing_voxels,
+                            [](double voxels) { return voxels >= 1 && voxels <= 1e6; }),
+        "/scaling/smoothing_voxels");
     return map;
 }
 
@@ -143,6 +163,7 @@ StoredModel read_model(const std::filesystem::path& path) {
     model.habitats = read_habitats(artifact, model.map);
     std::istringstream fingerprints(model.map.trained_on);
     model.training_cases = {std::istream_iterator<std::string>(fingerprints), {}};
+    model.settings = artifact.provenance().settings;
     return model;
 }
 

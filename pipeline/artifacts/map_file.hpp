@@ -27,6 +27,8 @@ struct StoredModel {
     std::string fingerprint;
     /// The parts of `trained_on`.
     std::set<std::string> training_cases = {};
+    /// As it records them.
+    Json settings = {};
 };
 
 StoredModel read_model(const std::filesystem::path& path);

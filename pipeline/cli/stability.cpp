@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/stability/stability.hpp"
@@ -40,9 +41,21 @@ void report_stability(Arguments arguments) {
         fmt::print("{}: adjusted Rand index {:.3f}{}, Dice of each habitat{}\n", kind,
                    result["adjusted_rand_index"].get<double>(), over_cases, dice);
     }
-    fmt::print("Largest habitat's share: {:.2f}\nResults are in {}\n",
-               outcome.summary["largest_share"].get<double>(),
-               (config.output / "stability").string());
+    if (const pipeline::Json split = outcome.summary.value("split", pipeline::Json());
+        split.contains("not_measured")) {
+        fmt::print("split: not measured, because {}\n", split["not_measured"].get<std::string>());
+    } else if (!split.is_null()) {
+        fmt::print(
+            "split: adjusted Rand index {:.3f} as the cases' mean, and {:.3f} on matched noise\n",
+            split["adjusted_rand_index"].get<double>(),
+            split["matched_noise"]["adjusted_rand_index"].get<double>());
+    }
+    fmt::print(
+        "Largest habitat's share: {:.2f}\n\n{}\n\nResults are in {}; cases.csv there has each "
+        "case's figures\n",
+        outcome.summary["largest_share"].get<double>(),
+        fmt::join(outcome.summary["verdict"].get<std::vector<std::string>>(), "\n"),
+        (config.output / "stability").string());
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);
     }

@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "pipeline/config/recipes.hpp"
+#include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
+#include "pipeline/results/table_cells.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -61,8 +64,9 @@ void print_summary(const Config& config, const Request& request, const Record& r
             std::string line = fmt::format("{}: {} voxels", id, status.tally->voxels);
             int habitat = 0;
             for (const std::int64_t voxels : status.tally->habitat_voxels) {
+                const std::string name = habitat_name(record.config, ++habitat);
                 line += fmt::format(
-                    ", habitat {} {:.1f}%", ++habitat,
+                    ", habitat {}{} {:.1f}%", habitat, name.empty() ? "" : " (" + name + ")",
                     100 * static_cast<double>(voxels) / static_cast<double>(status.tally->voxels));
             }
             fmt::print("{}\n", line);
@@ -79,6 +83,11 @@ void print_summary(const Config& config, const Request& request, const Record& r
 
 Option set_option() {
     return {"--set", "KEY=VALUE", "Sets a config key, as in som.rows=30; repeatable", Takes::many};
+}
+
+Option recipe_option() {
+    return {"--recipe", "NAME", "Starting values for the config's keys",
+            Takes::one, false,  recipe_names()};
 }
 
 std::vector<Override> overrides_from(const Arguments& arguments) {
@@ -99,7 +108,8 @@ std::vector<Option> study_options() {
                {"CONFIG", "", "The study's JSON config"},
                {"--image", "FILE", "One image or DICOM folder to analyze without a config"}} +
            case_options() +
-           std::vector<Option>{{"--output", "DIR", "The folder for results"}, set_option()};
+           std::vector<Option>{
+               {"--output", "DIR", "The folder for results"}, recipe_option(), set_option()};
 }
 
 std::vector<Option> request_options(const std::vector<std::string>& stages) {
@@ -133,8 +143,10 @@ Json case_from(const std::string& image, const Arguments& arguments) {
 
 Config config_from(const Arguments& arguments) {
     std::vector<Override> overrides = overrides_from(arguments);
-    if (arguments.has("--output")) {
-        overrides.emplace_back("output", arguments.text("--output"));
+    for (const std::string key : {"output", "recipe"}) {
+        if (arguments.has("--" + key)) {
+            overrides.emplace_back(key, arguments.text("--" + key));
+        }
     }
     const auto read = [&](const Json& given, const std::filesystem::path& folder) {
         return arguments.has("MODEL")
@@ -180,6 +192,10 @@ void run_as_asked(const Arguments& arguments) {
             run_study(config, request);
         }
         return;
+    }
+    if (!config.chose_features && request.cases.empty()) {
+        say("note: these are the classic settings, whose habitats on patients are mostly noise; "
+            "try --recipe coherent");
     }
     if (config.devices.size() > 1 && !request.dry_run && request.stages.first == Stage::features) {
         spread_over_devices(config, request, arguments);

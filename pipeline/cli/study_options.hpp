@@ -8,6 +8,7 @@
 namespace chasm::cli {
 
 Option set_option();
+Option recipe_option();
 std::vector<pipeline::Override> overrides_from(const Arguments& arguments);
 
 /// A config or one image, the output, and --set.

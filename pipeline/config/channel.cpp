@@ -54,7 +54,10 @@ habitat::Channel channel_from(std::string name, const Json& resolved, const Json
     const bool listed = !values["features"].is_null();
     habitat::Channel channel{std::move(name),
                              one_or_more_names(values[listed ? "features" : "haralick.features"]),
-                             preprocess_from(values), texture_from(values)};
+                             preprocess_from(values),
+                             texture_from(values),
+                             values["weight"],
+                             values["scaling.center_cases"]};
     if (!listed) {
         std::ranges::copy(one_or_more_names(extra_features), std::back_inserter(channel.features));
     }

@@ -50,7 +50,21 @@ inline Choices<windowing::LevelMode> choices_of(windowing::LevelMode /*any*/) {
 
 inline Choices<som::ScalingMethod> choices_of(som::ScalingMethod /*any*/) {
     using enum som::ScalingMethod;
-    return {{"robust", robust}, {"zscore", zscore}, {"minmax", minmax}, {"none", none}};
+    return {{"robust", robust},
+            {"zscore", zscore},
+            {"minmax", minmax},
+            {"none", none},
+            {"coherence", coherence}};
+}
+
+inline Choices<habitat::Balance> choices_of(habitat::Balance /*any*/) {
+    using enum habitat::Balance;
+    return {{"voxels", voxels}, {"cases", cases}};
+}
+
+inline Choices<habitat::Assign> choices_of(habitat::Assign /*any*/) {
+    using enum habitat::Assign;
+    return {{"unit", unit}, {"centroid", centroid}};
 }
 
 inline Choices<som::Mode> choices_of(som::Mode /*any*/) {

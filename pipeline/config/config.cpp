@@ -7,6 +7,7 @@
 #include "habitat/features.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/channel.hpp"
+#include "pipeline/config/recipes.hpp"
 #include "pipeline/config/values.hpp"
 
 namespace chasm::pipeline {
@@ -42,11 +43,11 @@ void require_shared(const Json& own, const Json& other, const std::vector<std::s
 
 /// Sets the "haralick" keys of a channel, or a study, without texture to their defaults. Throws
 /// UsageError for one that `is_own` and has another value.
-void drop_texture_keys(Json& resolved, const std::function<bool(const std::string&)>& is_own) {
+void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
     for (const Key& key : config_keys()) {
         if (key.path.starts_with("haralick.") &&
             std::exchange(resolved[pointer_to(key.path)], key.default_value) != key.default_value &&
-            is_own(key.path)) {
+            is_own(key)) {
             throw UsageError(fmt::format(
                 R"("{}" has no effect without a texture feature; remove it, or add one to "features")",
                 key.path));
@@ -70,8 +71,8 @@ std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<st
             Json own = resolve_channel(resolved, own_changes);
             channels.push_back(channel_from(name, own, resolved["extra_features"]));
             if (!has_texture(channels.back())) {
-                drop_texture_keys(
-                    own, [&](const std::string& key) { return own_changes.contains(key); });
+                drop_texture_keys(own,
+                                  [&](const Key& key) { return own_changes.contains(key.path); });
                 channels.back().texture = {};
             } else {
                 require_shared(own, resolved, {"haralick.keep_directions"});
@@ -115,6 +116,8 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
                          values["seed"]};
     method.min_component = values["clustering.min_component"];
     method.small_pieces = values.choice<clustering::SmallPieces>("clustering.small_components");
+    method.balance = values.choice<habitat::Balance>("study.balance");
+    method.assign = values.choice<habitat::Assign>("clustering.assign");
     method.region_features = values["region_features"] != "none";
     method.region_aggregation = values.choice_or_word<haralick::Aggregation>("region_features");
     habitat::validate(method);
@@ -124,7 +127,9 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
 void check_together(Config& config) {
     const habitat::Settings& method = config.method;
     if (std::ranges::none_of(method.channels, habitat::has_texture)) {
-        drop_texture_keys(config.resolved, [](const std::string& /*key*/) { return true; });
+        drop_texture_keys(config.resolved, [wished = config.resolved](const Key& key) {
+            return wished[pointer_to(key.path)] != starting_value(key, wished);
+        });
         if (method.region_aggregation) {
             throw UsageError(
                 R"("region_features" has no effect without a texture feature; remove it, or add one to "features")");
@@ -147,12 +152,17 @@ void check_together(Config& config) {
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
             first.round == false ? "round" : "interpolation"));
     }
-    if (const Json& noise = config.resolved["stability"]["noise"];
-        noise.is_array() && noise.size() != config.method.channels.size()) {
-        throw UsageError(
-            fmt::format(R"("stability.noise" needs one number, or one for each of the {} channels)",
-                        config.method.channels.size()));
+    noise_of(config);
+    if (const Json& names = config.resolved["clustering"]["names"];
+        !names.is_null() && method.clustering.habitats != std::ssize(names)) {
+        throw UsageError(fmt::format(
+            R"("clustering.names" has {} names, but "clustering.habitats" is {}; give a number of habitats, and a name for each)",
+            names.size(), brief(config.resolved["clustering"]["habitats"])));
     }
+}
+
+bool names_features(const Json& keys) {
+    return keys.contains("features") || keys.contains("/haralick/features"_json_pointer);
 }
 
 }  // namespace
@@ -192,7 +202,41 @@ Config study_config(const Json& given, const std::vector<Override>& overrides,
                            &Source::channel);
     Config config = settings_from(std::move(resolved), folder, channels);
     config.cohort = std::move(cohort);
+    Json own = with_overrides(given, overrides);
+    config.chose_features = own.contains("recipe") || names_features(own) ||
+                            std::ranges::any_of(own["channels"], names_features);
     return config;
+}
+
+Config recorded_config(Json recorded, const Json& others, const std::filesystem::path& folder) {
+    recorded = with_unrecorded_defaults(std::move(recorded), Stage::cluster);
+    const auto channels = recorded.value("channel_order", std::vector<std::string>{""});
+    recorded.erase("channel_order");
+    recorded.erase("reference");
+    recorded.update(others, true);
+    return settings_from(resolve(recorded, {}), folder, channels);
+}
+
+std::vector<double> noise_of(const Config& config) {
+    const Json& wanted = config.resolved["stability"]["noise"];
+    std::vector<double> noise;
+    for (const habitat::Channel& channel : config.method.channels) {
+        for (const auto& [name, value] : wanted.items()) {
+            if (!wanted.is_structured() ||
+                (wanted.is_array()
+                     ? name == std::to_string(&channel - config.method.channels.data())
+                     : io::lower_case(name) == io::lower_case(channel.name))) {
+                noise.push_back(value.is_number() ? value.get<double>() : NAN);
+            }
+        }
+    }
+    if (noise.size() != config.method.channels.size() ||
+        (wanted.is_structured() && wanted.size() != noise.size())) {
+        throw UsageError(fmt::format(
+            R"("stability.noise" needs one number, or one for each of the {} channels{})",
+            config.method.channels.size(), wanted.is_object() ? ", under their names" : ""));
+    }
+    return noise;
 }
 
 void require_one_device(const Config& config) {

@@ -14,10 +14,14 @@ namespace chasm::pipeline {
 /// What `chasm stability` does to one repeat of a study.
 struct Perturbation {
     std::uint64_t seed = 0;
-    /// A deviation for each channel, or none.
+    /// A deviation for each channel, or none. NaN stands for a tenth of the image's own noise.
     std::vector<double> noise = {};
     double shift = 0;
     bool resample_cases = false;
+    /// Keeps only the even (0) or the odd (1) slices.
+    std::optional<int> half = std::nullopt;
+    /// Before that, replaces the images with stationary noise like their own.
+    bool pure_noise = false;
 };
 
 struct Config {
@@ -36,6 +40,8 @@ struct Config {
     bool keep_directions = false;
     habitat::Settings method;
     Perturbation perturbation;
+    /// Whether the user named a recipe or features.
+    bool chose_features = true;
 };
 
 /// The settings in resolved keys, without the cases. Paths are relative to `folder`.
@@ -46,6 +52,13 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
 /// stay in the cohort.
 Config study_config(const Json& given, const std::vector<Override>& overrides,
                     const std::filesystem::path& folder);
+
+/// From the settings that a model records, and `others` for keys that it does not.
+Config recorded_config(Json recorded, const Json& others = {{"output", "."}},
+                       const std::filesystem::path& folder = {});
+
+/// "stability.noise" as Perturbation::noise. Throws UsageError unless it has each channel.
+std::vector<double> noise_of(const Config& config);
 
 /// Throws UsageError for a list of GPUs, where there are no cases to spread over them.
 void require_one_device(const Config& config);

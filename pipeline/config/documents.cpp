@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/resolve.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -64,20 +65,22 @@ a key for one run. For completion in an editor, save `chasm init --schema` and n
 `"$schema"` key.
 
 `cases` is a list of cases or the path of a cohort table, and `channels` overrides `features`,
-`preprocess` and `haralick` for one channel: [inputs.md](inputs.md) describes both.
+`preprocess`, `haralick`, `weight`, `unit` and `scaling.center_cases` for one channel:
+[inputs.md](inputs.md) describes both.
 [methods.md](methods.md) defines what the other keys mean, and [settings.md](settings.md) advises on
 choosing them. Changing a key redoes its stage and the later ones.
 )";
 
 }  // namespace
 
-std::string default_config() {
+std::string default_config(const std::string& recipe) {
     nlohmann::ordered_json config{
         {"version", 1},
         {"cases", {{{"id", "p01"}, {"image", "p01/ct.nii.gz"}, {"mask", "p01/mask.nii.gz"}}}}};
+    const Json resolved = resolve({{"recipe", recipe}, {"output", "results"}}, {});
     for (const Key& key : config_keys()) {
         config[nlohmann::ordered_json::json_pointer(pointer_to(key.path).to_string())] =
-            key.path == "output" ? Json("results") : key.default_value;
+            resolved[pointer_to(key.path)];
     }
     return config.dump(2) + "\n";
 }
@@ -106,7 +109,11 @@ std::string json_schema() {
     keys["cases"]["description"] = "The cases, or the path of a cohort table.";
     Json sections;
     for (const std::string section : channel_sections) {
-        sections[section] = {{"$ref", "#/properties/" + section}};
+        const std::string outer = section.substr(0, section.find('.'));
+        const std::string inner = section.substr(std::min(outer.size() + 1, section.size()));
+        sections[outer] = inner.empty()
+                              ? Json{{"$ref", "#/properties/" + outer}}
+                              : closed_object({{inner, keys[outer]["properties"][inner]}});
     }
     keys["channels"] = {{"type", "object"},
                         {"description", "Overrides for single channels, by name."},

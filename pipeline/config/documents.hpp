@@ -7,7 +7,7 @@
 namespace chasm::pipeline {
 
 /// A config with every default, and one example case.
-std::string default_config();
+std::string default_config(const std::string& recipe);
 
 std::string json_schema();
 

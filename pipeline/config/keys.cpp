@@ -4,6 +4,7 @@
 
 #include "habitat/features.hpp"
 #include "pipeline/config/choices.hpp"
+#include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -33,6 +34,9 @@ Condition when(const char* key, const std::vector<Json>& values) {
 std::vector<Key> general_keys() {
     return {
         {"version", no_artifact, 1, one_of(Json::array({1})), "The version of the config format."},
+        {"recipe", no_artifact, "classic", names(recipe_names()),
+         "Starting values for other keys, which `chasm init --recipe NAME` shows. `coherent` is "
+         "the one to use on patients; `classic` has the defaults on this page."},
         {"output", no_artifact, nullptr, text(), "The folder for results. Required."},
         {"seed", Stage::som, 0, integer(0, INT64_MAX),
          "Seeds the choice of training voxels, random starts, the online order and perturbations."},
@@ -114,13 +118,15 @@ std::vector<Key> model_keys() {
     const Condition online = when("som.mode", {"online"});
     return {
         {"scaling.method", Stage::som, "robust", names<som::ScalingMethod>(),
-         "How features are scaled before training."},
+         "How features are scaled before training. `coherence` also smooths each, and weighs it by "
+         "how much of it is not noise."},
         {"scaling.per_case", Stage::som, false, boolean(),
          "Scales each case with its own statistics, which removes differences between patients and "
          "scanners. Every patient then gets about equal shares of the habitats.",
          when("scaling.method", {"robust", "zscore", "minmax"})},
         {"scaling.smooth_mm", Stage::som, 0, number(0, 1000),
-         "Blurs the scaled features inside the region with a Gaussian of this deviation."},
+         "Blurs the scaled features inside the region with a Gaussian of this deviation. With "
+         "`coherence`, it replaces that method's own smoothing."},
         {"som.rows", Stage::som, 20, side, "Rows of units."},
         {"som.columns", Stage::som, 20, side, "Columns of units."},
         {"som.epochs", Stage::som, 100, integer(1, 1000000), "Passes over the training samples."},
@@ -199,15 +205,18 @@ std::vector<Key> stability_keys() {
     return {
         {"stability.repeats", no_artifact, 5, integer(1, 1000),
          "How often `chasm stability` repeats the study with each kind of perturbation."},
-        {"stability.noise", no_artifact, 2, either({deviation, each}),
+        {"stability.noise", no_artifact, 2,
+         either({deviation, name("auto"), by_name(deviation), each}),
          "The deviation of the added noise in each image's own unit, so that 2 is 2 HU and also 2 "
-         "SUV, or a list with one for each channel. 0: no "
-         "such repeats."},
+         "SUV; or one for each channel, as in `{\"ct\": 2, \"pet\": 0.1}`. `auto`: a tenth of each "
+         "image's own noise. 0: no such repeats."},
         {"stability.shift", no_artifact, 0.5, number(0, 1),
          "The largest shift of the image under its mask, in voxels along each axis of the window. "
          "0: no such repeats."},
         {"stability.resample_cases", no_artifact, true, boolean(),
          "Also trains on cases drawn with replacement.", when("study.design", {"cohort"})},
+        {"stability.split", no_artifact, true, boolean(),
+         "Also fits the odd and the even slices apart, and then matched noise likewise."},
     };
 }
 
@@ -221,6 +230,23 @@ std::vector<Key> later_keys() {
          "The features of each voxel, of any family. `[\"intensity\"]` is a channel without "
          "texture, "
          "which needs no levels. null: `haralick.features`, and then `extra_features`."},
+        {"weight", Stage::som, 1, number(0, 1e6), "Multiplies a channel's scaled features."},
+        {"unit", no_artifact, nullptr, or_null(text()),
+         "A channel's unit, for `columns.csv` and the report. null: HU or SUV, where a DICOM "
+         "header or the name of the channel or its files says so."},
+        {"study.balance", Stage::som, "voxels", names<habitat::Balance>(),
+         "With `cases`, each gives the same number of training voxels, so that large lesions do "
+         "not decide the habitats.",
+         when("study.design", {"cohort"})},
+        {"scaling.center_cases", Stage::som, false, boolean(),
+         "Takes each case's median from each of its features, which removes offsets between "
+         "scanners, and between patients.",
+         when("scaling.per_case", {false})},
+        {"clustering.assign", Stage::cluster, "unit", names<habitat::Assign>(),
+         "A voxel takes the habitat of its best matching unit, or the nearest habitat centroid, "
+         "which also gives `confidence.nii.gz`."},
+        {"clustering.names", no_artifact, nullptr, or_null(list(text(), clustering::max_habitats)),
+         "A name for each habitat, shown beside its number. Changing them retrains nothing."},
     };
 }
 
@@ -233,7 +259,7 @@ void for_each_setting(const Json& settings, Stage stage, const Visit& visit) {
             continue;
         }
         visit(key, pointer_to(key.path));
-        if (std::ranges::count(channel_sections, key.path.substr(0, key.path.find('.'))) > 0) {
+        if (is_channel_key(key.path)) {
             for (const std::string& channel : channels) {
                 visit(key, Json::json_pointer("/channels") / channel / pointer_to(key.path));
             }
@@ -282,6 +308,12 @@ Json with_unrecorded_defaults(Json recorded, Stage stage) {
         }
     });
     return recorded;
+}
+
+bool is_channel_key(const std::string& path) {
+    return std::ranges::any_of(channel_sections, [&](const std::string& section) {
+        return path == section || path.starts_with(section + ".");
+    });
 }
 
 const Key* find_key(const std::string& path) {

@@ -38,7 +38,10 @@ struct Key {
 const std::vector<Key>& config_keys();
 
 /// What can be set for one channel, under "channels".
-inline constexpr std::array channel_sections{"features", "preprocess", "haralick"};
+inline constexpr std::array channel_sections{"features", "preprocess", "haralick",
+                                             "weight",   "unit",       "scaling.center_cases"};
+
+bool is_channel_key(const std::string& path);
 
 /// Null if there is no such key.
 const Key* find_key(const std::string& path);

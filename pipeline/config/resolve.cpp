@@ -1,6 +1,7 @@
 #include "pipeline/config/resolve.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -9,6 +10,7 @@
 #include "core/problems.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -34,8 +36,7 @@ std::string advice_for(const std::string& path, bool in_channel) {
                                       : std::set<std::string>{};
     std::string elsewhere;
     for (const Key& key : config_keys()) {
-        if (in_channel && section.empty() &&
-            std::ranges::count(channel_sections, key.path.substr(0, key.path.find('.'))) == 0) {
+        if (in_channel && !is_channel_key(key.path)) {
             continue;
         }
         if (key.path.starts_with(section)) {
@@ -155,6 +156,42 @@ void check_effect(const Key& key, const Json& resolved) {
     }
 }
 
+/// The defaults, with the values of the recipe that is named.
+Json starting_keys(const Json& given, const std::vector<Override>& overrides) {
+    Json resolved;
+    const auto take_recipe = [&](const Json& name) {
+        if (schema::matches(find_key("recipe")->type, name)) {
+            resolved["recipe"] = name;
+        }
+    };
+    take_recipe("classic");
+    take_recipe(given.value("recipe", Json()));
+    for (const Override& change : overrides) {
+        take_recipe(change.path == "recipe" ? change.value : Json());
+    }
+    for (const Key& key : config_keys()) {
+        if (key.path != "recipe") {
+            resolved[pointer_to(key.path)] = starting_value(key, resolved);
+        }
+    }
+    return resolved;
+}
+
+/// What the user's own keys leave no use for in the recipe goes back to its default.
+void drop_idle_recipe_keys(Json& resolved) {
+    const Key& features = *find_key("features");
+    if (resolved["haralick"]["features"] != find_key("haralick.features")->default_value &&
+        resolved["features"] == starting_value(features, resolved)) {
+        resolved["features"] = features.default_value;
+    }
+    for (const Key& key : config_keys()) {
+        if (Json& value = resolved[pointer_to(key.path)];
+            !has_effect(key, resolved) && value == starting_value(key, resolved)) {
+            value = key.default_value;
+        }
+    }
+}
+
 }  // namespace
 
 Override::Override(const std::string& assignment)
@@ -174,10 +211,7 @@ Json resolve(const Json& given, const std::vector<Override>& overrides) {
         throw UsageError(
             R"(a config must be an object, as in {"cases": "cohort.csv", "output": "results"})");
     }
-    Json resolved;
-    for (const Key& key : config_keys()) {
-        resolved[pointer_to(key.path)] = key.default_value;
-    }
+    Json resolved = starting_keys(given, overrides);
     Problems problems;
     for (const auto& entry : given.items()) {
         problems.attempt([&] {
@@ -196,6 +230,7 @@ Json resolve(const Json& given, const std::vector<Override>& overrides) {
             [&] { in_context("--set", [&] { assign(change.path, change.value, resolved); }); });
     }
     problems.throw_if_any<UsageError>();
+    drop_idle_recipe_keys(resolved);
     for (const Key& key : config_keys()) {
         problems.attempt([&] { check_effect(key, resolved); });
     }
@@ -213,28 +248,31 @@ Json with_overrides(Json given, const std::vector<Override>& overrides) {
 }
 
 Json resolve_channel(const Json& resolved, const Json& changes) {
-    Json own;
-    for (const char* section : channel_sections) {
-        own[section] = resolved[section];
+    // A key's condition may lie outside the channel's own keys.
+    Json all;
+    for (const Key& key : config_keys()) {
+        all[pointer_to(key.path)] = resolved.at(pointer_to(key.path));
     }
     for (const auto& [path, value] : changes.items()) {
-        if (!own.contains(path.substr(0, path.find('.')))) {
+        if (!is_channel_key(path)) {
             if (find_key(path) == nullptr && first_key_in(path) == nullptr) {
                 throw unknown_key(path, true);
             }
-            throw UsageError(fmt::format(
-                R"("{:.200}" is the same for all channels; only "features" and the "preprocess" and "haralick" keys can differ)",
-                path));
+            throw UsageError(
+                fmt::format(R"("{:.200}" is the same for all channels; only these can differ: {})",
+                            path, fmt::join(channel_sections, ", ")));
         }
-        assign(path, value, own);
+        assign(path, value, all);
     }
+    Json own;
     for (const Key& key : config_keys()) {
-        if (own.contains(pointer_to(key.path))) {
+        if (is_channel_key(key.path)) {
             // What the channel's own mode has no use for is not inherited.
-            if (!has_effect(key, own) && !changes.contains(key.path)) {
-                own[pointer_to(key.path)] = key.default_value;
+            if (!has_effect(key, all) && !changes.contains(key.path)) {
+                all[pointer_to(key.path)] = key.default_value;
             }
-            check_effect(key, own);
+            check_effect(key, all);
+            own[pointer_to(key.path)] = all[pointer_to(key.path)];
         }
     }
     return own;

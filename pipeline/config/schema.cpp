@@ -44,6 +44,10 @@ Json tuple(const Json& item, int count) {
             {"uniqueItems", false}};
 }
 
+Json by_name(const Json& item) {
+    return {{"type", "object"}, {"additionalProperties", item}};
+}
+
 Json either(const std::vector<Json>& types) {
     return {{"anyOf", types}};
 }
@@ -60,6 +64,11 @@ bool matches(const Json& type, const Json& value) {
     if (type.contains("enum")) {
         return std::ranges::any_of(
             type["enum"], [&](const Json& option) { return brief(option) == brief(value); });
+    }
+    if (type["type"] == "object") {
+        return value.is_object() && std::ranges::all_of(value, [&](const Json& item) {
+                   return matches(type["additionalProperties"], item);
+               });
     }
     if (type["type"] == "array") {
         return value.is_array() && value.size() >= type["minItems"] &&
@@ -98,6 +107,9 @@ std::string describe(const Json& type) {
             fmt::runtime(type["uniqueItems"] == true ? "a list of 1 to {} different items (each {})"
                                                      : "a list of {} items (each {})"),
             type["maxItems"].get<int>(), describe(type["items"]));
+    }
+    if (type["type"] == "object") {
+        return "an object with such a number for each channel";
     }
     if (type["type"] == "integer") {
         return fmt::format("a whole number from {} to the limit of {}", brief(type["minimum"]),

@@ -18,6 +18,8 @@ Json one_of(const Json& values);
 /// Of distinct items.
 Json list(const Json& item, int most);
 Json tuple(const Json& item, int count);
+/// An object with any keys.
+Json by_name(const Json& item);
 Json either(const std::vector<Json>& types);
 Json or_null(const Json& type);
 

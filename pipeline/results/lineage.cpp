@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/results/guides.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/study/output_folder.hpp"
 
@@ -68,6 +69,9 @@ public:
                                                label_image_state(folder, labels->fingerprint,
                                                                  status.remembered.forms)))) {
             stale.emplace(image, "it does not show current labels");
+            if (std::filesystem::exists(folder / "confidence.nii.gz")) {
+                stale.emplace(folder / "confidence.nii.gz", "it is not of current labels");
+            }
         }
     }
 
@@ -116,10 +120,13 @@ private:
 std::array<std::string, 2> label_image_state(const std::filesystem::path& folder,
                                              const std::string& labels_fingerprint,
                                              const io::NiftiForms& forms) {
-    const std::filesystem::path image = folder / "habitats.nii.gz";
+    std::string images;
+    for (const char* name : {"habitats.nii.gz", "confidence.nii.gz"}) {
+        images += std::filesystem::exists(folder / name) ? io::sha256_of_file(folder / name) : "";
+    }
     return {
         forms.empty() ? labels_fingerprint : digest_of({labels_fingerprint, Json(forms).dump()}),
-        std::filesystem::exists(image) ? io::sha256_of_file(image) : ""};
+        images};
 }
 
 StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optional<Record>& record,
@@ -172,6 +179,11 @@ StaleFiles stale_summaries(const std::filesystem::path& output, const Record* la
     for (const std::string& name : tables) {
         if (std::filesystem::exists(output / name)) {
             stale.emplace(output / name, "it does not hold the figures of current labels");
+        }
+    }
+    for (const char* name : guide_names) {
+        if (!tables.empty() && is_own_guide(output / name)) {
+            stale.emplace(output / name, "it was written with older tables");
         }
     }
     // The first release's reports do not say what they show, but were written with the tables.

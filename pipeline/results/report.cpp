@@ -4,12 +4,14 @@
 #include <numeric>
 #include <utility>
 
+#include "habitat/channel_values.hpp"
 #include "habitat/features.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
+#include "pipeline/results/table_cells.hpp"
 #include "report/page.hpp"
 
 namespace chasm::pipeline {
@@ -97,6 +99,7 @@ Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
         {"cut", merges == 0
                     ? 0
                     : (height(merges - habitats.count) + height(merges - habitats.count + 1)) / 2},
+        {"coherence", map.coherence},
         {"planes", Json::array()}};
     for (std::size_t back = 0; back < errors.size(); back += divide_up(errors.size(), 100)) {
         figures["errors"].push_back(
@@ -147,13 +150,10 @@ Json case_numbers(const std::filesystem::path& folder) {
     return numbers;
 }
 
-Json current_stability(const std::filesystem::path& output, const std::string& digest) {
-    Json stability = read_record(output / "stability/summary.json");
-    if (stability.is_null() || stability["study"] != digest) {
-        return nullptr;
-    }
-    for (Json& kind : stability["perturbations"]) {
-        if (kind["cases"].size() > max_pictured_cases) {
+Json stability_figures(const Record& record, const std::filesystem::path& output) {
+    Json stability = current_stability(record, output);
+    if (record.cases.size() > max_pictured_cases && !stability.is_null()) {
+        for (Json& kind : stability["perturbations"]) {
             kind["cases"] = Json::object();
         }
     }
@@ -203,8 +203,7 @@ private:
 constexpr std::string_view digest_opening = R"({"labels_digest":")";
 
 /// All but the cases.
-Json study_data(const Record& record, const std::filesystem::path& output,
-                const std::string& digest) {
+Json study_data(const Record& record, const std::filesystem::path& output) {
     const std::vector<std::string> ids = record.labelled_ids();
     Json config;
     for (const auto& [key, value] : record.config.items()) {
@@ -222,7 +221,8 @@ Json study_data(const Record& record, const std::filesystem::path& output,
               {"warnings", warnings},
               {"failed", Json::array()},
               {"labelled", ids.size()},
-              {"stability", current_stability(output, digest)},
+              {"units", TableShape(record).units},
+              {"stability", stability_figures(record, output)},
               {"feature_names",
                FeatureReader(output / "cases" / ids.front() / "features.h5", Kind::features)
                    .layout()
@@ -251,6 +251,16 @@ Json case_data(const Record& record, const std::filesystem::path& folder,
     Json entry = case_numbers(folder);
     entry["id"] = folder.filename().string();
     if (pictured_cases > 0) {
+        const FeatureReader features(folder / "features.h5", Kind::features);
+        for (const auto& channels : habitat::channel_values(
+                 HabitatReader(folder / "habitats.h5").read_labels(features.layout().picture),
+                 static_cast<int>(entry["habitats"].size()), features)) {
+            Json& own = entry["values"].emplace_back();
+            for (const habitat::ValueSummary& values : channels) {
+                own.push_back(
+                    {values.tenth_percentile, values.median, values.ninetieth_percentile});
+            }
+        }
         // Past this, more slices of one case only make the page slow to write and to open.
         entry["pictures"] =
             case_pictures(folder, record.config.at("haralick").at("plane"),
@@ -291,7 +301,7 @@ void write_report(const Record& record, const std::filesystem::path& output) {
             job.advance(static_cast<double>(index + 1) / static_cast<double>(listed));
         }
         add("],");
-        add(text_of(study_data(record, output, digest)).substr(1));
+        add(text_of(study_data(record, output)).substr(1));
     });
     const auto bytes = static_cast<double>(file.stream.tellp());
     file.commit();

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "pipeline/artifacts/examine.hpp"
+#include "pipeline/config/config.hpp"
 #include "pipeline/results/lineage.hpp"
 #include "pipeline/study/judge.hpp"
 #include "pipeline/study/output_folder.hpp"
@@ -20,6 +21,12 @@ std::string labels_digest(const Record& record, const std::filesystem::path& out
     return digest_of(fingerprints);
 }
 
+Json current_stability(const Record& record, const std::filesystem::path& output) {
+    Json stability = read_record(output / "stability/summary.json");
+    return stability.is_object() && stability["study"] == labels_digest(record, output) ? stability
+                                                                                        : Json();
+}
+
 void judge_stored_labels(Record& record, const std::filesystem::path& output) {
     std::optional<StoredModel> model;
     for (auto& [id, status] : record.cases) {
@@ -28,8 +35,7 @@ void judge_stored_labels(Record& record, const std::filesystem::path& output) {
             if (record.per_case() || !model) {
                 model = read_model((record.per_case() ? folder : output) / "model.h5");
             }
-            judge_case(record, id, folder, *model,
-                       ArtifactReader(folder / "features.h5", Kind::features).fingerprint());
+            judge_case(record, id, folder, *model, recorded_config(model->settings).method);
         }
     }
     if (model && !record.per_case()) {

@@ -14,7 +14,10 @@ namespace chasm::pipeline {
 /// Tells whether stability results belong to the present labels.
 std::string labels_digest(const Record& record, const std::filesystem::path& output);
 
-/// Writes habitats.csv and lesions.csv.
+/// The content of stability/summary.json if they do, and else null.
+Json current_stability(const Record& record, const std::filesystem::path& output);
+
+/// Writes habitats.csv, lesions.csv and their guides.
 void write_tables(const Record& record, const std::filesystem::path& output);
 
 /// The names of those whose rows, in the columns that they have, are not what it would write.

@@ -50,6 +50,16 @@ struct Variances {
     }
 };
 
+void add_cells(const Cells& study, const Cells& repeat, std::map<std::string, Variances>& columns) {
+    for (std::size_t column = 0; column < study.size(); ++column) {
+        const Json& a = study[column].second;
+        const Json& b = repeat.at(column).second;
+        if (a.is_number() && b.is_number() && std::isfinite(a.get<double>() + b.get<double>())) {
+            columns[study[column].first].add(a, b);
+        }
+    }
+}
+
 void add_slice(const FeatureReader& study, const FeatureReader& repeat, int slice,
                std::vector<Variances>& variances) {
     const auto read = [&](const FeatureReader& reader) {
@@ -82,6 +92,16 @@ void add_slice(const FeatureReader& study, const FeatureReader& repeat, int slic
 double median_of(std::vector<double> values) {
     std::ranges::sort(values);
     return values.empty() ? NAN : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+double median_index(const Json& cases) {
+    std::vector<double> indices;
+    for (const Json& own : cases) {
+        if (const Json index = own.value("adjusted_rand_index", Json()); index.is_number()) {
+            indices.push_back(index);
+        }
+    }
+    return median_of(indices);
 }
 
 Json mean_of(const std::vector<Json>& values) {
@@ -136,6 +156,7 @@ Json Comparison::compare_labels(const std::filesystem::path& repeat) {
     }
     Json cases;
     std::size_t habitats = 0;
+    std::map<std::string, Variances> columns;
     for (std::size_t index = 0; index < ids_.size(); ++index) {
         const Labels labels = labels_of(index, repeat);
         clustering::Overlap overlap;
@@ -146,6 +167,8 @@ Json Comparison::compare_labels(const std::filesystem::path& repeat) {
                        .description()
                        .whole.habitats.size();
         cases[ids_[index]] = agreement_in(overlap, matching, habitats);
+        add_cells(case_cells(results_ / "cases" / ids_[index], shape_),
+                  case_cells(repeat / "cases" / ids_[index], shape_, {}, matching), columns);
         agreeing_[index].resize(labels.study.size());
         for (std::size_t voxel = 0; voxel < labels.study.size(); ++voxel) {
             agreeing_[index][voxel] +=
@@ -156,6 +179,9 @@ Json Comparison::compare_labels(const std::filesystem::path& repeat) {
     Json result = shares_model_ ? agreement_in(pooled, pooled.best_matching(), habitats)
                                 : mean_of({cases.begin(), cases.end()});
     result["cases"] = cases;
+    for (const auto& [name, variances] : columns) {
+        result["column_icc"][name] = variances.icc();
+    }
     return result;
 }
 

@@ -11,33 +11,18 @@
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/stability/comparison.hpp"
+#include "pipeline/stability/repeat.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// A folder for one repeat's results, which are not kept.
-struct Scratch {
-    std::filesystem::path path;
-
-    explicit Scratch(const std::filesystem::path& parent) : path(io::temporary_folder_in(parent)) {}
-    ~Scratch() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path, ignored);
-    }
-    Scratch(const Scratch&) = delete;
-    Scratch& operator=(const Scratch&) = delete;
-};
-
 std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config& config,
                                                                    bool trains) {
     const Json& wanted = config.resolved["stability"];
-    const std::vector<double> noise =
-        wanted["noise"].is_array()
-            ? wanted["noise"].get<std::vector<double>>()
-            : std::vector(config.method.channels.size(), wanted["noise"].get<double>());
+    const std::vector<double> noise = noise_of(config);
     std::vector<std::pair<std::string, Perturbation>> kinds;
-    if (std::ranges::max(noise) > 0) {
+    if (std::ranges::count(noise, 0.0) < std::ssize(noise)) {
         kinds.emplace_back("noise", Perturbation{.noise = noise});
     }
     if (wanted["shift"] > 0) {
@@ -53,41 +38,15 @@ std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config&
     return kinds;
 }
 
-void repeat_study(Config config, const std::filesystem::path& model,
-                  const Perturbation& perturbation, const std::filesystem::path& folder) {
-    const std::filesystem::path results = std::exchange(config.output, folder);
-    config.perturbation = perturbation;
-    config.keep_directions = false;
-    config.resolved["region_features"] = "none";
-    config.method.region_features = false;
-    for (const Case& subject :
-         perturbation.resample_cases ? config.cohort.cases : std::vector<Case>{}) {
-        const std::filesystem::path file =
-            std::filesystem::path("cases") / subject.id / "features.h5";
-        std::filesystem::create_directories((folder / file).parent_path());
-        std::error_code no_links;
-        std::filesystem::create_hard_link(results / file, folder / file, no_links);
-        if (no_links) {
-            io::copy_file(results / file, folder / file);
-        }
-    }
-    const Quiet quiet;
-    const Outcome outcome = run_study(
-        config,
-        {.stages = {perturbation.resample_cases ? Stage::som : Stage::features, Stage::label},
-         .model = model});
-    for (const auto& [id, status] : outcome.record.cases) {
-        if (status.state == State::failed) {
-            throw Error(fmt::format("case {} failed in a perturbed repeat: {}", id, status.error));
-        }
-    }
-}
-
 void require_own_results(const std::filesystem::path& folder) {
     std::string header;
     std::getline(std::ifstream(folder / "features.csv"), header);
     if (!header.starts_with("feature,icc")) {
         require_own_files(folder, {"features.csv"});
+    }
+    std::getline(std::ifstream(folder / "cases.csv"), header);
+    if (!header.starts_with("id,coherence")) {
+        require_own_files(folder, {"cases.csv"});
     }
     if (!read_record(folder / "summary.json").contains("perturbations")) {
         require_own_files(folder, {"summary.json"});
@@ -115,6 +74,24 @@ std::string icc_table(const std::vector<std::string>& names, const Json& perturb
     return text + "\n";
 }
 
+std::string case_table(const Record& record, const Json& summary) {
+    std::string text =
+        "id,coherence,split_ari,split_ari_matched_noise,noise_ari,shift_ari,cases_ari";
+    for (const std::string& id : record.labelled_ids()) {
+        const double coherence = record.cases.at(id).tally.value().coherence;
+        text += fmt::format("\n{},{}", io::csv_cell(id),
+                            std::isnan(coherence) ? "" : fmt::format("{:.6g}", coherence));
+        for (const char* kind : {"/split", "/split/matched_noise", "/perturbations/noise",
+                                 "/perturbations/shift", "/perturbations/cases"}) {
+            const auto place = Json::json_pointer(kind) / "cases" / id / "adjusted_rand_index";
+            text += summary.contains(place) && summary[place].is_number()
+                        ? fmt::format(",{:.6g}", summary[place].get<double>())
+                        : ",";
+        }
+    }
+    return text + "\n";
+}
+
 Json repeat_with(const Config& config, const std::filesystem::path& model, const std::string& kind,
                  Perturbation perturbation, Comparison& comparison) {
     const int repeats = config.resolved["stability"]["repeats"];
@@ -122,25 +99,24 @@ Json repeat_with(const Config& config, const std::filesystem::path& model, const
     Json indices;
     for (int repeat = 0; repeat < repeats; ++repeat) {
         const Job job(fmt::format("{} {} of {}", kind, repeat + 1, repeats));
-        const Scratch scratch(config.output);
         perturbation.seed = Random(config.method.som.seed).stream(kind).bits(repeat);
-        repeat_study(config, model, perturbation, scratch.path);
-        Json& result = results.emplace_back(comparison.compare_labels(scratch.path));
+        const Repeat again(config, model, perturbation);
+        for (const auto& [id, status] : again.record().cases) {
+            if (status.state == State::failed) {
+                throw Error(
+                    fmt::format("case {} failed in a perturbed repeat: {}", id, status.error));
+            }
+        }
+        Json& result = results.emplace_back(comparison.compare_labels(again.folder()));
         if (!perturbation.resample_cases) {
-            result["icc"] = comparison.compare_features(scratch.path);
+            result["icc"] = comparison.compare_features(again.folder());
         }
         indices.push_back(result["adjusted_rand_index"]);
         job.finish(fmt::format("adjusted Rand index {:.3f}", indices.back().get<double>()));
     }
     Json mean = mean_of(results);
     mean["repeats"] = indices;
-    std::vector<double> own_indices;
-    for (Json& own : mean["cases"]) {
-        if (own["adjusted_rand_index"].is_number()) {
-            own_indices.push_back(own["adjusted_rand_index"]);
-        }
-    }
-    mean["median_adjusted_rand_index"] = median_of(own_indices);
+    mean["median_adjusted_rand_index"] = median_index(mean["cases"]);
     return mean;
 }
 
@@ -157,7 +133,7 @@ std::vector<std::string> noise_warnings(const Config& config, const std::vector<
                 "deviate by {:.2g} within a region; set it to about {:.1g}{}",
                 noise[channel], name.empty() ? "this image" : "the channel " + name,
                 deviations[channel], deviations[channel] / 10,
-                noise.size() > 1 ? " for that channel, in a list with a number for each" : ""));
+                noise.size() > 1 ? " for that channel, or to \"auto\"" : ""));
         }
     }
     return warnings;
@@ -178,15 +154,13 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
     }
     const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
     const std::filesystem::path folder = config.output / "stability";
-    std::vector<std::string> ids;
     std::vector<Json> largest;
     for (const Case& subject : sound.cohort.cases) {
         const habitat::Tally& tally = study.record.cases.at(subject.id).tally.value();
-        ids.push_back(subject.id);
         largest.emplace_back(static_cast<double>(std::ranges::max(tally.habitat_voxels)) /
                              static_cast<double>(tally.voxels));
     }
-    Comparison comparison(config.output, ids, config.design == Design::cohort);
+    Comparison comparison(study.record, config.output);
     Json summary{{"settings", config.resolved["stability"]},
                  {"warnings", Json::array()},
                  {"pooled", config.design == Design::cohort},
@@ -206,14 +180,20 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
             repeat_with(sound, model, kind, perturbation, comparison);
         overall.push_back({{"adjusted_rand_index", result["adjusted_rand_index"]},
                            {"median_adjusted_rand_index", result["median_adjusted_rand_index"]},
+                           {"column_icc", result.value("column_icc", Json())},
                            {"dice", result["dice"]}});
     }
     summary.update(mean_of(overall));
+    if (config.resolved["stability"]["split"] == true) {
+        summary["split"] = split_test(sound, model);
+    }
+    summary["verdict"] = verdict_of(summary);
     // Without it, a folder that is left half written counts as stale.
     std::filesystem::remove(folder / "summary.json");
     comparison.write_agreement(folder);
     io::write_text(folder / "features.csv",
                    icc_table(habitat::feature_names(config.method), summary["perturbations"]));
+    io::write_text(folder / "cases.csv", case_table(study.record, summary));
     io::write_text(folder / "summary.json", pretty(summary));
     write_results(study.record, config.output);
     return {summary, study.failure};

@@ -15,4 +15,7 @@ struct Stability {
 /// With a model, the study and its repeats apply that, and train none.
 Stability measure_stability(const Config& config, const std::filesystem::path& model);
 
+/// What the figures of a summary allow, in plain sentences.
+std::vector<std::string> verdict_of(const Json& summary);
+
 }  // namespace chasm::pipeline

@@ -3,18 +3,21 @@
 
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"
-#include "pipeline/config/keys.hpp"
+#include "pipeline/config/recipes.hpp"
 #include "pipeline/study/study.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// Throws UsageError for a key that the user set to something else than the model has.
+/// Throws UsageError for a key that the user set to something else than the model has. A model may
+/// have been trained with changes to its recipe, so of a recipe only the scaling must agree.
 void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored) {
     for (const Key& key : config_keys()) {
         const Json::json_pointer pointer = pointer_to(key.path);
         if (stored.contains(pointer) &&
-            (given.contains(pointer) || wished[pointer] != key.default_value) &&
+            (given.contains(pointer) ||
+             wished[pointer] != (key.path == "scaling.method" ? key.default_value
+                                                              : starting_value(key, wished))) &&
             wished[pointer] != stored[pointer]) {
             throw UsageError(fmt::format(
                 R"("{}" is {}, which contradicts the model: it was trained with {}; remove the key, or train a model with it)",
@@ -75,20 +78,23 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
     }
     stored = with_unrecorded_defaults(std::move(stored), Stage::cluster);
     require_no_other_wishes(with_overrides(given, overrides), wished, stored);
-    const std::vector<std::string> channels =
-        stored.value("channel_order", std::vector<std::string>{""});
-    stored.erase("channel_order");
-    stored.erase("reference");
+    const auto channels = stored.value("channel_order", std::vector<std::string>{""});
+    Json others;
     for (const char* key :
-         {"output", "backend", "threads", "device", "memory_mb", "region_features", "stability"}) {
-        stored[key] = wished[key];
+         {"output", "backend", "threads", "device", "memory_mb", "region_features", "stability",
+          "unit", "haralick.keep_directions", "clustering.names"}) {
+        others[pointer_to(key)] = wished[pointer_to(key)];
     }
-    stored["haralick"]["keep_directions"] = wished["haralick"]["keep_directions"];
-    stored["stability"].erase("resample_cases");
-    Json resolved = resolve(stored, {});
-    resolved["cases"] = wished.value("cases", Json());
-    Config config = settings_from(resolved, folder, channels);
-    config.cohort = read_cases(resolved["cases"], folder);
+    others["stability"].erase("resample_cases");
+    for (const std::string& name : channels) {
+        if (const auto place = "/channels"_json_pointer / io::lower_case(name) / "unit";
+            wished.contains(place)) {
+            others["channels"][name]["unit"] = wished[place];
+        }
+    }
+    Config config = recorded_config(stored, others, folder);
+    config.resolved["cases"] = wished.value("cases", Json());
+    config.cohort = read_cases(config.resolved["cases"], folder);
     order_channels(config.cohort, channels);
     return config;
 }

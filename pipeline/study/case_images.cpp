@@ -1,6 +1,7 @@
 #include "pipeline/study/case_images.hpp"
 
 #include <fmt/format.h>
+#include "io/text.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -126,6 +127,33 @@ CaseImages load_case(const Config& config, const Case& subject, const habitat::C
                            images.channels[channel].notes.padding, context);
     }
     return images;
+}
+
+std::vector<std::string> units_of(const CaseImages& images, const Case& subject) {
+    std::vector<std::string> units;
+    for (const Source& source : subject.images) {
+        const io::Image& image = images.channels.at(units.size());
+        std::string words = " " +
+                            io::lower_case(source.channel.empty() ? source.path.filename().string()
+                                                                  : source.channel) +
+                            " ";
+        std::ranges::replace_if(
+            words, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+        const auto has = [&](const char* word) { return words.find(word) != std::string::npos; };
+        // Activity in Bq/ml runs into the thousands, and a normalized CT stays near 1.
+        const auto reaches = [&](double size) {
+            return std::ranges::any_of(image.values.values(),
+                                       [=](double value) { return std::abs(value) >= size; });
+        };
+        if (!image.notes.unit.empty()) {
+            units.push_back(image.notes.unit);
+        } else if (has(" suv") || (has(" pet ") && !reaches(200))) {
+            units.emplace_back("SUV");
+        } else {
+            units.emplace_back(has(" ct ") && !has(" pet ") && reaches(20) ? "HU" : "");
+        }
+    }
+    return units;
 }
 
 habitat::PreparedCase prepare_case(CaseImages&& images, const Config& config,

@@ -18,8 +18,9 @@ std::string role_of(const Source& source) {
 }  // namespace
 
 void CaseWork::open_folder() {
-    require_own_files(folder(), {"status.json", "directions.h5", "features.h5", "som.h5",
-                                 "model.h5", "habitats.h5", "habitats.nii.gz"});
+    require_own_files(folder(),
+                      {"status.json", "directions.h5", "features.h5", "som.h5", "model.h5",
+                       "habitats.h5", "habitats.nii.gz", "confidence.nii.gz"});
     if (const std::optional<CaseStatus> earlier = read_status(folder() / "status.json")) {
         status_.inputs = earlier->inputs;
         status_.remembered = earlier->remembered;
@@ -88,7 +89,9 @@ std::string CaseWork::describe_sources() {
     };
     for (const Source& source : subject_.images) {
         add(role_of(source), source.path);
-        sources.push_back({source.choice.series, source.choice.volume.value_or(-1)});
+        // Names can tell a channel's unit.
+        sources.push_back({source.channel, source.path.filename().string(), source.choice.series,
+                           source.choice.volume.value_or(-1)});
     }
     if (!subject_.mask.empty()) {
         add("mask", subject_.mask);
@@ -122,7 +125,8 @@ void CaseWork::warn_of_another_image(const InputFile& earlier) const {
 
 std::string CaseWork::warnings_key(const Provenance& provenance) const {
     std::vector<std::string> parts{status_.remembered.sources, provenance.fingerprint(),
-                                   run_.config.cohort.has_masks ? "masks" : ""};
+                                   run_.config.cohort.has_masks ? "masks" : "",
+                                   name_of(run_.config.method.scaling.method)};
     for (const auto& [role, file] : status_.inputs) {
         parts.push_back(file.path);
     }
@@ -137,6 +141,7 @@ Provenance CaseWork::update_first_artifact() {
             Listener listener = run_.listener(&subject_);
             images = load_case(run_.config, subject_, run_.machine.context(listener));
             remembered.content = images->placed.digest();
+            remembered.units = units_of(*images, subject_);
             remembered.forms = images->channels.front().notes.forms;
         });
     };

@@ -1,19 +1,21 @@
 #include "pipeline/study/judge.hpp"
 
+#include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 
 namespace chasm::pipeline {
 
 void judge_case(Record& record, const std::string& id, const std::filesystem::path& folder,
-                const StoredModel& model, const std::string& features_fingerprint) {
+                const StoredModel& model, const habitat::Settings& settings) {
     Listener listener([&](const std::string& text) { record.warn(id, text); });
     const habitat::Context context{{}, &listener};
     CaseStatus& status = record.cases.at(id);
-    const habitat::Tally& tally = status.tally.emplace(
-        habitat::tally(HabitatReader(folder / "habitats.h5").description(), context));
+    const FeatureReader features(folder / "features.h5", Kind::features);
+    const habitat::Tally& tally = status.tally.emplace(habitat::tally(
+        HabitatReader(folder / "habitats.h5").description(), features, settings, context));
     if (record.per_case()) {
         status.trust = habitat::judge_habitats({tally}, model.habitats, context);
-    } else if (!model.training_cases.contains(features_fingerprint)) {
+    } else if (!model.training_cases.contains(features.artifact().fingerprint())) {
         habitat::judge_new_case(tally, model.map, context);
     }
 }

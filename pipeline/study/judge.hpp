@@ -10,7 +10,7 @@ namespace chasm::pipeline {
 
 /// `folder` has the case's current habitats.h5, from features with that fingerprint.
 void judge_case(Record& record, const std::string& id, const std::filesystem::path& folder,
-                const StoredModel& model, const std::string& features_fingerprint);
+                const StoredModel& model, const habitat::Settings& settings);
 
 /// For the cases that share the model, once each is judged.
 void judge_cohort(Record& record, const StoredModel& model);

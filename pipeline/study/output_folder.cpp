@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/artifacts/examine.hpp"
-#include "pipeline/record.hpp"
+#include "pipeline/results/guides.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -40,11 +40,17 @@ void remove_results(const fs::path& output, Work made_by, const fs::path& kept) 
         for (const fs::path& folder : case_folders(output / "stability")) {
             remove(folder, {"agreement.nii.gz"});
         }
-        remove(output / "stability", {"features.csv", "summary.json"});
+        remove(output / "stability", {"cases.csv", "features.csv", "summary.json"});
     }
     for (const fs::path& folder : case_folders(output)) {
         if (is_file(folder / "status.json") || is_file(folder / "features.h5")) {
-            remove(folder, {"habitats.nii.gz", "habitats.h5", "model.h5", "som.h5"});
+            remove(folder,
+                   {"confidence.nii.gz", "habitats.nii.gz", "habitats.h5", "model.h5", "som.h5"});
+        }
+    }
+    for (const char* name : guide_names) {
+        if (is_own_guide(output / name)) {
+            remove(output, {name});
         }
     }
     if (is_file(output / "run.json")) {

@@ -174,19 +174,24 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     run.clock.time_io([&] { write_labels(artifact, labels, FeatureReader(path, Kind::features)); });
     // They take four times the labels' memory, and describing needs none of them.
     labels.units = std::vector<std::int32_t>();
+    labels.confidence = {};
     write_summary(artifact, habitat::describe(labels, features, run.config.method, context));
     run.clock.time_io([&] { artifact.commit(); });
     job.finish(fmt::format("{} voxels", features.layout().voxels));
 }
 
 void write_label_image(const std::filesystem::path& folder, const io::NiftiForms& forms) {
-    const habitat::Overlay overlay =
-        HabitatReader(Run::artifact_path(folder, Kind::habitats))
-            .overlay(FeatureReader(Run::artifact_path(folder, Kind::features), Kind::features)
-                         .layout()
-                         .picture);
+    const HabitatReader reader(Run::artifact_path(folder, Kind::habitats));
+    const habitat::Overlay overlay = reader.overlay(
+        FeatureReader(Run::artifact_path(folder, Kind::features), Kind::features).layout().picture);
     io::write_image<std::uint8_t>(folder / "habitats.nii.gz", overlay.input_grid,
                                   overlay.of<std::uint8_t>(overlay.region, 0).values(), {forms});
+    if (const auto confidence = reader.read_confidence(overlay.box)) {
+        io::write_image<float>(folder / "confidence.nii.gz", overlay.input_grid,
+                               overlay.of(*confidence, 0.0F).values(), {forms});
+    } else {
+        std::filesystem::remove(folder / "confidence.nii.gz");
+    }
 }
 
 }  // namespace chasm::pipeline

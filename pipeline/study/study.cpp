@@ -82,6 +82,11 @@ private:
         for (const std::string& warning : run_.config.cohort.warnings) {
             run_.record.warn("", warning);
         }
+        if (const habitat::Settings& method = run_.config.method;
+            reaches(Stage::cluster) && !applies()) {
+            Listener listener = run_.listener(nullptr);
+            habitat::judge_settings(method, {{}, &listener});
+        }
         if (whole() && reaches(Stage::som)) {
             warn_of_another_study(run_.config, planner_.dry());
         }
@@ -129,7 +134,7 @@ private:
             work.update_labels(*model);
             if (!planner_.dry()) {
                 judge_case(run_.record, work.subject().id, work.folder(), *model,
-                           work.features_fingerprint());
+                           run_.config.method);
             }
         }
         work.status().state = State::done;

@@ -31,7 +31,7 @@ void scale(const Scaling& scaling, std::span<float> rows) {
 }
 
 void scale_on_target(const Scaling& scaling, std::span<float> rows) {
-    if (scaling.method == ScalingMethod::robust) {
+    if (scaling.method == ScalingMethod::robust || scaling.method == ScalingMethod::coherence) {
         scale<true>(scaling, rows);
     } else {
         scale<false>(scaling, rows);

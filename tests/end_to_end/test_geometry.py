@@ -261,8 +261,9 @@ def test_a_mask_without_geometry_is_paired_by_index_with_a_warning(tmp_path):
         found = voxels_of(image, tmp_path / "out", mask=mask)
         assert np.array_equal(found.region, np.flatnonzero(REGION))
         assert "paired by index" in found.messages
+    image = save_nifti(tmp_path / "a.nii", VOXELS, np.eye(4) + np.eye(4, k=3) * 90)
     assert "copy the image's header" in refusal(
         image,
         tmp_path / "out",
-        mask=save_nifti(tmp_path / "m.nii", REGION, np.eye(4) + np.eye(4, k=3)),
+        mask=save_nifti(tmp_path / "m.nii", REGION, np.eye(4)),
     )

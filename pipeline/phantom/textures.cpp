@@ -1,24 +1,16 @@
-#include "pipeline/phantom.hpp"
-
-#include <fmt/format.h>
+// The phantom of one lesion, whose habitats differ in texture.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <fstream>
 
-#include "clustering/agreement.hpp"
-#include "core/error.hpp"
 #include "core/random.hpp"
-#include "io/atomic_file.hpp"
-#include "io/image_file.hpp"
-#include "io/image_writer.hpp"
+#include "pipeline/phantom/phantom.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 constexpr Index3 phantom_size{224, 208, 10};
-constexpr const char* config_opening = "// Written by chasm phantom";
 
 struct Texture {
     /// The deviation in HU.
@@ -109,17 +101,6 @@ private:
     double twist_;
 };
 
-void check_replaceable(const std::filesystem::path& folder) {
-    std::string opening;
-    std::getline(std::ifstream(folder / "config.json"), opening);
-    for (const char* name : {"config.json", "image.nii.gz", "mask.nii.gz", "truth.nii.gz"}) {
-        if (!opening.starts_with(config_opening) && std::filesystem::exists(folder / name)) {
-            throw Error(fmt::format("{} exists and is not a phantom's; choose another folder",
-                                    (folder / name).string()));
-        }
-    }
-}
-
 }  // namespace
 
 Phantom make_phantom(std::uint64_t seed, int habitats) {
@@ -142,53 +123,6 @@ Phantom make_phantom(std::uint64_t seed, int habitats) {
         });
     }
     return phantom;
-}
-
-void write_phantom_study(const std::filesystem::path& folder, std::uint64_t seed, int habitats) {
-    check_replaceable(folder);
-    const Phantom phantom = make_phantom(seed, habitats);
-    Mask mask(phantom_size);
-    std::ranges::transform(phantom.truth.values(), mask.values().begin(),
-                           [](std::uint8_t habitat) { return habitat != 0; });
-    io::write_text(folder / "config.json",
-                   fmt::format(R"({} with seed {}. truth.nii.gz has the true habitats.
-{{
-  "cases": [{{"id": "phantom", "image": "image.nii.gz", "mask": "mask.nii.gz"}}],
-  "output": "results",
-  "clustering": {{"habitats": {}}}
-}}
-)",
-                               config_opening, seed, habitats));
-    io::write_image(folder / "image.nii.gz", phantom.grid, phantom.image.values());
-    io::write_image<std::uint8_t>(folder / "mask.nii.gz", phantom.grid, mask.values());
-    io::write_image(folder / "truth.nii.gz", phantom.grid, phantom.truth.values());
-}
-
-std::filesystem::path phantom_labels(const std::filesystem::path& folder) {
-    return folder / "results/cases/phantom/habitats.nii.gz";
-}
-
-double phantom_agreement(const std::filesystem::path& folder) {
-    if (!std::filesystem::exists(phantom_labels(folder))) {
-        throw Error(fmt::format("{} does not exist; first run: chasm run {}",
-                                phantom_labels(folder).string(),
-                                (folder / "config.json").string()));
-    }
-    const auto labels_in = [](const std::filesystem::path& path) {
-        const io::Image image = io::read_image(path);
-        if (image.grid.size != phantom_size) {
-            throw Error(
-                fmt::format("{} does not have the phantom's size; write and run the phantom again",
-                            path.string()));
-        }
-        std::vector<std::uint8_t> labels;
-        for (const double value : image.values.values()) {
-            labels.push_back(value > 0 && value < 256 ? static_cast<std::uint8_t>(value) : 0);
-        }
-        return labels;
-    };
-    return clustering::adjusted_rand_index(labels_in(folder / "truth.nii.gz"),
-                                           labels_in(phantom_labels(folder)));
 }
 
 }  // namespace chasm::pipeline

@@ -1,0 +1,121 @@
+"""Real scans, their perturbed twins, and images whose habitats are known."""
+
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+Array = np.ndarray[Any, Any]
+ROOT = Path(__file__).resolve().parents[2]
+CHASM = ROOT / "build/chasm"
+WORK = ROOT / "build-quality"
+
+
+@dataclass
+class Scan:
+    """Arrays and spacing are in z, y, x order."""
+
+    channels: list[Array]
+    mask: Array
+    spacing: Array
+    truth: Array | None = None
+
+
+def chasm(*arguments: object) -> None:
+    subprocess.run([CHASM, *map(str, arguments)], check=True, capture_output=True)
+
+
+def load(path: Path) -> Array:
+    image: Any = nibabel.load(path)
+    return np.asanyarray(image.dataobj).T
+
+
+def read_scan(images: list[Path], labels: Path) -> Scan:
+    """Cut to the region and 12 voxels around it."""
+    first: Any = nibabel.load(labels)
+    truth = load(labels).astype(np.uint8)
+    box = tuple(
+        slice(max(places.min() - margin, 0), places.max() + 1 + margin)
+        for places, margin in zip(np.nonzero(truth), (2, 12, 12), strict=True)
+    )
+    channels = [load(path)[box].astype(float) for path in images]
+    return Scan(channels, truth[box] > 0, np.array(first.header.get_zooms()[::-1]), truth[box])
+
+
+def patients(data: Path, tuning: bool) -> list[Scan]:
+    """Every second of the sarcomas, by their numbers, served to tune the recipe."""
+    folders = [*data.glob("sarcoma/STS_*"), *data.glob("cohort/STS_*")]
+    return [
+        read_scan([folder / "CT_image.nii.gz"], folder / "CT_mask.nii.gz")
+        for folder in sorted(folders, key=lambda folder: folder.name)[0 if tuning else 1 :: 2]
+    ]
+
+
+def gliomas(data: Path) -> list[Scan]:
+    return [
+        read_scan([folder / "t1c.nii.gz", folder / "flair.nii.gz"], folder / "labels.nii.gz")
+        for folder in sorted(data.glob("glioma/TCGA*"))
+    ]
+
+
+def with_image(scan: Scan, values: Array) -> Scan:
+    return replace(scan, channels=[np.round(values)])
+
+
+def noisier(scan: Scan, random: np.random.Generator) -> Scan:
+    return with_image(scan, scan.channels[0] + random.normal(0, 2, scan.mask.shape))
+
+
+def shifted(scan: Scan) -> Scan:
+    return with_image(scan, ndimage.shift(scan.channels[0], (0, 0.5, 0.5), mode="nearest"))
+
+
+def half(scan: Scan, parity: int) -> Scan:
+    slices = slice(parity, len(scan.mask) // 2 * 2, 2)
+    return Scan([scan.channels[0][slices]], scan.mask[slices], scan.spacing * [2, 1, 1])
+
+
+def grainy_noise(shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    noise: Array = ndimage.gaussian_filter(random.normal(size=shape), (0, 0.7, 0.7))
+    scaled: Array = 10 * noise / noise.std()
+    return scaled
+
+
+def pure_noise(scan: Scan, random: np.random.Generator) -> Scan:
+    return with_image(scan, 40 + grainy_noise(scan.mask.shape, random))
+
+
+def foci(scan: Scan, random: np.random.Generator) -> Scan:
+    """The outline in fat, with blobs about 10 mm wide: a fifth darker, and a fifth noisier."""
+    truth = np.ones(scan.mask.shape, np.uint8)
+    for label, share in ((2, 0.2), (3, 0.25)):
+        blobs = ndimage.gaussian_filter(random.normal(size=truth.shape), 4 / scan.spacing)
+        free = truth == 1
+        truth[free & (blobs > np.quantile(blobs[free & scan.mask], 1 - share))] = label
+    noise = grainy_noise(truth.shape, random) * np.where(truth == 3, 1.8, 1)
+    image = np.where(scan.mask, 40 - 20 * (truth == 2), -100) + noise
+    return replace(with_image(scan, image), truth=truth)
+
+
+def mosaic(data: Path, seed: int, count: int = 3) -> Scan:
+    """Photographs at half size with equal means, in sectors."""
+    random = np.random.default_rng(seed)
+    y, x = np.indices((224, 224)) - 111.5
+    truth = 1 + ((np.arctan2(y, x) / (2 * np.pi) + random.random()) % 1 * count).astype(np.uint8)
+    image = np.zeros(truth.shape)
+    for label, name in enumerate(random.permutation(["brick", "grass", "gravel"])[:count], 1):
+        whole = np.asarray(Image.open(data / f"textures/{name}.png").convert("L"), float)
+        top, left = random.integers(32, size=2)
+        part = whole.reshape(256, 2, 256, 2).mean((1, 3))[top : top + 224, left : left + 224]
+        image[truth == label] = part[truth == label] - part[truth == label].mean()
+    return Scan([np.round(128 + image)[None]], truth[None] > 0, np.ones(3), truth[None])
+
+
+def phantom(seed: int, count: int = 3) -> Scan:
+    chasm("phantom", WORK / "phantom", "--seed", seed, "--textures", count)
+    return read_scan([WORK / "phantom/image.nii.gz"], WORK / "phantom/truth.nii.gz")

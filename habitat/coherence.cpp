@@ -1,0 +1,257 @@
+#include "habitat/coherence.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "core/morphology.hpp"
+#include "core/random.hpp"
+#include "habitat/features.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+/// Fewer pairs give correlations of 0.1 by chance.
+constexpr std::size_t least_pairs = 50;
+
+/// Places in a mask, two for each pair.
+using Ends = std::vector<std::int64_t>;
+
+/// The two axes of the channel's windows, or of the slices.
+std::array<Index3, 2> plane_axes(const Channel& channel, const Grid& grid) {
+    using enum windowing::WindowShape;
+    windowing::WindowShape plane = channel.texture.shape.value_or(cube);
+    plane = plane == cube ? windowing::slice_plane(grid) : plane;
+    return {plane == yz ? Index3{0, 1, 0} : Index3{1, 0, 0},
+            plane == xy ? Index3{0, 1, 0} : Index3{0, 0, 1}};
+}
+
+/// Finds pairs of region voxels that lie some steps apart along an axis of the plane.
+class PairFinder {
+public:
+    /// It starts from about `most` seeded voxels of the region.
+    PairFinder(const Mask& region, std::array<Index3, 2> axes, std::int64_t most)
+        : region_(region), axes_(axes) {
+        const std::int64_t voxels = count_region(region, region.box());
+        const Random random = Random(0).stream("pairs");
+        const double chance = static_cast<double>(most) / static_cast<double>(voxels);
+        // Numbered within the region, so that the box around it changes nothing.
+        std::int64_t number = 0;
+        for (std::int64_t at = 0; number < voxels; ++at) {
+            if (region.values()[at] != 0 && random.uniform(number++) < chance) {
+                starts_.push_back(position_of(at, region.size()));
+            }
+        }
+    }
+
+    Ends at(int lag) const {
+        Ends ends;
+        for (const Index3 start : starts_) {
+            for (const Index3 axis : axes_) {
+                if (const Index3 end = start + lag * axis;
+                    is_inside(end, region_.size()) && region_[end] != 0) {
+                    ends.insert(ends.end(), {linear_index(start, region_.size()),
+                                             linear_index(end, region_.size())});
+                }
+            }
+        }
+        return ends;
+    }
+
+    /// In a region that is not three times as wide as the lag, pairs join its opposite edges.
+    int fitting_lag(int wanted) const {
+        while (wanted > 2 && 5 * at(wanted).size() < 12 * starts_.size()) {
+            --wanted;
+        }
+        return wanted;
+    }
+
+private:
+    const Mask& region_;
+    std::array<Index3, 2> axes_;
+    std::vector<Index3> starts_;
+};
+
+/// A row of some columns for each end, from one pass over the features.
+std::vector<float> rows_at(const CaseFeatures& features, const Ends& ends,
+                           const std::vector<std::size_t>& columns, const Context& context) {
+    const FeatureLayout& layout = features.layout();
+    std::vector<std::pair<std::int64_t, std::size_t>> wanted;
+    for (const std::int64_t end : ends) {
+        wanted.emplace_back(
+            linear_index(layout.picture.start + position_of(end, layout.picture.size),
+                         layout.grid.size),
+            wanted.size());
+    }
+    std::ranges::sort(wanted);
+    std::vector<float> result(ends.size() * columns.size(), NAN);
+    std::vector<float> rows;
+    auto next = wanted.begin();
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        context.check();
+        rows.resize(voxels.size() * layout.names.size());
+        features.read_rows(0, first, rows);
+        for (std::size_t row = 0; row < voxels.size(); ++row) {
+            for (; next != wanted.end() && next->first <= voxels[row]; ++next) {
+                std::ranges::transform(
+                    columns, &result[next->second * columns.size()],
+                    [&](std::size_t column) { return rows[row * layout.names.size() + column]; });
+            }
+        }
+    });
+    return result;
+}
+
+/// `rows` has two for each pair. It drops the pairs with a gap, and compresses the rest.
+PairMoments moments_of(std::vector<float> rows, std::size_t columns,
+                       std::optional<som::Scaling> scaling, int threads) {
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < rows.size(); at += 2 * columns) {
+        if (has_features(std::span(rows).subspan(at, 2 * columns))) {
+            std::memmove(&rows[kept], &rows[at], 2 * columns * sizeof(float));
+            kept += 2 * columns;
+        }
+    }
+    rows.resize(kept);
+    if (kept < least_pairs * 2 * columns) {
+        return {};
+    }
+    if (!scaling) {
+        scaling = som::fit_scaling(som::SampleView(rows, static_cast<int>(columns)),
+                                   som::ScalingMethod::coherence, threads);
+    }
+    scaling->apply(rows, threads);
+    const std::vector<double> mean =
+        som::summarize(som::SampleView(rows, static_cast<int>(columns)), threads).mean;
+    const double pairs = static_cast<double>(kept) / static_cast<double>(2 * columns);
+    PairMoments moments{std::vector<double>(columns), std::vector<double>(columns)};
+    for (std::size_t at = 0; at < kept; at += 2 * columns) {
+        for (std::size_t column = 0; column < columns; ++column) {
+            const double a = rows[at + column] - mean[column];
+            const double b = rows[at + columns + column] - mean[column];
+            moments.shared[column] += a * b / pairs;
+            moments.total[column] += (a * a + b * b) / 2 / pairs;
+        }
+    }
+    return moments;
+}
+
+som::Scaling part_of(const som::Scaling& whole, const std::vector<std::size_t>& columns) {
+    som::Scaling part{whole.method, {}, {}, {}, {}};
+    for (const std::size_t column : columns) {
+        part.center.push_back(whole.center[column]);
+        part.spread.push_back(whole.spread[column]);
+        part.mean.push_back(whole.mean[column]);
+        part.sd.push_back(whole.sd[column]);
+    }
+    return part;
+}
+
+/// The voxels whose features cannot show the outline. Unmasked windows at the rim see what lies
+/// outside, and masked ones hold fewer pairs, which only the `pair` features do not mind.
+Mask without_outline(Mask region, const Channel& channel, const Grid& grid) {
+    if (!has_texture(channel) ||
+        (channel.texture.masked && input_of(channel) == windowing::Input::any_levels)) {
+        return region;
+    }
+    const auto invert = [](Mask mask) {
+        std::ranges::transform(mask.values(), mask.values().begin(), std::logical_not{});
+        return mask;
+    };
+    return invert(dilated(invert(std::move(region)), channel.texture.widest_on(grid).reach()));
+}
+
+struct Measured {
+    PairMoments moments;
+    /// For each feature, about how many of the region's pairs share no noise; 0 without pairs.
+    std::vector<double> independent;
+};
+
+Measured measure_pairs(const CaseFeatures& features, const Settings& settings,
+                       const som::Scaling* scaling, const Context& context) {
+    const FeatureLayout& layout = features.layout();
+    const std::vector<Column> columns = columns_of(settings);
+    const Mask region = features.overlay().region;
+    PairMoments all{std::vector<double>(columns.size()), std::vector<double>(columns.size())};
+    std::vector<double> independent(columns.size());
+    for (std::size_t index = 0; index < settings.channels.size(); ++index) {
+        const Channel& channel = settings.channels[index];
+        std::vector<std::size_t> own(columns.size());
+        std::iota(own.begin(), own.end(), 0);
+        std::erase_if(own, [&](std::size_t place) { return columns[place].channel != index; });
+        if (own.empty()) {
+            continue;
+        }
+        // How far one source voxel's noise reaches into a feature.
+        const double blur = 2 * (layout.source_step(index) - 1);
+        const std::vector<windowing::Window> scales = channel.texture.scales_on(layout.grid);
+        const int side = has_texture(channel) ? channel.texture.widest_on(layout.grid).side : 1;
+        const Mask inner = without_outline(region, channel, layout.grid);
+        const PairFinder finder(inner, plane_axes(channel, layout.grid),
+                                std::clamp<std::int64_t>((1 << 17) / std::ssize(own), 500, 30000));
+        const int lag = finder.fitting_lag(
+            static_cast<int>(std::min(std::max(side + 1, 6) + blur + 0.5, 200.0)));
+        const PairMoments moments =
+            moments_of(rows_at(features, finder.at(lag), own, context), own.size(),
+                       scaling != nullptr ? std::optional(part_of(*scaling, own)) : std::nullopt,
+                       context.threads());
+        for (std::size_t at = 0; at < moments.total.size(); ++at) {
+            const Column& column = columns[own[at]];
+            const bool plain = column.facts().input == windowing::Input::values;
+            const double width = blur + (plain ? 1 : scales[column.scale].side);
+            // At a shortened lag, noise alone would correlate by the windows' overlap.
+            const double overlap = std::max(1 - lag / width, 0.0);
+            independent[own[at]] = static_cast<double>(count_region(inner, inner.box())) /
+                                   std::max(width * width, 9.0);
+            all.total[own[at]] = moments.total[at];
+            all.shared[own[at]] =
+                (moments.shared[at] - overlap * moments.total[at]) / (1 - overlap);
+        }
+    }
+    return {all, independent};
+}
+
+}  // namespace
+
+PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
+                         const som::Scaling* scaling, const Context& context) {
+    return measure_pairs(features, settings, scaling, context).moments;
+}
+
+double case_coherence(const CaseFeatures& features, const Settings& settings,
+                      const Context& context) {
+    const auto [moments, independent] = measure_pairs(features, settings, nullptr, context);
+    double largest = std::ranges::max(independent) > 0 ? 0 : NAN;
+    for (std::size_t column = 0; column < moments.total.size(); ++column) {
+        if (moments.total[column] > 0) {
+            // In a small region or a coarse channel, chance alone passes the limit.
+            const double chance =
+                std::clamp(3 / std::sqrt(independent[column]) - least_coherence, 0.0, 0.15);
+            largest = std::max(largest, moments.shared[column] / moments.total[column] - chance);
+        }
+    }
+    return largest;
+}
+
+std::vector<double> noise_shares(const CaseFeatures& features, const Settings& settings,
+                                 const Context& context) {
+    const FeatureLayout& layout = features.layout();
+    const Mask region = features.overlay().region;
+    std::vector<double> shares;
+    for (int index = 0; index < layout.channels; ++index) {
+        context.check();
+        const Volume<float> picture = features.read_picture(index, layout.picture);
+        // Interpolation makes neighbors alike.
+        const Ends ends =
+            PairFinder(region, plane_axes(settings.channels.at(index), layout.grid), 30000)
+                .at(layout.source_step(index) < 1.5 ? 1 : 2);
+        std::vector<float> values(ends.size());
+        std::ranges::transform(ends, values.begin(),
+                               [&](std::int64_t end) { return picture.values()[end]; });
+        const PairMoments moments = moments_of(std::move(values), 1, {}, context.threads());
+        shares.push_back(moments.total.empty() ? NAN : 1 - moments.shared[0] / moments.total[0]);
+    }
+    return shares;
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,34 @@
+#pragma once
+
+// The numbers of `coherence` scaling: how much each feature is smoothed, and how much it counts.
+
+#include "habitat/coherence.hpp"
+#include "habitat/fit.hpp"
+
+namespace chasm::habitat {
+
+/// Gathers the training cases' coherence and noise.
+class CoherenceSurvey {
+public:
+    explicit CoherenceSurvey(const Settings& settings);
+
+    /// `scaling` is what compresses this case.
+    void add(const CaseFeatures& features, const som::Scaling& scaling, const Context& context);
+    /// Sets its `coherence` and `smoothing_voxels`.
+    void conclude(Map& map) const;
+
+private:
+    const Settings& settings_;
+    PairMoments moments_;
+    /// For each channel, the sum of the cases' noise shares, and their number.
+    std::vector<std::pair<double, double>> noise_;
+};
+
+/// Map::divisors, for samples that are scaled and smoothed.
+std::vector<double> divisors_for(const som::SampleSource& samples, const Map& map,
+                                 const Settings& settings, int threads);
+
+/// What divides by them; it changes nothing if the map has none.
+som::Scaling weighting_of(const Map& map);
+
+}  // namespace chasm::habitat

@@ -1,0 +1,175 @@
+#include "pipeline/results/guides.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "io/csv.hpp"
+#include "pipeline/config/config.hpp"
+#include "pipeline/console.hpp"
+#include "pipeline/stability/comparison.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+constexpr std::string_view columns_header = "column,meaning,unit,icc,icc_noise,icc_shift,icc_cases";
+constexpr std::string_view counts_header =
+    "habitats,separation,silhouette,calinski_harabasz,davies_bouldin,bic,split_ari";
+
+struct Explanation {
+    std::string meaning;
+    std::string unit = {};
+};
+
+/// `part` is the region, or one of its habitats.
+std::optional<Explanation> explain_statistic(const std::string& name, const std::string& part,
+                                             const TableShape& shape) {
+    for (std::size_t channel = 0; channel < shape.channels.size(); ++channel) {
+        const std::string& own = shape.channels[channel];
+        const std::string values = own.empty() ? "the image" : own;
+        if (const std::string start = "glcm_" + (own.empty() ? "" : own + "__");
+            name.starts_with(start)) {
+            return {{fmt::format("IBSI's co-occurrence feature {} of {} in {}",
+                                 name.substr(start.size()), values, part),
+                     ""}};
+        }
+        for (const auto& [ending, words] : {std::pair{"mean", "mean"},
+                                            {"sd", "standard deviation"},
+                                            {"median", "median"},
+                                            {"p10", "10th percentile"},
+                                            {"p90", "90th percentile"}}) {
+            if (name == own + "_" + ending || (channel == 0 && name == ending)) {
+                return {
+                    {fmt::format("The {} of {} in {}", words, values, part), shape.units[channel]}};
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+Explanation explain(std::string name, const TableShape& shape, const Json& config) {
+    const auto take_habitat = [&] {
+        std::size_t digits = 0;
+        const int number = std::stoi(name, &digits);
+        name.erase(0, digits + 1);
+        const std::string own = habitat_name(config, number);
+        return number == 0
+                   ? "the outside"
+                   : fmt::format("habitat {}{}", number, own.empty() ? "" : " (" + own + ")");
+    };
+    if (name.starts_with("faces_")) {
+        name.erase(0, 6);
+        const std::string first = take_habitat();
+        return {fmt::format("Voxel faces between {} and {}", first, take_habitat()), "faces"};
+    }
+    std::string part = "the region";
+    if (name.starts_with('h') && std::isdigit(name[1]) != 0) {
+        name.erase(0, 1);
+        part = take_habitat();
+    }
+    static const std::map<std::string, Explanation> plain{
+        {"habitats", {"The number of habitats in the model"}},
+        {"voxels", {"Labelled voxels of {}, on the working grid", "voxels"}},
+        {"volume_mm3", {"The labelled volume of {}", "mm3"}},
+        {"share", {"The share of {} among the labelled voxels", "fraction"}},
+        {"pieces", {"Face-connected pieces of {}", "pieces"}},
+        {"share_entropy", {"The entropy of the habitats' shares", "bits"}},
+        {"ith_score",
+         {"Intratumor heterogeneity, from 0 for habitats of one piece each to 1 for scattered "
+          "ones"}},
+        {"voxels_without_features", {"Voxels whose window has no pair (label 254)", "voxels"}},
+        {"voxels_in_small_pieces", {"Voxels in pieces under min_component (label 255)", "voxels"}}};
+    if (const auto found = plain.find(name); found != plain.end()) {
+        return {fmt::format(fmt::runtime(found->second.meaning), part), found->second.unit};
+    }
+    return explain_statistic(name, part, shape).value();
+}
+
+std::string figure_cell(const Json& holder, const Json::json_pointer& place) {
+    return holder.contains(place) && holder[place].is_number()
+               ? fmt::format(",{:.8g}", holder[place].get<double>())
+               : ",";
+}
+
+void write_guide(const std::filesystem::path& path, const std::string& text) {
+    if (std::filesystem::exists(path) && !is_own_guide(path)) {
+        say(fmt::format("warning: {} exists, and chasm did not write it; move it to get chasm's",
+                        path.string()));
+    } else {
+        io::write_text(path, text + "\n");
+    }
+}
+
+}  // namespace
+
+bool is_own_guide(const std::filesystem::path& path) {
+    std::string header;
+    std::getline(std::ifstream(path), header);
+    return header.starts_with(columns_header) || header.starts_with(counts_header);
+}
+
+void write_column_guide(const Record& record, const std::filesystem::path& output,
+                        const std::vector<std::string>& carried,
+                        const std::vector<std::string>& columns, const Json& stability) {
+    const TableShape shape(record);
+    std::string text(columns_header);
+    const auto add = [&](const std::string& name, const Explanation& explanation) {
+        text += fmt::format("\n{},{},{}", io::csv_cell(name), io::csv_cell(explanation.meaning),
+                            io::csv_cell(explanation.unit));
+        for (const char* kind :
+             {"", "/perturbations/noise", "/perturbations/shift", "/perturbations/cases"}) {
+            text += figure_cell(stability, Json::json_pointer(kind) / "column_icc" / name);
+        }
+    };
+    add("id", {"The case"});
+    add("lesion", {"In lesions.csv, the connected piece of the case's region, largest first"});
+    for (const std::string& name : carried) {
+        add(name, {"Carried from the cohort table"});
+    }
+    for (const std::string& name : columns) {
+        add(name, explain(name, shape, record.config));
+    }
+    write_guide(output / "columns.csv", text);
+}
+
+std::vector<clustering::CountEvidence> count_evidence(const std::filesystem::path& model) {
+    const StoredModel stored = read_model(model);
+    return clustering::evidence_for_counts(stored.map.trained.weights, stored.map.trained.hits,
+                                           recorded_config(stored.settings).method.clustering,
+                                           stored.habitats.merges,
+                                           [](double /*share*/) { check_interrupt(); });
+}
+
+void write_count_guide(const Record& record, const std::filesystem::path& output,
+                       const Json& stability) {
+    const std::filesystem::path path = output / "habitat_counts.csv";
+    if (stability.is_null() && record.config.at("clustering").at("habitats") != "auto") {
+        if (is_own_guide(path)) {
+            std::filesystem::remove(path);
+        }
+        return;
+    }
+    std::vector<Json> models;
+    for (const std::string& id :
+         record.per_case() ? record.labelled_ids() : std::vector<std::string>{""}) {
+        Json& rows = models.emplace_back(Json::array());
+        for (const auto& [count, units, indices] :
+             count_evidence((id.empty() ? output : output / "cases" / id) / "model.h5")) {
+            rows.push_back({indices.separation, indices.silhouette, indices.calinski_harabasz,
+                            indices.davies_bouldin});
+        }
+    }
+    const Json means = mean_of(models);
+    std::string text(counts_header);
+    for (std::size_t row = 0;
+         row + clustering::least_automatic_count <= clustering::most_automatic_count; ++row) {
+        text += fmt::format("\n{}", row + clustering::least_automatic_count);
+        for (std::size_t index = 0; index < 5; ++index) {
+            text += figure_cell(means, Json::json_pointer() / row / index);
+        }
+        text += figure_cell(stability, "/split/counts"_json_pointer / row);
+    }
+    write_guide(path, text);
+}
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,174 @@
+#include "pipeline/results/table_cells.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "habitat/channel_values.hpp"
+#include "haralick/features.hpp"
+#include "pipeline/artifacts/feature_file.hpp"
+#include "pipeline/artifacts/habitat_file.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+using ChannelValues = std::vector<std::vector<habitat::ValueSummary>>;
+
+Cells descriptor_cells(const habitat::RegionSummary& part, double voxel_mm3, std::size_t habitats) {
+    const auto all = static_cast<double>(part.voxels);
+    Cells cells{{"habitats", part.habitats.size()},
+                {"voxels", part.voxels},
+                {"volume_mm3", all * voxel_mm3},
+                {"share_entropy", part.share_entropy},
+                {"ith_score", part.ith_score}};
+    // With a model for each case, another case may have more habitats.
+    const auto add = [&](std::size_t number, const std::string& name, const Json& value) {
+        cells.emplace_back(name, number <= part.habitats.size() ? value : Json());
+    };
+    for (std::size_t number = 1; number <= habitats; ++number) {
+        const habitat::HabitatSummary own =
+            number <= part.habitats.size() ? part.habitats[number - 1] : habitat::HabitatSummary{};
+        const auto voxels = static_cast<double>(own.voxels);
+        for (const auto& [name, value] : Cells{{"voxels", own.voxels},
+                                               {"volume_mm3", voxels * voxel_mm3},
+                                               {"share", voxels / all},
+                                               {"pieces", own.pieces},
+                                               {"mean", own.mean},
+                                               {"sd", own.deviation}}) {
+            add(number, fmt::format("h{}_{}", number, name), value);
+        }
+    }
+    for (std::size_t lower = 0; lower < habitats; ++lower) {
+        for (std::size_t higher = lower + 1; higher <= habitats; ++higher) {
+            const auto faces = part.faces.find({lower, higher});
+            add(higher, fmt::format("faces_{}_{}", lower, higher),
+                faces == part.faces.end() ? 0 : faces->second);
+        }
+    }
+    cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
+                               {"voxels_in_small_pieces", part.in_small_pieces}});
+    return cells;
+}
+
+void add_region_cells(const habitat::RegionSummary& whole, const TableShape& shape, Cells& cells) {
+    for (std::size_t number = 0; number <= shape.habitats; ++number) {
+        habitat::RegionFeatures channels =
+            number == 0 ? whole.region_features : habitat::RegionFeatures{};
+        if (number > 0 && number <= whole.habitats.size()) {
+            channels = whole.habitats[number - 1].region_features;
+        }
+        channels.resize(whole.region_features.size());
+        for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+            if (!whole.region_features[channel]) {
+                continue;
+            }
+            for (const haralick::Feature feature : haralick::ibsi_features()) {
+                cells.emplace_back(
+                    fmt::format(
+                        "{}glcm_{}{}", number == 0 ? "" : fmt::format("h{}_", number),
+                        shape.channels.at(channel).empty() ? "" : shape.channels[channel] + "__",
+                        feature_name(feature)),
+                    channels[channel] ? channels[channel]->at(static_cast<int>(feature)) : NAN);
+            }
+        }
+    }
+}
+
+void add_value_cells(ChannelValues values, const TableShape& shape, Cells& cells) {
+    values.resize(shape.habitats);
+    for (std::size_t habitat = 0; habitat < shape.habitats; ++habitat) {
+        values[habitat].resize(shape.channels.size());
+        for (std::size_t channel = 0; channel < shape.channels.size(); ++channel) {
+            const std::string& name = shape.channels[channel];
+            const std::string start =
+                fmt::format("h{}_{}", habitat + 1, name.empty() ? "" : name + "_");
+            const habitat::ValueSummary& own = values[habitat][channel];
+            // Those of an only channel are among the descriptors.
+            if (!name.empty()) {
+                cells.insert(cells.end(),
+                             {{start + "mean", own.mean}, {start + "sd", own.deviation}});
+            }
+            cells.insert(cells.end(), {{start + "median", own.median},
+                                       {start + "p10", own.tenth_percentile},
+                                       {start + "p90", own.ninetieth_percentile}});
+        }
+    }
+}
+
+/// A habitat that stands for none is dropped.
+template <class T>
+std::vector<T> renumbered(std::vector<T> habitats, std::span<const std::uint8_t> matching) {
+    std::vector<T> result;
+    for (std::size_t own = 1; own <= habitats.size(); ++own) {
+        if (const std::size_t number = matching[own]; number > 0) {
+            result.resize(std::max(result.size(), number));
+            result[number - 1] = std::move(habitats[own - 1]);
+        }
+    }
+    return result;
+}
+
+}  // namespace
+
+TableShape::TableShape(const Record& record)
+    : channels(record.config.value("channel_order", std::vector<std::string>{""})) {
+    std::vector<std::set<std::string>> found(channels.size());
+    for (const std::string& id : record.labelled_ids()) {
+        const CaseStatus& status = record.cases.at(id);
+        habitats = std::max(habitats, status.tally.value().habitat_voxels.size());
+        for (std::size_t channel = 0;
+             channel < std::min(found.size(), status.remembered.units.size()); ++channel) {
+            found[channel].insert(status.remembered.units[channel]);
+        }
+    }
+    for (const std::string& name : channels) {
+        const Json given = (name.empty() ? record.config : record.config.at("channels").at(name))
+                               .value("unit", Json());
+        const std::set<std::string>& own = found[units.size()];
+        units.push_back(given.is_string() ? given.get<std::string>()
+                                          : (own.size() == 1 ? *own.begin() : ""));
+    }
+}
+
+Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
+                 const std::function<void(const Cells&)>& take_lesion,
+                 std::span<const std::uint8_t> matching) {
+    const HabitatReader reader(folder / "habitats.h5");
+    const std::array<double, 3>& spacing = reader.grid().spacing;
+    const double voxel_mm3 = spacing[0] * spacing[1] * spacing[2];
+    habitat::RegionSummary whole =
+        reader
+            .description([&](const habitat::RegionSummary& lesion) {
+                if (take_lesion) {
+                    take_lesion(descriptor_cells(lesion, voxel_mm3, shape.habitats));
+                }
+            })
+            .whole;
+    const FeatureReader features(folder / "features.h5", Kind::features);
+    reader.artifact().require(features.layout().grid.size == reader.grid().size,
+                              "/grid, against features.h5");
+    ChannelValues values =
+        habitat::channel_values(reader.read_labels(features.layout().picture),
+                                static_cast<int>(whole.habitats.size()), features);
+    if (!matching.empty()) {
+        values = renumbered(std::move(values), matching);
+        whole.habitats = renumbered(std::move(whole.habitats), matching);
+        for (const auto& [between, faces] : std::exchange(whole.faces, {})) {
+            whole.faces[std::minmax(
+                {int{matching[between.first]}, int{matching[between.second]}})] += faces;
+        }
+    }
+    Cells cells = descriptor_cells(whole, voxel_mm3, shape.habitats);
+    add_region_cells(whole, shape, cells);
+    add_value_cells(std::move(values), shape, cells);
+    return cells;
+}
+
+std::string habitat_name(const Json& config, std::size_t habitat) {
+    const auto place = "/clustering/names"_json_pointer / (habitat - 1);
+    return habitat > 0 && config.contains(place) && config[place].is_string()
+               ? config[place].get<std::string>()
+               : "";
+}
+
+}  // namespace chasm::pipeline

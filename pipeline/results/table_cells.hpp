@@ -1,0 +1,34 @@
+#pragma once
+
+// The rows of habitats.csv and lesions.csv.
+
+#include "habitat/describe.hpp"
+#include "pipeline/record.hpp"
+
+namespace chasm::pipeline {
+
+/// A row as its columns' names and cells.
+using Cells = std::vector<std::pair<std::string, Json>>;
+
+/// What decides a study's columns.
+struct TableShape {
+    explicit TableShape(const Record& record);
+
+    /// The most that a case has.
+    std::size_t habitats = 0;
+    /// One empty name for a study without named channels.
+    std::vector<std::string> channels;
+    /// For each channel; empty if unknown.
+    std::vector<std::string> units;
+};
+
+/// The row in habitats.csv of the case in `folder`, without its id and carried cells. `take_lesion`
+/// gets those of lesions.csv. With a `matching`, habitat h counts as `matching[h]`.
+Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
+                 const std::function<void(const Cells&)>& take_lesion = {},
+                 std::span<const std::uint8_t> matching = {});
+
+/// Empty if it has none.
+std::string habitat_name(const Json& config, std::size_t habitat);
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,45 @@
+#include "pipeline/stability/repeat.hpp"
+
+#include "io/atomic_file.hpp"
+#include "pipeline/console.hpp"
+
+namespace chasm::pipeline {
+
+Repeat::Scratch::Scratch(const std::filesystem::path& parent)
+    : path(io::temporary_folder_in(parent)) {}
+
+Repeat::Scratch::~Scratch() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+}
+
+Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturbation& perturbation)
+    : scratch_(config.output) {
+    const std::filesystem::path results = std::exchange(config.output, folder());
+    config.perturbation = perturbation;
+    config.keep_directions = false;
+    config.skip_failed = true;
+    if (perturbation.half) {
+        config.resolved["region_features"] = "none";
+        config.method.region_features = false;
+    }
+    for (const Case& subject :
+         perturbation.resample_cases ? config.cohort.cases : std::vector<Case>{}) {
+        const std::filesystem::path file =
+            std::filesystem::path("cases") / subject.id / "features.h5";
+        std::filesystem::create_directories((folder() / file).parent_path());
+        std::error_code no_links;
+        std::filesystem::create_hard_link(results / file, folder() / file, no_links);
+        if (no_links) {
+            io::copy_file(results / file, folder() / file);
+        }
+    }
+    const Quiet quiet;
+    record_ =
+        run_study(config, {.stages = {perturbation.resample_cases ? Stage::som : Stage::features,
+                                      Stage::label},
+                           .model = model})
+            .record;
+}
+
+}  // namespace chasm::pipeline
