@@ -143,6 +143,10 @@ som::Scaling part_of(const som::Scaling& whole, const std::vector<std::size_t>& 
         part.spread.push_back(whole.spread[column]);
         part.mean.push_back(whole.mean[column]);
         part.sd.push_back(whole.sd[column]);
+        if (!whole.low.empty()) {
+            part.low.push_back(whole.low[column]);
+            part.high.push_back(whole.high[column]);
+        }
     }
     return part;
 }

@@ -51,40 +51,6 @@ private:
     std::map<std::size_t, som::Scaling> own_statistics_;
 };
 
-/// Whether each case needs more than one scaling of all samples does.
-bool treats_cases(const Settings& settings) {
-    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 ||
-           settings.scaling.method == som::ScalingMethod::coherence ||
-           std::ranges::any_of(settings.channels, [](const Channel& channel) {
-               return channel.center_cases || channel.weight != 1;
-           });
-}
-
-/// Fits what must be known before the samples can be smoothed.
-void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, ScaledCohort& scaled,
-                       const Settings& settings, const Context& context, Map& map) {
-    const som::ScalingMethod method = settings.scaling.method;
-    if (settings.scaling.per_case) {
-        const std::vector<double> zeros(map.feature_names.size(), 0);
-        const std::vector<double> ones(map.feature_names.size(), 1);
-        map.scaling = {method, zeros, ones, zeros, ones};
-        return;
-    }
-    map.scaling = fit_scaling_within_memory(samples, method, context);
-    scaled.close();
-    if (method == som::ScalingMethod::coherence) {
-        CoherenceSurvey survey(settings);
-        for (std::size_t index = 0; index < cohort.size(); ++index) {
-            survey.add(cohort.open(index), scaled.scaling_of(index), context);
-        }
-        survey.conclude(map);
-    }
-}
-
-Map untrained_map(const Settings& settings, std::vector<std::string> names) {
-    return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
-}
-
 /// All samples, read once: in memory if they fit, or else wherever the cohort stores them.
 struct HeldSamples {
     std::vector<float> rows;
@@ -98,6 +64,53 @@ struct HeldSamples {
         }
     }
 };
+
+/// Whether each case needs more than one scaling of all samples does.
+bool treats_cases(const Settings& settings) {
+    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 ||
+           settings.scaling.method == som::ScalingMethod::coherence ||
+           std::ranges::any_of(settings.channels, [](const Channel& channel) {
+               return channel.center_cases || channel.weight != 1;
+           });
+}
+
+som::Scaling pooled_scaling(const TrainingSet& samples, som::ScalingMethod method,
+                            std::size_t cases, const Context& context) {
+    const HeldSamples held(samples, nullptr, context);
+    const som::SampleView view(held.rows, samples.features());
+    const som::SampleSource& source =
+        held.rows.empty() ? samples : static_cast<const som::SampleSource&>(view);
+    som::Scaling scaling = som::fit_scaling(source, method, context.threads());
+    if (method == som::ScalingMethod::coherence && cases > 1) {
+        som::limit_tails(scaling, source, tail_parts(cases), context.threads());
+    }
+    return scaling;
+}
+
+/// Fits what must be known before the samples can be smoothed.
+void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, ScaledCohort& scaled,
+                       const Settings& settings, const Context& context, Map& map) {
+    const som::ScalingMethod method = settings.scaling.method;
+    if (settings.scaling.per_case) {
+        const std::vector<double> zeros(map.feature_names.size(), 0);
+        const std::vector<double> ones(map.feature_names.size(), 1);
+        map.scaling = {method, zeros, ones, zeros, ones};
+        return;
+    }
+    map.scaling = pooled_scaling(samples, method, cohort.size(), context);
+    scaled.close();
+    if (method == som::ScalingMethod::coherence) {
+        CoherenceSurvey survey(settings);
+        for (std::size_t index = 0; index < cohort.size(); ++index) {
+            survey.add(cohort.open(index), scaled.scaling_of(index), context);
+        }
+        survey.conclude(map);
+    }
+}
+
+Map untrained_map(const Settings& settings, std::vector<std::string> names) {
+    return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
+}
 
 /// If the map has its scaling, the samples have it too, and lack only their weights. Else one is
 /// fitted and applied.

@@ -9,17 +9,6 @@
 
 namespace chasm::habitat {
 
-som::Scaling fit_scaling_within_memory(const som::SampleSource& samples, som::ScalingMethod method,
-                                       const Context& context) {
-    if (samples.count() > samples_that_fit(samples.features(), context)) {
-        return som::fit_scaling(samples, method, context.threads());
-    }
-    std::vector<float> scratch;
-    return som::fit_scaling(
-        som::SampleView(samples.read(0, samples.count(), scratch), samples.features()), method,
-        context.threads());
-}
-
 som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
                             const Context& context) {
     if (!settings.scaling.per_case &&
@@ -36,8 +25,14 @@ som::Scaling own_statistics(const CaseFeatures& features, const Settings& settin
     };
     const TrainingSet samples(1, all, static_cast<int>(features.layout().names.size()),
                               som::all_samples, 0, context);
-    return samples.count() == 0 ? som::Scaling{}
-                                : fit_scaling_within_memory(samples, method, context);
+    if (samples.count() == 0 || samples.count() > samples_that_fit(samples.features(), context)) {
+        return samples.count() == 0 ? som::Scaling{}
+                                    : som::fit_scaling(samples, method, context.threads());
+    }
+    std::vector<float> scratch;
+    return som::fit_scaling(
+        som::SampleView(samples.read(0, samples.count(), scratch), samples.features()), method,
+        context.threads());
 }
 
 som::Scaling case_scaling(som::Scaling pooled, const som::Scaling& own, const Settings& settings) {

@@ -5,10 +5,6 @@
 
 namespace chasm::habitat {
 
-/// Reads the samples once if they fit in memory.
-som::Scaling fit_scaling_within_memory(const som::SampleSource& samples, som::ScalingMethod method,
-                                       const Context& context);
-
 /// What a case's scaling takes from the case itself: all of it with `per_case`, and else the
 /// medians of `center_cases`. Empty if it takes nothing.
 som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,

@@ -7,6 +7,11 @@
 
 namespace chasm::habitat {
 
+/// Bone or air in a few of several cases would claim habitats of their own, and leave one for all
+/// else. So a cohort's features are cut off at the first and last of this many parts of the
+/// samples.
+int tail_parts(std::size_t cases);
+
 /// Gathers the training cases' coherence and noise.
 class CoherenceSurvey {
 public:
@@ -20,6 +25,7 @@ public:
 private:
     const Settings& settings_;
     PairMoments moments_;
+    std::vector<std::int64_t> sizes_;
     /// For each channel, the sum of the cases' noise shares, and their number.
     std::vector<std::pair<double, double>> noise_;
 };

@@ -73,11 +73,12 @@ private:
 
 }  // namespace
 
-std::vector<Quartiles> quartiles(const SampleSource& source, int threads) {
+std::vector<Quartiles> quartiles(const SampleSource& source, int threads, int parts) {
+    const std::array cuts{1, parts / 2, parts - 1};
     const std::int64_t last = source.count() - 1;
     std::array<std::int64_t, Selection::ranks> ranks{};
     for (int target = 0; target < Selection::ranks; ++target) {
-        ranks.at(target) = std::min(last * (target / 2 + 1) / 4 + target % 2, last);
+        ranks.at(target) = std::min(last * cuts.at(target / 2) / parts + target % 2, last);
     }
     std::vector selections(source.features(), Selection(ranks));
     for (int pass = 0; pass < 3; ++pass) {
@@ -94,7 +95,7 @@ std::vector<Quartiles> quartiles(const SampleSource& source, int threads) {
         const auto quartile = [&](int number) {
             const double below = selection.value(2 * number - 2);
             return below + (selection.value(2 * number - 1) - below) *
-                               static_cast<double>(last * number % 4) / 4;
+                               static_cast<double>(last * cuts.at(number - 1) % parts) / parts;
         };
         result.push_back({quartile(1), quartile(2), quartile(3)});
     }

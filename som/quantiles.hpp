@@ -12,7 +12,8 @@ struct Quartiles {
     double upper;
 };
 
-/// Each feature's exact quartiles, interpolated as NumPy's are. Three passes, and no copy.
-std::vector<Quartiles> quartiles(const SampleSource& source, int threads);
+/// Each feature's exact quartiles, interpolated as NumPy's are. Three passes, and no copy. With
+/// more `parts`, an even number, `lower` and `upper` cut off the first and the last of them.
+std::vector<Quartiles> quartiles(const SampleSource& source, int threads, int parts = 4);
 
 }  // namespace chasm::som

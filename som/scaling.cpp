@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -72,6 +73,13 @@ void Scaling::apply(std::span<float> rows, int threads) const {
     parallel_ranges(std::ssize(rows), 1024 * std::ssize(center), threads,
                     [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
                         cpu::scale_rows(*this, rows.subspan(begin, end - begin));
+                        for (std::int64_t row = begin; row < end && !low.empty();
+                             row += std::ssize(low)) {
+                            for (std::size_t at = 0; at < low.size(); ++at) {
+                                rows[row + at] = static_cast<float>(
+                                    std::min(std::max<double>(rows[row + at], low[at]), high[at]));
+                            }
+                        }
                     });
 }
 
@@ -99,6 +107,15 @@ Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int thread
         std::ranges::for_each(scaling.spread, [](double& spread) { spread *= 2; });
     }
     return scaling;
+}
+
+void limit_tails(Scaling& scaling, const SampleSource& source, int parts, int threads) {
+    for (const auto [lower, median, upper] :
+         quartiles(ScaledSource(source, scaling, threads), threads, parts)) {
+        // A feature that is constant but for its tails keeps them.
+        scaling.low.push_back(lower < upper ? lower : std::numeric_limits<float>::lowest());
+        scaling.high.push_back(lower < upper ? upper : std::numeric_limits<float>::max());
+    }
 }
 
 std::span<const float> ScaledSource::read(std::int64_t first, std::int64_t count,

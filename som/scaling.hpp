@@ -22,12 +22,19 @@ struct Scaling {
     std::vector<double> spread;
     std::vector<double> mean;
     std::vector<double> sd;
+    /// Unless they are empty, the scaled values are kept within these.
+    std::vector<double> low = {};
+    std::vector<double> high = {};
 
     /// Scales rows of samples in place.
     void apply(std::span<float> rows, int threads) const;
 };
 
 Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int threads);
+
+/// Limits the scaled values to those of all but the first and the last of an even number of `parts`
+/// of the samples.
+void limit_tails(Scaling& scaling, const SampleSource& source, int parts, int threads);
 
 /// Scales another source's samples as they are read. Both arguments must outlive it.
 class ScaledSource final : public SampleSource {

@@ -70,7 +70,7 @@ def measure(method: Method, data: Path, tuning: bool) -> dict[str, float]:
             np.mean([agreement(shared, method.cohort(draw, real)) for draw in draws])
         ),
         "phantom": against_truth(method, [scans.phantom(first + n) for n in range(3)]),
-        "mosaic": against_truth(method, [scans.mosaic(data, first + n) for n in range(5)]),
+        "mosaic": against_truth(method, [scans.mosaic(data, first + n) for n in range(12)]),
         "foci": against_truth(method, [scans.foci(scan, random) for scan in real]),
         "glioma": against_truth(method, scans.gliomas(data)),
     }

@@ -53,6 +53,10 @@ void write_map(ArtifactWriter& artifact, const StoredMap& map) {
     for (const auto& [name, part] : scaling_parts) {
         file.write(name, {features}, map.scaling.*part);
     }
+    if (!map.scaling.low.empty()) {
+        file.write("/scaling/low", {features}, map.scaling.low);
+        file.write("/scaling/high", {features}, map.scaling.high);
+    }
     for (const auto& [name, part] : weighting_parts) {
         if (!(map.*part).empty()) {
             file.write(name, {features}, map.*part);
@@ -87,6 +91,10 @@ StoredMap read_map(const ArtifactReader& artifact) {
     map.scaling.method = *method;
     for (const auto& [name, part] : scaling_parts) {
         map.scaling.*part = read_shaped<double>(artifact, name, {features});
+    }
+    if (file.has("/scaling/low")) {
+        map.scaling.low = read_shaped<double>(artifact, "/scaling/low", {features});
+        map.scaling.high = read_shaped<double>(artifact, "/scaling/high", {features});
     }
     for (const auto& [name, part] : weighting_parts) {
         if (file.has(name) || *method == som::ScalingMethod::coherence) {
