@@ -74,19 +74,6 @@ bool treats_cases(const Settings& settings) {
            });
 }
 
-som::Scaling pooled_scaling(const TrainingSet& samples, som::ScalingMethod method,
-                            std::size_t cases, const Context& context) {
-    const HeldSamples held(samples, nullptr, context);
-    const som::SampleView view(held.rows, samples.features());
-    const som::SampleSource& source =
-        held.rows.empty() ? samples : static_cast<const som::SampleSource&>(view);
-    som::Scaling scaling = som::fit_scaling(source, method, context.threads());
-    if (method == som::ScalingMethod::coherence && cases > 1) {
-        som::limit_tails(scaling, source, tail_parts(cases), context.threads());
-    }
-    return scaling;
-}
-
 /// Fits what must be known before the samples can be smoothed.
 void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, ScaledCohort& scaled,
                        const Settings& settings, const Context& context, Map& map) {
@@ -97,8 +84,19 @@ void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, Scale
         map.scaling = {method, zeros, ones, zeros, ones};
         return;
     }
-    map.scaling = pooled_scaling(samples, method, cohort.size(), context);
+    som::Scaling pooled;
+    with_held(samples, context, [&](const som::SampleSource& rows) {
+        pooled = som::fit_scaling(rows, method, context.threads());
+    });
     scaled.close();
+    map.scaling = std::move(pooled);
+    if (method == som::ScalingMethod::coherence && cohort.size() > 1) {
+        TypicalRange range;
+        for (std::size_t index = 0; index < cohort.size(); ++index) {
+            range.add(cohort.open(index), scaled.scaling_of(index), context);
+        }
+        range.limit(map.scaling);
+    }
     if (method == som::ScalingMethod::coherence) {
         CoherenceSurvey survey(settings);
         for (std::size_t index = 0; index < cohort.size(); ++index) {

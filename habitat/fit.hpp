@@ -37,7 +37,7 @@ struct Model {
 };
 
 /// The features of the training cases, of which only one is in use at a time. Training goes through
-/// them in order, two to four times; if the samples exceed the memory and are not stored, also for
+/// them in order, two to five times; if the samples exceed the memory and are not stored, also for
 /// each epoch.
 class CohortFeatures {
 public:

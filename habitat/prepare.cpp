@@ -130,8 +130,9 @@ void drop_gaps(PreparedCase& working, const Grid& source, const Context& context
                         [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
     require_voxels(working.region, "all are NaN or infinite; check the image and the mask");
     if (gaps > 0) {
-        warn(fmt::format("{} voxels of the region are NaN or infinite{}, and are left out", gaps,
-                         map.lossless() ? "" : ", or interpolated from such voxels"));
+        warn(
+            fmt::format("{} voxels of the region are NaN or infinite, and are left out{}", gaps,
+                        map.lossless() ? "" : "; so is every voxel that is interpolated from one"));
     }
 }
 

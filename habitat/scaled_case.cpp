@@ -9,30 +9,41 @@
 
 namespace chasm::habitat {
 
-som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
-                            const Context& context) {
-    if (!settings.scaling.per_case &&
-        std::ranges::none_of(settings.channels, &Channel::center_cases)) {
-        return {};
+void with_held(const som::SampleSource& samples, const Context& context,
+               const std::function<void(const som::SampleSource&)>& use) {
+    if (samples.count() > samples_that_fit(samples.features(), context)) {
+        use(samples);
+    } else if (std::vector<float> scratch; samples.count() > 0) {
+        use(som::SampleView(samples.read(0, samples.count(), scratch), samples.features()));
     }
-    const som::ScalingMethod method =
-        settings.scaling.per_case ? settings.scaling.method : som::ScalingMethod::coherence;
+}
+
+void with_all_rows(const CaseFeatures& features, const Context& context,
+                   const std::function<void(const som::SampleSource&)>& use) {
     const auto all = [&](std::size_t /*only*/) {
         return RowFile{
             {}, features.layout().voxels, [&](std::int64_t first, std::span<float> rows) {
                 features.read_rows(0, first, rows);
             }};
     };
-    const TrainingSet samples(1, all, static_cast<int>(features.layout().names.size()),
-                              som::all_samples, 0, context);
-    if (samples.count() == 0 || samples.count() > samples_that_fit(samples.features(), context)) {
-        return samples.count() == 0 ? som::Scaling{}
-                                    : som::fit_scaling(samples, method, context.threads());
+    with_held(TrainingSet(1, all, static_cast<int>(features.layout().names.size()),
+                          som::all_samples, 0, context),
+              context, use);
+}
+
+som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
+                            const Context& context) {
+    som::Scaling own;
+    if (settings.scaling.per_case ||
+        std::ranges::any_of(settings.channels, &Channel::center_cases)) {
+        with_all_rows(features, context, [&](const som::SampleSource& rows) {
+            own = som::fit_scaling(
+                rows,
+                settings.scaling.per_case ? settings.scaling.method : som::ScalingMethod::coherence,
+                context.threads());
+        });
     }
-    std::vector<float> scratch;
-    return som::fit_scaling(
-        som::SampleView(samples.read(0, samples.count(), scratch), samples.features()), method,
-        context.threads());
+    return own;
 }
 
 som::Scaling case_scaling(som::Scaling pooled, const som::Scaling& own, const Settings& settings) {

@@ -5,6 +5,14 @@
 
 namespace chasm::habitat {
 
+/// Reads the samples once if they fit in memory, and hands them to `use`.
+void with_held(const som::SampleSource& samples, const Context& context,
+               const std::function<void(const som::SampleSource&)>& use);
+
+/// The same for a case's rows that have features, if it has any.
+void with_all_rows(const CaseFeatures& features, const Context& context,
+                   const std::function<void(const som::SampleSource&)>& use);
+
 /// What a case's scaling takes from the case itself: all of it with `per_case`, and else the
 /// medians of `center_cases`. Empty if it takes nothing.
 som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,

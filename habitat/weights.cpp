@@ -1,8 +1,11 @@
 #include "habitat/weights.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "habitat/features.hpp"
+#include "habitat/scaled_case.hpp"
+#include "som/quantiles.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -10,12 +13,16 @@ namespace {
 // Released models and recipes depend on these numbers. docs/methods.md gives the reasons.
 constexpr double least_weight = 0.01;
 /// The noise share from which smoothing is at its widest, and the least part of that which counts.
-constexpr double full_noise = 0.3;
+constexpr double full_noise = 0.25;
 constexpr double least_noise = 0.15;
-constexpr double brightness_voxels = 450;
+constexpr double brightness_voxels = 550;
 constexpr double texture_voxels = 1000;
 /// Smaller regions are smoothed less, so that something is left of them.
 constexpr double full_size = 4000;
+/// A case's range leaves out the first and the last of this many parts of its voxels.
+constexpr int tail_parts = 20;
+/// In a cohort of noisy images, larger departures from the median are edges and not habitats.
+constexpr double noisy_range = 0.4;
 
 bool is_brightness(const Column& column) {
     return column.facts().nature == windowing::Nature::brightness;
@@ -29,8 +36,31 @@ double weight_for(const Column& column, double coherence) {
 
 }  // namespace
 
-int tail_parts(std::size_t cases) {
-    return 2 * static_cast<int>(divide_up(6 * cases, cases - 1));
+void TypicalRange::add(const CaseFeatures& features, const som::Scaling& scaling,
+                       const Context& context) {
+    with_all_rows(features, context, [&](const som::SampleSource& rows) {
+        const std::vector<som::Quartiles> found =
+            som::quartiles(rows, context.threads(), tail_parts);
+        for (const auto end : {&som::Quartiles::lower, &som::Quartiles::upper}) {
+            std::ranges::transform(
+                found, std::back_inserter(ends_),
+                [=](const som::Quartiles& own) { return static_cast<float>(own.*end); });
+        }
+        scaling.apply(std::span(ends_).last(2 * found.size()), 1);
+    });
+}
+
+void TypicalRange::limit(som::Scaling& pooled) const {
+    const std::size_t features = pooled.center.size();
+    const std::vector<som::Quartiles> ends =
+        som::quartiles(som::SampleView(ends_, static_cast<int>(2 * features)), 1);
+    for (std::size_t feature = 0; feature < features; ++feature) {
+        // Where most cases are constant, the others have all that there is to find.
+        const bool varies = ends[feature].median < ends[features + feature].median;
+        pooled.low.push_back(varies ? ends[feature].median : std::numeric_limits<float>::lowest());
+        pooled.high.push_back(varies ? ends[features + feature].median
+                                     : std::numeric_limits<float>::max());
+    }
 }
 
 CoherenceSurvey::CoherenceSurvey(const Settings& settings)
@@ -62,8 +92,13 @@ void CoherenceSurvey::conclude(Map& map) const {
         const auto [sum, cases] = noise_[column.channel];
         const double noise = std::clamp(sum / std::max(cases, 1.0) / full_noise, least_noise, 1.0);
         map.smoothing_voxels.push_back(std::max(
-            room * noise * (is_brightness(column) ? brightness_voxels * noise : texture_voxels),
+            room * noise *
+                (is_brightness(column) ? brightness_voxels * noise * noise : texture_voxels),
             1.0));
+        if (som::Scaling& scaling = map.scaling; !scaling.low.empty()) {
+            scaling.low[place] = std::max(scaling.low[place], -noisy_range / noise);
+            scaling.high[place] = std::min(scaling.high[place], noisy_range / noise);
+        }
         // A region too small for pairs has no texture to speak of.
         const double unmeasured = is_brightness(column) ? 1 : 0;
         const double total = moments_.total[place];

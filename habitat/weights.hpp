@@ -8,9 +8,18 @@
 namespace chasm::habitat {
 
 /// Bone or air in a few of several cases would claim habitats of their own, and leave one for all
-/// else. So a cohort's features are cut off at the first and last of this many parts of the
-/// samples.
-int tail_parts(std::size_t cases);
+/// else. So a cohort's features are kept within the range that its median case spans.
+class TypicalRange {
+public:
+    /// `scaling` is what compresses this case.
+    void add(const CaseFeatures& features, const som::Scaling& scaling, const Context& context);
+    /// Sets its `low` and `high`.
+    void limit(som::Scaling& pooled) const;
+
+private:
+    /// For each case, a row of the lower ends and one of the upper.
+    std::vector<float> ends_;
+};
 
 /// Gathers the training cases' coherence and noise.
 class CoherenceSurvey {
@@ -19,7 +28,7 @@ public:
 
     /// `scaling` is what compresses this case.
     void add(const CaseFeatures& features, const som::Scaling& scaling, const Context& context);
-    /// Sets its `coherence` and `smoothing_voxels`.
+    /// Sets its `coherence` and `smoothing_voxels`, and narrows its scaling's limits if it has any.
     void conclude(Map& map) const;
 
 private:

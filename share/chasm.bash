@@ -2,22 +2,27 @@
 _chasm() {
     local words=""
     case ${COMP_WORDS[1]}:$3:$2 in
+    run:--recipe:*) words="classic coherent paper" ;;
     run:--until:*) words="features average som cluster label report" ;;
     run:--only:*) words="features average som cluster label report" ;;
+    apply:--recipe:*) words="classic coherent paper" ;;
     apply:--until:*) words="features average label report" ;;
     apply:--only:*) words="features average label report" ;;
+    init:--recipe:*) words="classic coherent paper" ;;
+    check:--recipe:*) words="classic coherent paper" ;;
+    stability:--recipe:*) words="classic coherent paper" ;;
     export:--format:*) words="nifti nrrd png csv" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
     defects:--method:*) words="integral running direct" ;;
-    run:*:-*) words="--image --mask --label --series --volume --output --set --until --only --case --force --dry-run --help" ;;
-    apply:*:-*) words="--image --mask --label --series --volume --output --set --until --only --case --force --dry-run --help" ;;
-    init:*:-*) words="--schema --help" ;;
-    check:*:-*) words="--image --mask --label --series --volume --output --set --list --help" ;;
-    stability:*:-*) words="--image --mask --label --series --volume --output --set --repeats --noise --shift --help" ;;
+    run:*:-*) words="--image --mask --label --series --volume --output --recipe --set --until --only --case --force --dry-run --help" ;;
+    apply:*:-*) words="--image --mask --label --series --volume --output --recipe --set --until --only --case --force --dry-run --help" ;;
+    init:*:-*) words="--schema --recipe --help" ;;
+    check:*:-*) words="--image --mask --label --series --volume --output --recipe --set --list --help" ;;
+    stability:*:-*) words="--image --mask --label --series --volume --output --recipe --set --repeats --noise --shift --help" ;;
     inspect:*:-*) words="--json --help" ;;
     export:*:-*) words="--output --format --features --working-grid --help" ;;
     report:*:-*) words="--help" ;;
-    phantom:*:-*) words="--seed --textures --score --help" ;;
+    phantom:*:-*) words="--seed --textures --cases --score --help" ;;
     doctor:*:-*) words="--help" ;;
     som:*:-*) words="--output --id --dataset --force --set --help" ;;
     glcm:*:-*) words="--mask --label --series --volume --each-label --aggregation --matrix --set --help" ;;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -107,15 +106,6 @@ Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int thread
         std::ranges::for_each(scaling.spread, [](double& spread) { spread *= 2; });
     }
     return scaling;
-}
-
-void limit_tails(Scaling& scaling, const SampleSource& source, int parts, int threads) {
-    for (const auto [lower, median, upper] :
-         quartiles(ScaledSource(source, scaling, threads), threads, parts)) {
-        // A feature that is constant but for its tails keeps them.
-        scaling.low.push_back(lower < upper ? lower : std::numeric_limits<float>::lowest());
-        scaling.high.push_back(lower < upper ? upper : std::numeric_limits<float>::max());
-    }
 }
 
 std::span<const float> ScaledSource::read(std::int64_t first, std::int64_t count,

@@ -32,10 +32,6 @@ struct Scaling {
 
 Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int threads);
 
-/// Limits the scaled values to those of all but the first and the last of an even number of `parts`
-/// of the samples.
-void limit_tails(Scaling& scaling, const SampleSource& source, int parts, int threads);
-
 /// Scales another source's samples as they are read. Both arguments must outlive it.
 class ScaledSource final : public SampleSource {
 public:

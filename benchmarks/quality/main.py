@@ -1,6 +1,6 @@
 """Measures how good habitats are. Usage: main.py DATA [--tuning] [PART...]
 
-A part is a method's name, or "counts". --tuning takes the patients and seeds that the recipe was
+A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the recipe was
 chosen on, in place of the others.
 """
 
@@ -116,17 +116,36 @@ def count_rules(data: Path, tuning: bool) -> None:
         )
 
 
+def centring(_data: Path, tuning: bool) -> None:
+    folder = WORK / "cohort"
+    chasm("phantom", folder, "--cases", 24, "--seed", 101 if tuning else 301)
+    ids = [f"p{number:02}" for number in range(1, 25)]
+    truths = [scans.load(folder / name / "truth.nii.gz") for name in ids]
+    varied = [number for number, truth in enumerate(truths) if truth.max() > 1]
+    for centred in ("true", "false"):
+        chasm("run", folder / "config.json", "--set", f"scaling.center_cases={centred}")
+        labels = [scans.load(folder / "results/cases" / name / "habitats.nii.gz") for name in ids]
+        necrotic = np.bincount(np.array(labels)[np.array(truths) == 3]).argmax()
+        errors = shares_in(labels)[:, necrotic - 1] - shares_in(truths)[:, 2]
+        index = agreement([labels[n] for n in varied], [truths[n] for n in varied])
+        print(
+            f"cohort phantom, center_cases {centred}: {index:.2f} against the truth; the necrotic "
+            f"share is off by {abs(errors).mean():.3f} on average and {abs(errors).max():.3f} at most"
+        )
+
+
 def main(data: Path, options: list[str]) -> None:
     tuning = "--tuning" in options
-    parts = [part for part in options if part != "--tuning"] or [*METHODS, "counts"]
+    others = {"counts": count_rules, "centring": centring}
+    parts = [part for part in options if part != "--tuning"] or [*METHODS, *others]
     WORK.mkdir(exist_ok=True)
-    for number, name in enumerate(part for part in parts if part != "counts"):
+    for number, name in enumerate(part for part in parts if part not in others):
         row = measure(METHODS[name], data, tuning)
         if number == 0:
             print("| method |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
         print(f"| {name} |", " | ".join(f"{value:.2f}" for value in row.values()), "|", flush=True)
-    if "counts" in parts:
-        count_rules(data, tuning)
+    for name in filter(others.__contains__, parts):
+        others[name](data, tuning)
 
 
 if __name__ == "__main__":

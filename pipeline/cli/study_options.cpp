@@ -193,10 +193,6 @@ void run_as_asked(const Arguments& arguments) {
         }
         return;
     }
-    if (!config.chose_features && request.cases.empty()) {
-        say("note: these are the classic settings, whose habitats on patients are mostly noise; "
-            "try --recipe coherent");
-    }
     if (config.devices.size() > 1 && !request.dry_run && request.stages.first == Stage::features) {
         spread_over_devices(config, request, arguments);
         request.force = request.force && config.design == Design::cohort && request.model.empty()
@@ -207,6 +203,10 @@ void run_as_asked(const Arguments& arguments) {
     print_summary(config, request, outcome.record);
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);
+    }
+    if (!config.chose_features && request.cases.empty()) {
+        say("note: these are the classic settings, whose habitats on patients are mostly noise; "
+            "try --recipe coherent");
     }
 }
 

@@ -96,6 +96,7 @@ STUDIES = {
     ),
     "pair": ("ct pet", {"features": ["pair"], "haralick": {"window": 5, "masked": True}}),
     "no_texture": ("ct pet", {"channels": {"pet": {"features": ["intensity"]}}}),
+    "coherent": ("ct pet", {"recipe": "coherent", "channels": {"pet": {"weight": 0.5}}}),
     "sarcoma": None,
 }
 

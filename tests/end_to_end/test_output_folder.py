@@ -157,12 +157,13 @@ def test_a_study_of_other_cases_gets_a_warning(config, results, tmp_path):
 
 
 LABELS = {f"cases/{case}/habitats.{kind}" for case in "abc" for kind in ("h5", "nii.gz")}
-SUMMARIES = {"habitats.csv", "lesions.csv", "report.html"}
+SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "report.html"}
 
 
 def test_stale_files_are_named(config, results, tmp_path):
     chasm("stability", config, "--repeats", 1)
     assert stale_in(results) == set()
+    (results / "habitat_counts.csv").unlink()
     chasm("run", config, "--until", "cluster", settings={"clustering.habitats": 2})
     assert stale_in(results) == LABELS | SUMMARIES | {"stability"}
     assert "is stale" in chasm("report", results, status=1).stderr

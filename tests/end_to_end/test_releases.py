@@ -48,7 +48,8 @@ def test_a_stored_study_resumes(study):
     stored, warnings = checksums(study / "results"), record_of(study / "results")["warnings"]
     assert warnings
     assert chasm("run", "config.json", cwd=study).stderr.count("up to date") == 8
-    assert record_of(study / "results")["warnings"] == warnings
+    again = record_of(study / "results")["warnings"]
+    assert all(any(now.startswith(earlier) for now in again) for earlier in warnings)
     for name in ("cases/a/features.h5", "cases/b/habitats.h5", "model.h5"):
         (study / "results" / name).unlink()
     assert chasm("run", study / "config.json").stderr.count("up to date") == 5

@@ -66,10 +66,24 @@ TEST_P(LibraryAndProgram, GiveTheSameBits) {
     }
 }
 
+TEST(Recipes, TheLibrarysCoherentIsThePrograms) {
+    const Patient first(1);
+    const Patient second(2);
+    const std::vector cases{first.ct_and_pet(), second.ct_and_pet()};
+    const habitat::Settings named =
+        settings_from(resolve({{"recipe", "coherent"}, {"output", "."}}, {}), {}, {"ct", "pet"})
+            .method;
+    const habitat::Settings own = habitat::coherent({"ct", "pet"});
+    EXPECT_EQ(habitat::fit(cases, own).habitats.centroids,
+              habitat::fit(cases, named).habitats.centroids);
+    EXPECT_EQ(std::tuple(own.assign, own.max_samples, own.clustering.restarts),
+              std::tuple(named.assign, named.max_samples, named.clustering.restarts));
+}
+
 INSTANTIATE_TEST_SUITE_P(
     , LibraryAndProgram,
     testing::Values(
-        R"({"channels": {"pet": {"features": ["intensity"]}}})",
+        R"({"recipe": "coherent"})", R"({"channels": {"pet": {"features": ["intensity"]}}})",
         R"({"features": "pair", "seed": 5, "som": {"max_samples": 700}, "scaling": {"smooth_mm": 2}})",
         R"({"preprocess": {"resample_mm": [1.2, 1.2, 2], "outlier_sigma": 3}, "scaling": {"per_case": true},
                         "haralick": {"window": [3, 5], "keep_directions": true, "levels": {"mode": "bin_count", "count": 9}},
