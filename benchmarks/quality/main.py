@@ -1,7 +1,7 @@
 """Measures how good habitats are. Usage: main.py DATA [--tuning] [PART...]
 
-A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the recipe was
-chosen on, in place of the others.
+A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the
+recipe was chosen on, in place of the others.
 """
 
 import csv
@@ -130,7 +130,7 @@ def centring(_data: Path, tuning: bool) -> None:
         index = agreement([labels[n] for n in varied], [truths[n] for n in varied])
         print(
             f"cohort phantom, center_cases {centred}: {index:.2f} against the truth; the necrotic "
-            f"share is off by {abs(errors).mean():.3f} on average and {abs(errors).max():.3f} at most"
+            f"share is off by {abs(errors).mean():.3f}, and at most {abs(errors).max():.3f}"
         )
 
 
