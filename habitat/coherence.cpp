@@ -13,6 +13,8 @@ namespace {
 
 /// Fewer pairs give correlations of 0.1 by chance.
 constexpr std::size_t least_pairs = 50;
+/// A region of fewer cannot tell structure from chance.
+constexpr double least_windows = 12;
 
 /// Places in a mask, two for each pair.
 using Ends = std::vector<std::int64_t>;
@@ -58,9 +60,10 @@ public:
         return ends;
     }
 
-    /// In a region that is not three times as wide as the lag, pairs join its opposite edges.
-    int fitting_lag(int wanted) const {
-        while (wanted > 2 && 5 * at(wanted).size() < 12 * starts_.size()) {
+    /// In a narrow region, pairs join its opposite edges. This shortens the lag until `percent` of
+    /// them fit.
+    int fitting_lag(int wanted, std::size_t percent) const {
+        while (wanted > 2 && 25 * at(wanted).size() < percent * starts_.size()) {
             --wanted;
         }
         return wanted;
@@ -172,7 +175,8 @@ struct Measured {
 };
 
 Measured measure_pairs(const CaseFeatures& features, const Settings& settings,
-                       const som::Scaling* scaling, const Context& context) {
+                       const som::Scaling* scaling, std::size_t fitting_percent,
+                       const Context& context) {
     const FeatureLayout& layout = features.layout();
     const std::vector<Column> columns = columns_of(settings);
     const Mask region = features.overlay().region;
@@ -194,7 +198,7 @@ Measured measure_pairs(const CaseFeatures& features, const Settings& settings,
         const PairFinder finder(inner, plane_axes(channel, layout.grid),
                                 std::clamp<std::int64_t>((1 << 17) / std::ssize(own), 500, 30000));
         const int lag = finder.fitting_lag(
-            static_cast<int>(std::min(std::max(side + 1, 6) + blur + 0.5, 200.0)));
+            static_cast<int>(std::min(std::max(side + 1, 6) + blur + 0.5, 200.0)), fitting_percent);
         const PairMoments moments =
             moments_of(rows_at(features, finder.at(lag), own, context), own.size(),
                        scaling != nullptr ? std::optional(part_of(*scaling, own)) : std::nullopt,
@@ -219,15 +223,16 @@ Measured measure_pairs(const CaseFeatures& features, const Settings& settings,
 
 PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
                          const som::Scaling* scaling, const Context& context) {
-    return measure_pairs(features, settings, scaling, context).moments;
+    return measure_pairs(features, settings, scaling, 60, context).moments;
 }
 
 double case_coherence(const CaseFeatures& features, const Settings& settings,
                       const Context& context) {
-    const auto [moments, independent] = measure_pairs(features, settings, nullptr, context);
-    double largest = std::ranges::max(independent) > 0 ? 0 : NAN;
+    // A shorter lag than the weights' keeps the core of a small lesion from going unseen.
+    const auto [moments, independent] = measure_pairs(features, settings, nullptr, 72, context);
+    double largest = std::ranges::max(independent) >= least_windows ? 0 : NAN;
     for (std::size_t column = 0; column < moments.total.size(); ++column) {
-        if (moments.total[column] > 0) {
+        if (moments.total[column] > 0 && !std::isnan(largest)) {
             // In a small region or a coarse channel, chance alone passes the limit.
             const double chance =
                 std::clamp(3 / std::sqrt(independent[column]) - least_coherence, 0.0, 0.15);

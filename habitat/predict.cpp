@@ -133,7 +133,14 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
         progress(static_cast<double>(labels.units.size()) / static_cast<double>(layout.voxels));
     });
     labels.quantization_error = fit.mean();
+    const bool may_lose_confidence =
+        settings.min_component > 1 && settings.assign == Assign::centroid;
+    const Volume<std::uint8_t> nearest =
+        may_lose_confidence ? labels.values : Volume<std::uint8_t>();
     clustering::remove_small_pieces(labels.values, settings.min_component, settings.small_pieces);
+    for_each_voxel(nearest.box(), [&](Index3 at) {
+        labels.confidence[at] = nearest[at] == labels.values[at] ? labels.confidence[at] : 0;
+    });
     return labels;
 }
 

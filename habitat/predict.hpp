@@ -22,7 +22,7 @@ struct Labels {
     double quantization_error = 0;
     InputRegion input_region = {};
     /// With Assign::centroid, it covers the box: 1 - d1/d2, from the distances to the two nearest
-    /// centroids. 0 outside the region, and without features.
+    /// centroids. 0 outside the region, without features, and in small pieces.
     Volume<float> confidence = {};
 
     /// The whole label image, to overlay the first channel. Labels cover the mask and nothing else,

@@ -83,9 +83,14 @@ Tally tally(const Description& description, const CaseFeatures& features, const 
     if (counts.coherence < least_coherence) {
         context.warn(
             fmt::format("it has no spatial structure (the coherence of its features is at most "
-                        "{:.2f}, under {}), so its habitats only divide noise; treat it as "
+                        "{:.3f}, under {}), so its habitats only divide noise; treat it as "
                         "homogeneous, or add a channel that shows more",
                         counts.coherence, least_coherence));
+    } else if (std::isnan(counts.coherence) &&
+               settings.scaling.method == som::ScalingMethod::coherence) {
+        context.warn(
+            "its region is too small to tell tissue from noise, so its habitats may mean nothing; "
+            "leave it out, or treat it as homogeneous");
     }
     return counts;
 }
@@ -116,13 +121,13 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
         const double explained = share_explained_by_case(cases);
         trust.share_explained_by_case = explained;
         if (explained >= 0.5) {
-            context.warn(
-                fmt::format("the habitats mostly tell cases apart instead of regions (the case "
-                            "explains {:.0f}% of the labels' entropy), as differences in noise or "
-                            "scanner do; use the recipe coherent or scaling.center_cases, or set "
-                            "scaling.per_case, which also gives every patient about equal shares, "
-                            "so that shares no longer compare patients",
-                            100 * explained));
+            context.warn(fmt::format(
+                "the habitats mostly tell cases apart instead of regions (the case "
+                "explains {:.0f}% of the labels' entropy), as differences in noise or "
+                "scanner do; resample all cases alike, and see that scaling.center_cases is on, as "
+                "in the recipe coherent; scaling.per_case also helps, but gives every patient "
+                "about equal shares, so that shares no longer compare patients",
+                100 * explained));
         }
     }
     for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {

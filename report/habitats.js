@@ -43,8 +43,8 @@ function valuesFigure(entries) {
   };
   const header = (data.config.channel_order ?? ["Image"]).map((name, channel) => name + (data.units[channel] ? `, ${data.units[channel]}` : ""));
   const rows = known[0].values.map((channels, habitat) => [habitatName(habitat + 1), ...channels.map((_, channel) => cell(habitat, channel))]);
-  return [figure("Values in each habitat", html("table", {}, tableRows(["", ...header], rows)),
-    `The median, and the 10th to 90th percentile${known.length > 1 ? "; each is the median over the cases" : ""}.`)];
+  return [html("figure", {}, html("h3", {}, "Values in each habitat"), html("table", {}, tableRows(["", ...header], rows)),
+    html("figcaption", {}, `The median, and the 10th to 90th percentile${known.length > 1 ? "; each is the median over the cases" : ""}.`))];
 }
 
 function showHabitats(model, entry) {

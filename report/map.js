@@ -85,7 +85,7 @@ function mapFigures(model) {
     figures.push(
       figure("Hit counts", shadedView(model, model.root_hits, 346, model.hits), "Training voxels that each unit won, on a square-root scale."),
       figure("U-matrix", shadedView(model, model.u_matrix, 346), "Distance to adjacent units. Bright ridges separate unlike textures."),
-      figure("Clustered units", unitView(model, 346, (unit) => data.palette[habitats[unit]], (y) => legend(model.habitats, 0, y, 346)), "A voxel takes the habitat of its nearest unit."));
+      figure("Clustered units", unitView(model, 346, (unit) => data.palette[habitats[unit]], (y) => legend(model.habitats, 0, y, 346)), `A voxel takes the habitat of ${data.config.clustering.assign === "centroid" ? "the nearest of these clusters' centroids" : "its nearest unit"}.`));
   }
   figures.push(
     figure("Training", curve(model.errors, "epoch"), `Mean distance from a voxel to its unit. Topographic error: ${percent(model.topographic_error)}.`),

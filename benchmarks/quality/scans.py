@@ -3,14 +3,14 @@
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import nibabel
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 ROOT = Path(__file__).resolve().parents[2]
 CHASM = ROOT / "build/chasm"
 WORK = ROOT / "build-quality"

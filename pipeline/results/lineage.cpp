@@ -68,7 +68,9 @@ public:
             (is_stale(labels) || (known && status.remembered.label_image !=
                                                label_image_state(folder, labels->fingerprint,
                                                                  status.remembered.forms)))) {
-            stale.emplace(image, "it does not show current labels");
+            stale.emplace(image,
+                          "it does not show current labels, or the confidence.nii.gz that goes "
+                          "with it is changed or missing");
             if (std::filesystem::exists(folder / "confidence.nii.gz")) {
                 stale.emplace(folder / "confidence.nii.gz", "it is not of current labels");
             }

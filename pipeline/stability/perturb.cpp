@@ -144,8 +144,10 @@ void add_noise_and_shift(CaseImages& images, const Config& config, Random random
         const double low = least - room;
         const double high = most + room;
         double deviation = wanted.noise.empty() ? 0 : wanted.noise.at(channel);
-        deviation =
-            std::isnan(deviation) ? part.noise_in(image, threads).deviation / 10 : deviation;
+        if (std::isnan(deviation)) {
+            // Rounding would take less away again.
+            deviation = std::max(part.noise_in(image, threads).deviation / 10, whole ? 0.5 : 0);
+        }
         const Random noise = random.stream(channel);
         for_each_voxel(values.box(), [&](Index3 at) {
             double& value = image.values[box.start + at];

@@ -92,15 +92,32 @@ std::string case_table(const Record& record, const Json& summary) {
     return text + "\n";
 }
 
+/// A draw of only tiny or constant cases cannot be fitted, and is drawn again.
+Repeat repeat_once(const Config& config, const std::filesystem::path& model,
+                   Perturbation perturbation, Random random, int repeat) {
+    for (int attempt = 0;; ++attempt) {
+        try {
+            perturbation.seed = random.bits(repeat + 1000 * attempt);
+            return {config, model, perturbation};
+        } catch (const Error& error) {
+            if (!perturbation.resample_cases || attempt == 20) {
+                throw;
+            }
+            say(fmt::format("warning: a draw of the cases cannot be fitted, and is replaced: {}",
+                            error.what()));
+        }
+    }
+}
+
 Json repeat_with(const Config& config, const std::filesystem::path& model, const std::string& kind,
-                 Perturbation perturbation, Comparison& comparison) {
+                 const Perturbation& perturbation, Comparison& comparison) {
     const int repeats = config.resolved["stability"]["repeats"];
     std::vector<Json> results;
     Json indices;
     for (int repeat = 0; repeat < repeats; ++repeat) {
         const Job job(fmt::format("{} {} of {}", kind, repeat + 1, repeats));
-        perturbation.seed = Random(config.method.som.seed).stream(kind).bits(repeat);
-        const Repeat again(config, model, perturbation);
+        const Repeat again = repeat_once(config, model, perturbation,
+                                         Random(config.method.som.seed).stream(kind), repeat);
         for (const auto& [id, status] : again.record().cases) {
             if (status.state == State::failed) {
                 throw Error(

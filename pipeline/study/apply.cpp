@@ -39,6 +39,30 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
     }
 }
 
+/// Units and names are in no artifact, so that changing them redoes nothing. Unless the user gives
+/// them, they come from the record of the study that the model lies in.
+void take_captions(const Json& wished, const Json& record, const Json& stored, Json& others) {
+    const auto take = [&](const Json::json_pointer& place, const Json::json_pointer& wish,
+                          bool inherits) {
+        if (wished.contains(wish) && !wished[wish].is_null()) {
+            others[place] = wished[wish];
+        } else if (const auto earlier = "/config"_json_pointer / place;
+                   inherits && record.contains(earlier) && !record[earlier].is_null()) {
+            others[place] = record[earlier];
+        }
+    };
+    const auto count = "/clustering/habitats"_json_pointer;
+    take("/clustering/names"_json_pointer, "/clustering/names"_json_pointer,
+         record.contains("/config"_json_pointer / count) &&
+             record["config"][count] == stored.value(count, Json()));
+    take("/unit"_json_pointer, "/unit"_json_pointer, true);
+    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
+        others["channels"][name] = Json::object();
+        take("/channels"_json_pointer / name / "unit",
+             "/channels"_json_pointer / io::lower_case(name) / "unit", wished["unit"].is_null());
+    }
+}
+
 void order_channels(Cohort& cohort, const std::vector<std::string>& names) {
     for (Case& subject : cohort.cases) {
         std::vector<Source> ordered;
@@ -80,18 +104,12 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
     require_no_other_wishes(with_overrides(given, overrides), wished, stored);
     const auto channels = stored.value("channel_order", std::vector<std::string>{""});
     Json others;
-    for (const char* key :
-         {"output", "backend", "threads", "device", "memory_mb", "region_features", "stability",
-          "unit", "haralick.keep_directions", "clustering.names"}) {
+    for (const char* key : {"output", "backend", "threads", "device", "memory_mb",
+                            "region_features", "stability", "haralick.keep_directions"}) {
         others[pointer_to(key)] = wished[pointer_to(key)];
     }
     others["stability"].erase("resample_cases");
-    for (const std::string& name : channels) {
-        if (const auto place = "/channels"_json_pointer / io::lower_case(name) / "unit";
-            wished.contains(place)) {
-            others["channels"][name]["unit"] = wished[place];
-        }
-    }
+    take_captions(wished, read_record(model.parent_path() / "run.json"), stored, others);
     Config config = recorded_config(stored, others, folder);
     config.resolved["cases"] = wished.value("cases", Json());
     config.cohort = read_cases(config.resolved["cases"], folder);

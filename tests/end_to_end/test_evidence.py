@@ -184,3 +184,18 @@ def test_each_columns_icc_is_of_matched_habitats(tmp_path):
         "",
     )
     assert guide["h1_share"]["icc"] == ""
+
+
+def test_apply_keeps_names_and_units(tmp_path):
+    config = study_of(tmp_path, {"a": {"pet": lesion(0)}}, recipe="coherent")
+    captions = {"clustering.names": ["x", "y", "z"], "channels.pet.unit": "g/ml"}
+    chasm("run", config, settings={**SMALL_MAP, **captions})
+    chasm("apply", tmp_path / "results/model.h5", config, "--output", tmp_path / "test")
+    assert read_table(tmp_path / "test/columns.csv") == read_table(tmp_path / "results/columns.csv")
+
+
+def test_a_draw_that_cannot_be_fitted_is_replaced(tmp_path):
+    config = study_of(tmp_path, {"a": textured(), "b": 0 * textured()}, features=["intensity"])
+    settings = {**SMALL_MAP, "stability": {"noise": 0, "shift": 0, "repeats": 12, "split": False}}
+    assert "is replaced" in chasm("stability", config, settings=settings).stderr
+    assert len(summary_in(tmp_path)["perturbations"]["cases"]["repeats"]) == 12

@@ -185,6 +185,20 @@ def test_noise_and_a_uniform_tumor_in_fat_have_no_structure(recipe, tmp_path):
         )
 
 
+def test_a_small_core_is_structure_and_a_tiny_region_tells_nothing(tmp_path):
+    z, y, x = np.indices((9, 30, 30))
+    radius = np.sqrt((3 * (z - 4)) ** 2 + (y - 15) ** 2 + (x - 15) ** 2)
+    noise = np.random.default_rng(0).normal(0, 3, radius.shape)
+    image = save_nifti(tmp_path / "a.nii", (noise - 50 * (radius < 5)).astype(np.int16))
+    for reach, warnings in ((10, 0), (4, 1)):
+        mask = save_nifti(tmp_path / "m.nii", (radius < reach).astype(np.uint8))
+        said = run_image(image, tmp_path / "out", "--recipe", "coherent", mask=mask).stderr
+        assert (said.count("no spatial structure"), said.count("too small to tell")) == (
+            0,
+            warnings,
+        )
+
+
 def test_features_that_follow_the_outline_are_refused(tmp_path):
     config = study_of(tmp_path, {"a": textured()}, recipe="coherent", features="chasm")
     assert "follows the region's outline" in chasm("run", config, status=2).stderr
@@ -251,6 +265,11 @@ def test_centroid_labels_and_their_confidence(tmp_path):
     )
     chasm("export", path.with_name("habitats.h5"), "--output", tmp_path / "export")
     assert np.array_equal(load_nifti(tmp_path / "export/confidence.nii.gz"), load_nifti(path))
+    run_image(*paths, mask=tmp_path / "m.nii", settings={**settings, "clustering.min_component": 5})
+    moved = labels_in(tmp_path / "out", "a") != mask * (1 + distances.argmin(-1))
+    assert moved.any()
+    assert not load_nifti(path)[moved].any()
+    run_image(*paths, mask=tmp_path / "m.nii", settings=settings)
     path.unlink()
     run_image(*paths, mask=tmp_path / "m.nii", settings=settings)
     assert path.exists()

@@ -1,4 +1,4 @@
-"""Measures how good habitats are. Usage: main.py DATA [--tuning] [PART...]
+"""Measures how good habitats are. Usage: measures.py DATA [--tuning] [PART...]
 
 A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the
 recipe was chosen on, in place of the others.
