@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include <future>
+
 #include "core/version.hpp"
 #include "io/image_file.hpp"
 #include "pipeline/results/lineage.hpp"
@@ -66,7 +68,10 @@ void CaseWork::attempt(const std::function<void()>& work) {
         open_and_work();
         save_status();
     });
-    // What is kept of a case lies between its freed images, so the heap would grow with each.
+    // What is kept of a case lies between its freed images, so the heap would grow with each. A
+    // copy that another thread makes lies in that thread's arena instead.
+    std::tie(status_, features_fingerprint_) =
+        std::async([&] { return std::pair(status_, features_fingerprint_); }).get();
     malloc_trim(0);
     if (failed() && run_.config.cohort.cases.size() > 1 &&
         !run_.failures.repeats(subject_.id, status_.error)) {
