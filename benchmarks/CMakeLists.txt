@@ -1,7 +1,7 @@
 if(CHASM_BENCHMARKS)
   find_package(benchmark REQUIRED)
   add_executable(chasm-bench cpu.cpp)
-  target_link_libraries(chasm-bench PRIVATE chasm::pipeline benchmark::benchmark)
+  target_link_libraries(chasm-bench PRIVATE chasm::pipeline chasm::codecs benchmark::benchmark)
 endif()
 
 # Objects, so that the tests can link the same program with the CUDA emulator.

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "habitat/kept_features.hpp"
+
 namespace chasm::habitat {
 namespace {
 
@@ -44,33 +46,16 @@ std::vector<std::size_t> order_of(const Cohort& cohort) {
     return order;
 }
 
-class ExtractedCohort final : public CohortFeatures {
+class ExtractedCohort final : public KeptFeatures {
 public:
     ExtractedCohort(const Cohort& cohort, const Settings& settings, const Context& context)
-        : cohort_(cohort),
+        : KeptFeatures(context),
+          cohort_(cohort),
           settings_(settings),
           context_(context),
-          order_(order_of(cohort)),
-          room_(context.memory_bytes / 4) {}
+          order_(order_of(cohort)) {}
 
     std::size_t size() const override { return order_.size(); }
-
-    const CaseFeatures& open(std::size_t index) override {
-        if (!kept_.contains(index)) {
-            if (passing_) {
-                kept_.erase(*passing_);
-            }
-            const FeatureMaps& maps = kept_[index] = with_case(index, [&](Case subject,
-                                                                          const Context& context) {
-                PlacedCase placed = place(std::move(subject), settings_, context);
-                return extract(prepare(std::move(placed), settings_, context), settings_, context);
-            });
-            seen_ = std::max(seen_, index + 1);
-            passing_ = maps.bytes() > room_ ? std::optional(index) : std::nullopt;
-            room_ -= passing_ ? 0 : maps.bytes();
-        }
-        return kept_.at(index);
-    }
 
     std::string digest(std::size_t index) override {
         return with_case(index, [&](Case subject, const Context& context) {
@@ -79,11 +64,18 @@ public:
     }
 
 private:
+    FeatureMaps compute(std::size_t index) override {
+        return with_case(index, [&](Case subject, const Context& context) {
+            PlacedCase placed = place(std::move(subject), settings_, context);
+            return extract(prepare(std::move(placed), settings_, context), settings_, context);
+        });
+    }
+
     template <class Work>
     std::invoke_result_t<Work, Case, Context> with_case(std::size_t index, const Work& work) const {
         return InCase::run(
             cohort_.ids[order_[index]], context_,
-            index < seen_ ? InCase::Warnings::known : InCase::Warnings::passed_on,
+            seen(index) ? InCase::Warnings::known : InCase::Warnings::passed_on,
             [&](const Context& context) { return work(cohort_.load(order_[index]), context); });
     }
 
@@ -91,11 +83,6 @@ private:
     const Settings& settings_;
     const Context& context_;
     std::vector<std::size_t> order_;
-    std::map<std::size_t, FeatureMaps> kept_;
-    std::int64_t room_;
-    /// The one case in `kept_` that had no room.
-    std::optional<std::size_t> passing_;
-    std::size_t seen_ = 0;
 };
 
 std::pair<Prediction, Tally> predict_and_judge(const Model& model, const Case& subject,

@@ -24,10 +24,13 @@ TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::siz
     }
     quotas_ = equal ? balanced_quotas(usable_, max_samples) : equal_quotas(usable_, max_samples);
     for (std::size_t file = 0; file < files; ++file) {
-        draws_.push_back(quotas_[file] == usable_[file]
-                             ? Shuffle::identity(usable_[file])
-                             : Shuffle(usable_[file],
-                                       Random(seed).stream("samples").stream(files_[file].name())));
+        // A name covers where the image lies, which an array does not say.
+        const auto stream = [&] {
+            const Random samples = Random(seed).stream("samples");
+            return equal ? samples.stream(usable_[file]) : samples.stream(files_[file].name());
+        };
+        draws_.push_back(quotas_[file] == usable_[file] ? Shuffle::identity(usable_[file])
+                                                        : Shuffle(usable_[file], stream()));
     }
     for (Block& block : blocks_) {
         block.first_sample = count_;

@@ -11,7 +11,8 @@ namespace chasm::habitat {
 
 /// Rows that training may draw from, such as one case's features. NaN rows never train.
 struct RowFile {
-    /// Seeds the draw, so that it does not depend on the other files. Asked only if there is one.
+    /// Seeds the draw, so that it does not depend on the other files. Asked only if there is one,
+    /// and not for equal numbers.
     std::function<std::string()> name;
     std::int64_t rows = 0;
     std::function<void(std::int64_t first, std::span<float> rows)> read;

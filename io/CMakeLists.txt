@@ -7,13 +7,18 @@ find_package(ZLIB REQUIRED)
 
 chasm_library(io
   SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp hdf5.cpp hdf5_checksum.cpp
-          image_file.cpp image_writer.cpp itk_reader.cpp library_messages.cpp
-          mask_reader.cpp netpbm.cpp nifti.cpp nrrd_volumes.cpp numeric_table.cpp picture_checks.cpp
-          mask_values.cpp reader.cpp text.cpp tiff.cpp versions.cpp
+          image_file.cpp library_messages.cpp mask_parts.cpp mask_values.cpp numeric_table.cpp
+          reader.cpp text.cpp
+  PUBLIC chasm::core chasm_sha256
+  PRIVATE HDF5::HDF5 Iconv::Iconv fmt::fmt)
+
+# Only programs link these. The Python module has the program read for it, and stays free of ITK.
+chasm_library(codecs
+  SOURCES decode.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp nrrd_volumes.cpp
+          picture_checks.cpp tiff.cpp versions.cpp
           dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/series.cpp dicom/values.cpp dicom/volumes.cpp
-  PUBLIC chasm::core chasm_sha256
-  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 Iconv::Iconv TIFF::TIFF ZLIB::ZLIB
-          fmt::fmt)
-target_include_directories(chasm_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
-target_compile_options(chasm_io PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp)
+  PUBLIC chasm::io
+  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB fmt::fmt)
+target_include_directories(chasm_codecs SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_compile_options(chasm_codecs PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp)

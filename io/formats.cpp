@@ -7,7 +7,6 @@
 #include <regex>
 
 #include "core/error.hpp"
-#include "io/dicom/readers.hpp"
 #include "io/text.hpp"
 
 namespace chasm::io {
@@ -104,26 +103,6 @@ std::string opening_of(const std::filesystem::path& path, std::size_t bytes) {
                        .read(opening.data(), static_cast<std::streamsize>(bytes))
                        .gcount());
     return opening;
-}
-
-Image decode_image(const std::filesystem::path& path, const ImageChoice& choice, Palette palette) {
-    if (std::filesystem::is_directory(path) || dicom::is_dicom_file(path)) {
-        return dicom::read_series(path, choice);
-    }
-    if (!choice.series.empty()) {
-        throw Error(R"(it is not DICOM, so it has no series; remove "series")");
-    }
-    if (std::optional<Image> image = read_nifti(path, choice)) {
-        return std::move(*image);
-    }
-    if (std::optional<Image> image = read_netpbm(path)) {
-        chosen_volume(choice, 1);
-        return std::move(*image);
-    }
-    if (std::optional<Image> image = read_tiff(path, choice, palette)) {
-        return std::move(*image);
-    }
-    return read_with_itk(path, choice, palette);
 }
 
 }  // namespace chasm::io

@@ -99,6 +99,14 @@ std::vector<Part> slicer_segments(const std::filesystem::path& path);
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
                                MaskImage& mask);
 
+/// The region that they form. `image` is the first layer, and `read_layer` gives the others.
+MaskImage region_of_parts(Image image, const std::vector<Part>& parts,
+                          const std::vector<Label>& labels,
+                          const std::function<Image(int)>& read_layer = {});
+
+/// Throws Error for a region of under two voxels.
+MaskImage with_enough_voxels(MaskImage mask);
+
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                       const Grid& image, std::optional<int> volume);
 

@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/sha256.hpp"
 #include "io/formats.hpp"
+#include "io/image_jobs.hpp"
 #include "io/text.hpp"
 
 namespace chasm::io {
@@ -59,70 +60,6 @@ std::string data_file_of(const fs::path& path) {
     return "";
 }
 
-template <class T>
-void carry_placed(Channel& channel, Placed<T>& image) {
-    channel.carry(image.grid);
-    channel.carry(image.has_geometry);
-    channel.carry(image.warnings, [&](std::string& text) { channel.carry(text); });
-    channel.carry(image.notes.bare);
-    channel.carry(image.notes.frame_of_reference);
-    channel.carry(image.notes.padding);
-    channel.carry(image.notes.unit);
-    channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
-    if (!channel.sends()) {
-        image.values = Volume<T>(image.grid.size);
-    }
-    channel.carry_bytes(std::as_writable_bytes(image.values.values()));
-}
-
-void carry_labels(Channel& channel, std::vector<Label>& labels) {
-    channel.carry(labels, [&](Label& label) {
-        channel.carry(label.text);
-        channel.carry(label.is_number);
-    });
-}
-
-struct ImageJob final : ReadJob {
-    fs::path path;
-    ImageChoice choice;
-    Image image;
-
-    void carry_request(Channel& channel) override {
-        channel.carry(path);
-        channel.carry(choice.series);
-        channel.carry(choice.volume);
-    }
-    void read() override { image = decode_image(path, choice); }
-    void carry_result(Channel& channel) override { carry_placed(channel, image); }
-};
-
-struct MaskJob final : ReadJob {
-    fs::path path;
-    std::vector<Label> labels;
-    Grid image;
-    std::optional<int> volume;
-    MaskImage mask;
-
-    void carry_request(Channel& channel) override {
-        channel.carry(path);
-        carry_labels(channel, labels);
-        channel.carry(image);
-        channel.carry(volume);
-    }
-    void read() override { mask = decode_mask(path, labels, image, volume); }
-    void carry_result(Channel& channel) override {
-        carry_placed(channel, mask);
-        carry_labels(channel, mask.labels);
-    }
-};
-
-struct ReadBackJob final : ReadJob {
-    fs::path path;
-
-    void carry_request(Channel& channel) override { channel.carry(path); }
-    void read() override { read_with_itk(path, {}); }
-};
-
 void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& warnings) try {
     std::int64_t bytes = 0;
     for (const fs::path& file : source_files(path)) {
@@ -149,14 +86,6 @@ void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& w
 }
 
 }  // namespace
-
-JobList image_jobs() {
-    JobList jobs;
-    jobs.push_back(std::make_unique<ImageJob>());
-    jobs.push_back(std::make_unique<MaskJob>());
-    jobs.push_back(std::make_unique<ReadBackJob>());
-    return jobs;
-}
 
 Image read_image(const fs::path& path, const ImageChoice& choice) {
     ImageJob job;

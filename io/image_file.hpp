@@ -74,6 +74,9 @@ struct MaskImage : Placed<std::uint8_t> {
 MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                     const Grid& image, std::optional<int> volume);
 
+/// As read_mask() would give it from a file with these values.
+MaskImage mask_from(Image image, const std::vector<Label>& labels);
+
 /// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
 inline constexpr int reader_revision = 2;
 

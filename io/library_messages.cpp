@@ -1,7 +1,8 @@
 #include "io/library_messages.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <linux/memfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,7 +16,10 @@ int past_standard_files(int file) {
     return moved;
 }
 
-Printout::Printout() : file_(past_standard_files(memfd_create("printout", MFD_CLOEXEC))) {}
+// glibc has a function for it only from 2.27 on.
+Printout::Printout()
+    : file_(past_standard_files(
+          static_cast<int>(syscall(SYS_memfd_create, "printout", MFD_CLOEXEC)))) {}
 
 Printout::~Printout() {
     close(file_);

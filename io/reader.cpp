@@ -14,9 +14,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <mutex>
 #include <typeinfo>
 
 #include "core/error.hpp"
@@ -46,7 +46,7 @@ Error not_started(const std::string& cause) {
         cause)};
 }
 
-/// Both processes run one program, so they spell a class alike.
+/// Both processes come from one build, so they spell a class alike.
 std::string class_of(const ReadJob& job) {
     return typeid(job).name();
 }
@@ -109,18 +109,22 @@ public:
         }
     }
     ~ReaderProcess() {
-        kill(id_, SIGKILL);
-        waitpid(id_, nullptr, 0);
+        if (parent_ == getpid()) {
+            kill(id_, SIGKILL);
+            waitpid(id_, nullptr, 0);
+        }
         close(socket_);
     }
     ReaderProcess(const ReaderProcess&) = delete;
     ReaderProcess& operator=(const ReaderProcess&) = delete;
 
     /// An idle reader may be killed, as for lack of memory. Paths are relative to its own folder.
+    /// After a fork, it belongs to the parent.
     bool usable() const {
         pollfd ended{socket_, 0, 0};
         std::error_code deleted;
-        return poll(&ended, 1, 0) == 0 && folder_ == std::filesystem::current_path(deleted);
+        return parent_ == getpid() && poll(&ended, 1, 0) == 0 &&
+               folder_ == std::filesystem::current_path(deleted);
     }
 
     std::string run(ReadJob& job, double seconds) {
@@ -175,9 +179,11 @@ private:
     int spawn(int socket) {
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
-        fcntl(socket, F_SETFD, 0);
         posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDERR_FILENO);
+        // A copy stays open across exec, and unlike a changed flag it reaches no other child.
+        const int copy = socket == 3 ? 4 : 3;
+        posix_spawn_file_actions_adddup2(&actions, socket, copy);
         // Ctrl-C reaches both processes, and must not look like a crash.
         sigset_t stops;
         sigemptyset(&stops);
@@ -187,15 +193,16 @@ private:
         posix_spawnattr_init(&attributes);
         posix_spawnattr_setsigmask(&attributes, &stops);
         posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-        std::vector<std::string> texts{"chasm", std::string(reader_flag), std::to_string(socket)};
+        std::vector<std::string> texts{"chasm", std::string(reader_flag), std::to_string(copy)};
+        const std::filesystem::path& program = reader_host().program;
         // Where the program was started through the dynamic loader, /proc/self/exe is the loader.
-        if (getauxval(AT_BASE) == 0) {
+        if (program.empty() && getauxval(AT_BASE) == 0) {
             texts.insert(texts.begin() + 1, program_invocation_name);
         }
         std::vector<char*> words(texts.size() + 1);
         std::ranges::transform(texts, words.begin(), [](std::string& text) { return text.data(); });
-        const int cause =
-            posix_spawn(&id_, "/proc/self/exe", &actions, &attributes, words.data(), environ);
+        const int cause = posix_spawn(&id_, program.empty() ? "/proc/self/exe" : program.c_str(),
+                                      &actions, &attributes, words.data(), environ);
         posix_spawnattr_destroy(&attributes);
         posix_spawn_file_actions_destroy(&actions);
         std::error_code deleted;
@@ -206,44 +213,52 @@ private:
     Printout printed_;
     std::filesystem::path folder_;
     std::string file_;
+    pid_t parent_ = getpid();
     pid_t id_ = 0;
     int socket_ = -1;
     bool ready_ = false;
 };
 
-struct Reader {
-    std::mutex mutex;
-    std::unique_ptr<ReaderProcess> process;
+/// A reader dies with the thread that started it, so threads share none.
+std::unique_ptr<ReaderProcess>& started_reader() {
+    thread_local std::unique_ptr<ReaderProcess> process;
+    if (!process || !process->usable()) {
+        process = std::make_unique<ReaderProcess>();
+    }
+    return process;
+}
 
-    void start() {
-        if (!process || !process->usable()) {
-            process = std::make_unique<ReaderProcess>();
+void await_bytes(int socket, double seconds) {
+    const auto start = std::chrono::steady_clock::now();
+    for (pollfd waiting{socket, POLLIN, 0};
+         poll(&waiting, 1, seconds < 0 ? -1 : static_cast<int>(std::min(1000 * seconds, 100.0))) <=
+         0;) {
+        reader_host().check_interrupt();
+        if (seconds >= 0 &&
+            std::chrono::steady_clock::now() - start >= std::chrono::duration<double>(seconds)) {
+            throw Broken{true};
         }
     }
-};
-
-Reader& the_reader() {
-    static Reader reader;
-    return reader;
 }
 
 }  // namespace
 
+ReaderHost& reader_host() {
+    static ReaderHost host;
+    return host;
+}
+
 void Channel::carry_bytes(std::span<std::byte> bytes) {
     while (!bytes.empty()) {
-        pollfd waiting{socket_, POLLIN, 0};
-        const int ready = sends() ? 1 : poll(&waiting, 1, static_cast<int>(1000 * seconds_));
-        if (ready < 0 && errno == EINTR) {
-            throw Interrupted();
+        if (!sends()) {
+            await_bytes(socket_, seconds_);
         }
-        const ssize_t moved =
-            ready <= 0 ? 0
-                       : (sends() ? send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL)
-                                  : read(socket_, bytes.data(), bytes.size()));
-        if (moved <= 0) {
-            throw Broken{ready == 0};
+        const ssize_t moved = sends() ? send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL)
+                                      : read(socket_, bytes.data(), bytes.size());
+        if (moved == 0 || (moved < 0 && errno != EINTR)) {
+            throw Broken{false};
         }
-        bytes = bytes.subspan(moved);
+        bytes = bytes.subspan(std::max<ssize_t>(moved, 0));
     }
 }
 
@@ -266,24 +281,19 @@ void now_reading(const std::string& name) {
     }
 }
 
-void start_reader() try {
-    const std::lock_guard lock(the_reader().mutex);
-    the_reader().start();
-} catch (const Error&) {
+void start_reader() try { started_reader(); } catch (const Error&) {
     // The first job tries again, and can name its file.
     return;
 }
 
 std::string run_in_reader(ReadJob& job, std::int64_t bytes) {
-    Reader& reader = the_reader();
-    const std::lock_guard lock(reader.mutex);
-    reader.start();
+    std::unique_ptr<ReaderProcess>& kept = started_reader();
     // It is put back only after a success: a library that gave up may have left anything behind.
-    std::unique_ptr<ReaderProcess> process = std::move(reader.process);
+    std::unique_ptr<ReaderProcess> process = std::move(kept);
     const double seconds = seconds_allowed(bytes);
     try {
         std::string printed = process->run(job, seconds);
-        reader.process = std::move(process);
+        kept = std::move(process);
         return printed;
     } catch (const Broken& broken) {
         if (broken.timed_out) {

@@ -1,8 +1,8 @@
 #pragma once
 
 // Files of unknown state are read in a second process, so that a library that aborts or hangs costs
-// one file and not the study. It is this program, started again. It serves one job after another,
-// and is replaced after any that fails.
+// one file and not the study. It is this program, started again. Each thread that reads has one,
+// which serves one job after another, and is replaced after any that fails.
 
 #include <cstddef>
 #include <cstdint>
@@ -66,11 +66,20 @@ public:
 using JobList = std::vector<std::unique_ptr<ReadJob>>;
 
 /// Errors arrive as Error or std::bad_alloc; what libraries printed is returned. The time allowed
-/// grows with `bytes`; CHASM_READ_SECONDS overrides it. Threads take turns.
+/// grows with `bytes`; CHASM_READ_SECONDS overrides it.
 std::string run_in_reader(ReadJob& job, std::int64_t bytes);
 
 /// In a job of many files, names the one to blame if the reader crashes or hangs.
 void now_reading(const std::string& name);
+
+/// Set once, before anything is read.
+struct ReaderHost {
+    /// The chasm program, for a process that is another.
+    std::filesystem::path program;
+    /// Called while waiting for the reader. It may throw to stop.
+    void (*check_interrupt)() = [] {};
+};
+ReaderHost& reader_host();
 
 /// Lets the reader load its libraries while this process does something else.
 void start_reader();

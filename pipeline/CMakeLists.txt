@@ -16,7 +16,7 @@ chasm_library(pipeline
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
           study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
-          study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
+          study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify fmt::fmt nlohmann_json::nlohmann_json)
 if(CHASM_FROM_SCRATCH)
   set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
@@ -28,12 +28,14 @@ add_library(chasm_cli OBJECT
           cli/export.cpp cli/glcm.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
           cli/reference.cpp cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
           cli/spread.cpp cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
-target_link_libraries(chasm_cli PUBLIC chasm::pipeline PRIVATE CLI11::CLI11)
+target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11)
 
 compile_by_folder(chasm_cli)
 set_source_files_properties(cli/command.cpp PROPERTIES UNITY_GROUP parser)
 # Code that runs once is optimized little, since the JSON library's templates are slow to compile.
 target_compile_options(chasm_pipeline PRIVATE $<$<CONFIG:Release>:-O2>)
+# See python/CMakeLists.txt.
+target_compile_options(chasm_pipeline PRIVATE -ffunction-sections -fdata-sections)
 target_compile_options(chasm_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(chasm)

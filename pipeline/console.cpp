@@ -20,6 +20,7 @@
 
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
+#include "io/reader.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -80,6 +81,7 @@ void* end_soon_after_signal(void* /*unused*/) {
 }  // namespace
 
 void catch_interrupts() {
+    io::reader_host().check_interrupt = check_interrupt;
     sem_init(&signalled, 0, 0);
     sigset_t all;
     sigset_t before;

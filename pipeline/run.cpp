@@ -13,6 +13,14 @@
 
 namespace chasm::pipeline {
 
+Provenance provenance_of(Kind kind, const Config& config, const std::string& inputs) {
+    const std::vector<habitat::Column> columns = habitat::columns_of(config.method);
+    return {kind, settings_for(kind, config.resolved, config.backend == Backend::reference), inputs,
+            kind <= Kind::features
+                ? habitat::family_revisions(columns) + habitat::prepare_revisions(config.method)
+                : (kind == Kind::som ? habitat::map_revisions(config.method, columns.size()) : "")};
+}
+
 Run::Run(const Config& settings)
     : config(settings),
       machine(choose_machine(config.backend, config.threads, config.devices.front(),
@@ -33,16 +41,6 @@ Run::Run(const Config& settings)
         record.circumstances["why_no_gpu"] = machine.why_no_gpu;
     }
     say("back end: " + machine.description());
-}
-
-Provenance Run::provenance(Kind kind, const std::string& inputs) const {
-    const std::vector<habitat::Column> columns = habitat::columns_of(config.method);
-    return {kind,
-            settings_for(kind, config.resolved, machine.execution.backend == Backend::reference),
-            inputs,
-            kind <= Kind::features
-                ? habitat::family_revisions(columns) + habitat::prepare_revisions(config.method)
-                : (kind == Kind::som ? habitat::map_revisions(config.method, columns.size()) : "")};
 }
 
 Listener Run::listener(const Case* subject, Job* job) {

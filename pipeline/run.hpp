@@ -8,6 +8,8 @@
 
 namespace chasm::pipeline {
 
+Provenance provenance_of(Kind kind, const Config& config, const std::string& inputs);
+
 /// What the stages of one run share.
 class Run {
 public:
@@ -32,7 +34,9 @@ public:
         return stage_name(stage) +
                (folder == config.output ? "" : " " + folder.filename().string());
     }
-    Provenance provenance(Kind kind, const std::string& inputs) const;
+    Provenance provenance(Kind kind, const std::string& inputs) const {
+        return provenance_of(kind, config, inputs);
+    }
 
     /// For the warnings of a case, or with null for those of the study.
     Listener listener(const Case* subject, Job* job = nullptr);

@@ -27,7 +27,7 @@ add_executable(chasm-tests
   verify/verify_test.cpp
   windowing/levels_test.cpp
   main.cpp)
-target_link_libraries(chasm-tests PRIVATE chasm_backend_tests chasm::pipeline)
+target_link_libraries(chasm-tests PRIVATE chasm_backend_tests chasm::pipeline chasm::codecs)
 
 # As one file each, so each source has a namespace of its own.
 set_target_properties(chasm_backend_tests chasm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -95,7 +95,8 @@ void find_all_defects(const Arguments& arguments) {
     if (arguments.text("--method") == "direct") {
         overrides.insert(overrides.begin(), {"backend", "reference"});
     }
-    const pipeline::Machine machine = machine_for(tool_config(overrides, {}, "defects"));
+    const pipeline::Machine machine =
+        machine_for(pipeline::tool_config(overrides, {}, "in chasm defects"));
     const Execution& execution = machine.execution;
     if (arguments.has("--method") &&
         (arguments.text("--method") == "direct") != (execution.backend == Backend::reference)) {

@@ -2,12 +2,11 @@
 
 #include <cmath>
 
-#include "habitat/features.hpp"
 #include "io/atomic_file.hpp"
 #include "io/csv.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/study/case_images.hpp"
+#include "pipeline/study/region_features.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -31,59 +30,27 @@ std::vector<Aggregation> aggregations_for(const Arguments& arguments,
 
 class RegionTables {
 public:
-    explicit RegionTables(const Arguments& arguments) : arguments_(arguments) {
-        const std::vector<pipeline::Override> overrides = overrides_from(arguments);
-        // The config's distance would have to fit a window, which a region does not have.
-        std::vector<pipeline::Override> at_one = overrides;
-        at_one.emplace_back("haralick.distance", 1);
-        config_ = tool_config(
-            at_one,
-            {"preprocess", "haralick.dimensions", "haralick.distance", "haralick.plane",
-             "haralick.directions", "haralick.symmetric", "haralick.levels", "haralick.features"},
-            "glcm");
-        const pipeline::Json distance =
-            pipeline::resolve({{"output", "."}}, overrides)["haralick"]["distance"];
-        if (distance.size() > 1) {
-            throw UsageError(R"(chasm glcm takes one "haralick.distance"; run it for each)");
-        }
-        distance_ = distance.front();
-        aggregations_ = aggregations_for(
-            arguments, pipeline::with_overrides(pipeline::Json::object(), overrides));
-        for (const habitat::Column& column : habitat::columns_of(config_.method)) {
-            wanted_.push_back(haralick::find_feature(column.facts().name).value());
-            if (static_cast<int>(wanted_.back()) >= haralick::feature_count) {
-                throw UsageError(fmt::format(
-                    R"({} exists only as a map; remove it from "haralick.features")", column.name));
-            }
-        }
-        machine_ = machine_for(config_);
-    }
+    explicit RegionTables(const Arguments& arguments)
+        : arguments_(arguments),
+          region_(overrides_from(arguments), "in chasm glcm"),
+          aggregations_(aggregations_for(
+              arguments,
+              pipeline::with_overrides(pipeline::Json::object(), overrides_from(arguments)))),
+          machine_(machine_for(region_.config())) {}
 
     void add(const pipeline::Case& subject, const std::string& first_cell) {
         pipeline::Listener listener(
             [](const std::string& text) { pipeline::say("warning: " + text); });
         const habitat::Context context = machine_.context(listener);
-        habitat::PreparedCase prepared =
-            prepare_case(load_case(config_, subject, context), config_, context);
-        const haralick::LevelImage levels = level_channel(prepared, 0, config_.method, {}, context);
-        haralick::RegionSettings settings =
-            config_.method.channels.front().texture.region_on(prepared.grid);
-        settings.distance = distance_;
+        region_.open(load_case(region_.config(), subject, context), context);
         for (const Aggregation aggregation : aggregations_) {
-            pipeline::check_interrupt();
-            const auto values =
-                haralick::region_features(levels, settings, aggregation, context.execution,
-                                          {context.least_room() / 2, context.progress("features")});
-            for (const haralick::Feature feature : wanted_) {
-                const double value = values.at(static_cast<int>(feature));
+            for (const auto& [name, value] : region_.values(aggregation, context)) {
                 features += fmt::format("{}{},{},{}\n", first_cell, pipeline::name_of(aggregation),
-                                        feature_name(feature),
-                                        std::isnan(value) ? "" : fmt::format("{}", value));
+                                        name, std::isnan(value) ? "" : fmt::format("{}", value));
             }
         }
         if (arguments_.has("--matrix")) {
-            for (const auto [i, j, count] : haralick::region_matrix(
-                     levels, settings, aggregations_.back(), context.execution)) {
+            for (const auto [i, j, count] : region_.matrix(aggregations_.back(), context)) {
                 matrix += fmt::format("{}{},{},{}\n", first_cell, i, j, count);
             }
         }
@@ -94,11 +61,9 @@ public:
 
 private:
     const Arguments& arguments_;
-    pipeline::Config config_;
+    pipeline::RegionFeatures region_;
     std::vector<Aggregation> aggregations_;
-    std::vector<haralick::Feature> wanted_;
     pipeline::Machine machine_;
-    int distance_;
 };
 
 void print_region_features(const Arguments& arguments) {

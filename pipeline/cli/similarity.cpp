@@ -33,7 +33,7 @@ Volume<float> shifted_values(const Volume<double>& image, const Arguments& argum
 
 void write_similarity(const Arguments& arguments) {
     const pipeline::Machine machine =
-        machine_for(tool_config(overrides_from(arguments), {}, "similarity"));
+        machine_for(pipeline::tool_config(overrides_from(arguments), {}, "in chasm similarity"));
     const std::filesystem::path output = arguments.text("--output");
     const std::filesystem::path stem =
         output.extension() == ".gz" ? output.stem().stem() : output.stem();

@@ -9,6 +9,7 @@
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/results/table_cells.hpp"
+#include "pipeline/study/apply.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -109,7 +110,10 @@ std::vector<Option> study_options() {
                {"--image", "FILE", "One image or DICOM folder to analyze without a config"}} +
            case_options() +
            std::vector<Option>{
-               {"--output", "DIR", "The folder for results"}, recipe_option(), set_option()};
+               {"--output", "DIR", "The folder for results"},
+               {"--relative-to", "DIR", "Where the config's paths start, in place of its folder"},
+               recipe_option(),
+               set_option()};
 }
 
 std::vector<Option> request_options(const std::vector<std::string>& stages) {
@@ -157,6 +161,9 @@ Config config_from(const Arguments& arguments) {
         if (!arguments.has("--image")) {
             throw UsageError("name a config, or give --image and --output; see --help");
         }
+        if (arguments.has("--relative-to")) {
+            throw UsageError("--relative-to has no effect without a config; remove it");
+        }
         return read({{"cases", Json::array({case_from(arguments.text("--image"), arguments)})}},
                     {});
     }
@@ -177,7 +184,10 @@ Config config_from(const Arguments& arguments) {
     }
     const std::filesystem::path file = arguments.text("CONFIG");
     const Json given = read_config_file(file);
-    return in_context(file.string(), [&] { return read(given, file.parent_path()); });
+    const std::filesystem::path folder = arguments.has("--relative-to")
+                                             ? path_from({}, arguments.text("--relative-to"))
+                                             : file.parent_path();
+    return in_context(file.string(), [&] { return read(given, folder); });
 }
 
 void run_as_asked(const Arguments& arguments) {

@@ -6,19 +6,6 @@
 
 namespace chasm::cli {
 
-pipeline::Config tool_config(std::vector<pipeline::Override> overrides,
-                             std::vector<std::string> allowed, const std::string& command) {
-    allowed.insert(allowed.end(), {"backend", "threads", "device"});
-    pipeline::require_only(overrides, allowed, "in chasm " + command);
-    // The tools have no window, but a config needs one that holds its steps.
-    overrides.insert(overrides.begin(),
-                     {"haralick", {{"window", windowing::max_window_3d}, {"features", "ibsi"}}});
-    pipeline::Config config =
-        pipeline::settings_from(pipeline::resolve({{"output", "."}}, overrides), {});
-    pipeline::require_one_device(config);
-    return config;
-}
-
 pipeline::Machine machine_for(const pipeline::Config& config) {
     return pipeline::choose_machine(config.backend, config.threads, config.devices.front(), {});
 }

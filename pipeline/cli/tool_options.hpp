@@ -8,10 +8,6 @@
 
 namespace chasm::cli {
 
-/// The config of --set, which may choose the back end and the keys in `allowed`.
-pipeline::Config tool_config(std::vector<pipeline::Override> overrides,
-                             std::vector<std::string> allowed, const std::string& command);
-
 pipeline::Machine machine_for(const pipeline::Config& config);
 
 /// Says the reader's warnings.

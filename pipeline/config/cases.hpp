@@ -31,6 +31,8 @@ struct Case {
     std::vector<io::Label> labels = {};
     /// A cell for each of the cohort's further columns.
     std::vector<std::string> carried = {};
+    /// A label image made elsewhere. Without a mask, its labels are the region.
+    std::filesystem::path habitats = {};
 };
 
 struct Cohort {

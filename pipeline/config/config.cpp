@@ -193,18 +193,37 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
     return config;
 }
 
-Config study_config(const Json& given, const std::vector<Override>& overrides,
-                    const std::filesystem::path& folder) {
-    Json resolved = resolve(given, overrides);
-    Cohort cohort = read_cases(resolved["cases"], folder);
+Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder) {
     std::vector<std::string> channels;
     std::ranges::transform(cohort.cases.front().images, std::back_inserter(channels),
                            &Source::channel);
     Config config = settings_from(std::move(resolved), folder, channels);
     config.cohort = std::move(cohort);
+    return config;
+}
+
+Config study_config(const Json& given, const std::vector<Override>& overrides,
+                    const std::filesystem::path& folder) {
+    Json resolved = resolve(given, overrides);
+    Cohort cohort = read_cases(resolved["cases"], folder);
+    Config config = config_for(std::move(resolved), std::move(cohort), folder);
     Json own = with_overrides(given, overrides);
     config.chose_features = own.contains("recipe") || names_features(own) ||
                             std::ranges::any_of(own["channels"], names_features);
+    return config;
+}
+
+Config tool_config(std::vector<Override> overrides, std::vector<std::string> allowed,
+                   const std::string& where) {
+    allowed.insert(allowed.end(), {"backend", "threads", "device"});
+    require_only(overrides, allowed, where);
+    // A config needs a window that holds its steps.
+    Json given{{"output", "."}, {"haralick", {{"window", windowing::max_window_3d}}}};
+    if (!with_overrides(Json::object(), overrides).contains("features")) {
+        given["haralick"]["features"] = "ibsi";
+    }
+    Config config = settings_from(resolve(given, overrides), {});
+    require_one_device(config);
     return config;
 }
 

@@ -48,10 +48,18 @@ struct Config {
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels = {""});
 
+/// With those cases, and their channels.
+Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder);
+
 /// A study's config. Throws UsageError for anything wrong with it but single cases, whose problems
 /// stay in the cohort.
 Config study_config(const Json& given, const std::vector<Override>& overrides,
                     const std::filesystem::path& folder);
+
+/// For work on one image without windows. The overrides may choose the back end and the keys in
+/// `allowed`; any other "has no effect `where`".
+Config tool_config(std::vector<Override> overrides, std::vector<std::string> allowed,
+                   const std::string& where);
 
 /// From the settings that a model records, and `others` for keys that it does not.
 Config recorded_config(Json recorded, const Json& others = {{"output", "."}},

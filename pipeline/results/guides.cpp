@@ -91,6 +91,28 @@ std::string figure_cell(const Json& holder, const Json::json_pointer& place) {
                : ",";
 }
 
+Json index_rows(const std::vector<clustering::CountEvidence>& evidence) {
+    Json rows = Json::array();
+    for (const auto& [count, units, indices] : evidence) {
+        rows.push_back({indices.separation, indices.silhouette, indices.calinski_harabasz,
+                        indices.davies_bouldin});
+    }
+    return rows;
+}
+
+std::string counts_text(const Json& means, const Json& stability) {
+    std::string text(counts_header);
+    for (std::size_t row = 0;
+         row + clustering::least_automatic_count <= clustering::most_automatic_count; ++row) {
+        text += fmt::format("\n{}", row + clustering::least_automatic_count);
+        for (std::size_t index = 0; index < 5; ++index) {
+            text += figure_cell(means, Json::json_pointer() / row / index);
+        }
+        text += figure_cell(stability, "/split/counts"_json_pointer / row);
+    }
+    return text;
+}
+
 void write_guide(const std::filesystem::path& path, const std::string& text) {
     if (std::filesystem::exists(path) && !is_own_guide(path)) {
         say(fmt::format("warning: {} exists, and chasm did not write it; move it to get chasm's",
@@ -133,11 +155,18 @@ void write_column_guide(const Record& record, const std::filesystem::path& outpu
 }
 
 std::vector<clustering::CountEvidence> count_evidence(const std::filesystem::path& model) {
-    const StoredModel stored = read_model(model);
+    return count_evidence(read_model(model), [](double /*share*/) { check_interrupt(); });
+}
+
+std::vector<clustering::CountEvidence> count_evidence(const StoredModel& stored,
+                                                      const Progress& progress) {
     return clustering::evidence_for_counts(stored.map.trained.weights, stored.map.trained.hits,
                                            recorded_config(stored.settings).method.clustering,
-                                           stored.habitats.merges,
-                                           [](double /*share*/) { check_interrupt(); });
+                                           stored.habitats.merges, progress);
+}
+
+std::string count_guide(const StoredModel& model, const Progress& progress) {
+    return counts_text(index_rows(count_evidence(model, progress)), {});
 }
 
 void write_count_guide(const Record& record, const std::filesystem::path& output,
@@ -152,24 +181,10 @@ void write_count_guide(const Record& record, const std::filesystem::path& output
     std::vector<Json> models;
     for (const std::string& id :
          record.per_case() ? record.labelled_ids() : std::vector<std::string>{""}) {
-        Json& rows = models.emplace_back(Json::array());
-        for (const auto& [count, units, indices] :
-             count_evidence((id.empty() ? output : output / "cases" / id) / "model.h5")) {
-            rows.push_back({indices.separation, indices.silhouette, indices.calinski_harabasz,
-                            indices.davies_bouldin});
-        }
+        models.push_back(
+            index_rows(count_evidence((id.empty() ? output : output / "cases" / id) / "model.h5")));
     }
-    const Json means = mean_of(models);
-    std::string text(counts_header);
-    for (std::size_t row = 0;
-         row + clustering::least_automatic_count <= clustering::most_automatic_count; ++row) {
-        text += fmt::format("\n{}", row + clustering::least_automatic_count);
-        for (std::size_t index = 0; index < 5; ++index) {
-            text += figure_cell(means, Json::json_pointer() / row / index);
-        }
-        text += figure_cell(stability, "/split/counts"_json_pointer / row);
-    }
-    write_guide(path, text);
+    write_guide(path, counts_text(mean_of(models), stability));
 }
 
 }  // namespace chasm::pipeline

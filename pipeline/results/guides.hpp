@@ -23,5 +23,10 @@ void write_count_guide(const Record& record, const std::filesystem::path& output
 
 /// What each count of habitats would make of a model.h5's map.
 std::vector<clustering::CountEvidence> count_evidence(const std::filesystem::path& model);
+std::vector<clustering::CountEvidence> count_evidence(const StoredModel& stored,
+                                                      const Progress& progress);
+
+/// The text of one model's habitat_counts.csv.
+std::string count_guide(const StoredModel& model, const Progress& progress);
 
 }  // namespace chasm::pipeline

@@ -11,6 +11,14 @@
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
+namespace {
+
+Error damaged_record(const std::filesystem::path& output) {
+    return Error(fmt::format("{} is damaged; write it again with chasm run",
+                             (output / "run.json").string()));
+}
+
+}  // namespace
 
 std::string labels_digest(const Record& record, const std::filesystem::path& output) {
     std::vector<std::string> fingerprints;
@@ -58,13 +66,16 @@ std::vector<std::filesystem::path> files_behind_labels(const Record& record,
     return files;
 }
 
-void rewrite_results(const std::filesystem::path& output) try {
+void require_study(const std::filesystem::path& output) {
     if (!read_record_head(output / "run.json").contains("chasm_version")) {
         throw Error(fmt::format("{} has no readable run.json; name the output folder of chasm run",
                                 output.string()));
     }
-    const io::FolderLock lock = lock_folder(output, io::Access::exclusive);
-    std::optional<Record> record = record_from(read_record(output / "run.json"));
+}
+
+Record finished_record(const std::filesystem::path& output,
+                       const std::function<void(const std::filesystem::path&)>& verify) try {
+    const std::optional<Record> record = record_from(read_record(output / "run.json"));
     const std::string command = record->model.empty() ? "chasm run" : "chasm apply";
     const std::vector<std::filesystem::path> files = files_behind_labels(*record, output);
     const auto missing = std::ranges::find_if(
@@ -76,7 +87,7 @@ void rewrite_results(const std::filesystem::path& output) try {
                           : missing->string() + " does not exist",
             command));
     }
-    std::ranges::for_each(files, require_intact);
+    std::ranges::for_each(files, verify);
     const StaleFiles stale = stale_artifacts(output, record, {files.begin(), files.end()});
     for (const std::filesystem::path& file : files | std::views::reverse) {
         if (stale.contains(file)) {
@@ -84,11 +95,19 @@ void rewrite_results(const std::filesystem::path& output) try {
                                     stale.at(file), command));
         }
     }
-    judge_stored_labels(*record, output);
-    write_results(*record, output);
+    return *record;
 } catch (const Json::exception&) {
-    throw Error(fmt::format("{} is damaged; write it again with chasm run",
-                            (output / "run.json").string()));
+    throw damaged_record(output);
+}
+
+void rewrite_results(const std::filesystem::path& output) try {
+    require_study(output);
+    const io::FolderLock lock = lock_folder(output, io::Access::exclusive);
+    Record record = finished_record(output, require_intact);
+    judge_stored_labels(record, output);
+    write_results(record, output);
+} catch (const Json::exception&) {
+    throw damaged_record(output);
 }
 
 }  // namespace chasm::pipeline

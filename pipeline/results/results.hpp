@@ -42,6 +42,14 @@ std::vector<std::filesystem::path> files_behind_labels(const Record& record,
 /// current.
 void judge_stored_labels(Record& record, const std::filesystem::path& output);
 
+/// Throws Error unless the folder has a run.json.
+void require_study(const std::filesystem::path& output);
+
+/// Its record. Throws Error unless the files behind its labels exist, pass `verify` and are
+/// current.
+Record finished_record(const std::filesystem::path& output,
+                       const std::function<void(const std::filesystem::path&)>& verify);
+
 /// Checks the artifacts of an earlier run, and writes its tables and report again.
 void rewrite_results(const std::filesystem::path& output);
 

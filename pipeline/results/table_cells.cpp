@@ -4,51 +4,12 @@
 
 #include <set>
 
-#include "habitat/channel_values.hpp"
 #include "haralick/features.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-using ChannelValues = std::vector<std::vector<habitat::ValueSummary>>;
-
-Cells descriptor_cells(const habitat::RegionSummary& part, double voxel_mm3, std::size_t habitats) {
-    const auto all = static_cast<double>(part.voxels);
-    Cells cells{{"habitats", part.habitats.size()},
-                {"voxels", part.voxels},
-                {"volume_mm3", all * voxel_mm3},
-                {"share_entropy", part.share_entropy},
-                {"ith_score", part.ith_score}};
-    // With a model for each case, another case may have more habitats.
-    const auto add = [&](std::size_t number, const std::string& name, const Json& value) {
-        cells.emplace_back(name, number <= part.habitats.size() ? value : Json());
-    };
-    for (std::size_t number = 1; number <= habitats; ++number) {
-        const habitat::HabitatSummary own =
-            number <= part.habitats.size() ? part.habitats[number - 1] : habitat::HabitatSummary{};
-        const auto voxels = static_cast<double>(own.voxels);
-        for (const auto& [name, value] : Cells{{"voxels", own.voxels},
-                                               {"volume_mm3", voxels * voxel_mm3},
-                                               {"share", voxels / all},
-                                               {"pieces", own.pieces},
-                                               {"mean", own.mean},
-                                               {"sd", own.deviation}}) {
-            add(number, fmt::format("h{}_{}", number, name), value);
-        }
-    }
-    for (std::size_t lower = 0; lower < habitats; ++lower) {
-        for (std::size_t higher = lower + 1; higher <= habitats; ++higher) {
-            const auto faces = part.faces.find({lower, higher});
-            add(higher, fmt::format("faces_{}_{}", lower, higher),
-                faces == part.faces.end() ? 0 : faces->second);
-        }
-    }
-    cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
-                               {"voxels_in_small_pieces", part.in_small_pieces}});
-    return cells;
-}
 
 void add_region_cells(const habitat::RegionSummary& whole, const TableShape& shape, Cells& cells) {
     for (std::size_t number = 0; number <= shape.habitats; ++number) {
@@ -108,39 +69,94 @@ std::vector<T> renumbered(std::vector<T> habitats, std::span<const std::uint8_t>
     return result;
 }
 
-}  // namespace
-
-TableShape::TableShape(const Record& record)
-    : channels(record.config.value("channel_order", std::vector<std::string>{""})) {
-    std::vector<std::set<std::string>> found(channels.size());
+TableShape shape_of(const Record& record) {
+    std::size_t habitats = 0;
+    std::vector<std::vector<std::string>> units;
     for (const std::string& id : record.labelled_ids()) {
         const CaseStatus& status = record.cases.at(id);
         habitats = std::max(habitats, status.tally.value().habitat_voxels.size());
-        for (std::size_t channel = 0;
-             channel < std::min(found.size(), status.remembered.units.size()); ++channel) {
-            found[channel].insert(status.remembered.units[channel]);
+        units.push_back(status.remembered.units);
+    }
+    return {record.config, habitats, units};
+}
+
+}  // namespace
+
+TableShape::TableShape(const Record& record) : TableShape(shape_of(record)) {}
+
+TableShape::TableShape(const Json& config, std::size_t most_habitats,
+                       const std::vector<std::vector<std::string>>& units_of_cases)
+    : habitats(most_habitats),
+      channels(config.value("channel_order", std::vector<std::string>{""})) {
+    std::vector<std::set<std::string>> found(channels.size());
+    for (const std::vector<std::string>& own : units_of_cases) {
+        for (std::size_t channel = 0; channel < std::min(found.size(), own.size()); ++channel) {
+            found[channel].insert(own[channel]);
         }
     }
     for (const std::string& name : channels) {
-        const Json given = (name.empty() ? record.config : record.config.at("channels").at(name))
-                               .value("unit", Json());
+        const Json given =
+            (name.empty() ? config : config.at("channels").at(name)).value("unit", Json());
         const std::set<std::string>& own = found[units.size()];
         units.push_back(given.is_string() ? given.get<std::string>()
                                           : (own.size() == 1 ? *own.begin() : ""));
     }
 }
 
+Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid, std::size_t habitats) {
+    const double voxel_mm3 = grid.spacing[0] * grid.spacing[1] * grid.spacing[2];
+    const auto all = static_cast<double>(part.voxels);
+    Cells cells{{"habitats", part.habitats.size()},
+                {"voxels", part.voxels},
+                {"volume_mm3", all * voxel_mm3},
+                {"share_entropy", part.share_entropy},
+                {"ith_score", part.ith_score}};
+    // With a model for each case, another case may have more habitats.
+    const auto add = [&](std::size_t number, const std::string& name, const Json& value) {
+        cells.emplace_back(name, number <= part.habitats.size() ? value : Json());
+    };
+    for (std::size_t number = 1; number <= habitats; ++number) {
+        const habitat::HabitatSummary own =
+            number <= part.habitats.size() ? part.habitats[number - 1] : habitat::HabitatSummary{};
+        const auto voxels = static_cast<double>(own.voxels);
+        for (const auto& [name, value] : Cells{{"voxels", own.voxels},
+                                               {"volume_mm3", voxels * voxel_mm3},
+                                               {"share", voxels / all},
+                                               {"pieces", own.pieces},
+                                               {"mean", own.mean},
+                                               {"sd", own.deviation}}) {
+            add(number, fmt::format("h{}_{}", number, name), value);
+        }
+    }
+    for (std::size_t lower = 0; lower < habitats; ++lower) {
+        for (std::size_t higher = lower + 1; higher <= habitats; ++higher) {
+            const auto faces = part.faces.find({lower, higher});
+            add(higher, fmt::format("faces_{}_{}", lower, higher),
+                faces == part.faces.end() ? 0 : faces->second);
+        }
+    }
+    cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
+                               {"voxels_in_small_pieces", part.in_small_pieces}});
+    return cells;
+}
+
+Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
+                 const TableShape& shape) {
+    Cells cells = descriptor_cells(whole, grid, shape.habitats);
+    add_region_cells(whole, shape, cells);
+    add_value_cells(std::move(values), shape, cells);
+    return cells;
+}
+
 Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
                  const std::function<void(const Cells&)>& take_lesion,
                  std::span<const std::uint8_t> matching) {
     const HabitatReader reader(folder / "habitats.h5");
-    const std::array<double, 3>& spacing = reader.grid().spacing;
-    const double voxel_mm3 = spacing[0] * spacing[1] * spacing[2];
     habitat::RegionSummary whole =
         reader
             .description([&](const habitat::RegionSummary& lesion) {
                 if (take_lesion) {
-                    take_lesion(descriptor_cells(lesion, voxel_mm3, shape.habitats));
+                    take_lesion(descriptor_cells(lesion, reader.grid(), shape.habitats));
                 }
             })
             .whole;
@@ -158,10 +174,7 @@ Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
                 {int{matching[between.first]}, int{matching[between.second]}})] += faces;
         }
     }
-    Cells cells = descriptor_cells(whole, voxel_mm3, shape.habitats);
-    add_region_cells(whole, shape, cells);
-    add_value_cells(std::move(values), shape, cells);
-    return cells;
+    return case_cells(whole, reader.grid(), std::move(values), shape);
 }
 
 std::string habitat_name(const Json& config, std::size_t habitat) {

@@ -2,6 +2,7 @@
 
 // The rows of habitats.csv and lesions.csv.
 
+#include "habitat/channel_values.hpp"
 #include "habitat/describe.hpp"
 #include "pipeline/record.hpp"
 
@@ -13,6 +14,9 @@ using Cells = std::vector<std::pair<std::string, Json>>;
 /// What decides a study's columns.
 struct TableShape {
     explicit TableShape(const Record& record);
+    /// `units_of_cases` is what each case's images say.
+    TableShape(const Json& config, std::size_t most_habitats,
+               const std::vector<std::vector<std::string>>& units_of_cases);
 
     /// The most that a case has.
     std::size_t habitats = 0;
@@ -21,6 +25,13 @@ struct TableShape {
     /// For each channel; empty if unknown.
     std::vector<std::string> units;
 };
+
+using ChannelValues = std::vector<std::vector<habitat::ValueSummary>>;
+
+/// A row of habitats.csv, and one of lesions.csv, without the id and the carried cells.
+Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
+                 const TableShape& shape);
+Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid, std::size_t habitats);
 
 /// The row in habitats.csv of the case in `folder`, without its id and carried cells. `take_lesion`
 /// gets those of lesions.csv. With a `matching`, habitat h counts as `matching[h]`.

@@ -1,16 +1,41 @@
+#include "pipeline/study/apply.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/config/recipes.hpp"
-#include "pipeline/study/study.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// Throws UsageError for a key that the user set to something else than the model has. A model may
-/// have been trained with changes to its recipe, so of a recipe only the scaling must agree.
+/// Units and names are in no artifact, so that changing them redoes nothing. Unless the user gives
+/// them, they come from the record of the study that the model lies in.
+void take_captions(const Json& wished, const Json& record, const Json& stored, Json& others) {
+    const auto take = [&](const Json::json_pointer& place, const Json::json_pointer& wish,
+                          bool inherits) {
+        if (wished.contains(wish) && !wished[wish].is_null()) {
+            others[place] = wished[wish];
+        } else if (const auto earlier = "/config"_json_pointer / place;
+                   inherits && record.contains(earlier) && !record[earlier].is_null()) {
+            others[place] = record[earlier];
+        }
+    };
+    const auto count = "/clustering/habitats"_json_pointer;
+    take("/clustering/names"_json_pointer, "/clustering/names"_json_pointer,
+         record.contains("/config"_json_pointer / count) &&
+             record["config"][count] == stored.value(count, Json()));
+    take("/unit"_json_pointer, "/unit"_json_pointer, true);
+    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
+        others["channels"][name] = Json::object();
+        take("/channels"_json_pointer / name / "unit",
+             "/channels"_json_pointer / io::lower_case(name) / "unit", wished["unit"].is_null());
+    }
+}
+
+}  // namespace
+
 void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored) {
     for (const Key& key : config_keys()) {
         const Json::json_pointer pointer = pointer_to(key.path);
@@ -39,30 +64,6 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
     }
 }
 
-/// Units and names are in no artifact, so that changing them redoes nothing. Unless the user gives
-/// them, they come from the record of the study that the model lies in.
-void take_captions(const Json& wished, const Json& record, const Json& stored, Json& others) {
-    const auto take = [&](const Json::json_pointer& place, const Json::json_pointer& wish,
-                          bool inherits) {
-        if (wished.contains(wish) && !wished[wish].is_null()) {
-            others[place] = wished[wish];
-        } else if (const auto earlier = "/config"_json_pointer / place;
-                   inherits && record.contains(earlier) && !record[earlier].is_null()) {
-            others[place] = record[earlier];
-        }
-    };
-    const auto count = "/clustering/habitats"_json_pointer;
-    take("/clustering/names"_json_pointer, "/clustering/names"_json_pointer,
-         record.contains("/config"_json_pointer / count) &&
-             record["config"][count] == stored.value(count, Json()));
-    take("/unit"_json_pointer, "/unit"_json_pointer, true);
-    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
-        others["channels"][name] = Json::object();
-        take("/channels"_json_pointer / name / "unit",
-             "/channels"_json_pointer / io::lower_case(name) / "unit", wished["unit"].is_null());
-    }
-}
-
 void order_channels(Cohort& cohort, const std::vector<std::string>& names) {
     for (Case& subject : cohort.cases) {
         std::vector<Source> ordered;
@@ -84,12 +85,7 @@ void order_channels(Cohort& cohort, const std::vector<std::string>& names) {
     }
 }
 
-}  // namespace
-
-Config applying_config(const std::filesystem::path& model, const Json& given,
-                       const std::vector<Override>& overrides,
-                       const std::filesystem::path& folder) {
-    const Json wished = resolve(given, overrides);
+Json model_settings(const std::filesystem::path& model) {
     if (const Kind kind = require_intact(model); kind != Kind::model) {
         throw Error(
             fmt::format("{} is a {}.h5; name a study's model.h5", model.string(), kind_name(kind)));
@@ -100,20 +96,32 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
             fmt::format("{} was trained on a table, not on images; name the model.h5 of chasm run",
                         model.string()));
     }
-    stored = with_unrecorded_defaults(std::move(stored), Stage::cluster);
-    require_no_other_wishes(with_overrides(given, overrides), wished, stored);
-    const auto channels = stored.value("channel_order", std::vector<std::string>{""});
+    return stored;
+}
+
+Config config_of_model(const Json& stored, const Json& wished, const Json& record,
+                       const std::filesystem::path& folder) {
     Json others;
     for (const char* key : {"output", "backend", "threads", "device", "memory_mb",
                             "region_features", "stability", "haralick.keep_directions"}) {
         others[pointer_to(key)] = wished[pointer_to(key)];
     }
     others["stability"].erase("resample_cases");
-    take_captions(wished, read_record(model.parent_path() / "run.json"), stored, others);
-    Config config = recorded_config(stored, others, folder);
+    take_captions(wished, record, stored, others);
+    return recorded_config(stored, others, folder);
+}
+
+Config applying_config(const std::filesystem::path& model, const Json& given,
+                       const std::vector<Override>& overrides,
+                       const std::filesystem::path& folder) {
+    const Json wished = resolve(given, overrides);
+    const Json stored = with_unrecorded_defaults(model_settings(model), Stage::cluster);
+    require_no_other_wishes(with_overrides(given, overrides), wished, stored);
+    Config config =
+        config_of_model(stored, wished, read_record(model.parent_path() / "run.json"), folder);
     config.resolved["cases"] = wished.value("cases", Json());
     config.cohort = read_cases(config.resolved["cases"], folder);
-    order_channels(config.cohort, channels);
+    order_channels(config.cohort, stored.value("channel_order", std::vector<std::string>{""}));
     return config;
 }
 

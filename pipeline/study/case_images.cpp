@@ -82,41 +82,137 @@ void warn_about_padding(const habitat::PlacedCase& subject, const habitat::Image
     }
 }
 
+/// Whether it has one label on enough voxels, so that it is its own region.
+bool is_plain_mask(const ImageView& mask) {
+    double label = 0;
+    std::int64_t voxels = 0;
+    for (const Box& chunk : raster_chunks(mask.region_box(), 1 << 13)) {
+        for (const Volume<double> part = mask.cropped(chunk); const double value : part.values()) {
+            if (value != 0 && voxels++ > 0 && value != label) {
+                return false;
+            }
+            label = value != 0 ? value : label;
+        }
+    }
+    return voxels > 1 && std::isfinite(label);
+}
+
+/// Gives a view of each of a case's images, from its file or from the caller's memory.
+class CaseReader {
+public:
+    CaseReader(const io::Image& first, HeldImages* held, const habitat::Context& context)
+        : first_(first), held_(held), context_(context) {}
+
+    habitat::Image image(const Source& source, const std::string& role, io::Image& file) const {
+        std::optional<habitat::Image> view = find(source.path, role);
+        if (view && (source.choice.volume || !source.choice.series.empty())) {
+            throw UsageError(
+                role +
+                R"(: "series" and "volume" choose from files; for an image in memory, remove them)");
+        }
+        file = view ? io::Image{view->grid, {}, view->has_geometry}
+                    : io::read_image(source.path, source.choice);
+        return compared(file, view ? *view : view_of(file, source.path, context_));
+    }
+
+    habitat::Image mask(const Case& subject, io::MaskImage& file) const {
+        std::optional<habitat::Image> view = find(subject.mask, "the mask");
+        if (!view) {
+            file = io::read_mask(subject.mask, subject.labels, first_.grid,
+                                 subject.images.front().choice.volume);
+            return compared(file, view_of(file, subject.mask, context_));
+        }
+        if (subject.labels.empty() && is_plain_mask(view->values)) {
+            return compared(io::Image{view->grid, {}, view->has_geometry}, *view);
+        }
+        file = in_context(view->name, [&] {
+            return io::mask_from(
+                {view->grid, view->values.cropped(view->values.box()), view->has_geometry},
+                subject.labels);
+        });
+        return compared(file, view_of(file, view->name, context_));
+    }
+
+    /// Throws Error for a file that is missing.
+    void require(const std::filesystem::path& path) const {
+        if (!path.empty() && !find(path, "")) {
+            io::source_files(path);
+        }
+    }
+
+private:
+    std::optional<habitat::Image> find(const std::filesystem::path& path,
+                                       const std::string& role) const {
+        std::optional<habitat::Image> view =
+            held_ == nullptr ? std::nullopt : in_context(role, [&] { return held_->find(path); });
+        if (view) {
+            view->name = role;
+        }
+        return view;
+    }
+
+    template <class T>
+    habitat::Image compared(const io::Placed<T>& file, habitat::Image view) const {
+        compare_headers(first_, file, view, context_);
+        return view;
+    }
+
+    const io::Image& first_;
+    HeldImages* held_;
+    const habitat::Context& context_;
+};
+
+std::vector<habitat::Image*> images_of(habitat::Case& views,
+                                       std::optional<habitat::Image>& habitats) {
+    std::vector<habitat::Image*> all;
+    std::ranges::transform(views.channels, std::back_inserter(all),
+                           [](habitat::Image& view) { return &view; });
+    for (std::optional<habitat::Image>* view : {&views.mask, &habitats}) {
+        if (*view) {
+            all.push_back(&**view);
+        }
+    }
+    return all;
+}
+
 }  // namespace
 
-CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context) {
+CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
+                     HeldImages* held) {
     CaseImages images{std::vector<io::Image>(subject.images.size()), {}};
     const io::Image& first = images.channels.front();
+    const CaseReader reader(first, held, context);
     habitat::Case views{subject.id, {}};
     Problems problems;
     for (std::size_t channel = 0; channel < subject.images.size(); ++channel) {
         const Source& source = subject.images[channel];
         problems.attempt([&] {
-            const io::Image& image = images.channels[channel] =
-                io::read_image(source.path, source.choice);
-            compare_headers(first, image,
-                            views.channels.emplace_back(view_of(image, source.path, context)),
-                            context);
+            views.channels.push_back(
+                reader.image(source, source.channel.empty() ? "the image" : source.channel,
+                             images.channels[channel]));
         });
     }
     if (subject.mask.empty() && config.cohort.has_masks) {
         context.warn("it has no mask though other cases do, so its whole image is the region");
     }
     problems.attempt([&] {
-        if (first.values.values().empty()) {
+        if (voxel_count(first.grid.size) == 0) {
             // Contours cannot be filled without the image, but a missing mask is worth telling now.
-            if (!subject.mask.empty()) {
-                io::source_files(subject.mask);
-            }
+            reader.require(subject.mask);
             return;
         }
         io::MaskImage mask;
         if (!subject.mask.empty()) {
-            mask = io::read_mask(subject.mask, subject.labels, first.grid,
-                                 subject.images.front().choice.volume);
-            compare_headers(first, mask, views.mask.emplace(view_of(mask, subject.mask, context)),
-                            context);
+            views.mask = reader.mask(subject, mask);
         }
+        if (!subject.habitats.empty()) {
+            images.habitats =
+                reader.image({"", subject.habitats}, "the labels", images.habitats_file);
+        }
+        if (held != nullptr) {
+            held->arrange(images_of(views, images.habitats));
+        }
+        views.mask = views.mask ? views.mask : images.habitats;
         // The mask is checked even where a further channel cannot be read.
         views.channels.resize(subject.images.size(), views.channels.front());
         images.placed = habitat::place(views, config.method, context);
@@ -142,8 +238,11 @@ std::vector<std::string> units_of(const CaseImages& images, const Case& subject)
         const auto has = [&](const char* word) { return words.find(word) != std::string::npos; };
         // Activity in Bq/ml runs into the thousands, and a normalized CT stays near 1.
         const auto reaches = [&](double size) {
-            return std::ranges::any_of(image.values.values(),
-                                       [=](double value) { return std::abs(value) >= size; });
+            const ImageView& view = images.placed.channels.at(units.size()).values;
+            return std::ranges::any_of(raster_chunks(view.box(), 1 << 13), [&](const Box& chunk) {
+                return std::ranges::any_of(view.cropped(chunk).values(),
+                                           [=](double value) { return std::abs(value) >= size; });
+            });
         };
         if (!image.notes.unit.empty()) {
             units.push_back(image.notes.unit);

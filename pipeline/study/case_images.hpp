@@ -10,10 +10,25 @@ struct CaseImages {
     std::vector<io::Image> channels;
     /// Views the channels.
     habitat::PlacedCase placed;
+    /// Of Case::habitats, and a view of that.
+    io::Image habitats_file = {};
+    std::optional<habitat::Image> habitats = std::nullopt;
+};
+
+/// Images in the caller's memory, under names that a case has in place of paths.
+class HeldImages {
+public:
+    virtual ~HeldImages() = default;
+
+    /// Nothing for a file. The view is valid for as long as this lives.
+    virtual std::optional<habitat::Image> find(const std::filesystem::path& path) = 0;
+    /// Gets all of a case's images, the first channel first, to place those that have no geometry.
+    virtual void arrange(const std::vector<habitat::Image*>& images) = 0;
 };
 
 /// Throws one Error with the problems of all the case's files.
-CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context);
+CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
+                     HeldImages* held = nullptr);
 
 /// For each channel, what its header, its name or its file's says; empty if none does.
 std::vector<std::string> units_of(const CaseImages& images, const Case& subject);

@@ -33,9 +33,4 @@ void claim_output(const Config& config, const Request& request);
 /// work. The whole study also writes run.json, however it ends.
 Outcome run_study(const Config& config, const Request& request);
 
-/// The config of a study that applies a model: `given` and the overrides, with the model's
-/// settings. Throws UsageError where they ask for others.
-Config applying_config(const std::filesystem::path& model, const Json& given,
-                       const std::vector<Override>& overrides, const std::filesystem::path& folder);
-
 }  // namespace chasm::pipeline

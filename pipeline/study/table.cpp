@@ -15,21 +15,6 @@
 namespace chasm::pipeline {
 namespace {
 
-Config table_config(const TableRequest& request) {
-    require_only(
-        request.overrides,
-        {"version", "seed", "backend", "threads", "device", "memory_mb", "scaling.method", "som",
-         "clustering.habitats", "clustering.weights", "clustering.refine", "clustering.restarts"},
-        "on a table");
-    Config config =
-        settings_from(resolve({{"output", request.output.string()}}, request.overrides), {});
-    require_one_device(config);
-    for (const char* key : {"preprocess", "haralick", "extra_features"}) {
-        config.resolved.erase(key);
-    }
-    return config;
-}
-
 std::string table_digest(const io::NumericTable& table) {
     Sha256 hash;
     hash.add_text(pretty(table.feature_names));
@@ -55,8 +40,23 @@ std::string rows_csv(const io::NumericTable& table, const std::vector<std::int32
 
 }  // namespace
 
+Config table_config(const std::vector<Override>& overrides) {
+    require_only(
+        overrides,
+        {"version", "seed", "backend", "threads", "device", "memory_mb", "scaling.method", "som",
+         "clustering.habitats", "clustering.weights", "clustering.refine", "clustering.restarts"},
+        "on a table");
+    Config config = settings_from(resolve({{"output", "."}}, overrides), {});
+    require_one_device(config);
+    for (const char* key : {"preprocess", "haralick", "extra_features"}) {
+        config.resolved.erase(key);
+    }
+    return config;
+}
+
 std::vector<std::int64_t> cluster_table(const TableRequest& request) {
-    const Config config = table_config(request);
+    Config config = table_config(request.overrides);
+    config.output = request.output;
     Run run(config);
     const std::filesystem::path rows_path = config.output / "rows.csv";
     for (const char* name : {"rows.csv", "som.h5", "model.h5"}) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/config/resolve.hpp"
+#include "pipeline/config/config.hpp"
 
 #include <cstdint>
 #include <filesystem>
@@ -17,6 +17,9 @@ struct TableRequest {
     /// Replaces the results of a study.
     bool force = false;
 };
+
+/// Throws UsageError for a key that has no effect on a table.
+Config table_config(const std::vector<Override>& overrides);
 
 /// Runs the SOM and Ward on a table, and writes som.h5, model.h5 and rows.csv. Returns the number
 /// of rows in each cluster.

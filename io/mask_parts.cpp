@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "io/dicom/readers.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 
@@ -57,38 +56,6 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
     return found.front();
 }
 
-MaskImage read_raster(const std::filesystem::path& path, const std::vector<Label>& labels,
-                      std::optional<int> volume) {
-    const std::vector<Part> segments = slicer_segments(path);
-    const auto read_layer = [&](int layer) {
-        return decode_image(path, {"", segments.empty() ? volume : layer, segments.empty()});
-    };
-    Image image = read_layer(0);
-    // The labels of a colored palette are its indices.
-    if (!image.has_geometry && std::ranges::count(image.warnings, color_warning) > 0) {
-        image = decode_image(path, {"", volume, true}, Palette::indices);
-    }
-    const bool is_jpeg = !std::filesystem::is_directory(path) && opening_of(path, 2) == "\xff\xd8";
-    const std::vector<Part> parts =
-        segments.empty() ? labels_in_values(image, is_jpeg, !labels.empty()) : segments;
-    MaskImage mask{
-        {image.grid, Mask(image.grid.size), image.has_geometry, image.warnings, image.notes}};
-    std::map<int, std::set<double>> values_of_layer;
-    for (const Part& part : choose_parts(parts, labels, mask)) {
-        values_of_layer[part.layer].insert(part.number);
-    }
-    for (const auto& [layer, values] : values_of_layer) {
-        if (layer != 0) {
-            image = read_layer(layer);
-        }
-        auto inside = mask.values.values().begin();
-        for (const double value : image.values.values()) {
-            *inside++ |= value != 0 && std::isfinite(value) && values.contains(value) ? 1 : 0;
-        }
-    }
-    return mask;
-}
-
 }  // namespace
 
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
@@ -116,20 +83,41 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
     return labels.empty() ? parts : chosen;
 }
 
-MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
-                      const Grid& image, std::optional<int> volume) {
-    std::optional<MaskImage> mask = dicom::read_segmentation(path, labels, image);
-    if (!mask) {
-        mask = read_raster(path, labels, volume);
+MaskImage region_of_parts(Image image, const std::vector<Part>& parts,
+                          const std::vector<Label>& labels,
+                          const std::function<Image(int)>& read_layer) {
+    MaskImage mask{
+        {image.grid, Mask(image.grid.size), image.has_geometry, image.warnings, image.notes}};
+    std::map<int, std::set<double>> values_of_layer;
+    for (const Part& part : choose_parts(parts, labels, mask)) {
+        values_of_layer[part.layer].insert(part.number);
     }
-    if (const std::int64_t voxels = count_region(mask->values, mask->values.box()); voxels < 2) {
-        std::vector<std::string> names(mask->labels.size());
-        std::ranges::transform(mask->labels, names.begin(), &Label::text);
+    for (const auto& [layer, values] : values_of_layer) {
+        if (layer != 0) {
+            image = read_layer(layer);
+        }
+        auto inside = mask.values.values().begin();
+        for (const double value : image.values.values()) {
+            *inside++ |= value != 0 && std::isfinite(value) && values.contains(value) ? 1 : 0;
+        }
+    }
+    return mask;
+}
+
+MaskImage with_enough_voxels(MaskImage mask) {
+    if (const std::int64_t voxels = count_region(mask.values, mask.values.box()); voxels < 2) {
+        std::vector<std::string> names(mask.labels.size());
+        std::ranges::transform(mask.labels, names.begin(), &Label::text);
         throw Error(fmt::format(
             R"(its region {}, which has no texture (its labels are {:.400}); draw a larger region, or choose another "label")",
             voxels == 0 ? "is empty" : "is one voxel", fmt::format("{}", fmt::join(names, ", "))));
     }
-    return std::move(*mask);
+    return mask;
+}
+
+MaskImage mask_from(Image image, const std::vector<Label>& labels) {
+    const std::vector<Part> parts = labels_in_values(image, false, !labels.empty());
+    return with_enough_voxels(region_of_parts(std::move(image), parts, labels));
 }
 
 }  // namespace chasm::io

@@ -1,0 +1,74 @@
+// What the reader process does: it chooses a file's decoder.
+
+#include <algorithm>
+
+#include "io/dicom/readers.hpp"
+#include "io/formats.hpp"
+#include "io/image_jobs.hpp"
+
+namespace chasm::io {
+namespace {
+
+MaskImage read_raster(const std::filesystem::path& path, const std::vector<Label>& labels,
+                      std::optional<int> volume) {
+    const std::vector<Part> segments = slicer_segments(path);
+    const auto read_layer = [&](int layer) {
+        return decode_image(path, {"", segments.empty() ? volume : layer, segments.empty()});
+    };
+    Image image = read_layer(0);
+    // The labels of a colored palette are its indices.
+    if (!image.has_geometry && std::ranges::count(image.warnings, color_warning) > 0) {
+        image = decode_image(path, {"", volume, true}, Palette::indices);
+    }
+    const bool is_jpeg = !std::filesystem::is_directory(path) && opening_of(path, 2) == "\xff\xd8";
+    const std::vector<Part> parts =
+        segments.empty() ? labels_in_values(image, is_jpeg, !labels.empty()) : segments;
+    return region_of_parts(std::move(image), parts, labels, read_layer);
+}
+
+template <class Job>
+void add_job(JobList& jobs, void (*decode)(Job&)) {
+    auto job = std::make_unique<Job>();
+    job->decode = decode;
+    jobs.push_back(std::move(job));
+}
+
+}  // namespace
+
+Image decode_image(const std::filesystem::path& path, const ImageChoice& choice, Palette palette) {
+    if (std::filesystem::is_directory(path) || dicom::is_dicom_file(path)) {
+        return dicom::read_series(path, choice);
+    }
+    if (!choice.series.empty()) {
+        throw Error(R"(it is not DICOM, so it has no series; remove "series")");
+    }
+    if (std::optional<Image> image = read_nifti(path, choice)) {
+        return std::move(*image);
+    }
+    if (std::optional<Image> image = read_netpbm(path)) {
+        chosen_volume(choice, 1);
+        return std::move(*image);
+    }
+    if (std::optional<Image> image = read_tiff(path, choice, palette)) {
+        return std::move(*image);
+    }
+    return read_with_itk(path, choice, palette);
+}
+
+MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
+                      const Grid& image, std::optional<int> volume) {
+    std::optional<MaskImage> mask = dicom::read_segmentation(path, labels, image);
+    return with_enough_voxels(mask ? std::move(*mask) : read_raster(path, labels, volume));
+}
+
+JobList image_jobs() {
+    JobList jobs;
+    add_job<ImageJob>(jobs, [](ImageJob& job) { job.image = decode_image(job.path, job.choice); });
+    add_job<MaskJob>(jobs, [](MaskJob& job) {
+        job.mask = decode_mask(job.path, job.labels, job.image, job.volume);
+    });
+    add_job<ReadBackJob>(jobs, [](ReadBackJob& job) { read_with_itk(job.path, {}); });
+    return jobs;
+}
+
+}  // namespace chasm::io
