@@ -53,17 +53,22 @@ install_with_apt() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+conda_tool() {
+    command -v micromamba mamba conda | head -1 || true
+}
+
+# enter_conda_environment PREFIX FILE
 enter_conda_environment() {
-    local prefix=$PWD/build-env tool hook
+    local prefix=$1 file=$2 tool hook
     [[ ${CONDA_PREFIX:-} != "$prefix" ]] || return 0
-    if ! cmp -s environment.yml "$prefix/environment.yml"; then
-        tool=$(command -v micromamba mamba conda | head -1) || true
+    if ! cmp -s "$file" "$prefix/environment.yml"; then
+        tool=$(conda_tool)
         [[ -n $tool ]] || fail "without root and apt, dependencies come from conda-forge;" \
             "install micromamba (it needs no root) and run this again"
-        say "creating a conda-forge environment in $prefix from environment.yml"
+        say "creating a conda-forge environment in $prefix from $file"
         rm -rf "$prefix"
-        "$tool" env create -q -y -p "$prefix" -f environment.yml >&2
-        cp environment.yml "$prefix"
+        "$tool" env create -q -y -p "$prefix" -f "$file" >&2
+        cp "$file" "$prefix/environment.yml"
     fi
     export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix
     # The compilers' own scripts set CC, CXX and their flags, and read unset variables.
@@ -90,7 +95,7 @@ need() {
         # Debian's Python modules belong to Debian's Python, whatever else is on the PATH.
         PYTHON=/usr/bin/python3
         ;;
-    conda) enter_conda_environment ;;
+    conda) enter_conda_environment "$PWD/build-env" environment.yml ;;
     none) ;;
     *) fail "CHASM_PACKAGES is '$CHASM_PACKAGES'; use apt, conda or none" ;;
     esac

@@ -1,0 +1,173 @@
+#include "python/binding/call.hpp"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <omp.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "io/formats.hpp"
+#include "python/binding/arrays.hpp"
+
+namespace chasm::python {
+namespace {
+
+/// Opening a card and checking it takes longer than most calls, so each process does it once.
+struct Cards {
+    std::mutex mutex;
+    std::map<int, pipeline::Machine> by_device;
+};
+
+/// Never freed: CUDA has shut down by the time of exit, and is unusable after a fork.
+Cards* cards = nullptr;
+
+pipeline::Machine machine_for(const pipeline::Config& config) {
+    pipeline::require_one_device(config);
+    const int device = config.devices.front();
+    const bool wants_card = config.backend.value_or(Backend::cuda) == Backend::cuda;
+    pipeline::Machine machine = pipeline::choose_machine(wants_card ? Backend::cpu : config.backend,
+                                                         config.threads, device, config.memory_mb);
+    if (wants_card) {
+        const nb::gil_scoped_release unlocked;
+        const std::lock_guard lock(cards->mutex);
+        auto known = cards->by_device.find(device);
+        if (known == cards->by_device.end() || (config.backend && !known->second.gpu)) {
+            known = cards->by_device
+                        .insert_or_assign(device, pipeline::choose_machine(
+                                                      config.backend, config.threads, device, 1))
+                        .first;
+        }
+        machine.execution.backend = known->second.execution.backend;
+        machine.execution.gpu = known->second.execution.gpu;
+    }
+    return machine;
+}
+
+VoxelType voxel_type(nb::dlpack::dtype type) {
+    std::optional<VoxelType> found;
+    const auto among = [&]<class... T>(T... /*examples*/) {
+        ((found = type == nb::dtype<T>() ? voxel_type_of<T>() : found), ...);
+    };
+    among(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{}, std::int8_t{},
+          std::int16_t{}, std::int32_t{}, std::int64_t{}, float{}, double{});
+    if (!found) {
+        throw std::logic_error("Python has converted the array");
+    }
+    return *found;
+}
+
+}  // namespace
+
+void check_signals() {
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) {
+        throw nb::python_error();
+    }
+}
+
+void settle_in(const std::string& program) {
+    io::reader_host() = {program, check_signals};
+    if (std::exchange(cards, new Cards) == nullptr) {
+        // A child would wait forever for OpenMP threads that only its parent has.
+        pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr,
+                       [] { cards = new Cards; });
+    }
+}
+
+nb::str text_of(const std::string& text) {
+    return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+nb::object object_of(const Json& value) {
+    return nb::module_::import_("json").attr("loads")(
+        value.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+std::vector<pipeline::Override> overrides_of(const Json& given) {
+    std::vector<pipeline::Override> overrides;
+    for (const auto& [key, value] : given.items()) {
+        overrides.emplace_back(key, value);
+    }
+    return overrides;
+}
+
+Call::Call(nb::handle caller, const pipeline::Config& config)
+    : caller_(caller), config_(config), machine_(machine_for(config)) {}
+
+void Call::enter(std::string_view step, std::optional<std::size_t> index) {
+    const nb::gil_scoped_acquire locked;
+    share_ = 0;
+    const std::vector<pipeline::Case>& cases = config_.cohort.cases;
+    caller_.attr("enter")(step, index ? cases.at(*index).id : "", index.value_or(0),
+                          index ? cases.size() : 1);
+}
+
+pipeline::CaseImages Call::load(const pipeline::Case& subject) {
+    arrays_.clear();
+    return load_case(config_, subject, context(), this);
+}
+
+void Call::progress(std::string_view /*step*/, double share) {
+    share_ = share;
+}
+
+void Call::warn(const std::string& text) {
+    const nb::gil_scoped_acquire locked;
+    caller_.attr("warn")(text_of(text));
+}
+
+bool Call::cancelled() {
+    // Taking the GIL can mean a wait of 5 ms for another thread.
+    if (since_report_.seconds() > 0.1) {
+        check_signals();
+        const nb::gil_scoped_acquire locked;
+        caller_.attr("advance")(share_);
+        since_report_ = {};
+    }
+    return false;
+}
+
+std::optional<habitat::Image> Call::find(const std::filesystem::path& path) {
+    const nb::gil_scoped_acquire locked;
+    const nb::object found = caller_.attr("image")(text_of(path.string()));
+    if (found.is_none()) {
+        return std::nullopt;
+    }
+    const auto& array = arrays_.emplace_back(nb::cast<decltype(arrays_)::value_type>(found[0]));
+    const auto length = [&](int axis) { return static_cast<double>(array.shape(axis)); };
+    const auto stride = [&](int axis) {
+        return array.stride(axis) * static_cast<std::int64_t>(array.itemsize());
+    };
+    Grid grid = io::grid_of_size({length(2), length(1), length(0)});
+    const ImageView view(array.data(), voxel_type(array.dtype()), grid.size,
+                         {stride(2), stride(1), stride(0)});
+    if (found[1].is_none()) {
+        return habitat::Image(view);
+    }
+    // As the readers of files do it, so that both give one grid.
+    const auto [x, y, z, origin] = nb::cast<std::array<std::array<double, 3>, 4>>(found[1]);
+    grid.origin = origin;
+    io::set_axes(grid, {x, y, z});
+    return habitat::Image(view, grid);
+}
+
+void Call::arrange(const std::vector<habitat::Image*>& images) {
+    const nb::gil_scoped_acquire locked;
+    nb::list facts;
+    for (const habitat::Image* image : images) {
+        facts.append(
+            nb::make_tuple(text_of(image->name), geometry_of(image->grid), image->has_geometry));
+    }
+    const bool resamples = config_.method.resample_mm.has_value();
+    if (const nb::object shared = caller_.attr("arrange")(facts, resamples); !shared.is_none()) {
+        for (habitat::Image* image : images) {
+            image->grid = std::exchange(image->has_geometry, true) ? image->grid : grid_of(shared);
+        }
+    }
+}
+
+}  // namespace chasm::python

@@ -1,0 +1,137 @@
+#include "python/binding/cohort.hpp"
+
+#include "habitat/adopt.hpp"
+#include "habitat/extract.hpp"
+#include "pipeline/run.hpp"
+#include "python/binding/parts.hpp"
+
+namespace chasm::python {
+
+using pipeline::Kind;
+
+CohortInMemory::CohortInMemory(const pipeline::Config& config, Call& call)
+    : KeptFeatures(call.context()),
+      config_(config),
+      call_(call),
+      cases_(config.cohort.cases.size()) {
+    for (const std::string& warning : config.cohort.warnings) {
+        call.warn(warning);
+    }
+}
+
+pipeline::CaseImages CohortInMemory::load(std::size_t index) {
+    const pipeline::Case& subject = config_.cohort.cases[index];
+    pipeline::CaseImages images = call_.load(subject);
+    if (cases_[index].digest.empty()) {
+        cases_[index] = {images.placed.digest(), units_of(images, subject)};
+    }
+    return images;
+}
+
+habitat::FeatureMaps CohortInMemory::extract(pipeline::CaseImages images) {
+    return habitat::extract(prepare_case(std::move(images), config_, call_.context()),
+                            config_.method, call_.context());
+}
+
+habitat::FeatureMaps CohortInMemory::compute(std::size_t index) {
+    call_.enter("features", index);
+    habitat::FeatureMaps features = extract(load(index));
+    call_.enter("som");
+    return features;
+}
+
+std::string CohortInMemory::fingerprint(std::size_t index) const {
+    return provenance_of(Kind::features, config_, cases_[index].digest).fingerprint();
+}
+
+pipeline::StoredModel CohortInMemory::train(const std::filesystem::path& path) {
+    pipeline::StoredModel model;
+    without_gil([&] {
+        habitat::judge_settings(config_.method, call_.context());
+        model.map = {habitat::train_map(*this, config_.method, call_.context()), ""};
+        call_.enter("cluster");
+        model.habitats = habitat::cluster_units(model.map, config_.method, call_.context());
+    });
+    trained_ = true;
+    std::vector<std::string> fingerprints;
+    for (std::size_t index = 0; index < size(); ++index) {
+        model.map.trained_on += fingerprints.emplace_back(fingerprint(index)) + " ";
+    }
+    const pipeline::Provenance map =
+        provenance_of(Kind::som, config_, pipeline::digest_of(fingerprints));
+    pipeline::ArtifactWriter artifact(path, provenance_of(Kind::model, config_, map.fingerprint()));
+    write_map(artifact, model.map);
+    write_habitats(artifact, model.map, model.habitats);
+    artifact.commit();
+    return pipeline::read_model(path);
+}
+
+habitat::Description CohortInMemory::measure(std::size_t index, const habitat::Labels& labels,
+                                             const habitat::CaseFeatures& features) {
+    const pipeline::TableShape shape(config_.resolved, labels.habitats, {});
+    habitat::Description description =
+        habitat::describe(labels, features, config_.method, call_.context());
+    const pipeline::Case& subject = config_.cohort.cases[index];
+    rows_ = {subject.id, subject.carried,
+             case_cells(description.whole, labels.grid,
+                        habitat::channel_values(labels.values, labels.habitats, features), shape)};
+    for (const habitat::RegionSummary& lesion : description.lesions) {
+        rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape.habitats));
+    }
+    return description;
+}
+
+nb::object CohortInMemory::legend(int habitats) const {
+    std::vector<std::vector<std::string>> units;
+    std::ranges::transform(cases_, std::back_inserter(units), &Known::units);
+    return legend_of({config_.resolved, static_cast<std::size_t>(habitats), units},
+                     config_.resolved, config_.cohort.carried_columns, rows_);
+}
+
+nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle take, bool whole) {
+    without_gil([&] {
+        const habitat::Model method{config_.method, model.map, model.habitats};
+        const habitat::Context context = call_.context();
+        std::vector<habitat::Tally> tallies;
+        for (std::size_t index = 0; index < size(); ++index) {
+            call_.enter("label", index);
+            const habitat::FeatureMaps fresh =
+                trained_ ? habitat::FeatureMaps() : extract(load(index));
+            const habitat::CaseFeatures& features = trained_ ? open(index) : fresh;
+            call_.enter("label", index);
+            const habitat::Labels labels = habitat::predict(method, features, context);
+            tallies.push_back(habitat::tally(measure(index, labels, features), features,
+                                             config_.method, context));
+            if (!model.training_cases.contains(fingerprint(index))) {
+                habitat::judge_new_case(tallies.back(), model.map, context);
+            }
+            const nb::gil_scoped_acquire locked;
+            take(object_of(rows_), whole ? images_of({labels.input_grid, labels.grid, labels.box,
+                                                      labels.values, labels.input_region},
+                                                     labels.confidence, features)
+                                         : nb::dict());
+        }
+        call_.enter("label");
+        habitat::judge_habitats(tallies, model.habitats, context);
+    });
+    return legend(model.habitats.count);
+}
+
+nb::object CohortInMemory::describe(std::optional<int> habitats, nb::handle take) {
+    const int count = without_gil([&] {
+        call_.enter("label", 0);
+        pipeline::CaseImages images = load(0);
+        const io::Image file = std::move(images.habitats_file);
+        const habitat::Image given = images.habitats.value();
+        const habitat::FeatureMaps features = extract(std::move(images));
+        const habitat::Labels labels = in_context(given.name, [&] {
+            return habitat::adopt_labels(given, features, habitats, call_.context());
+        });
+        measure(0, labels, features);
+        return labels.habitats;
+    });
+    take(object_of(rows_), nb::dict());
+    return legend(count);
+}
+
+}  // namespace chasm::python

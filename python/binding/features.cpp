@@ -1,0 +1,58 @@
+#include "habitat/extract.hpp"
+#include "io/text.hpp"
+#include "pipeline/study/region_features.hpp"
+#include "python/binding/parts.hpp"
+#include "python/binding/results.hpp"
+#include "python/binding/settings.hpp"
+
+namespace chasm::python {
+namespace {
+
+nb::dict feature_maps(const std::string& text, nb::handle caller) {
+    const pipeline::Config config =
+        Given(text).config(pipeline::Stage::features, "on feature maps");
+    Call call(caller, config);
+    return maps_of(without_gil([&] {
+        call.enter("features", 0);
+        return habitat::extract(
+            prepare_case(call.load(config.cohort.cases.front()), config, call.context()),
+            config.method, call.context());
+    }));
+}
+
+nb::object region_features(const std::string& text, const std::string& aggregation,
+                           nb::handle caller) {
+    using enum haralick::Aggregation;
+    const Given given(text);
+    pipeline::RegionFeatures region(overrides_of(given.keys), "on region features");
+    pipeline::Config config = region.config();
+    config.cohort = given.cohort();
+    if (!config.cohort.cases.front().images.front().channel.empty()) {
+        throw UsageError("region features are of one image; ask for each channel's");
+    }
+    const bool cubes = config.method.channels.front().texture.shape == windowing::WindowShape::cube;
+    const auto chosen = aggregation == "auto"
+                            ? std::optional(cubes ? merged_3d : merged_25d)
+                            : pipeline::choice_named<haralick::Aggregation>(aggregation);
+    if (!chosen) {
+        throw UsageError(
+            "there is no such aggregation; " +
+            io::suggestion(aggregation, pipeline::names_of<haralick::Aggregation>({"auto"})));
+    }
+    Call call(caller, config);
+    return object_of(Json::array({pipeline::name_of(*chosen), without_gil([&] {
+                                      call.enter("features", 0);
+                                      region.open(call.load(config.cohort.cases.front()),
+                                                  call.context());
+                                      return region.values(*chosen, call.context());
+                                  })}));
+}
+
+}  // namespace
+
+void add_features(nb::module_& module) {
+    module.def("feature_maps", feature_maps);
+    module.def("region_features", region_features);
+}
+
+}  // namespace chasm::python

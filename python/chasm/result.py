@@ -1,0 +1,101 @@
+"""One case's habitats."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chasm._call import Call
+from chasm._tables import frame_of
+from chasm.errors import UsageError
+from chasm.geometry import Geometry, Kind
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result:
+    """One case's habitats, on its first image's grid.
+
+    Attributes
+    ----------
+    labels : ndarray of uint8, z, y, x
+        0 outside the region, and habitats from 1. 254 has no features, and 255 is a small piece.
+    confidence : ndarray of float32, or None
+        From 0 between two habitats to 1 at a centroid, and 0 outside. It needs
+        ``clustering.assign`` "centroid", as in the recipe "coherent".
+    table, lesions : DataFrame
+        The case's rows of ``habitats.csv`` and ``lesions.csv``.
+    geometry : Geometry
+    warnings : list of str
+    """
+
+    def __init__(self, call: Call, legend: dict[str, Any]) -> None:
+        self.geometry: Geometry = call.images["geometry"]
+        shape = self.geometry.shape[call.flat :]
+        confidence = call.images["confidence"]
+        self.labels: NDArray[np.uint8] = call.images["labels"].reshape(shape)
+        self.confidence: NDArray[np.float32] | None = (
+            None if confidence is None else confidence.reshape(shape)
+        )
+        self.table: pd.DataFrame = frame_of(call.rows, legend, "whole")
+        self.lesions: pd.DataFrame = frame_of(call.rows, legend, "lesions")
+        self.warnings = list(call.warnings)
+        self._picture, self._legend, self._kind = call.images["picture"], legend, call.kind
+
+    def image(
+        self, name: Literal["labels", "confidence"] = "labels", kind: Kind | None = None
+    ) -> Any:
+        """Return it with its geometry: for nibabel if the input was, and else for SimpleITK."""
+        values = {"labels": self.labels, "confidence": self.confidence}.get(name)
+        if values is None:
+            raise UsageError(
+                f'this result has no {name!r}; there are "labels" and, with '
+                'clustering={"assign": "centroid"}, "confidence"'
+            )
+        return self.geometry.image(values, kind or self._kind)
+
+    def plot(
+        self,
+        index: int | None = None,
+        *,
+        axis: Literal["z", "y", "x"] | None = None,
+        window: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
+        opacity: float = 0.55,
+    ) -> "Figure":
+        """Draw a slice of each channel, and the habitats over the first.
+
+        Parameters
+        ----------
+        index : int, optional
+            The slice of `labels`. By default, that with most of the region.
+        axis : "z", "y" or "x", optional
+            The axis across the slice. By default the thickest, or z.
+        window : (low, high), or a dict of them by channel, optional
+            The values that are black and white. One pair is the first channel's.
+        opacity : float
+            Of the habitats' colors.
+        """
+        from chasm._plot import Picture, draw
+
+        picture = Picture(*self._picture).cut(self.geometry, axis, index)
+        return draw(picture, self._legend, self._captions(), window, opacity)
+
+    def _captions(self) -> list[str]:
+        shares = self.table.iloc[0].filter(regex=r"^h\d+_share$").dropna()
+        return [
+            f"{number}{' ' + name if name else ''}: {share:.0%}"
+            for number, (name, share) in enumerate(
+                zip(self._legend["names"], shares, strict=False), 1
+            )
+        ]
+
+    def __repr__(self) -> str:
+        row, count = self.table.iloc[0], len(self.warnings)
+        return (
+            f"<Result of {row['voxels']:,} voxels in a {self.labels.shape} image; habitat "
+            + ", ".join(self._captions())
+            + (f"; {count} warning{'s' * (count > 1)}>" if count else ">")
+        )

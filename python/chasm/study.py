@@ -1,0 +1,188 @@
+"""Studies in an output folder: run by the program, and read here."""
+
+import builtins
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chasm._call import Call, issue_warnings
+from chasm._cases import Cases
+from chasm._native import core
+from chasm._program import PROGRAM
+from chasm._progress import Progress
+from chasm._settings import json_of, nested
+from chasm._tables import frame_of, profile_of
+from chasm.errors import Error, UsageError
+from chasm.features import Maps
+from chasm.habitats import Habitats
+from chasm.result import Result
+
+
+class Study:
+    """A finished output folder.
+
+    Attributes
+    ----------
+    folder, report : Path
+    ids : list of str
+        The cases that have habitats.
+    table, lesions : DataFrame
+        ``habitats.csv`` and ``lesions.csv``.
+    config : dict
+        Every key's value.
+    warnings : list of str
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.report = self.folder / "report.html"
+        call = Call(Cases(), False)
+        self._legend = core.read_study(self.folder, call.take)
+        self._rows = {case["id"]: case for case in call.rows}
+        self.ids = list(self._rows)
+        self.table: pd.DataFrame = frame_of(call.rows, self._legend, "whole")
+        self.lesions: pd.DataFrame = frame_of(call.rows, self._legend, "lesions")
+        record = json.loads((self.folder / "run.json").read_bytes())
+        self.config: dict[str, Any] = record["config"]
+        self.warnings: list[str] = record["warnings"]
+
+    def result(self, case: str) -> Result:
+        """Return a case's labels with their confidence, geometry and figure."""
+        call = self._call_for(case)
+        call.take(self._rows[case], core.read_images(self.folder / "cases" / case))
+        return Result(call, self._legend)
+
+    def labels(self, case: str) -> NDArray[np.uint8]:
+        """Return a case's habitats on its image's grid, in z, y, x."""
+        return self.result(case).labels
+
+    def maps(self, case: str) -> Maps:
+        """Return a case's feature maps."""
+        call = self._call_for(case)
+        return Maps(core.read_maps(self.folder / "cases" / case), call)
+
+    @cached_property
+    def model(self) -> Habitats:
+        """The cohort's model."""
+        if self.config.get("study", {}).get("design") == "per_case":
+            raise UsageError(
+                f"each case has its own model; use Habitats.load on {self.folder}/cases/ID/model.h5"
+            )
+        model = Habitats.load(self.folder / "model.h5")
+        model._profile = profile_of(self.table, self._legend)
+        return model
+
+    def _call_for(self, case: str) -> Call:
+        if case not in self._rows:
+            raise KeyError(f"the study has no case {case!r}; its first are {self.ids[:5]}")
+        call, prefix = Call(Cases(), False), f"case {case}: "
+        for text in self.warnings:
+            if text.startswith(prefix):
+                call.warn(text.removeprefix(prefix))
+        return call
+
+    def __repr__(self) -> str:
+        counts = {"case": self.ids, "habitat": self._legend["names"], "warning": self.warnings}
+        parts = [f"{len(own)} {word}{'s' * (len(own) != 1)}" for word, own in counts.items()]
+        return f"<Study of {', '.join(parts)} in {self.folder}>"
+
+
+def open(folder: str | os.PathLike[str]) -> Study:
+    """Read the output folder of ``chasm run`` or ``chasm apply``, of this or an earlier release."""
+    return Study(folder)
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    force: bool = False,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Study:
+    """Run a study as ``chasm run`` does, with its stored stages, tables and report.
+
+    Parameters
+    ----------
+    config : path or dict
+        A dict's paths start from the working folder. Images must be files.
+    force : bool
+        Runs stages whose results are current too, and replaces another command's.
+    progress : bool, optional
+        By default, long work shows its steps in a terminal or a notebook.
+    **settings
+        Config keys that override the config's, such as ``output="results"``.
+    """
+    options = ["--force"] * force
+    for key, value in nested(settings).items():
+        options += ["--set", f"{key}={json_of(value)}"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "config")
+        if isinstance(config, Mapping):
+            path.write_text(json_of(with_files(config)))
+            options += ["--relative-to", os.getcwd()]
+        with builtins.open(Path(folder, "summary"), "w+b") as summary:
+            file = path if isinstance(config, Mapping) else Path(config).expanduser().absolute()
+            status, messages = run_program(["run", str(file), *options], summary, progress)
+            summary.seek(0)
+            place = re.search(rb"(?ms)^Results are in (.*); open \1/report", summary.read())
+    errors = "\n".join(messages["error"]).replace(f"{path}: ", "")
+    if status == 130:
+        raise KeyboardInterrupt
+    # With study.skip_failed there are results in spite of errors.
+    study = Study(os.fsdecode(place[1])) if place else None
+    if not study or (status != 0 and not study.config["study"].get("skip_failed")):
+        raise (UsageError if status == 2 else Error)(errors or f"chasm ended with status {status}")
+    issue_warnings(messages["warning"] + messages["error"])
+    return study
+
+
+def with_files(config: Mapping[str, Any]) -> dict[str, Any]:
+    cases = Cases(config.get("cases"))
+    if cases.images or cases.frame is not None:
+        raise UsageError(
+            "a study's cases are files, and a table of them is one too; save them, or use "
+            "chasm.Habitats"
+        )
+    return nested({**config, "cases": cases.value})
+
+
+def run_program(
+    arguments: list[str], results: IO[bytes], progress: bool | None
+) -> tuple[int, dict[str, list[str]]]:
+    messages: dict[str, list[str]] = {"warning": [], "error": []}
+    bar = Progress(progress)
+    # In a session of its own, it gets a terminal's Ctrl-C once, from here.
+    with subprocess.Popen(
+        [PROGRAM, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=results,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    ) as program:
+        try:
+            for line in program.stderr or []:
+                kind, _, text = line.rstrip("\n").partition(": ")
+                if kind in messages:
+                    messages[kind].append(text)
+                else:
+                    bar.show(line.rstrip("\n"), None)
+        except BaseException:
+            program.send_signal(signal.SIGINT)
+            program.communicate()
+            raise
+        finally:
+            bar.close()
+    return program.returncode, messages

@@ -1,0 +1,101 @@
+"""Makes a wheel self-contained. Usage: repair_wheel.py RAW_WHEEL FOLDER [CONDA_PREFIX]
+
+auditwheel copies in the libraries that it needs, but for a few that it expects of every system.
+conda-forge's ITK needs newer ones than a system with an old glibc has. So with a conda environment,
+those are first made private, under names that neither auditwheel nor another module knows.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+# Names keep their length, so that no offset in a file changes.
+EXPECTED_LIBRARIES = re.compile(rb"(?<=\0)lib(?=(stdc\+\+|gcc_s|z|expat)\.so)")
+THEIR_VERSIONS = re.compile(rb"(?<=\0)(GLIBCXX|CXXABI|GCC|ZLIB)_[A-Z0-9._]+(?=\0)")
+GNU_UNIQUE, WEAK = 10, 2
+
+
+def output_of(*command: str | Path, **environment: str) -> str:
+    return subprocess.check_output(command, text=True, env={**os.environ, **environment})
+
+
+def libraries_of(binaries: list[Path]) -> set[Path]:
+    return {Path(path) for path in re.findall(r"=> (/.+) \(", output_of("ldd", *binaries))}
+
+
+def private_name(name: str) -> str:
+    return EXPECTED_LIBRARIES.sub(b"own", b"\0" + name.encode())[1:].decode()
+
+
+def make_private(binary: Path) -> None:
+    content = bytearray(binary.read_bytes())
+    with binary.open("rb") as stream:
+        elf = ELFFile(stream)
+        names, symbols = (elf.get_section_by_name(name).header for name in (".dynstr", ".dynsym"))
+    part = slice(names.sh_offset, names.sh_offset + names.sh_size)
+    content[part] = THEIR_VERSIONS.sub(
+        lambda found: found[0].lower(), EXPECTED_LIBRARIES.sub(b"own", content[part])
+    )
+    # The loader would merge unique symbols with those of the system's libstdc++.
+    for info in range(symbols.sh_offset + 4, symbols.sh_offset + symbols.sh_size, 24):
+        if content[info] >> 4 == GNU_UNIQUE:
+            content[info] = WEAK << 4 | content[info] & 15
+    binary.write_bytes(content)
+    output_of("patchelf", "--remove-rpath", binary)
+
+
+def conda_licences(libraries: set[Path], prefix: Path) -> dict[str, Path]:
+    wanted = {str(library.resolve().relative_to(prefix)) for library in libraries}
+    packages = (json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json"))
+    return {
+        package["name"]: Path(package["extracted_package_dir"], "info/licenses")
+        for package in packages
+        if wanted.intersection(package["files"])
+    }
+
+
+def debian_licences(libraries: set[Path]) -> dict[str, Path]:
+    owners = output_of("dpkg", "-S", *(f"*/{library.resolve().name}" for library in libraries))
+    names = {line.split(":")[0] for line in owners.splitlines()}
+    return {name: Path("/usr/share/doc", name) for name in names}
+
+
+def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
+    output_of("wheel", "unpack", raw, "--dest", scratch)
+    (tree,) = scratch.iterdir()
+    binaries = [tree / "chasm/bin/chasm", *tree.glob("chasm/_core*.so")]
+    libraries = libraries_of(binaries)
+    if prefix:
+        libraries = {library for library in libraries if library.resolve().is_relative_to(prefix)}
+        copies = [shutil.copy(path, scratch / private_name(path.name)) for path in libraries]
+        for binary in [*binaries, *copies]:
+            make_private(Path(binary))
+    (metadata,) = tree.glob("*.dist-info")
+    licences = conda_licences(libraries, prefix) if prefix else debian_licences(libraries)
+    for name, source in licences.items():
+        for text in source.rglob("*" if prefix else "copyright"):
+            if text.is_file():
+                target = metadata / "licenses/bundled" / name / text.relative_to(source)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(text, target)
+    output_of("wheel", "pack", tree, "--dest-dir", scratch)
+    (packed,) = scratch.glob("*.whl")
+    output_of("auditwheel", "repair", packed, "--wheel-dir", folder, LD_LIBRARY_PATH=str(scratch))
+
+
+def main() -> int:
+    raw, folder, *prefix = (Path(argument).resolve() for argument in sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        repair(raw, folder, prefix[0] if prefix else None, Path(scratch))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
