@@ -8,6 +8,7 @@
 #include "core/simd.hpp"
 #include "filters/mald.hpp"
 #include "filters/similarity.hpp"
+#include "habitat/habitat.hpp"
 #include "haralick/maps.hpp"
 #include "haralick/region.hpp"
 #include "io/image_file.hpp"
@@ -44,6 +45,19 @@ void time_features(benchmark::State& state, const Volume<double>* image) {
     std::vector<float> rows;
     for ([[maybe_unused]] const auto iteration : state) {
         map_features(*image, static_cast<int>(state.range(0)), rows);
+    }
+}
+
+/// The library's whole call on an array, as the Python module makes it.
+void time_extract(benchmark::State& state, const Volume<double>* image) {
+    Volume<std::int16_t> array(image->size());
+    std::ranges::copy(image->values(), array.values().begin());
+    const habitat::Case subject{"", {ImageView(array.values().data(), array.size())}};
+    habitat::Settings settings;
+    settings.channels.front().texture.windows = {static_cast<int>(state.range(0))};
+    const habitat::Context context{all_cores()};
+    for ([[maybe_unused]] const auto iteration : state) {
+        benchmark::DoNotOptimize(extract(prepare(subject, settings, context), settings, context));
     }
 }
 
@@ -170,6 +184,7 @@ void run_benchmarks(std::span<char*> paths) {
             ->UseRealTime();
     };
     add("features", time_features, &image, "window", {3, 5, 9, 11, 13, 31});
+    add("extract", time_extract, &image, "window", {5, 9, 31});
     add("features_of_noise", time_features, &noise, "window", {5, 9, 31});
     Lesion lesion;
     if (paths.size() == 3) {

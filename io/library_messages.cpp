@@ -16,10 +16,12 @@ int past_standard_files(int file) {
     return moved;
 }
 
-// glibc has a function for it only from 2.27 on.
-Printout::Printout()
-    : file_(past_standard_files(
-          static_cast<int>(syscall(SYS_memfd_create, "printout", MFD_CLOEXEC)))) {}
+int new_memory_file() {
+    // glibc has a function for it only from 2.27 on.
+    return past_standard_files(static_cast<int>(syscall(SYS_memfd_create, "chasm", MFD_CLOEXEC)));
+}
+
+Printout::Printout() : file_(new_memory_file()) {}
 
 Printout::~Printout() {
     close(file_);

@@ -8,6 +8,9 @@ namespace chasm::io {
 /// The same file under a number above 2, in case one of those was closed when the program started.
 int past_standard_files(int file);
 
+/// The caller closes it.
+int new_memory_file();
+
 /// A file in memory for what libraries print, so that it can reach the user inside our messages.
 class Printout {
 public:

@@ -1,6 +1,5 @@
 #include "io/nrrd_volumes.hpp"
-
-#include <sys/mman.h>
+#include "io/library_messages.hpp"
 
 #include <fstream>
 
@@ -34,7 +33,7 @@ std::string with_volumes_as_list(const std::filesystem::path& path) {
     if (kinds.empty()) {
         return path;
     }
-    std::string copy = "/proc/self/fd/" + std::to_string(memfd_create("nrrd", MFD_CLOEXEC));
+    std::string copy = "/proc/self/fd/" + std::to_string(new_memory_file());
     std::ofstream(copy, std::ios::binary) << header << kinds << "\n\n" << file.rdbuf();
     return copy;
 }

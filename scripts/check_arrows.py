@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # Libraries that the compute folders must know nothing of.
 OUTER_LIBRARIES = re.compile(r"#include <(nlohmann|hdf5|itk|gdcm|CLI|iostream)")
-OUTER_FOLDERS = {"io", "pipeline"}
+OUTER_FOLDERS = {"io", "pipeline", "python"}
 # A stored digest is of numbers as the JSON library spells them.
 SPELLS_NUMBERS = Path("habitat/digest.cpp")
 

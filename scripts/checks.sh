@@ -8,19 +8,21 @@ tracked() {
 lint() {
     need build test bench lint venv
     has_nvcc || need thrust
-    if [[ ! -x build-lint/bin/mypy ]]; then
-        say "installing ruff and mypy from PyPI into build-lint"
+    if ! cmp -s scripts/lint-requirements.txt build-lint/requirements.txt; then
+        say "installing ruff, mypy and what they read from PyPI into build-lint"
         "$PYTHON" -m venv build-lint
-        build-lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2
+        build-lint/bin/pip install -q -r scripts/lint-requirements.txt
+        cp scripts/lint-requirements.txt build-lint/requirements.txt
     fi
     tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.h' | xargs clang-format-19 --dry-run --Werror
     tracked run .ci/run '*.sh' '*.bash' | xargs shellcheck
     build-lint/bin/ruff check -q .
     build-lint/bin/ruff format -q --check .
-    tracked '*.py' ':!tests' | xargs build-lint/bin/mypy --strict --ignore-missing-imports \
+    tracked '*.py' '*.pyi' ':!tests' | xargs build-lint/bin/mypy --strict --ignore-missing-imports \
         --cache-dir build-lint/cache
     "$PYTHON" -B scripts/check_arrows.py
-    configure build-lint/tree -DCHASM_TESTS=ON -DCHASM_BENCHMARKS=ON
+    configure build-lint/tree -DCHASM_TESTS=ON -DCHASM_BENCHMARKS=ON -DCHASM_MODULE=ON \
+        -DPython_EXECUTABLE="$PWD/build-lint/bin/python"
     "$PYTHON" -B scripts/tidy.py build-lint/tree "$@"
 }
 

@@ -28,7 +28,7 @@ def host_flags(build: Path) -> dict[str, list[str]]:
     flags = {str(ROOT / file): ["-std=c++20", f"-I{ROOT}"] for file in OTHERS}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if "nvcc" not in words[0]:
+        if "nvcc" not in words[0] and "/nanobind/src/" not in entry["file"]:
             # One SIMD target shows all of the code.
             wanted = [
                 word

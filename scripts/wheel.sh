@@ -46,16 +46,16 @@ build_wheel() (
     ls "$PWD"/build/dist/*.whl
 )
 
-# test_wheel [PYTEST ARGUMENT...]: in a new environment, outside the checkout.
-test_wheel() (
-    local wheel root=$PWD place
-    wheel=$(build_wheel)
+# with_wheel ARGUMENT...: runs Python in a new environment that has it, outside the checkout.
+with_wheel() (
+    local root=$PWD place
+    CHASM_WHEEL=$(build_wheel)
+    export CHASM_WHEEL
     place=$(mktemp -d)
     # shellcheck disable=SC2064
     trap "rm -rf '$place'" EXIT
-    cd "$place"
+    cd "$place" || exit
     python3 -m venv env
-    env/bin/pip install -q "${wheel}[all]" -r "$root/tests/python/requirements.txt"
-    CHASM_WHEEL=$wheel OMP_WAIT_POLICY=passive env/bin/python -B -m pytest -q -rs \
-        -p no:cacheprovider "$root/tests/python" "$@"
+    env/bin/pip install -q "${CHASM_WHEEL}[all]" -r "$root/tests/python/requirements.txt"
+    env/bin/python -B "$@"
 )

@@ -1,19 +1,16 @@
 """Turns Python's cases into a config's. An image in memory gets a made-up path."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from chasm._images import Image, is_path, kind_of
+from chasm._images import Image, is_in_memory, is_path, kind_of
 from chasm.errors import UsageError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-CaseList: TypeAlias = "Iterable[Mapping[str, Any]] | pd.DataFrame | str | os.PathLike[str]"
+CaseList: TypeAlias = Iterable[Mapping[str, Any]] | pd.DataFrame | str | os.PathLike[str]
 
 EXAMPLE = 'as in [{"id": "p01", "image": image, "mask": mask}], a DataFrame, or a table\'s path'
 
@@ -29,7 +26,7 @@ class Cases:
         self.value: Any = None
         if is_path(cases):
             self.value = os.fsdecode(cases)  # type: ignore[arg-type]
-        elif (pandas := sys.modules.get("pandas")) and isinstance(cases, pandas.DataFrame):
+        elif isinstance(cases, pd.DataFrame):
             self.value = {"table": self._table(cases)}
         elif isinstance(cases, Iterable) and not kind_of(cases):
             listed = [cases] if isinstance(cases, Mapping) else cases
@@ -64,11 +61,12 @@ class Cases:
             entry["images"] = entry.pop("image")
         if isinstance(channels := entry.get("images"), Mapping):
             entry["images"] = {name: self.path_of(own, name) for name, own in channels.items()}
-        for key in {"image", "mask"} & entry.keys():
-            entry[key] = self.path_of(entry[key], f"the {key}")
+        for key, value in entry.items():
+            if key in ("image", "mask") or is_in_memory(value):
+                entry[key] = self.path_of(value, f"the {key}")
         return entry
 
-    def _table(self, frame: "pd.DataFrame") -> str:
+    def _table(self, frame: pd.DataFrame) -> str:
         """The program's parser reads it, so that a column means what it does in a cohort table."""
         self.frame = frame.reset_index() if frame.index.name == "id" not in frame else frame
         columns: dict[str, list[Any]] = {}
@@ -85,18 +83,15 @@ class Cases:
         self.order = [str(own).strip() for own in ids]
         self.own_spacings = dict(zip(self.order, columns.pop("spacing", []), strict=False))
         cells = {name: [self._cell(cell, name) for cell in own] for name, own in columns.items()}
-        return str(type(frame)(cells, dtype=object).to_csv(index=False))
+        return str(pd.DataFrame(cells, dtype=object).to_csv(index=False))
 
     def _cell(self, cell: Any, column: str) -> Any:
         name = column.strip().lower()
         if name == "label" and np.ndim(cell) == 1:
             return "|".join(map(str, cell))
-        is_image = kind_of(cell) or np.ndim(cell) > 1
-        if is_image and (name.startswith("image") or "mask" in name):
+        if is_in_memory(cell) and (name.startswith("image") or "mask" in name):
             return self.path_of(cell, name[6:] if name.startswith("image_") else f"the {name}")
-        if name in ("id", "image", "mask") or np.isscalar(cell):
-            return os.fsdecode(cell) if is_path(cell) else cell
-        return os.fsdecode(cell) if is_path(cell) else None
+        return os.fsdecode(cell) if is_path(cell) else cell
 
     def spacing_of(self, case: str) -> Any:
         own = self.own_spacings.get(case)

@@ -40,6 +40,10 @@ def kind_of(image: Image) -> Kind | None:
     return None
 
 
+def is_in_memory(value: object) -> bool:
+    return kind_of(value) is not None or getattr(value, "ndim", 0) > 1
+
+
 def hold(image: Image, role: str) -> Held:
     kind, frame = kind_of(image), None
     if kind == "SimpleITK":
@@ -64,19 +68,19 @@ def hold(image: Image, role: str) -> Held:
             "Choose one volume, or give a dict of channels"
         )
     values = values[None] if flat else values.reshape(values.shape[-3:])
-    return Held(values, None if frame is None else frame.T.tolist(), kind, flat)
+    # A digest tells -0 from 0, which the readers of files give.
+    return Held(values, None if frame is None else (frame.T + 0.0).tolist(), kind, flat)
 
 
 def numbers_of(image: Image, role: str) -> NDArray[Any]:
     """Copies only what the library cannot read where it lies."""
     if np.ma.is_masked(image):
         raise UsageError(f"{role} is a masked array; fill it, and give the region as the mask")
-    values = np.asarray(image)
-    if values.dtype.kind not in "buif":
-        try:
-            values = np.array(values.tolist()) if values.dtype.kind == "O" else values
-        except ValueError as error:
-            raise UsageError(f"{role} is no array of numbers: {error}") from None
+    try:
+        values = np.asarray(image)
+        values = np.array(values.tolist()) if values.dtype.kind == "O" else values
+    except ValueError as error:
+        raise UsageError(f"{role} is no array of numbers: {error}") from None
     if values.dtype.kind not in "buif":
         raise UsageError(
             f"{role} is {type(image).__name__} of {values.dtype}; give an array of real numbers, "

@@ -1,9 +1,10 @@
 """Texture features, at every voxel or for a whole region."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from chasm._call import Call
@@ -12,9 +13,6 @@ from chasm._images import Image
 from chasm._native import core
 from chasm._settings import nested
 from chasm.geometry import Geometry, Kind
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Label = float | str | Sequence[float | str] | None
 
@@ -126,8 +124,6 @@ def region_features(
     pandas.Series
         By feature, and named after the aggregation.
     """
-    import pandas as pd
-
     cases = Cases.single(image, mask, spacing=spacing, label=label, series=series, volume=volume)
     with Call(cases, progress) as call:
         name, values = core.region_features(call.text(nested(settings)), aggregation, call)

@@ -37,7 +37,9 @@ class ModelFile:
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        return pd.read_csv(io.StringIO(self.model.counts()), float_precision="round_trip")
+        # pandas' own parser of numbers may miss the last bit.
+        cells = pd.read_csv(io.StringIO(self.model.counts()), dtype=object)
+        return cells.astype(float).astype({"habitats": int})
 
 
 class Habitats(Estimator):

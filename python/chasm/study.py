@@ -79,7 +79,9 @@ class Study:
             raise UsageError(
                 f"each case has its own model; use Habitats.load on {self.folder}/cases/ID/model.h5"
             )
-        model = Habitats.load(self.folder / "model.h5")
+        model = Habitats.load(
+            self.folder / "model.h5", region_features=self.config["region_features"]
+        )
         model._profile = profile_of(self.table, self._legend)
         return model
 
