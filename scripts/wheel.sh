@@ -23,6 +23,8 @@ enter_wheel_environment() {
 
 # build_wheel [PYTHON VERSION], in a shell of its own, since it changes compilers.
 build_wheel() (
+    # A command substitution does not inherit it.
+    set -e
     enter_wheel_environment "$@"
     local work
     work=$PWD/build-wheel/$("$PYTHON" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
@@ -35,21 +37,22 @@ build_wheel() (
     PATH=$work/tools/bin:$PATH
     rm -rf "$work/raw" build/dist
     say "compiling the wheel; $work/build.log shows how far it is"
-    CMAKE_ARGS="${CHASM_CMAKE:-}" CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)} \
-        pip wheel -v . --no-deps --no-build-isolation --config-settings "build-dir=$work/tree" \
-        --wheel-dir "$work/raw" >"$work/build.log" 2>&1 &&
-        python -B scripts/repair_wheel.py "$work"/raw/*.whl build/dist ${wheel_prefix:+"$wheel_prefix"} \
-            >>"$work/build.log" 2>&1 || {
+    if ! {
+        CMAKE_ARGS="${CHASM_CMAKE:-}" CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)} \
+            pip wheel -v . --no-deps --no-build-isolation --config-settings "build-dir=$work/tree" \
+            --wheel-dir "$work/raw" &&
+            python -B scripts/repair_wheel.py "$work"/raw/*.whl build/dist ${wheel_prefix:+"$wheel_prefix"}
+    } >"$work/build.log" 2>&1; then
         tail -60 "$work/build.log" >&2
         fail "the wheel could not be built; see above"
-    }
+    fi
     ls "$PWD"/build/dist/*.whl
 )
 
 # with_wheel ARGUMENT...: runs Python in a new environment that has it, outside the checkout.
 with_wheel() (
     local root=$PWD place
-    CHASM_WHEEL=$(build_wheel)
+    CHASM_WHEEL=$(build_wheel "")
     export CHASM_WHEEL
     place=$(mktemp -d)
     # shellcheck disable=SC2064

@@ -85,7 +85,8 @@ def intensity_and_entropy(scan: Scan) -> Array:
     """The entropy of 5 x 5 windows, in 32 bins over the region's 1st to 99th percentile."""
     columns = [intensity(scan)]
     for values in scan.channels:
-        bins = np.digitize(values, np.linspace(*np.percentile(values[scan.mask], [1, 99]), 31))
+        low, high = np.percentile(values[scan.mask], [1, 99])
+        bins = np.digitize(values, np.linspace(low, high, 31))
         shares = np.stack(
             [ndimage.uniform_filter(1.0 * (bins == own), (1, 5, 5))[scan.mask] for own in range(32)]
         )

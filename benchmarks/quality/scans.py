@@ -32,7 +32,8 @@ def chasm(*arguments: object) -> None:
 
 def load(path: Path) -> Array:
     image: Any = nibabel.load(path)
-    return np.asanyarray(image.dataobj).T
+    values: Array = np.asanyarray(image.dataobj)
+    return values.T
 
 
 def read_scan(images: list[Path], labels: Path) -> Scan:

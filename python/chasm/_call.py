@@ -93,7 +93,7 @@ class Call:
         images = self.cases.images
         held = hold(images[path], self.cases.roles[path]) if path in images else None
         self._served.append(held)
-        return held and (held.values, held.frame)
+        return None if held is None else (held.values, held.frame)
 
     def arrange(self, facts: list[tuple[str, Geometry, bool]], resamples: bool) -> Geometry | None:
         if len(facts) != len(self._served):

@@ -82,8 +82,8 @@ class Cases:
         ids = next((own for name, own in columns.items() if name.strip().lower() == "id"), [])
         self.order = [str(own).strip() for own in ids]
         self.own_spacings = dict(zip(self.order, columns.pop("spacing", []), strict=False))
-        cells = {name: [self._cell(cell, name) for cell in own] for name, own in columns.items()}
-        return str(pd.DataFrame(cells, dtype=object).to_csv(index=False))
+        texts = {name: [self._cell(cell, name) for cell in own] for name, own in columns.items()}
+        return str(pd.DataFrame(texts, dtype=object).to_csv(index=False))
 
     def _cell(self, cell: Any, column: str) -> Any:
         name = column.strip().lower()

@@ -74,7 +74,7 @@ def hold(image: Image, role: str) -> Held:
 
 def numbers_of(image: Image, role: str) -> NDArray[Any]:
     """Copies only what the library cannot read where it lies."""
-    if np.ma.is_masked(image):
+    if isinstance(image, np.ma.MaskedArray) and np.any(image.mask):
         raise UsageError(f"{role} is a masked array; fill it, and give the region as the mask")
     try:
         values = np.asarray(image)

@@ -155,7 +155,7 @@ def draw(
     panel.imshow(colors[picture.labels], **pixels)
     panel.set_title(picture.title, fontsize=10)
     panel.legend(
-        [Patch(color=colors[label, :3]) for label in entries],
+        [Patch(color=tuple(colors[label, :3])) for label in entries],
         [as_text(caption) for caption in entries.values()],
         title="habitat: share",
         loc="center left",

@@ -36,7 +36,8 @@ class Geometry:
         matrix = np.eye(4)
         matrix[:3, :3] = np.reshape(self.direction, (3, 3)) * self.spacing[::-1]
         matrix[:3, 3] = self.origin
-        return matrix * LPS_TO_RAS
+        matrix *= LPS_TO_RAS
+        return matrix
 
     def image(self, values: NDArray[Any], kind: Kind = "SimpleITK") -> Any:
         """Return a z, y, x array of this shape as an image of that library."""
