@@ -20,6 +20,7 @@ from harness import BUILD, chasm, checksums, set_flags, write_study
         (["run", "config.json", "--until", "paint"], "paint"),
         (["run", "config.json", "--only", "average"], "keep_directions"),
         (["run", "config.json", "--set", "som.rowz=3"], 'did you mean "som.rows"'),
+        (["run", "--image", "a.nii", "--output", "results", "--relative-to", "."], "no effect"),
         (["paint"], "see chasm --help"),
     ],
 )
@@ -98,6 +99,14 @@ def test_the_order_of_cases_does_not_matter(tmp_path):
         cwd=tmp_path,
     )
     assert checksums(tmp_path / "other") == checksums(tmp_path / "results")
+
+
+def test_a_config_kept_elsewhere_can_be_relative_to_the_data(tmp_path):
+    config = write_study(tmp_path / "data")
+    chasm("run", config, "--output", tmp_path / "beside")
+    config.rename(tmp_path / "config.json")
+    chasm("run", "config.json", "--relative-to", "data", cwd=tmp_path)
+    assert checksums(tmp_path / "data/results") == checksums(tmp_path / "beside")
 
 
 def test_without_a_card_cuda_is_an_error_and_auto_says_why(tmp_path):
