@@ -12,6 +12,10 @@ struct DecodingJob : ReadJob {
     void (*decode)(Job&) = nullptr;
 
     void read() override { decode(static_cast<Job&>(*this)); }
+
+private:
+    friend Job;
+    DecodingJob() = default;
 };
 
 template <class T>

@@ -14,11 +14,11 @@ _chasm() {
     export:--format:*) words="nifti nrrd png csv" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
     defects:--method:*) words="integral running direct" ;;
-    run:*:-*) words="--image --mask --label --series --volume --output --recipe --set --until --only --case --force --dry-run --help" ;;
-    apply:*:-*) words="--image --mask --label --series --volume --output --recipe --set --until --only --case --force --dry-run --help" ;;
+    run:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
+    apply:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
     init:*:-*) words="--schema --recipe --help" ;;
-    check:*:-*) words="--image --mask --label --series --volume --output --recipe --set --list --help" ;;
-    stability:*:-*) words="--image --mask --label --series --volume --output --recipe --set --repeats --noise --shift --help" ;;
+    check:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --list --help" ;;
+    stability:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --repeats --noise --shift --help" ;;
     inspect:*:-*) words="--json --help" ;;
     export:*:-*) words="--output --format --features --working-grid --help" ;;
     report:*:-*) words="--help" ;;
