@@ -38,7 +38,8 @@ build_wheel() (
     rm -rf "$work/raw" build/dist
     say "compiling the wheel; $work/build.log shows how far it is"
     if ! {
-        CMAKE_ARGS="${CHASM_CMAKE:-}" CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)} \
+        CMAKE_ARGS="${CHASM_CMAKE:-} -DCHASM_BENCHMARKS=OFF" \
+            CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)} \
             pip wheel -v . --no-deps --no-build-isolation --config-settings "build-dir=$work/tree" \
             --wheel-dir "$work/raw" &&
             python -B scripts/repair_wheel.py "$work"/raw/*.whl build/dist ${wheel_prefix:+"$wheel_prefix"}

@@ -213,7 +213,7 @@ Config study_config(const Json& given, const std::vector<Override>& overrides,
     return config;
 }
 
-Config tool_config(std::vector<Override> overrides, std::vector<std::string> allowed,
+Config tool_config(const std::vector<Override>& overrides, std::vector<std::string> allowed,
                    const std::string& where) {
     allowed.insert(allowed.end(), {"backend", "threads", "device"});
     require_only(overrides, allowed, where);

@@ -58,7 +58,7 @@ Config study_config(const Json& given, const std::vector<Override>& overrides,
 
 /// For work on one image without windows. The overrides may choose the back end and the keys in
 /// `allowed`; any other "has no effect `where`".
-Config tool_config(std::vector<Override> overrides, std::vector<std::string> allowed,
+Config tool_config(const std::vector<Override>& overrides, std::vector<std::string> allowed,
                    const std::string& where);
 
 /// From the settings that a model records, and `others` for keys that it does not.
