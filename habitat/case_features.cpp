@@ -9,7 +9,7 @@ namespace chasm::habitat {
 namespace {
 
 template <class T>
-std::span<const T> part_of(const std::vector<T>& values, std::int64_t first, std::int64_t count) {
+std::span<const T> part_of(const Buffer<T>& values, std::int64_t first, std::int64_t count) {
     expect(first >= 0 && count >= 0 && first + count <= std::ssize(values),
            "the features have these rows");
     return std::span(values).subspan(first, count);
@@ -161,8 +161,14 @@ void FeatureMaps::begin(const FeatureLayout& layout) {
     picture_.resize(slice_start(layout.channels, 0));
 }
 
+std::span<float> FeatureMaps::place_of_rows(int direction, std::int64_t first) {
+    return std::span(values_).subspan(row_start(direction, first));
+}
+
 void FeatureMaps::write_rows(int direction, std::int64_t first, std::span<const float> rows) {
-    std::ranges::copy(rows, values_.begin() + row_start(direction, first));
+    if (float* place = place_of_rows(direction, first).data(); place != rows.data()) {
+        std::ranges::copy(rows, place);
+    }
 }
 
 void FeatureMaps::write_fused(std::int64_t first, std::span<const float> rows) {

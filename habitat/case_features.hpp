@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/buffer.hpp"
 #include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
@@ -80,6 +81,9 @@ public:
     virtual void write_picture_slice(int channel, int slice, std::span<const float> values) = 0;
     /// Only after resampling.
     virtual void write_input_region(const InputRegion& /*region*/) {}
+    /// Where the sink keeps its rows from `first` on, if it does so in memory. They are then
+    /// computed in place, and write_rows() gets that place.
+    virtual std::span<float> place_of_rows(int /*direction*/, std::int64_t /*first*/) { return {}; }
 };
 
 class FeatureMaps final : public CaseFeatures, public FeatureSink {
@@ -108,16 +112,17 @@ private:
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const InputRegion& region) override { input_region_ = region; }
+    std::span<float> place_of_rows(int direction, std::int64_t first) override;
 
     std::int64_t row_start(int direction, std::int64_t row) const;
     std::int64_t slice_start(int channel, int slice) const;
 
     FeatureLayout layout_;
-    std::vector<float> values_;
-    std::vector<float> fused_;
-    std::vector<std::int64_t> voxels_;
-    std::vector<std::int32_t> levels_;
-    std::vector<float> picture_;
+    Buffer<float> values_;
+    Buffer<float> fused_;
+    Buffer<std::int64_t> voxels_;
+    Buffer<std::int32_t> levels_;
+    Buffer<float> picture_;
     InputRegion input_region_;
 };
 

@@ -65,23 +65,28 @@ ColumnMapper::ColumnMapper(const FeatureSources& sources, const std::vector<Colu
     }
 }
 
-std::span<const float> ColumnMapper::compute(const Box& box) {
+std::span<const float> ColumnMapper::compute(const Box& box, std::span<float> place) {
     const std::size_t voxels = count_region(region_, box);
+    if (place.empty()) {
+        rows_.resize(voxels * columns_);
+        place = rows_;
+    }
+    const std::span<float> rows = place.first(voxels * columns_);
+    if (blocks_.size() == 1) {
+        blocks_.front().mapper->compute(box, rows);
+        return rows;
+    }
     for (const Block& block : blocks_) {
         part_.resize(voxels * block.columns.size());
         block.mapper->compute(box, part_);
-        if (blocks_.size() == 1) {
-            return part_;
-        }
-        rows_.resize(voxels * columns_);
         auto next = part_.begin();
-        for (std::size_t row = 0; row < rows_.size(); row += columns_) {
+        for (std::size_t row = 0; row < rows.size(); row += columns_) {
             for (const std::size_t column : block.columns) {
-                rows_[row + column] = *next++;
+                rows[row + column] = *next++;
             }
         }
     }
-    return rows_;
+    return rows;
 }
 
 }  // namespace chasm::habitat

@@ -2,6 +2,7 @@
 
 // Joins the mappers of all families, channels and scales into rows of features.
 
+#include "core/buffer.hpp"
 #include "habitat/features.hpp"
 #include "habitat/prepare.hpp"
 
@@ -33,8 +34,9 @@ public:
     ColumnMapper(const FeatureSources& sources, const std::vector<Column>& columns,
                  std::optional<int> direction, const Execution& execution);
 
-    /// A row for each region voxel of the box, valid until the next call.
-    std::span<const float> compute(const Box& box);
+    /// A row for each region voxel of the box: at the start of `place`, or without one in a
+    /// buffer that is valid until the next call.
+    std::span<const float> compute(const Box& box, std::span<float> place = {});
 
 private:
     /// The columns of one family at one scale of one channel.
@@ -47,8 +49,8 @@ private:
     const Mask& region_;
     std::size_t columns_;
     std::vector<Block> blocks_;
-    std::vector<float> part_;
-    std::vector<float> rows_;
+    Buffer<float> part_;
+    Buffer<float> rows_;
 };
 
 }  // namespace chasm::habitat

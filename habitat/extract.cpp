@@ -189,9 +189,10 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
         ColumnMapper mapper(sources, direction ? columns : averaged, direction, context.execution);
         std::int64_t first = 0;
         for (const Box& chunk : chunks) {
-            const std::span<const float> rows = mapper.compute(chunk);
-            apart && !direction ? sink.write_fused(first, rows)
-                                : sink.write_rows(pass, first, rows);
+            const bool fused = apart && !direction;
+            const std::span<const float> rows =
+                mapper.compute(chunk, fused ? std::span<float>() : sink.place_of_rows(pass, first));
+            fused ? sink.write_fused(first, rows) : sink.write_rows(pass, first, rows);
             first += std::ssize(rows) / std::ssize(direction ? columns : averaged);
             progress((pass + static_cast<double>(first) / static_cast<double>(layout.voxels)) /
                      passes);
