@@ -15,12 +15,12 @@ ROUNDS = 15
 ROUND_SECONDS = 0.4
 
 
-def library_ms(image: Path, window: int) -> float:
+def library_ms(image: Path, work: str, window: int) -> float:
     report = subprocess.check_output(
         [
             BENCH,
             image,
-            f"--benchmark_filter=^extract/window:{window}/",
+            f"--benchmark_filter=^{work}/window:{window}/",
             f"--benchmark_min_time={ROUND_SECONDS}",
             "--benchmark_format=json",
         ],
@@ -43,13 +43,21 @@ def main() -> None:
         sys.exit(f"{image} is absent; set CHASM_DATA (see CONTRIBUTING.md)")
     array = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(image))
     python_ms(array, 5)
-    print("| window | C++, ms | Python, ms | Python / C++ |\n|---|---|---|---|")
+    print("| window | kernels, ms | C++ call, ms | Python, ms | Python / C++ |")
+    print("|---" * 5 + "|")
     for window in (5, 9, 31):
         # In turns, since a shared machine's speed drifts.
-        rounds = [(library_ms(image, window), python_ms(array, window)) for _ in range(ROUNDS)]
-        library, python = (statistics.median(own) for own in zip(*rounds, strict=True))
-        ratio = statistics.median(ours / theirs for theirs, ours in rounds)
-        print(f"| {window} | {library:.1f} | {python:.1f} | {ratio:.2f} |", flush=True)
+        rounds = [
+            (
+                library_ms(image, "features", window),
+                library_ms(image, "extract", window),
+                python_ms(array, window),
+            )
+            for _ in range(ROUNDS)
+        ]
+        times = " | ".join(f"{statistics.median(own):.0f}" for own in zip(*rounds, strict=True))
+        ratio = statistics.median(ours / theirs for _, theirs, ours in rounds)
+        print(f"| {window} | {times} | {ratio:.2f} |", flush=True)
     print(f"A call on 8 x 8 voxels takes {python_ms(array[:, :8, :8], 3):.2f} ms.")
 
 
