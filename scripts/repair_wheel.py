@@ -51,20 +51,28 @@ def make_private(binary: Path) -> None:
     output_of("patchelf", "--remove-rpath", binary)
 
 
-def conda_licences(libraries: set[Path], prefix: Path) -> dict[str, Path]:
+def conda_licences(libraries: set[Path], prefix: Path) -> dict[Path, Path]:
+    """Each licence file, by its place among the wheel's."""
     wanted = {str(library.resolve().relative_to(prefix)) for library in libraries}
-    packages = (json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json"))
-    return {
-        package["name"]: Path(package["extracted_package_dir"], "info/licenses")
-        for package in packages
-        if wanted.intersection(package["files"])
-    }
+    texts = {}
+    for record in prefix.glob("conda-meta/*.json"):
+        package = json.loads(record.read_text())
+        if wanted.isdisjoint(package["files"]):
+            continue
+        # GCC's libraries install theirs, and have none beside the package.
+        installed = [
+            prefix / name for name in package["files"] if name.startswith("share/licenses")
+        ]
+        beside = Path(package["extracted_package_dir"], "info/licenses")
+        texts |= {Path(package["name"], text.name): text for text in installed}
+        texts |= {package["name"] / text.relative_to(beside): text for text in beside.rglob("*")}
+    return texts
 
 
-def debian_licences(libraries: set[Path]) -> dict[str, Path]:
+def debian_licences(libraries: set[Path]) -> dict[Path, Path]:
     owners = output_of("dpkg", "-S", *(f"*/{library.resolve().name}" for library in libraries))
     names = {line.split(":")[0] for line in owners.splitlines()}
-    return {name: Path("/usr/share/doc", name) for name in names}
+    return {Path(name, "copyright"): Path("/usr/share/doc", name, "copyright") for name in names}
 
 
 def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
@@ -79,12 +87,11 @@ def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
             make_private(Path(binary))
     (metadata,) = tree.glob("*.dist-info")
     licences = conda_licences(libraries, prefix) if prefix else debian_licences(libraries)
-    for name, source in licences.items():
-        for text in source.rglob("*" if prefix else "copyright"):
-            if text.is_file():
-                target = metadata / "licenses/bundled" / name / text.relative_to(source)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(text, target)
+    for place, text in licences.items():
+        if text.is_file():
+            target = metadata / "licenses/bundled" / place
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(text, target)
     output_of("wheel", "pack", tree, "--dest-dir", scratch)
     (packed,) = scratch.glob("*.whl")
     output_of("auditwheel", "repair", packed, "--wheel-dir", folder, LD_LIBRARY_PATH=str(scratch))

@@ -74,6 +74,8 @@ def test_ctrl_c_stops_the_work_and_python_goes_on(work, tmp_path):
     write_study(tmp_path)
     code = f"""
         {NOISE}
+        # A shell's background job inherits SIGINT ignored, and Python leaves it so.
+        import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             {ENDLESS[work]}
         except KeyboardInterrupt:
