@@ -54,7 +54,7 @@ def make_private(binary: Path) -> None:
 def conda_licences(libraries: set[Path], prefix: Path) -> dict[Path, Path]:
     """Each licence file, by its place among the wheel's."""
     wanted = {str(library.resolve().relative_to(prefix)) for library in libraries}
-    texts = {}
+    texts: dict[Path, Path] = {}
     for record in prefix.glob("conda-meta/*.json"):
         package = json.loads(record.read_text())
         if wanted.isdisjoint(package["files"]):
