@@ -145,6 +145,10 @@ def write_study(folder, ids=("a", "b"), **config):
     return path
 
 
+def results(config):
+    return config.parent / "results"
+
+
 def adjusted_rand_index(a, b):
     table = np.zeros((a.max() + 1, b.max() + 1))
     np.add.at(table, (a, b), 1)
