@@ -16,6 +16,17 @@ cudaError_t allocate(Place place, void** memory, std::size_t bytes) {
 
 }  // namespace
 
+Resources::Resources(int device) {
+    const auto ask = [device](cudaDeviceAttr attribute) {
+        int value = 0;
+        check(cudaDeviceGetAttribute(&value, attribute, device), "asking for a card's properties");
+        return value;
+    };
+    architecture =
+        10 * ask(cudaDevAttrComputeCapabilityMajor) + ask(cudaDevAttrComputeCapabilityMinor);
+    multiprocessors = ask(cudaDevAttrMultiProcessorCount);
+}
+
 Resources::~Resources() {
     free_idle(Place::device);
     free_idle(Place::pinned);
@@ -102,7 +113,7 @@ void Stream::start_kernel(const std::function<cudaError_t()>& start) const {
 GpuContext::GpuContext(int device)
     : device_(device),
       card_(gpu::select_card(device)),
-      resources_(std::make_shared<gpu::Resources>()) {}
+      resources_(std::make_shared<gpu::Resources>(device)) {}
 
 std::shared_ptr<gpu::Resources> GpuContext::resources() const {
     gpu::check(cudaSetDevice(device_), "selecting the card");

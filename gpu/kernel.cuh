@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "core/host_device.hpp"
+
 namespace chasm::gpu {
 
 inline constexpr int warp_size = 32;
@@ -15,12 +17,17 @@ __device__ inline int thread_index() {
     return static_cast<int>(threadIdx.x);
 }
 
+__device__ inline int lane_index() {
+    return static_cast<int>(threadIdx.x % warp_size);
+}
+
 __device__ inline std::int64_t block_index() {
     return blockIdx.x;
 }
 
-__device__ inline std::int64_t global_thread_index() {
-    return block_index() * blockDim.x + threadIdx.x;
+/// See launch_in_parts() for `first_block`.
+__device__ inline std::int64_t global_thread_index(std::int64_t first_block = 0) {
+    return (first_block + block_index()) * blockDim.x + threadIdx.x;
 }
 
 /// The block's shared memory, sized at launch.
@@ -34,6 +41,15 @@ __device__ inline T* shared_memory() {
 #endif
 }
 
+/// The block's threads share out the calls of `visit(index)`.
+template <class Visit>
+__device__ __forceinline__ void share_in_block(int count, Visit visit) {
+    CHASM_NO_UNROLL
+    for (int index = thread_index(); index < count; index += static_cast<int>(blockDim.x)) {
+        visit(index);
+    }
+}
+
 // All lanes of the warp must call these together.
 
 /// Combines the lanes' values with a commutative operation, and gives every lane the result.
@@ -45,13 +61,25 @@ __device__ inline T warp_reduce(T value, Combine combine) {
     return value;
 }
 
+// From sm_80 on, 32-bit integers are reduced by one instruction.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+__device__ inline int warp_sum(int value) {
+    return __reduce_add_sync(whole_warp, value);
+}
+
+__device__ inline int warp_max(int value) {
+    return __reduce_max_sync(whole_warp, value);
+}
+#endif
+
 template <class T>
 __device__ inline T warp_sum(T value) {
     return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
-__device__ inline int warp_max(int value) {
-    return warp_reduce(value, [](int a, int b) { return a < b ? b : a; });
+template <class T>
+__device__ inline T warp_max(T value) {
+    return warp_reduce(value, [](T a, T b) { return greater(a, b); });
 }
 
 /// The sum over this lane and the lower ones.
@@ -59,9 +87,21 @@ template <class T>
 __device__ inline T warp_prefix_sum(T value) {
     for (int distance = 1; distance < warp_size; distance *= 2) {
         const T lower = __shfl_up_sync(whole_warp, value, distance);
-        value += thread_index() % warp_size >= distance ? lower : 0;
+        value += lane_index() >= distance ? lower : 0;
     }
     return value;
+}
+
+/// The whole block calls it, and lends it a word of shared memory for each warp.
+__device__ inline int block_max(int value) {
+    auto* of_warps = shared_memory<int>();
+    const int of_warp = warp_max(value);
+    __syncthreads();
+    if (lane_index() == 0) {
+        of_warps[thread_index() / warp_size] = of_warp;
+    }
+    __syncthreads();
+    return warp_max(of_warps[lesser(lane_index(), static_cast<int>(blockDim.x) / warp_size - 1)]);
 }
 
 }  // namespace chasm::gpu

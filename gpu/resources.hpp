@@ -18,9 +18,22 @@ namespace chasm::gpu {
 /// Device memory, or page-locked host memory, which copies can overlap with kernels from.
 enum class Place : std::uint8_t { device, pinned };
 
+/// Launch parameters that only a card can settle. None changes a result. chasm-gpu-check times
+/// their alternatives.
+struct Tuning {
+    /// A block of the sliding kernel takes up to this many lines of windows, from 1 to 4.
+    int sliding_lines = 4;
+    /// Smaller maps are searched in full.
+    int fewest_screened_units = 64;
+    /// The samples that a block sums by winner.
+    int summed_samples = 8192;
+    /// The voxels whose features are computed while those before are downloaded.
+    int chunk_voxels = 1 << 16;
+};
+
 class Resources {
 public:
-    Resources() = default;
+    explicit Resources(int device = 0);
     ~Resources();
     Resources(const Resources&) = delete;
     Resources& operator=(const Resources&) = delete;
@@ -33,6 +46,11 @@ public:
     CUstream_st* take_stream();
     /// Its work must be done.
     void give_back(CUstream_st* stream);
+
+    /// Of the card; 75 for sm_75.
+    int architecture = 0;
+    int multiprocessors = 0;
+    Tuning tuning;
 
     /// While set, each kernel is waited for, and its time added.
     std::atomic<bool> timing = false;

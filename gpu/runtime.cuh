@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -160,6 +161,23 @@ void launch(void (*kernel)(Parameters...), LaunchShape shape, const Stream& stre
     config.dynamicSmemBytes = shape.shared_bytes;
     config.stream = stream.handle();
     stream.start_kernel([&] { return cudaLaunchKernelEx(&config, kernel, arguments...); });
+}
+
+/// A card that drives a display ends a kernel after 2 s. This many instructions, summed over the
+/// threads, take a multiprocessor 0.25 s if it issues one in every eighth cycle at 1 GHz.
+inline constexpr std::int64_t most_work_for_multiprocessor = 1'000'000'000;
+
+/// Launches the blocks in as many parts as keep each part short. `block_work` is a high guess at a
+/// block's instructions. The kernel's last parameter is the part's first block.
+template <class Kernel, class... Arguments>
+void launch_in_parts(Kernel kernel, LaunchShape shape, std::int64_t block_work,
+                     const Stream& stream, const Arguments&... arguments) {
+    const std::int64_t most = stream.resources().multiprocessors *
+                              std::max<std::int64_t>(most_work_for_multiprocessor / block_work, 1);
+    for (std::int64_t first = 0; first < shape.blocks; first += most) {
+        launch(kernel, {std::min(most, shape.blocks - first), shape.threads, shape.shared_bytes},
+               stream, arguments..., first);
+    }
 }
 
 }  // namespace chasm::gpu

@@ -1,98 +1,123 @@
-// Large windows: a warp takes a run of up to 32 voxels along x, one a lane. Each window differs
+// Large windows: a warp takes a line of up to 32 voxels along x, one a lane. Each window differs
 // from the one before it by two faces, so the work for a voxel grows with a face, not with the
 // window.
 
 #include <algorithm>
 
-#include "haralick/cuda/strip_histogram.cuh"
+#include "haralick/cuda/sliding_counts.cuh"
 
 namespace chasm::haralick::cuda {
 namespace {
 
-/// The sums of each lane's window: those of the first window, which all lanes share out, plus the
-/// changes from each window to the next.
-__device__ __forceinline__ PairSums window_sums(const Job& job, const Strip& strip,
+constexpr int most_lines = 4;
+
+/// The sums of each lane's window. Lanes sum a column of pairs each, and a window is the difference
+/// of two running totals over the columns.
+template <bool Symmetric>
+__device__ __forceinline__ PairSums window_sums(const Job& job, const Tile& tile, const Line& line,
                                                 const PairBox& box) {
-    const int lane = gpu::thread_index();
-    const std::int32_t* first_ends = strip.corner + linear_index(box.start, strip.levels_size);
-    const std::int64_t offset = linear_index(box.offset, strip.levels_size);
-    const auto add_face = [&](int x, PairSums& sums) {
-        for (int z = 0; z < box.size.z; ++z) {
-            for (int y = 0; y < box.size.y; ++y) {
-                const std::int32_t* first = first_ends + linear_index({x, y, z}, strip.levels_size);
-                sums.add(job, first[0], first[offset]);
+    const int lane = gpu::lane_index();
+    const std::int32_t* corner = tile.corner + tile.offset(box.start + Index3{0, line.y, 0});
+    const int partner = tile.offset(box.offset);
+    const int columns = line.last + box.size.x;
+    PairSums sums;
+    CHASM_NO_UNROLL
+    for (int base = line.first; base < columns; base += gpu::warp_size) {
+        PairSums column;
+        for (int z = 0; z < box.size.z && base + lane < columns; ++z) {
+            const std::int32_t* first = corner + tile.offset({base + lane, 0, z});
+            CHASM_NO_UNROLL
+            for (int y = 0; y < box.size.y; ++y, first += tile.levels_size.x) {
+                column.add<Symmetric>(job, first[0], first[partner]);
             }
         }
-    };
-    PairSums changes;
-    if (lane > 0 && lane < strip.windows) {
-        add_face(lane - 1, changes);
-        changes.combine(job.recipe, changes, [](auto sum, auto /*same*/) { return 0 - sum; });
-        add_face(lane - 1 + box.size.x, changes);
+        const int before = lane - base - 1;
+        const int last = lesser(before + box.size.x, gpu::warp_size - 1);
+        sums.combine(job.recipe, column, [&](auto sum, auto own) {
+            const auto running = gpu::warp_prefix_sum(own);
+            const auto to_last = __shfl_sync(gpu::whole_warp, running, last);
+            const auto to_before = __shfl_sync(gpu::whole_warp, running, before);
+            return sum + (last >= 0 ? to_last : 0) - (before >= 0 ? to_before : 0);
+        });
     }
-    PairSums sums;
-    for (int x = lane; x < box.size.x; x += gpu::warp_size) {
-        add_face(x, sums);
-    }
-    sums.combine(job.recipe, changes, [](auto first, auto change) {
-        const auto first_window = gpu::warp_sum(first);
-        return first_window + gpu::warp_prefix_sum(change);
-    });
     return sums;
 }
 
-__device__ __forceinline__ PairCounts window_counts(const Job& job, const Strip& strip,
-                                                    const PairBox& box) {
+/// The whole block calls it.
+template <bool Symmetric>
+__device__ __forceinline__ void add_counts(const Job& job, const Tile& tile, const Line& line,
+                                           const PairBox& box, const SharedLayout& layout,
+                                           std::int32_t pairs, VoxelTotals& totals) {
+    const auto slide = [&](const auto& numbers, unsigned ends) {
+        return line.is_empty() ? WindowCounts{}
+                               : SlidingCounts(job, numbers, box, line, layout, ends).slide();
+    };
     const Needs& needs = job.recipe.needs;
-    const bool symmetric = job.recipe.symmetric;
-    StripHistogram histogram(job, strip, box);
-    PairCounts counts;
-    // One loop, so that the histogram's code is compiled once.
-    enum Pass : std::uint8_t { sums, differences, cells, firsts, seconds, end };
-    for (int pass = sums; pass < end; ++pass) {
-        const bool needed =
-            (pass == sums && needs.sum) || (pass == differences && needs.difference) ||
-            (pass == cells && needs.joint) || (pass == firsts && needs.information) ||
-            (pass == seconds && needs.information && !symmetric);
-        if (!needed) {
-            continue;
-        }
-        Key key = pass == sums ? Key::sum : Key::difference;
-        key = pass == cells ? (symmetric ? Key::unordered : Key::ordered) : key;
-        if (pass != seconds) {
-            histogram.number(pass == firsts ? Key::first : key);
-        }
-        unsigned ends = pass == seconds ? StripHistogram::second_end : StripHistogram::first_end;
-        ends |= pass == firsts && symmetric ? StripHistogram::second_end : 0;
-        const std::int64_t log_sum = histogram.slide(ends, counts.cells);
-        counts.sum = pass == sums ? log_sum : counts.sum;
-        counts.difference = pass == differences ? log_sum : counts.difference;
-        counts.joint = pass == cells ? log_sum : counts.joint;
-        counts.first = pass == firsts ? log_sum : counts.first;
-        counts.second = pass == seconds ? log_sum : counts.second;
+    const auto add = totals.same_direction();
+    const std::int64_t most = pairs * job.logs[pairs];
+    const std::int32_t missing = box.size.x * box.size.y * box.size.z - pairs;
+    const auto entropy_from = [&](const auto& numbers) {
+        return entropy_of(
+            total_entropy(most, slide(numbers, 1).log_sum - missing * job.logs[missing]), pairs);
+    };
+    if (needs.sum) {
+        add(Feature::sum_entropy, entropy_from(TileNumbers<Key::sum>(job, tile, box, layout)));
     }
-    return counts;
-}
-
-// Asking for 12 resident blocks allows 168 registers; left to itself, ptxas spills at 128.
-__global__ void __launch_bounds__(gpu::warp_size, 12) sliding_kernel(const Job job, const int run) {
-    const int lane = gpu::thread_index();
-    const Index3 start = tile_start(job.size, {run, 1, 1});
-    Strip strip{job.levels + linear_index(start, job.levels_size()), job.levels_size(),
-                job.recipe.window, lesser(run, job.size.x - start.x)};
-    const std::int32_t row =
-        lane < strip.windows ? job.rows[linear_index(start, job.size) + lane] : no_row;
-    if (__syncthreads_or(row != no_row) == 0) {
+    if (needs.difference) {
+        add(Feature::difference_entropy,
+            entropy_from(TileNumbers<Key::difference>(job, tile, box, layout)));
+    }
+    if (!needs.joint) {
         return;
     }
-    strip.measure();
+    constexpr std::int32_t entries = Symmetric ? 2 : 1;
+    constexpr Key cell = Symmetric ? Key::unordered : Key::ordered;
+    const WindowCounts joint = slide(TileNumbers<cell>(job, tile, box, layout), 1);
+    add_joint_features(
+        entropy_of(total_entropy(most_for_matrix(most, pairs, entries), joint.log_sum), pairs),
+        joint.cells, pairs, entries, add);
+    if (needs.information) {
+        const TileNumbers<Key::first> levels(job, tile, box, layout);
+        const std::int64_t first = slide(levels, Symmetric ? 3 : 1).log_sum;
+        totals.add_information(job, pairs, joint.log_sum, first,
+                               Symmetric ? 0 : slide(levels, 2).log_sum);
+    }
+}
+
+template <bool Symmetric>
+__global__ void __launch_bounds__(most_lines* gpu::warp_size, 3)
+    sliding_kernel(const Job job, const Index3 windows, const SharedLayout layout,
+                   std::int64_t first_block) {
+    const int lane = gpu::lane_index();
+    const int y = gpu::thread_index() / gpu::warp_size;
+    Index3 start = tile_start(job.size, windows, first_block);
+
+    // The tile shrinks to the columns that have a voxel of the region.
+    const bool wanted = lane < windows.x && job.row_at(start + Index3{lane, y, 0}) != no_row;
+    const int last = gpu::block_max(wanted ? lane : -1);
+    if (last < 0) {
+        return;
+    }
+    const int first = -gpu::block_max(wanted ? -lane : -last);
+    start.x += first;
+    Tile tile{job.levels + linear_index(start, job.levels_size()),
+              job.levels_size(),
+              {last - first + 1, lesser(windows.y, job.size.y - start.y), 1}};
+    tile.measure(job.recipe.window);
+    const std::int32_t row =
+        lane < tile.windows.x ? job.row_at(start + Index3{lane, y, 0}) : no_row;
+    const int line_first = -gpu::warp_max(row != no_row ? -lane : -gpu::warp_size);
+    const Line line{y, line_first, gpu::warp_max(row != no_row ? lane : -1)};
+
     VoxelTotals totals;
     for (int direction = 0; direction < job.direction_count; ++direction) {
         const PairBox box = job.directions[direction];
-        const PairSums sums = window_sums(job, strip, box);
+        const PairSums sums =
+            line.is_empty() ? PairSums{} : window_sums<Symmetric>(job, tile, line, box);
+        // Other lanes' sums are of parts of windows, which serve no voxel but are valid.
         totals.add_sums(job.recipe, sums);
-        totals.add_counts(job, static_cast<std::int32_t>(sums.pairs),
-                          window_counts(job, strip, box));
+        add_counts<Symmetric>(job, tile, line, box, layout, static_cast<std::int32_t>(sums.pairs),
+                              totals);
     }
     totals.store(job, row);
 }
@@ -101,18 +126,18 @@ __global__ void __launch_bounds__(gpu::warp_size, 12) sliding_kernel(const Job j
 
 void launch_sliding(const Job& job, const gpu::Stream& stream) {
     const Index3 window = job.recipe.window;
-    const auto bytes_for = [&](int run) {
-        return StripHistogram::shared_bytes(window.y * window.z * (window.x + run - 1));
-    };
-    int run = gpu::warp_size;
-    while (bytes_for(run) > gpu::max_shared_bytes) {
-        --run;
+    Index3 windows{gpu::warp_size, std::min(stream.resources().tuning.sliding_lines, most_lines),
+                   1};
+    const auto layout = [&] { return SharedLayout(window + windows - Index3{1, 1, 1}, windows.y); };
+    while (layout().bytes > gpu::max_shared_bytes) {
+        --(windows.y > 1 ? windows.y : windows.x);
     }
-    const int bytes = std::max(bytes_for(run), gpu::warp_size * VoxelTotals::staging_bytes);
-    gpu::launch(sliding_kernel,
-                {voxel_count(tile_counts(job.size, {run, 1, 1})), gpu::warp_size,
-                 static_cast<std::size_t>(bytes)},
-                stream, job, run);
+    const int threads = windows.y * gpu::warp_size;
+    const int bytes = std::max(layout().bytes, threads * VoxelTotals::staging_bytes);
+    gpu::launch_in_parts(
+        job.recipe.symmetric ? sliding_kernel<true> : sliding_kernel<false>,
+        {voxel_count(tile_counts(job.size, windows)), threads, static_cast<std::size_t>(bytes)},
+        std::int64_t{600} * job.direction_count * layout().slots, stream, job, windows, layout());
 }
 
 }  // namespace chasm::haralick::cuda

@@ -10,12 +10,52 @@
 
 namespace chasm::haralick::cuda {
 
+struct alignas(16) SixteenBytes {
+    unsigned words[4];
+};
+
+/// Finds the places in a box of fewer than 2^15 by multiplications, with x running fastest.
+class Raster {
+public:
+    __device__ explicit Raster(Index3 size)
+        : size_(size), per_line_(reciprocal(size.x)), per_slice_(reciprocal(size.y)) {}
+
+    __device__ Index3 size() const { return size_; }
+    __device__ int count() const { return size_.x * size_.y * size_.z; }
+    __device__ Index3 position(int index) const {
+        const auto line = static_cast<int>(__umulhi(per_line_, 2 * index));
+        const auto slice = static_cast<int>(__umulhi(per_slice_, 2 * line));
+        return {index - line * size_.x, line - slice * size_.y, slice};
+    }
+
+private:
+    __device__ static unsigned reciprocal(unsigned divisor) { return (1U << 31) / divisor + 1; }
+
+    Index3 size_;
+    unsigned per_line_;
+    unsigned per_slice_;
+};
+
+/// Calls `work` with `value`, brought into Low..High, as a constant of its type.
+template <int Low, int High, class Work>
+__device__ __forceinline__ void with_constant(int value, Work work) {
+    constexpr int middle = (Low + High) / 2;
+    if constexpr (Low == High) {
+        work(std::integral_constant<int, Low>{});
+    } else if (value <= middle) {
+        with_constant<Low, middle>(value, work);
+    } else {
+        with_constant<middle + 1, High>(value, work);
+    }
+}
+
 /// All sums over the pairs of one window and direction. They wrap, so pairs can also be taken out.
 struct PairSums {
     std::uint32_t pairs = 0, s = 0, d = 0, i = 0, s4_rough = 0;
     std::uint64_t s2 = 0, d2 = 0, i2 = 0, s3 = 0, s4 = 0;
-    std::uint64_t weights[weighted_feature_count] = {};
+    Weights<std::uint64_t> weights{};
 
+    template <bool Symmetric>
     __device__ __forceinline__ void add(const Job& job, std::int32_t first, std::int32_t second) {
         if (lesser(first, second) == no_level) {
             return;
@@ -28,7 +68,7 @@ struct PairSums {
         s2 += std::int64_t{sum} * sum;
         d += difference;
         d2 += std::int64_t{difference} * difference;
-        if (!job.recipe.symmetric) {
+        if constexpr (!Symmetric) {
             i += first;
             i2 += std::int64_t{first} * first;
         }
@@ -39,9 +79,9 @@ struct PairSums {
             s4_rough += terms.s4_rough;
         }
         CHASM_UNROLL
-        for (int index = 0; index < weighted_feature_count; ++index) {
-            if (needs.weight(index)) {
-                weights[index] += job.weights[index * job.recipe.weight_table_size + difference];
+        for (int couple = 0; couple < couple_count; ++couple) {
+            if (needs_couple(job.recipe, couple)) {
+                weights.couples[couple] += job.weights[difference].couples[couple];
             }
         }
     }
@@ -65,25 +105,14 @@ struct PairSums {
             s4_rough = change(s4_rough, other.s4_rough);
         }
         CHASM_UNROLL
-        for (int index = 0; index < weighted_feature_count; ++index) {
-            if (recipe.needs.weight(index)) {
-                weights[index] = change(weights[index], other.weights[index]);
+        for (int couple = 0; couple < couple_count; ++couple) {
+            if (needs_couple(recipe, couple)) {
+                TwoWeights<std::uint64_t>& own = weights.couples[couple];
+                own.first = change(own.first, other.weights.couples[couple].first);
+                own.second = change(own.second, other.weights.couples[couple].second);
             }
         }
     }
-};
-
-/// For each key, the sum over the pairs of log2 of their count. See total_entropy().
-struct PairCounts {
-    std::int64_t sum = 0;
-    std::int64_t difference = 0;
-    std::int64_t joint = 0;
-    /// With `count_products`, the entropies come from these.
-    CountProduct sum_product, difference_product, joint_product;
-    CellCounts cells;
-    /// In a symmetric matrix `first` covers both ends.
-    std::int64_t first = 0;
-    std::int64_t second = 0;
 };
 
 /// One voxel's features, summed over directions. Constant indices keep them in registers.
@@ -102,6 +131,7 @@ public:
         directions_ += has_pairs ? 1.0F : 0.0F;
         return {features_};
     }
+    __device__ __forceinline__ Add same_direction() { return {features_}; }
 
     __device__ __forceinline__ void add_sums(const Recipe& recipe, const PairSums& all) {
         const MomentSums sums{
@@ -122,38 +152,26 @@ public:
         CHASM_UNROLL
         for (int index = 0; index < weighted_feature_count; ++index) {
             if (recipe.needs.weight(index)) {
-                add(weighted_feature(index), weighted_mean(all.weights[index], sums.pairs));
+                const auto [first, second] = all.weights.couples[index / 2];
+                add(weighted_feature(index),
+                    weighted_mean(index % 2 == 0 ? first : second, sums.pairs));
             }
         }
     }
 
-    __device__ __forceinline__ void add_counts(const Job& job, std::int32_t pairs,
-                                               const PairCounts& counts) {
-        const Add add{features_};
-        const std::int32_t entries = job.recipe.symmetric ? 2 : 1;
+    /// Takes sums of log2 of counts; see total_entropy(). In a symmetric matrix `first` covers both
+    /// ends.
+    __device__ __forceinline__ void add_information(const Job& job, std::int32_t pairs,
+                                                    std::int64_t joint, std::int64_t first,
+                                                    std::int64_t second) {
+        const bool symmetric = job.recipe.symmetric;
         const std::int64_t most = pairs * job.logs[pairs];
-        const std::int64_t joint =
-            total_entropy(most_for_matrix(most, pairs, entries), counts.joint);
-        if (job.recipe.count_products) {
-            const float log_pairs = log2_of_count(pairs);
-            add(Feature::sum_entropy, counts.sum_product.entropy(log_pairs, pairs));
-            add(Feature::difference_entropy, counts.difference_product.entropy(log_pairs, pairs));
-            add_joint_features(
-                counts.joint_product.entropy(log_pairs + static_cast<float>(entries - 1), pairs),
-                counts.cells, pairs, entries, add);
-        } else {
-            add(Feature::sum_entropy, entropy_of(total_entropy(most, counts.sum), pairs));
-            add(Feature::difference_entropy,
-                entropy_of(total_entropy(most, counts.difference), pairs));
-            add_joint_features(entropy_of(joint, pairs), counts.cells, pairs, entries, add);
-        }
-        if (job.recipe.needs.information) {
-            const std::int64_t both = symmetric_marginal_entropy(most, pairs, counts.first);
-            add_information_features(
-                job.recipe.symmetric ? both : total_entropy(most, counts.first),
-                job.recipe.symmetric ? both : total_entropy(most, counts.second), joint, pairs,
-                add);
-        }
+        const std::int64_t both = symmetric_marginal_entropy(most, pairs, first);
+        add_information_features(
+            symmetric ? both : total_entropy(most, first),
+            symmetric ? both : total_entropy(most, second),
+            total_entropy(most_for_matrix(most, pairs, symmetric ? 2 : 1), joint), pairs,
+            same_direction());
     }
 
     /// Shared memory that store() needs for each thread.
@@ -172,7 +190,8 @@ public:
         float* own = means + thread * declared_count;
         CHASM_UNROLL
         for (int feature = 0; feature < declared_count; ++feature) {
-            if (const int fraction = fraction_slot(feature); has_bit(totalled_features, feature)) {
+            const int fraction = fraction_slot(feature);
+            if (has_bit(totalled_features, feature) && has_bit(job.totalled, feature)) {
                 own[feature] = direction_mean(
                     fraction < 0 ? features_[feature]
                                  : features_[feature] + features_[greater(fraction, 0)],
@@ -192,14 +211,14 @@ public:
             }
         }
         __syncthreads();
-        for (int at = thread; at < threads * job.column_count; at += threads) {
-            const int voxel = at / job.column_count;
-            const int column = at % job.column_count;
+        const Raster raster({job.column_count, threads, 1});
+        gpu::share_in_block(raster.count(), [&](int value) {
+            const auto [column, voxel, none] = raster.position(value);
             if (rows[voxel] != no_row) {
                 job.output[std::int64_t{rows[voxel]} * job.column_count + column] =
                     means[voxel * declared_count + job.columns[column]];
             }
-        }
+        });
     }
 
 private:
@@ -212,9 +231,9 @@ CHASM_SHARED Index3 tile_counts(Index3 size, Index3 tile) {
     return {divide_up(size.x, tile.x), divide_up(size.y, tile.y), size.z};
 }
 
-__device__ inline Index3 tile_start(Index3 size, Index3 tile) {
+__device__ inline Index3 tile_start(Index3 size, Index3 tile, std::int64_t first_block) {
     const Index3 counts = tile_counts(size, tile);
-    const auto block = static_cast<int>(blockIdx.x);
+    const auto block = static_cast<int>(first_block + gpu::block_index());
     const int line = block / counts.x;
     return {block % counts.x * tile.x, line % counts.y * tile.y, line / counts.y};
 }

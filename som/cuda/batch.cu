@@ -80,34 +80,72 @@ __device__ __forceinline__ double real_value(double sum) {
 
 // Smoothing is in double precision. Its cost follows the map, not the samples.
 
-__global__ void smooth_rows_kernel(const Smoother smoother, std::int64_t length, const Sum* sums,
-                                   double* smoothed) {
-    const std::int64_t at = gpu::global_thread_index();
-    if (at < smoother.row_smoothed_lines() * length) {
-        const Sum* column = sums + at % length;
-        double total = 0;
-        smoother.along_row(static_cast<int>(at / length), [&](double h, int line) {
-            total += h * real_value(column[line * length]);
+/// A thread takes this many neighboring columns of a line, which share its walk over the lattice.
+constexpr int thread_columns = 4;
+/// Few, so that a small map spreads over many multiprocessors.
+constexpr int smoothing_threads = 64;
+
+/// A thread's part of one smoothed line.
+struct Columns {
+    int line;
+    int first;
+    int count;
+    double totals[thread_columns] = {};
+
+    __device__ Columns(std::int64_t thread, int columns)
+        : line(static_cast<int>(thread / divide_up(columns, thread_columns))),
+          first(static_cast<int>(thread % divide_up(columns, thread_columns)) * thread_columns),
+          count(columns - first) {}
+
+    static gpu::LaunchShape launch_shape(std::int64_t lines, int columns) {
+        return {divide_up(lines * divide_up(columns, thread_columns), smoothing_threads),
+                smoothing_threads};
+    }
+
+    /// Calls `visit(column, its total)`.
+    template <class Visit>
+    __device__ __forceinline__ void for_each(Visit visit) {
+        CHASM_UNROLL
+        for (int column = 0; column < thread_columns; ++column) {
+            if (column < count) {
+                visit(first + column, totals[column]);
+            }
+        }
+    }
+
+    template <class Value>
+    __device__ __forceinline__ void add(double h, const Value* other_line) {
+        for_each([&](int column, double& total) { total += h * real_value(other_line[column]); });
+    }
+};
+
+__global__ void smooth_rows_kernel(const Smoother smoother, int length, const Sum* sums,
+                                   double* smoothed, std::int64_t first_block) {
+    Columns own(gpu::global_thread_index(first_block), length);
+    if (own.line < smoother.row_smoothed_lines()) {
+        smoother.along_row(own.line,
+                           [&](double h, std::int64_t line) { own.add(h, sums + line * length); });
+        own.for_each([&](int column, double total) {
+            smoothed[std::int64_t{own.line} * length + column] = total;
         });
-        smoothed[at] = total;
     }
 }
 
 template <class Line>
-__global__ void update_kernel(const State state, const Smoother smoother, const Line* lines) {
-    const std::int64_t at = gpu::global_thread_index();
-    const auto unit = static_cast<int>(at / state.features);
-    const auto feature = static_cast<int>(at % state.features);
-    if (unit < state.lattice.units()) {
-        double sum = 0;
+__global__ void update_kernel(const State state, const Smoother smoother, const Line* lines,
+                              std::int64_t first_block) {
+    Columns own(gpu::global_thread_index(first_block), state.features);
+    if (own.line < state.lattice.units()) {
         double hits = 0;
-        smoother.to_unit(unit, [&](double h, int index) {
-            const Line* line = lines + std::int64_t{index} * (state.features + 1);
-            sum += h * real_value(line[feature]);
+        smoother.to_unit(own.line, [&](double h, std::int64_t index) {
+            const Line* line = lines + index * (state.features + 1);
+            own.add(h, line);
             hits += h * real_value(line[state.features]);
         });
-        float& weight = state.weight(unit, feature);
-        weight = batch_weight(weight, sum, hits, state.scales[feature]);
+        own.for_each([&](int feature, double sum) {
+            float& weight = state.weight(own.line, feature);
+            weight = batch_weight(weight, sum, hits, state.scales[feature]);
+        });
     }
 }
 
@@ -117,7 +155,7 @@ void launch_sums(const State& state, const Matches& matches, Sum* sums, Sum* tot
                  const gpu::Stream& stream) {
     const std::size_t bytes = state.lattice.units() * sizeof(Sum);
     const bool in_shared = bytes <= gpu::max_shared_bytes;
-    constexpr int range = 8192;
+    const int range = stream.resources().tuning.summed_samples;
     gpu::launch(in_shared ? sums_kernel<true> : sums_kernel<false>,
                 {divide_up(state.sample_count, range) * (state.features + 2), block_threads,
                  in_shared ? bytes : 0},
@@ -130,16 +168,22 @@ void launch_fill_table(const NeighborhoodTable& table, const gpu::Stream& stream
 
 void launch_update(const State& state, const Smoother& smoother, const Sum* sums, double* smoothed,
                    const gpu::Stream& stream) {
-    const std::int64_t length = state.features + 1;
+    const int length = state.features + 1;
     const gpu::LaunchShape each_weight =
-        gpu::thread_for_each(std::int64_t{state.lattice.units()} * state.features);
+        Columns::launch_shape(state.lattice.units(), state.features);
+    // An operation in double precision costs as much as 64 others on a consumer card.
+    const std::int64_t term_work = std::int64_t{64} * 2 * (thread_columns + 1) * smoothing_threads;
+    const int rows = std::min(state.lattice.rows, 2 * smoother.reach() + 1);
+    const int columns = std::min(state.lattice.columns, 2 * smoother.reach() + 1);
     if (smoother.separable()) {
-        gpu::launch(smooth_rows_kernel,
-                    gpu::thread_for_each(smoother.row_smoothed_lines() * length), stream, smoother,
-                    length, sums, smoothed);
-        gpu::launch(update_kernel<double>, each_weight, stream, state, smoother, smoothed);
+        gpu::launch_in_parts(smooth_rows_kernel,
+                             Columns::launch_shape(smoother.row_smoothed_lines(), length),
+                             term_work * columns, stream, smoother, length, sums, smoothed);
+        gpu::launch_in_parts(update_kernel<double>, each_weight, term_work * rows, stream, state,
+                             smoother, smoothed);
     } else {
-        gpu::launch(update_kernel<Sum>, each_weight, stream, state, smoother, sums);
+        gpu::launch_in_parts(update_kernel<Sum>, each_weight, term_work * rows * columns, stream,
+                             state, smoother, sums);
     }
 }
 

@@ -1,11 +1,11 @@
 #include "som/engine.hpp"
 
 #include <algorithm>
-#include <array>
+#include <optional>
 
 #include "core/parallel.hpp"
 #include "gpu/reduce.cuh"
-#include "som/cuda/kernels.cuh"
+#include "som/cuda/screen.cuh"
 
 namespace chasm::som {
 namespace cuda {
@@ -52,6 +52,9 @@ public:
                     std::max(Smoother{table(1)}.row_smoothed_lines(), 1) * line_length_) {
         scales_ = {problem.scales, stream_};
         stream_.zero(distance_totals_.data(), distance_totals_.size());
+        if (Screen::suits(problem.settings, problem.features, *resources_)) {
+            screen_.emplace(*resources_, lattice_.units(), problem.features);
+        }
     }
 
     std::int64_t reserve(std::int64_t samples) override {
@@ -77,6 +80,7 @@ public:
     void load(std::span<const float> rows, Reuse /*reuse*/) override {
         const std::int64_t features = problem_.features;
         sample_count_ = std::ssize(rows) / features;
+        has_winners_ = false;
         for (std::int64_t first = 0; first < sample_count_; first += staging_samples_) {
             const std::int64_t count = std::min(staging_samples_, sample_count_ - first);
             Staging& staging = stagings_[next_staging_];
@@ -113,7 +117,7 @@ public:
     void clear_sums() override { stream_.zero(sums_.data(), sums_.size()); }
 
     void accumulate(int pass) override {
-        launch_search(state(), matches(), stream_);
+        search(matches());
         launch_sums(state(), matches(), sums_.data(), distance_totals_.data() + pass, stream_);
     }
 
@@ -143,7 +147,7 @@ public:
     }
 
     void find_winners(std::span<std::int32_t> winners) override {
-        launch_search(state(), matches(), stream_);
+        search(matches());
         stream_.download(winners.data(), store_.winners.data(), sample_count_);
         stream_.wait();
     }
@@ -151,11 +155,21 @@ public:
     std::int64_t count_topographic_errors() override {
         Matches with_errors = matches();
         with_errors.topographic_errors = store_.topographic_errors.data();
-        launch_search(state(), with_errors, stream_);
+        search(with_errors);
         return gpu::sum(with_errors.topographic_errors, sample_count_, stream_);
     }
 
 private:
+    void search(const Matches& matches) {
+        if (screen_) {
+            screen_->launch_rounding(state(), stream_);
+            screen_->launch_search(state(), matches, has_winners_, stream_);
+        } else {
+            launch_search(state(), matches, stream_);
+        }
+        has_winners_ = true;
+    }
+
     void allocate(std::int64_t samples) {
         const int features = problem_.features;
         staging_samples_ =
@@ -196,7 +210,9 @@ private:
     gpu::Buffer<double> table_values_;
     gpu::Buffer<double> smoothed_;
     gpu::Buffer<double> scales_;
+    std::optional<Screen> screen_;
     SampleStore store_;
+    bool has_winners_ = false;
     std::int64_t most_that_fit_ = INT64_MAX;
     std::int64_t sample_count_ = 0;
     std::vector<Staging> stagings_;

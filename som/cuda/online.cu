@@ -80,9 +80,9 @@ __global__ void __launch_bounds__(max_threads)
 void launch_online(const State& state, const Shuffle& order, const NeighborhoodTable& table,
                    double learning_rate, const gpu::Stream& stream) {
     const int threads = std::min(round_up(state.lattice.units(), gpu::warp_size), max_threads);
-    // A card that drives a display ends kernels that run for seconds.
-    const std::int64_t steps = std::clamp<std::int64_t>(
-        (std::int64_t{1} << 30) / state.lattice.units() / state.features, 1, 1 << 16);
+    const std::int64_t step_work =
+        std::int64_t{10} * state.lattice.units() * state.features + 100 * threads;
+    const std::int64_t steps = divide_up(gpu::most_work_for_multiprocessor, step_work);
     for (std::int64_t begin = 0; begin < state.sample_count; begin += steps) {
         with_distance(state.distance, [&](auto kind) {
             gpu::launch(online_kernel<decltype(kind)::value>, {1, threads, sizeof(Shared)}, stream,

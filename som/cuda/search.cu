@@ -1,8 +1,8 @@
-// The BMU search. Each thread holds the sums of four samples by eight units in registers, while the
-// weights stream through shared memory: 64 operations for three loads.
+// The full search for winners. Each thread holds the sums of four samples by eight units in
+// registers, while the weights stream through shared memory: 64 operations for three loads.
 
 #include "gpu/kernel.cuh"
-#include "som/cuda/kernels.cuh"
+#include "som/cuda/best.cuh"
 
 namespace chasm::som::cuda {
 namespace {
@@ -16,25 +16,6 @@ struct alignas(16) Lanes {
     float values[Count];
 };
 using UnitLanes = Lanes<unit_lanes>;
-
-/// Offered units in rising order, the lowest wins a tie.
-template <bool KeepsSecond>
-struct Best {
-    float rank = INFINITY;
-    int unit = 0;
-    float second_rank = INFINITY;
-    int second_unit = 0;
-
-    __device__ __forceinline__ void offer(float other_rank, int other_unit) {
-        const bool wins = other_rank < rank;
-        if (KeepsSecond && other_rank < second_rank) {
-            second_rank = wins ? rank : other_rank;
-            second_unit = wins ? unit : other_unit;
-        }
-        unit = wins ? other_unit : unit;
-        rank = wins ? other_rank : rank;
-    }
-};
 
 /// One thread's search. It takes the weights as one stream of entries: each feature of each group
 /// of units in turn, so a tile may end anywhere and any number of features works.
@@ -94,8 +75,8 @@ constexpr int tile_entries = 256;
 
 template <Distance Kind, bool KeepsSecond>
 __global__ void __launch_bounds__(block_threads)
-    search_kernel(const State state, const Matches matches) {
-    const std::int64_t first = gpu::global_thread_index() * thread_samples;
+    search_kernel(const State state, const Matches matches, std::int64_t first_block) {
+    const std::int64_t first = gpu::global_thread_index(first_block) * thread_samples;
     ThreadSearch<Kind, KeepsSecond> search{
         reinterpret_cast<const Lanes<thread_samples>*>(&state.sample(first, 0)), state.features,
         state.lattice.units()};
@@ -113,15 +94,7 @@ __global__ void __launch_bounds__(block_threads)
     }
     CHASM_UNROLL
     for (int s = 0; s < thread_samples; ++s) {
-        if (first + s < state.sample_count) {
-            const Best<KeepsSecond>& best = search.best[s];
-            matches.winners[first + s] = best.unit;
-            matches.ranks[first + s] = best.rank;
-            if (KeepsSecond) {
-                matches.topographic_errors[first + s] =
-                    state.lattice.adjacent(best.unit, best.second_unit) ? 0 : 1;
-            }
-        }
+        search.best[s].store(state, matches, first + s);
     }
 }
 
@@ -146,11 +119,13 @@ void launch_interleave(const State& state, const float* rows, std::int64_t first
 void launch_search(const State& state, const Matches& matches, const gpu::Stream& stream) {
     with_distance(state.distance, [&](auto kind) {
         constexpr Distance distance = decltype(kind)::value;
-        gpu::launch(matches.topographic_errors != nullptr ? search_kernel<distance, true>
-                                                          : search_kernel<distance, false>,
-                    {divide_up(state.sample_count, sample_lanes), block_threads,
-                     tile_entries * sizeof(UnitLanes)},
-                    stream, state, matches);
+        gpu::launch_in_parts(
+            matches.topographic_errors != nullptr ? search_kernel<distance, true>
+                                                  : search_kernel<distance, false>,
+            {divide_up(state.sample_count, sample_lanes), block_threads,
+             tile_entries * sizeof(UnitLanes)},
+            std::int64_t{3} * sample_lanes * state.lattice.units() * (state.features + 1), stream,
+            state, matches);
     });
 }
 

@@ -72,6 +72,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     return cudaSetDevice(device);
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+    cudaDeviceProp card{};
+    const cudaError_t status = cudaGetDeviceProperties(&card, device);
+    *value = attribute == cudaDevAttrComputeCapabilityMajor ? card.major : card.minor;
+    *value = attribute == cudaDevAttrMultiProcessorCount ? 1 : *value;
+    return status;
+}
+
 cudaError_t cudaSetDevice(int device) {
     return device == 0 || device == 1 ? cudaSuccess : cudaErrorInvalidDevice;
 }

@@ -67,6 +67,20 @@ Stop common_stop(std::span<const Thread> threads) {
     return threads.front().stop;
 }
 
+void exchange(std::span<Thread> lanes) {
+    std::uint64_t sum = 0;
+    std::int32_t maximum = INT32_MIN;
+    for (const Thread& lane : lanes) {
+        sum += lane.offered;
+        maximum = std::max(maximum, static_cast<std::int32_t>(lane.offered));
+    }
+    for (Thread& lane : lanes) {
+        const std::uint64_t reduced = lane.stop.kind == Meeting::sum ? sum : maximum;
+        lane.received =
+            lane.stop.kind == Meeting::shuffle ? lanes[lane.source % warp_size].offered : reduced;
+    }
+}
+
 class Block {
 public:
     explicit Block(const cudaLaunchConfig_t& config)
@@ -137,9 +151,7 @@ private:
             if (lanes.size() != warp_size) {
                 reject("a warp operation names lanes that do not exist");
             }
-            for (Thread& lane : lanes) {
-                lane.received = lanes[lane.source % warp_size].offered;
-            }
+            exchange(lanes);
         }
     }
 

@@ -6,6 +6,7 @@
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, performance-enum-size)
 
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +43,11 @@ enum cudaError_t {
     cudaErrorInvalidResourceHandle = 400,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
+enum cudaDeviceAttr {
+    cudaDevAttrMultiProcessorCount = 16,
+    cudaDevAttrComputeCapabilityMajor = 75,
+    cudaDevAttrComputeCapabilityMinor = 76
+};
 inline constexpr unsigned cudaStreamNonBlocking = 1;
 inline constexpr unsigned cudaEventDefault = 0;
 inline constexpr unsigned cudaEventDisableTiming = 2;
@@ -68,6 +74,7 @@ cudaError_t cudaGetLastError();
 cudaError_t cudaDriverGetVersion(int* version);
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaSetDevice(int device);
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, void (*kernel)());
 cudaError_t cudaMalloc(void** memory, std::size_t bytes);
@@ -89,10 +96,10 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
 
 namespace emulator {
 
-enum class Meeting : std::uint8_t { block_barrier, warp_barrier, shuffle };
+enum class Meeting : std::uint8_t { block_barrier, warp_barrier, shuffle, sum, maximum };
 
 /// Waits for the thread's warp or block. A block barrier returns whether any `value` was set; a
-/// shuffle returns the value of lane `source`.
+/// shuffle returns the value of lane `source`; the others reduce 32-bit values over the warp.
 std::uint64_t meet(Meeting kind, int line, unsigned mask, std::uint64_t value, unsigned source);
 
 void* dynamic_shared_memory();
@@ -150,6 +157,19 @@ inline void __syncwarp(unsigned mask = ~0U, int line = __builtin_LINE()) {
     emulator::meet(emulator::Meeting::warp_barrier, line, mask, 0, 0);
 }
 
+inline int __reduce_add_sync(unsigned mask, int value, int line = __builtin_LINE()) {
+    return static_cast<int>(emulator::meet(emulator::Meeting::sum, line, mask, value, 0));
+}
+
+inline int __reduce_max_sync(unsigned mask, int value, int line = __builtin_LINE()) {
+    return static_cast<int>(emulator::meet(emulator::Meeting::maximum, line, mask, value, 0));
+}
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int lane, int line = __builtin_LINE()) {
+    return emulator::shuffle(mask, value, lane, line);
+}
+
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int lane_mask, int line = __builtin_LINE()) {
     return emulator::shuffle(mask, value, (threadIdx.x % 32) ^ lane_mask, line);
@@ -160,6 +180,34 @@ template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned distance, int line = __builtin_LINE()) {
     const unsigned lane = threadIdx.x % 32;
     return emulator::shuffle(mask, value, lane >= distance ? lane - distance : lane, line);
+}
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+    const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
+    unsigned result = 0;
+    for (unsigned place = 0; place < 4; ++place) {
+        result |= (bytes >> 8 * (selector >> 4 * place & 7U) & 0xffU) << 8 * place;
+    }
+    return result;
+}
+
+inline int __clz(int value) {
+    return std::countl_zero(static_cast<unsigned>(value));
+}
+
+inline int __dp4a(int first, int second, int sum) {
+    for (int shift = 0; shift < 32; shift += 8) {
+        sum += static_cast<std::int8_t>(first >> shift) * static_cast<std::int8_t>(second >> shift);
+    }
+    return sum;
+}
+
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+    return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << shift % 32 >> 32);
+}
+
+inline unsigned __umulhi(unsigned first, unsigned second) {
+    return static_cast<unsigned>((std::uint64_t{first} * second) >> 32);
 }
 
 // Like CUDA's, these order no other memory access.
