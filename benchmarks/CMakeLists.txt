@@ -5,8 +5,8 @@ if(CHASM_BENCHMARKS)
 endif()
 
 # Objects, so that the tests can link the same program with the CUDA emulator.
-add_library(chasm_gpu_check OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)
-target_link_libraries(chasm_gpu_check PUBLIC chasm::gpu chasm::verify)
+add_library(chasm_gpu_check OBJECT EXCLUDE_FROM_ALL gpu_check/main.cpp gpu_check/method.cpp)
+target_link_libraries(chasm_gpu_check PUBLIC chasm::gpu chasm::verify_method)
 
 if(CHASM_GPU_CHECK)
   add_executable(chasm-gpu-check)

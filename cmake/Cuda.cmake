@@ -20,7 +20,7 @@ if(CHASM_ONE_CUDA_ARCHITECTURE AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   # Machine code for each generation that this nvcc knows, and PTX for later ones.
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)
-  foreach(architecture 75 80 86 90 100 120)
+  foreach(architecture 60 70 75 80 86 90 100 120)
     if(nvcc_targets MATCHES "sm_${architecture}\n")
       list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
       set(newest_architecture ${architecture})
@@ -40,7 +40,8 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 set(host_flags ${chasm_math_flags} ${chasm_warnings})
 list(JOIN host_flags "," host_flags)
-set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xcompiler=${host_flags})
+set(cuda_flags --fmad=false --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
+               -Xcompiler=${host_flags})
 if(CHASM_WERROR)
   list(APPEND cuda_flags -Werror=all-warnings)
 endif()

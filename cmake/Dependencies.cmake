@@ -25,6 +25,8 @@ target_compile_definitions(chasm_simd INTERFACE
 if(CHASM_GPU_CHECK)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgomp.a
                   OUTPUT_VARIABLE static_openmp OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_library(CHASM_STATIC_CRYPTO NAMES libcrypto.a crypto REQUIRED)
+  set_target_properties(OpenSSL::Crypto PROPERTIES IMPORTED_LOCATION ${CHASM_STATIC_CRYPTO})
   set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES ${static_openmp})
   set_property(TARGET fmt::fmt PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
   # Debian has no static Highway, so one SIMD target is compiled, which needs no library.

@@ -62,7 +62,7 @@ template <auto Filter>
 std::unique_ptr<FeatureMapper> make_filter_mapper(const MapSource& source, const Window& /*window*/,
                                                   std::span<const int> /*features*/,
                                                   const Execution& execution) {
-    return std::make_unique<FilterMapper>(source, Filter(source.values, execution));
+    return std::make_unique<FilterMapper>(source, Filter(source.values, execution.off_card()));
 }
 
 }  // namespace

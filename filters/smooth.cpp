@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "core/portable_math.hpp"
 #include "core/volume.hpp"
+#include "filters/smooth_on_card.hpp"
 
 namespace chasm::filters {
 namespace {
@@ -74,6 +75,18 @@ double deviation_averaging(const Grid& grid, double voxels) {
     return high;
 }
 
+GaussianWeights gaussian_weights(const Grid& grid, Index3 box, double deviation_mm) {
+    GaussianWeights weights;
+    const Index3 reach = smoothing_reach(grid, deviation_mm);
+    for (int axis = 0; axis < 3; ++axis) {
+        for (int step = 0; step <= std::min(reach[axis], box[axis] - 1); ++step) {
+            const double distance = step * grid.spacing.at(axis) / deviation_mm;
+            weights.at(axis).push_back(static_cast<float>(portable::exp(-distance * distance / 2)));
+        }
+    }
+    return weights;
+}
+
 SliceSmoother::SliceSmoother(const Grid& grid, const Box& box, const Mask& footprint,
                              std::size_t columns, double deviation_mm, int threads)
     : grid_size_(grid.size), columns_(columns), threads_(threads) {
@@ -85,14 +98,7 @@ SliceSmoother::SliceSmoother(const Grid& grid, const Box& box, const Mask& footp
         }
         place_of_.push_back(static_cast<std::int32_t>(pixels_.size()) - 1);
     });
-    const Index3 reach = smoothing_reach(grid, deviation_mm);
-    for (int axis = 0; axis < 3; ++axis) {
-        for (int step = 0; step <= std::min(reach[axis], box_.size[axis] - 1); ++step) {
-            const double distance = step * grid.spacing.at(axis) / deviation_mm;
-            weights_.at(axis).push_back(
-                static_cast<float>(portable::exp(-distance * distance / 2)));
-        }
-    }
+    weights_ = gaussian_weights(grid, box_.size, deviation_mm);
 }
 
 std::int64_t SliceSmoother::bytes() const {

@@ -1,4 +1,4 @@
-chasm_library(gpu CUDA context.cu device.cu thrust.cu ABSENT absent.cpp
+chasm_library(gpu CUDA context.cu device.cu rows.cu thrust.cu ABSENT absent.cpp
   HEADERS context.hpp device.hpp
   PUBLIC chasm::core)
 if(chasm_has_cuda)

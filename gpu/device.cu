@@ -59,23 +59,29 @@ std::vector<Card> list_cards() {
     return cards;
 }
 
-Card select_card(int device) {
+Card find_card(int device) {
     const std::vector<Card> cards = list_cards();
     if (device < 0 || device >= static_cast<int>(cards.size())) {
         throw Error("there is no GPU " + std::to_string(device) + "; set \"device\" from 0 to " +
                     std::to_string(cards.size() - 1));
     }
+    return cards[device];
+}
+
+Card select_card(int device) {
+    Card card = find_card(device);
     check(cudaSetDevice(device), "selecting the card");
     cudaFuncAttributes attributes{};
     const cudaError_t status = cudaFuncGetAttributes(&attributes, probe);
     if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
         static_cast<void>(cudaGetLastError());
-        throw Error("this build has no code for the " + cards[device].name + " (sm_" +
-                    std::to_string(cards[device].architecture) +
-                    "); chasm needs sm_75 or newer, named in CMAKE_CUDA_ARCHITECTURES");
+        throw Error("this build has no code for the " + card.name + " (sm_" +
+                    std::to_string(card.architecture) +
+                    "); build chasm with that in CMAKE_CUDA_ARCHITECTURES, and for sm_60 to sm_70 "
+                    "with CUDA 12");
     }
     check(status, "loading the kernels");
-    return cards[device];
+    return card;
 }
 
 std::string runtime_version() {

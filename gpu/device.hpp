@@ -29,8 +29,11 @@ struct Card {
 /// none: no driver, an old driver, no card, or a build without CUDA.
 std::vector<Card> list_cards();
 
-/// Makes a card the calling thread's. Throws Error like list_cards(), and for a card that does not
-/// exist or that this build has no code for.
+/// One of them, without opening it. Throws Error like list_cards(), and if it does not exist.
+Card find_card(int device);
+
+/// Makes a card the calling thread's. Throws Error like find_card(), and for a card that this build
+/// has no code for.
 Card select_card(int device);
 
 /// The CUDA runtime's version, such as "13.0"; empty in a build without CUDA.

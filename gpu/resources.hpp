@@ -18,6 +18,10 @@ namespace chasm::gpu {
 /// Device memory, or page-locked host memory, which copies can overlap with kernels from.
 enum class Place : std::uint8_t { device, pinned };
 
+/// How long device memory is kept. Streaming must always find room, so what is kept for a step is
+/// refused past half of the card, and what is kept for later steps past a sixth.
+enum class Stay : std::uint8_t { in_passing, for_a_step, for_later };
+
 /// Launch parameters that only a card can settle. None changes a result. chasm-gpu-check times
 /// their alternatives.
 struct Tuning {
@@ -29,17 +33,19 @@ struct Tuning {
     int summed_samples = 8192;
     /// The voxels whose features are computed while those before are downloaded.
     int chunk_voxels = 1 << 16;
+    /// So many threads copy out of pinned memory faster than the driver does with one.
+    int fewest_copying_threads = 4;
 };
 
 class Resources {
 public:
-    explicit Resources(int device = 0);
+    Resources(int device, const Card& card);
     ~Resources();
     Resources(const Resources&) = delete;
     Resources& operator=(const Resources&) = delete;
 
     /// Throws OutOfMemory, after giving all idle memory back to the driver did not help.
-    void* take(Place place, std::size_t bytes);
+    void* take(Place place, std::size_t bytes, Stay stay = Stay::in_passing);
     /// No queued work may still use it.
     void give_back(Place place, void* memory);
 
@@ -62,8 +68,16 @@ private:
         std::multimap<std::size_t, void*> idle;
     };
 
+    void* take_from_pool(Place place, std::size_t bytes);
+    void return_to_pool(Place place, void* memory);
     void free_idle(Place place);
+    void select() const;
 
+    int device_;
+    std::size_t memory_bytes_;
+    /// The blocks that do not stay in passing, and their total.
+    std::map<void*, std::size_t> staying_;
+    std::size_t staying_bytes_ = 0;
     std::mutex mutex_;
     std::array<Pool, 2> pools_;
     std::vector<CUstream_st*> streams_;

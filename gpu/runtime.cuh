@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -102,15 +103,18 @@ template <class T, Place Where = Place::device>
 class Buffer {
 public:
     Buffer() = default;
-    Buffer(Resources& resources, std::size_t count)
-        : memory_(static_cast<T*>(resources.take(Where, count * sizeof(T))), GiveBack{&resources}),
+    Buffer(Resources& resources, std::size_t count, Stay stay = Stay::in_passing)
+        : memory_(static_cast<T*>(resources.take(Where, count * sizeof(T), stay)),
+                  GiveBack{&resources}),
           count_(count) {}
 
-    /// A device copy of `values`, complete on return.
-    Buffer(const std::vector<T>& values, const Stream& stream)
-        : Buffer(stream.resources(), values.size()) {
-        stream.upload(data(), values.data(), count_);
-        stream.wait();
+    /// A device copy of `values`, complete on return. Without any, it has no memory.
+    Buffer(std::span<const T> values, const Stream& stream) {
+        if (!values.empty()) {
+            reserve(stream.resources(), values.size());
+            stream.upload(data(), values.data(), count_);
+            stream.wait();
+        }
     }
 
     T* data() const { return memory_.get(); }
@@ -166,6 +170,9 @@ void launch(void (*kernel)(Parameters...), LaunchShape shape, const Stream& stre
 /// A card that drives a display ends a kernel after 2 s. This many instructions, summed over the
 /// threads, take a multiprocessor 0.25 s if it issues one in every eighth cycle at 1 GHz.
 inline constexpr std::int64_t most_work_for_multiprocessor = 1'000'000'000;
+
+/// What an operation in double precision counts for, as on a consumer card.
+inline constexpr std::int64_t double_work = 32;
 
 /// Launches the blocks in as many parts as keep each part short. `block_work` is a high guess at a
 /// block's instructions. The kernel's last parameter is the part's first block.

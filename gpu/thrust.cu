@@ -1,33 +1,68 @@
 #include "gpu/thrust.hpp"
 
+#include <thrust/copy.h>
 #include <thrust/execution_policy.h>
+#include <thrust/iterator/counting_iterator.h>
 #include <thrust/reduce.h>
+#include <thrust/sort.h>
+
+#include "core/host_device.hpp"
 
 namespace chasm::gpu {
+namespace {
 
-std::int64_t thrust_sum(const std::int32_t* values, std::int64_t count,
-                        [[maybe_unused]] Resources& resources,
-                        [[maybe_unused]] CUstream_st* stream) try {
 #ifdef __CUDACC__
-    struct Scratch {
-        using value_type = char;
-        Resources& pools;
+struct Scratch {
+    using value_type = char;
+    Resources& pools;
 
-        char* allocate(std::ptrdiff_t bytes) const {
-            return static_cast<char*>(pools.take(Place::device, bytes));
-        }
-        void deallocate(char* memory, std::size_t /*bytes*/) const {
-            pools.give_back(Place::device, memory);
-        }
-    } scratch{resources};
-    const auto policy = thrust::cuda::par(scratch).on(stream);
-#else
-    const auto& policy = thrust::device;
+    char* allocate(std::ptrdiff_t bytes) const {
+        return static_cast<char*>(pools.take(Place::device, bytes));
+    }
+    void deallocate(char* memory, std::size_t /*bytes*/) const {
+        pools.give_back(Place::device, memory);
+    }
+};
 #endif
-    return thrust::reduce(policy, values, values + count, std::int64_t{0});
+
+/// Calls `work` with a policy that runs in the stream, on the context's memory.
+template <class Work>
+auto with_policy([[maybe_unused]] const ThrustCalls& calls, const Work& work) try {
+#ifdef __CUDACC__
+    Scratch scratch{calls.resources};
+    return work(thrust::cuda::par(scratch).on(calls.stream));
+#else
+    return work(thrust::device);
+#endif
+} catch (const Error&) {
+    throw;
 } catch (const std::exception& error) {
     throw Error(std::string("Thrust failed: ") + error.what() +
                 R"(; free GPU memory, or set "backend": "cpu")");
+}
+
+struct IsMarked {
+    CHASM_SHARED bool operator()(std::int32_t mark) const { return mark != 0; }
+};
+
+}  // namespace
+
+std::int64_t ThrustCalls::sum(const std::int32_t* values, std::int64_t count) const {
+    return with_policy(*this, [&](const auto& policy) {
+        return thrust::reduce(policy, values, values + count, std::int64_t{0});
+    });
+}
+
+void ThrustCalls::find_marked(const std::int32_t* marks, std::int64_t count,
+                              std::int64_t* indices) const {
+    const thrust::counting_iterator<std::int64_t> all(0);
+    with_policy(*this, [&](const auto& policy) {
+        thrust::copy_if(policy, all, all + count, marks, indices, IsMarked{});
+    });
+}
+
+void ThrustCalls::sort(std::uint32_t* keys, std::int64_t count) const {
+    with_policy(*this, [&](const auto& policy) { thrust::sort(policy, keys, keys + count); });
 }
 
 }  // namespace chasm::gpu

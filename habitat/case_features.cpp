@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "gpu/rows.hpp"
 #include "habitat/box_walker.hpp"
 
 namespace chasm::habitat {
@@ -130,6 +131,10 @@ std::int64_t FeatureMaps::slice_start(int channel, int slice) const {
 }
 
 void FeatureMaps::read_rows(int direction, std::int64_t first, std::span<float> rows) const {
+    if (card_rows_ && keep_ == Keep::on_card) {
+        card_rows_->download(first, rows);
+        return;
+    }
     std::ranges::copy(part_of(values_, row_start(direction, first), std::ssize(rows)),
                       rows.begin());
 }

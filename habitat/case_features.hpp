@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "core/execution.hpp"
 #include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
@@ -52,6 +53,8 @@ public:
                                                   std::int64_t count) const = 0;
     virtual std::vector<float> read_picture_slice(int channel, int slice) const = 0;
     virtual InputRegion read_input_region() const { return {}; }
+    /// The averaged rows, if they have stayed on a card.
+    virtual gpu::SharedRows card_rows() const { return nullptr; }
 
     /// Puts values that cover the picture on the input grid.
     Overlay overlay() const;
@@ -66,6 +69,9 @@ public:
     void for_each_run(
         const std::function<void(std::int64_t, std::span<const std::int64_t>)>& visit) const;
 };
+
+/// Where averaged rows that were computed on a card are wanted. If it has no room, on the host.
+enum class Keep : std::uint8_t { on_host, on_both, on_card };
 
 /// After begin(), it gets everything that CaseFeatures reads, in pieces.
 class FeatureSink {
@@ -84,10 +90,17 @@ public:
     /// Where the sink keeps its rows from `first` on, if it does so in memory. They are then
     /// computed in place, and write_rows() gets that place.
     virtual std::span<float> place_of_rows(int /*direction*/, std::int64_t /*first*/) { return {}; }
+    virtual Keep keeps() const { return Keep::on_host; }
+    /// Comes last, and with `on_card` in place of write_rows().
+    virtual void write_card_rows(const gpu::SharedRows& /*rows*/) {}
 };
 
 class FeatureMaps final : public CaseFeatures, public FeatureSink {
 public:
+    FeatureMaps() = default;
+    /// With `on_card`, values() is not to be used.
+    explicit FeatureMaps(Keep keep) : keep_(keep) {}
+
     /// A row for each region voxel and direction, with a column for each of the layout's names.
     std::span<const float> values() const { return values_; }
     /// One feature on the input image's grid, with NaN outside the region.
@@ -102,6 +115,7 @@ public:
                                           std::int64_t count) const override;
     std::vector<float> read_picture_slice(int channel, int slice) const override;
     InputRegion read_input_region() const override { return input_region_; }
+    gpu::SharedRows card_rows() const override { return card_rows_; }
 
 private:
     void begin(const FeatureLayout& layout) override;
@@ -113,6 +127,8 @@ private:
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const InputRegion& region) override { input_region_ = region; }
     std::span<float> place_of_rows(int direction, std::int64_t first) override;
+    Keep keeps() const override { return keep_; }
+    void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
 
     std::int64_t row_start(int direction, std::int64_t row) const;
     std::int64_t slice_start(int channel, int slice) const;
@@ -124,6 +140,8 @@ private:
     Buffer<std::int32_t> levels_;
     Buffer<float> picture_;
     InputRegion input_region_;
+    Keep keep_ = Keep::on_host;
+    gpu::SharedRows card_rows_;
 };
 
 /// Whether a voxel has features: a scale whose window held no pair leaves NaN.

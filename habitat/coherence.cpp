@@ -6,6 +6,7 @@
 
 #include "core/morphology.hpp"
 #include "core/random.hpp"
+#include "gpu/rows.hpp"
 #include "habitat/features.hpp"
 
 namespace chasm::habitat {
@@ -88,18 +89,29 @@ std::vector<float> rows_at(const CaseFeatures& features, const Ends& ends,
     }
     std::ranges::sort(wanted);
     std::vector<float> result(ends.size() * columns.size(), NAN);
+    const std::size_t length = layout.names.size();
+    const gpu::SharedRows card = features.card_rows();
     std::vector<float> rows;
     auto next = wanted.begin();
     features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
         context.check();
-        rows.resize(voxels.size() * layout.names.size());
-        features.read_rows(0, first, rows);
-        for (std::size_t row = 0; row < voxels.size(); ++row) {
+        const auto run_start = next;
+        std::vector<std::int64_t> chosen;
+        for (std::int64_t row = 0; row < std::ssize(voxels); ++row) {
             for (; next != wanted.end() && next->first <= voxels[row]; ++next) {
-                std::ranges::transform(
-                    columns, &result[next->second * columns.size()],
-                    [&](std::size_t column) { return rows[row * layout.names.size() + column]; });
+                chosen.push_back(first + row);
             }
+        }
+        if (card) {
+            rows = card->download(chosen);
+        } else {
+            rows.resize(voxels.size() * length);
+            features.read_rows(0, first, rows);
+        }
+        for (std::int64_t at = 0; at < std::ssize(chosen); ++at) {
+            const float* row = &rows[(card ? at : chosen[at] - first) * length];
+            std::ranges::transform(columns, &result[run_start[at].second * columns.size()],
+                                   [row](std::size_t column) { return row[column]; });
         }
     });
     return result;

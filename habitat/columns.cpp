@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/problems.hpp"
+#include "gpu/rows.hpp"
 
 namespace chasm::habitat {
 
@@ -65,13 +66,26 @@ ColumnMapper::ColumnMapper(const FeatureSources& sources, const std::vector<Colu
     }
 }
 
-std::span<const float> ColumnMapper::compute(const Box& box, std::span<float> place) {
-    const std::size_t voxels = count_region(region_, box);
+std::span<float> ColumnMapper::room_for(std::size_t voxels, std::span<float> place) {
     if (place.empty()) {
         rows_.resize(voxels * columns_);
         place = rows_;
     }
-    const std::span<float> rows = place.first(voxels * columns_);
+    return place.first(voxels * columns_);
+}
+
+void ColumnMapper::spread(const Block& block, std::span<float> rows) const {
+    auto next = part_.begin();
+    for (std::size_t row = 0; row < rows.size(); row += columns_) {
+        for (const std::size_t column : block.columns) {
+            rows[row + column] = *next++;
+        }
+    }
+}
+
+std::span<const float> ColumnMapper::compute(const Box& box, std::span<float> place) {
+    const std::size_t voxels = count_region(region_, box);
+    const std::span<float> rows = room_for(voxels, place);
     if (blocks_.size() == 1) {
         blocks_.front().mapper->compute(box, rows);
         return rows;
@@ -79,12 +93,28 @@ std::span<const float> ColumnMapper::compute(const Box& box, std::span<float> pl
     for (const Block& block : blocks_) {
         part_.resize(voxels * block.columns.size());
         block.mapper->compute(box, part_);
-        auto next = part_.begin();
-        for (std::size_t row = 0; row < rows.size(); row += columns_) {
-            for (const std::size_t column : block.columns) {
-                rows[row + column] = *next++;
-            }
+        spread(block, rows);
+    }
+    return rows;
+}
+
+std::span<const float> ColumnMapper::compute(const Box& box, std::span<float> place,
+                                             gpu::Rows& card, std::int64_t first, bool to_host) {
+    const std::int64_t voxels = count_region(region_, box);
+    const std::span<float> rows = room_for(to_host ? voxels : 0, place);
+    if (voxels == 0 ||
+        (blocks_.size() == 1 && blocks_.front().mapper->compute_on_card(box, card, first, rows))) {
+        return rows;
+    }
+    for (const Block& block : blocks_) {
+        gpu::Rows part(card.resources(), voxels, static_cast<int>(block.columns.size()));
+        part_.resize(voxels * block.columns.size());
+        if (!block.mapper->compute_on_card(box, part, 0, to_host ? part_ : std::span<float>())) {
+            block.mapper->compute(box, part_);
+            part.upload(0, part_);
         }
+        card.copy(first, part, {}, block.columns);
+        spread(block, rows);
     }
     return rows;
 }

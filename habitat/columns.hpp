@@ -38,6 +38,11 @@ public:
     /// buffer that is valid until the next call.
     std::span<const float> compute(const Box& box, std::span<float> place = {});
 
+    /// The same into a table on the card too, from row `first` on; without `to_host`, only there.
+    /// Throws OutOfMemory if that leaves too little to compute with.
+    std::span<const float> compute(const Box& box, std::span<float> place, gpu::Rows& card,
+                                   std::int64_t first, bool to_host);
+
 private:
     /// The columns of one family at one scale of one channel.
     struct Block {
@@ -45,6 +50,10 @@ private:
         std::vector<std::size_t> columns;
         std::unique_ptr<windowing::FeatureMapper> mapper;
     };
+
+    std::span<float> room_for(std::size_t voxels, std::span<float> place);
+    /// Puts `part_` into the block's columns.
+    void spread(const Block& block, std::span<float> rows) const;
 
     const Mask& region_;
     std::size_t columns_;

@@ -21,6 +21,11 @@ struct Context {
 
     int threads() const { return execution.threads; }
 
+    /// See Execution::for_step().
+    Context for_step(double core_seconds, double least_on_card = 1e-3) const {
+        return {execution.for_step(core_seconds, least_on_card), observer, memory_bytes};
+    }
+
     /// Throws Interrupted once the observer has cancelled. Each step starts with it.
     void check() const {
         if (threads() < 1) {

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "gpu/rows.hpp"
 #include "habitat/columns.hpp"
 #include "habitat/scaled_case.hpp"
 
@@ -81,17 +82,21 @@ void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sin
     }
 }
 
-/// As many voxels as fit a part of the memory and take about a second.
-std::int64_t chunk_voxels(const FeatureSources& sources, std::int64_t columns,
-                          const Context& context) {
-    const Execution& execution = context.execution;
+/// Of a voxel: the faces of its windows, for each direction.
+std::int64_t voxel_cost(const Settings& settings, const Grid& grid) {
     std::int64_t cost = 0;
-    for (const FeatureSources::OfChannel& channel : sources.channels) {
-        for (const windowing::Window& scale : channel.scales) {
+    for (const Channel& channel : settings.channels) {
+        for (const windowing::Window& scale : channel.texture.scales_on(grid)) {
             cost += std::ssize(scale.steps) * scale.side *
                     (scale.shape == windowing::WindowShape::cube ? scale.side : 1);
         }
     }
+    return cost;
+}
+
+/// As many voxels as fit a part of the memory and take about a second.
+std::int64_t chunk_voxels(std::int64_t cost, std::int64_t columns, const Context& context) {
+    const Execution& execution = context.execution;
     std::int64_t by_time = (std::int64_t{1} << 26) *
                            (execution.backend == Backend::cuda ? 32 : execution.threads) / cost;
     by_time /= execution.backend == Backend::reference ? 1024 : 1;
@@ -155,12 +160,41 @@ std::vector<Column> set_directions(const std::vector<Column>& columns, const Set
     return fused;
 }
 
+/// Computes the averaged rows into a table on the card, and hands that to the sink. Returns false
+/// if there is no room for it, and the rows must be streamed.
+bool compute_on_card(const FeatureSources& sources, const std::vector<Column>& columns,
+                     const std::vector<Box>& chunks, std::int64_t voxels, const Context& context,
+                     FeatureSink& sink) {
+    const std::shared_ptr<gpu::Rows> card =
+        sink.keeps() == Keep::on_host
+            ? nullptr
+            : gpu::make_rows(context.execution, voxels, static_cast<int>(columns.size()),
+                             gpu::Stay::for_later);
+    return card && gpu::if_it_fits([&] {
+               ColumnMapper mapper(sources, columns, std::nullopt, context.execution);
+               const bool to_host = sink.keeps() == Keep::on_both;
+               const Progress progress = context.progress("features");
+               std::int64_t first = 0;
+               for (const Box& chunk : chunks) {
+                   const std::span<const float> rows =
+                       mapper.compute(chunk, sink.place_of_rows(0, first), *card, first, to_host);
+                   if (to_host) {
+                       sink.write_rows(0, first, rows);
+                   }
+                   first += count_region(sources.region, chunk);
+                   progress(static_cast<double>(first) / static_cast<double>(voxels));
+               }
+               sink.write_card_rows(card);
+               return true;
+           });
+}
+
 }  // namespace
 
-void extract(PreparedCase subject, const Settings& settings, const Context& context,
+void extract(PreparedCase subject, const Settings& settings, const Context& given,
              FeatureSink& sink, Directions directions) {
     require_prepared_for(subject, settings);
-    warn_about_windows(subject, settings, context);
+    warn_about_windows(subject, settings, given);
     const std::vector<Column> columns = columns_of(settings);
     FeatureLayout layout{subject.grid,
                          subject.input_grid,
@@ -168,6 +202,10 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
                          count_region(subject.region, subject.region.box()),
                          subject.picture(),
                          static_cast<int>(subject.channels.size())};
+    const std::int64_t cost = voxel_cost(settings, subject.grid);
+    const bool has_windows = std::ranges::any_of(settings.channels, has_texture);
+    const Context context =
+        given.for_step(has_windows ? 8e-9 * static_cast<double>(cost * layout.voxels) : 0);
     layout.source_steps = source_steps_of(subject);
     const bool apart = directions == Directions::apart;
     const std::vector<Column> averaged =
@@ -180,8 +218,11 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
 
     const FeatureSources sources(subject, settings, context);
     const std::vector<Box> chunks =
-        raster_chunks(sources.region.box(), chunk_voxels(sources, std::ssize(columns), context));
+        raster_chunks(sources.region.box(), chunk_voxels(cost, std::ssize(columns), context));
     write_voxels(sources, chunks, layout.grid.size, sink);
+    if (!apart && compute_on_card(sources, columns, chunks, layout.voxels, context, sink)) {
+        return;
+    }
     const auto passes = static_cast<int>(layout.steps.size()) + (averaged.empty() ? 0 : 1);
     const Progress progress = context.progress("features");
     for (int pass = 0; pass < passes; ++pass) {
@@ -201,7 +242,12 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
 }
 
 FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context) {
-    FeatureMaps maps;
+    return extract(std::move(subject), settings, context, Keep::on_host);
+}
+
+FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context,
+                    Keep keep) {
+    FeatureMaps maps(keep);
     extract(std::move(subject), settings, context, maps);
     return maps;
 }

@@ -12,6 +12,10 @@ namespace chasm::habitat {
 
 FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context = {});
 
+/// With `cuda`, later steps find rows that were kept on the card without another upload.
+FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context,
+                    Keep keep);
+
 enum class Directions : std::uint8_t { averaged, apart };
 
 /// Hands the features over in pieces, so that they need not fit in memory. With `apart`, all

@@ -7,6 +7,7 @@
 #include "habitat/scaled_case.hpp"
 #include "habitat/training_set.hpp"
 #include "habitat/weights.hpp"
+#include "som/on_card.hpp"
 #include "som/start.hpp"
 
 namespace chasm::habitat {
@@ -30,18 +31,26 @@ public:
         if (!scaled_ || index != open_) {
             scaled_.reset();
             const CaseFeatures& features = cohort_.open(open_ = index);
-            scaled_.emplace(features, scaling_of(index),
-                            map_.scaling.center.empty()
-                                ? std::vector<double>{}
-                                : smoothing_on(features.layout().grid, map_, settings_),
-                            context_);
+            scaled_.emplace(features, scaling_of(index), smoothing_of(features), context_);
         }
         scaled_->read(first, rows);
+    }
+
+    gpu::SharedRows on_card(std::size_t index) {
+        close();
+        const som::Scaling scaling = scaling_of(index);
+        const CaseFeatures& features = cohort_.open(index);
+        return scaled_on_card(features, scaling, smoothing_of(features), context_);
     }
 
     void close() { scaled_.reset(); }
 
 private:
+    std::vector<double> smoothing_of(const CaseFeatures& features) const {
+        return map_.scaling.center.empty() ? std::vector<double>{}
+                                           : smoothing_on(features.layout().grid, map_, settings_);
+    }
+
     CohortFeatures& cohort_;
     const Map& map_;
     const Settings& settings_;
@@ -51,19 +60,31 @@ private:
     std::map<std::size_t, som::Scaling> own_statistics_;
 };
 
-/// All samples, read once: in memory if they fit, or else wherever the cohort stores them.
+/// All samples, read once: on the card or in memory if they fit, or else wherever the cohort stores
+/// them.
 struct HeldSamples {
     std::vector<float> rows;
     std::unique_ptr<som::SampleSource> stored;
 
     HeldSamples(const TrainingSet& samples, CohortFeatures* cohort, const Context& context) {
-        if (samples.count() <= samples_that_fit(samples.features(), context)) {
+        if (samples.count() > samples_that_fit(samples.features(), context)) {
+            stored = cohort != nullptr ? cohort->store(samples) : nullptr;
+        } else if (const gpu::SharedRows on_card = samples.gather_on_card(context)) {
+            stored = std::make_unique<som::CardSamples>(on_card);
+        } else {
             samples.read(0, samples.count(), rows);
-        } else if (cohort != nullptr) {
-            stored = cohort->store(samples);
         }
     }
 };
+
+/// Online training is one chain of steps, which a card does no quicker.
+Context for_training(const TrainingSet& samples, const som::Settings& settings,
+                     const Context& context) {
+    const double epochs = settings.mode == som::Mode::batch ? settings.epochs : 0;
+    const double terms =
+        static_cast<double>(samples.count()) * samples.features() * settings.lattice.units();
+    return context.for_step(2.5e-11 * terms * epochs, 2e-3 + 1e-4 * epochs);
+}
 
 /// Whether each case needs more than one scaling of all samples does.
 bool treats_cases(const Settings& settings) {
@@ -153,7 +174,7 @@ std::string map_revisions(const Settings& settings, std::size_t features) {
                : "";
 }
 
-Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& context) {
+Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& given) {
     validate(settings);
     Map map = untrained_map(settings, feature_names(settings));
     const std::size_t features = map.feature_names.size();
@@ -164,26 +185,30 @@ Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& c
         }
         map.training_spacing.insert(map.training_spacing.end(), layout.grid.spacing.begin(),
                                     layout.grid.spacing.end());
-        return RowFile{[&cohort, index] { return cohort.digest(index); }, layout.voxels,
-                       [&cohort, index](std::int64_t first, std::span<float> rows) {
-                           cohort.open(index).read_rows(0, first, rows);
-                       }};
+        RowFile file =
+            rows_of([&cohort, index]() -> const CaseFeatures& { return cohort.open(index); });
+        file.name = [&cohort, index] { return cohort.digest(index); };
+        return file;
     };
-    require_room_for_map(settings, features, context);
+    require_room_for_map(settings, features, given);
     TrainingSet samples(cohort.size(), open, static_cast<int>(features),
-                        settings.max_samples.value_or(som::all_samples), settings.som.seed, context,
+                        settings.max_samples.value_or(som::all_samples), settings.som.seed, given,
                         settings.balance == Balance::cases);
     if (samples.count() == 0) {
         throw Error(
             "no voxel of the region has a pair in its window, so there is nothing to train on; use "
             "a larger region, a shorter haralick.distance, or haralick.masked false");
     }
+    const Context context = for_training(samples, settings.som, given);
     ScaledCohort scaled(cohort, map, settings, context);
     if (treats_cases(settings)) {
         for (std::size_t index = 0; index < cohort.size(); ++index) {
-            samples.read_with(index, [&, index](std::int64_t first, std::span<float> rows) {
-                scaled.read(index, first, rows);
-            });
+            samples.read_with(
+                index,
+                [&, index](std::int64_t first, std::span<float> rows) {
+                    scaled.read(index, first, rows);
+                },
+                [&, index](const Context& /*same*/) { return scaled.on_card(index); });
         }
         fit_scaling_first(samples, cohort, scaled, settings, context, map);
     }
@@ -206,6 +231,15 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
         return RowFile{[] { return "table"; }, std::ssize(table) / std::ssize(names),
                        [&](std::int64_t first, std::span<float> rows) {
                            std::copy_n(&table[first * names.size()], rows.size(), rows.begin());
+                       },
+                       [&](const Context& placed) {
+                           auto rows = gpu::make_rows(placed.execution,
+                                                      std::ssize(table) / std::ssize(names),
+                                                      static_cast<int>(names.size()));
+                           if (rows) {
+                               rows->upload(0, table);
+                           }
+                           return rows;
                        }};
     };
     require_room_for_map(settings, names.size(), context);
@@ -216,7 +250,8 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
         throw Error("the table has no row of finite numbers to train on");
     }
     Map map = untrained_map(settings, names);
-    train(samples, {samples, nullptr, context}, settings, context, map);
+    const Context placed = for_training(samples, settings.som, context);
+    train(samples, {samples, nullptr, placed}, settings, placed, map);
     return map;
 }
 

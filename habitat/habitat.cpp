@@ -67,7 +67,8 @@ private:
     FeatureMaps compute(std::size_t index) override {
         return with_case(index, [&](Case subject, const Context& context) {
             PlacedCase placed = place(std::move(subject), settings_, context);
-            return extract(prepare(std::move(placed), settings_, context), settings_, context);
+            return extract(prepare(std::move(placed), settings_, context), settings_, context,
+                           Keep::on_card);
         });
     }
 
@@ -88,7 +89,8 @@ private:
 std::pair<Prediction, Tally> predict_and_judge(const Model& model, const Case& subject,
                                                const Context& context) {
     const Settings& settings = model.settings;
-    const FeatureMaps features = extract(prepare(subject, settings, context), settings, context);
+    const FeatureMaps features =
+        extract(prepare(subject, settings, context), settings, context, Keep::on_both);
     Prediction result{predict(model, features, context), {}};
     result.description = describe(result.labels, features, settings, context);
     Tally counts = tally(result.description, features, settings, context);

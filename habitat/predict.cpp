@@ -3,6 +3,7 @@
 #include "habitat/box_walker.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/weights.hpp"
+#include "som/on_card.hpp"
 #include "som/reference/distance.hpp"
 #include "som/winners.hpp"
 
@@ -11,70 +12,163 @@ namespace {
 
 constexpr std::int32_t no_unit = -1;
 
-/// Weighs rows of scaled features, and finds their best matching units. Rows without features
-/// become 0.
-std::vector<std::int32_t> match_rows(std::span<float> rows, const Map& map,
-                                     som::WinnerSearch& search, int threads) {
-    const std::size_t features = map.feature_names.size();
-    std::vector<std::size_t> missing;
-    for (std::size_t row = 0; row < rows.size() / features; ++row) {
-        if (std::isnan(rows[row * features])) {
-            missing.push_back(row);
-            std::ranges::fill(rows.subspan(row * features, features), 0);
-        }
-    }
-    weighting_of(map).apply(rows, threads);
-    std::vector<std::int32_t> units = search(rows);
-    for (const std::size_t row : missing) {
-        units[row] = no_unit;
-    }
-    return units;
-}
+/// Of consecutive rows.
+struct Matches {
+    std::vector<std::int32_t> units;
+    /// Only with Assign::centroid.
+    std::vector<som::Nearest> nearest;
+};
 
-/// The habitat, the lowest among equals, and the confidence.
-std::pair<std::uint8_t, float> nearest_centroid(std::span<const float> row,
-                                                const clustering::Habitats& habitats) {
-    std::pair<double, int> nearest{INFINITY, 0};
-    double second = INFINITY;
-    for (int habitat = 0; habitat < habitats.count; ++habitat) {
-        const std::pair own{
-            clustering::squared_distance(
-                row, std::span(habitats.centroids).subspan(habitat * row.size(), row.size())),
-            habitat};
-        second = std::min(second, std::max(own, nearest).first);
-        nearest = std::min(nearest, own);
-    }
-    return {nearest.second + 1, second > 0 ? 1 - std::sqrt(nearest.first / second) : 0};
-}
-
-/// The mean distance to the best matching unit, over some thousands of evenly spread voxels.
-class Fit {
+/// Weighs rows of scaled features, and finds their best matching units and centroids.
+class Matcher {
 public:
-    Fit(std::int64_t voxels, const Map& map, som::Distance distance)
-        : step_(voxels / 16384 | 1), map_(map), distance_(distance) {}
+    Matcher(const Model& model, std::int64_t voxels, const Context& context)
+        : model_(model),
+          features_(std::ssize(model.map.feature_names)),
+          threads_(context.threads()),
+          search_(model.map.trained.weights, model.settings.som, context.execution),
+          step_(voxels / 16384 | 1) {}
 
-    void add(std::int64_t first, std::span<const float> rows, std::span<const std::int32_t> units) {
-        const std::size_t features = map_.feature_names.size();
-        for (std::int64_t row = round_up(first, step_) - first; row < std::ssize(units);
-             row += step_) {
-            if (units[row] != no_unit) {
-                total_ += som::reference::distance_between(
-                    rows.subspan(row * features, features),
-                    std::span(map_.trained.weights).subspan(units[row] * features, features),
-                    distance_);
-                ++count_;
+    /// Rows without features become 0.
+    Matches match(std::int64_t first, std::span<float> rows) {
+        const std::int64_t count = std::ssize(rows) / features_;
+        const auto row = [&](std::int64_t index) {
+            return rows.subspan(index * features_, features_);
+        };
+        std::vector<std::int64_t> gaps;
+        for (std::int64_t index = 0; index < count; ++index) {
+            if (std::isnan(row(index).front())) {
+                gaps.push_back(index);
+                std::ranges::fill(row(index), 0);
             }
         }
+        weighting_of(model_.map).apply(rows, threads_);
+        Matches matches{without(gaps, search_(rows)), {}};
+        for (std::int64_t index = 0; index < count && by_centroid(); ++index) {
+            matches.nearest.push_back(
+                som::nearest_centroid(row(index).data(), model_.habitats.centroids.data(),
+                                      model_.habitats.count, static_cast<int>(features_)));
+        }
+        for (const std::int64_t index : measured(first, matches.units)) {
+            measure(row(index), matches.units[index]);
+        }
+        return matches;
     }
-    double mean() const { return total_ / std::max(count_, 1.0); }
+
+    /// The same for a whole case on the card. Nothing if that has no room.
+    std::optional<Matches> match(std::shared_ptr<gpu::Rows> rows) {
+        return gpu::if_it_fits([&]() -> std::optional<Matches> {
+            const std::vector<std::int64_t> gaps = rows->rows_with_gaps();
+            rows->fill(gaps, 0);
+            rows = model_.map.divisors.empty()
+                       ? rows
+                       : som::scaled_on_card(rows, weighting_of(model_.map));
+            if (!rows) {
+                return std::nullopt;
+            }
+            Matches matches{without(gaps, search_(*rows)), {}};
+            if (by_centroid()) {
+                matches.nearest = som::nearest_on_card(*rows, model_.habitats.centroids);
+            }
+            const std::vector<std::int64_t> indices = measured(0, matches.units);
+            const std::vector<float> values = rows->download(indices);
+            for (std::size_t at = 0; at < indices.size(); ++at) {
+                measure(std::span(values).subspan(at * features_, features_),
+                        matches.units[indices[at]]);
+            }
+            return matches;
+        });
+    }
+
+    /// The mean distance to the best matching unit, over some thousands of evenly spread voxels.
+    double quantization_error() const { return total_ / std::max(count_, 1.0); }
 
 private:
+    bool by_centroid() const { return model_.settings.assign == Assign::centroid; }
+
+    static std::vector<std::int32_t> without(std::span<const std::int64_t> gaps,
+                                             std::vector<std::int32_t> units) {
+        for (const std::int64_t index : gaps) {
+            units[index] = no_unit;
+        }
+        return units;
+    }
+
+    std::vector<std::int64_t> measured(std::int64_t first,
+                                       std::span<const std::int32_t> units) const {
+        std::vector<std::int64_t> indices;
+        for (std::int64_t index = round_up(first, step_) - first; index < std::ssize(units);
+             index += step_) {
+            if (units[index] != no_unit) {
+                indices.push_back(index);
+            }
+        }
+        return indices;
+    }
+
+    void measure(std::span<const float> row, std::int32_t unit) {
+        total_ += som::reference::distance_between(
+            row, std::span(model_.map.trained.weights).subspan(unit * features_, features_),
+            model_.settings.som.distance);
+        ++count_;
+    }
+
+    const Model& model_;
+    std::int64_t features_;
+    int threads_;
+    som::WinnerSearch search_;
     std::int64_t step_;
-    const Map& map_;
-    som::Distance distance_;
     double total_ = 0;
     double count_ = 0;
 };
+
+/// Labels the next voxels, whose matches start at `first`.
+void paint(const Model& model, const Matches& matches, std::int64_t first,
+           std::span<const std::int64_t> voxels, BoxWalker& walker, Labels& labels) {
+    const auto units = std::span(matches.units).subspan(first, voxels.size());
+    for (std::size_t row = 0; row < voxels.size(); ++row) {
+        const std::int64_t place = walker.place_of(voxels[row]);
+        std::uint8_t& label = labels.values.values()[place];
+        if (units[row] == no_unit) {
+            label = clustering::no_features_label;
+        } else if (matches.nearest.empty()) {
+            label = model.habitats.unit_habitat[units[row]];
+        } else {
+            label = static_cast<std::uint8_t>(matches.nearest[first + row].index + 1);
+            labels.confidence.values()[place] = matches.nearest[first + row].confidence;
+        }
+    }
+    labels.units.insert(labels.units.end(), units.begin(), units.end());
+}
+
+void label_voxels(const Model& model, const CaseFeatures& features, const Context& context,
+                  Labels& labels) {
+    const FeatureLayout& layout = features.layout();
+    const som::Scaling scaling = case_scaling(
+        model.map.scaling, own_statistics(features, model.settings, context), model.settings);
+    const std::vector<double> smooth_mm = smoothing_on(layout.grid, model.map, model.settings);
+    Matcher matcher(model, layout.voxels, context);
+    std::shared_ptr<gpu::Rows> on_card = scaled_on_card(features, scaling, smooth_mm, context);
+    const std::optional<Matches> all = on_card ? matcher.match(std::move(on_card)) : std::nullopt;
+    std::optional<ScaledCase> streamed;
+    if (!all) {
+        streamed.emplace(features, scaling, smooth_mm, context);
+    }
+    BoxWalker walker(layout.grid.size, labels.box);
+    const Progress progress = context.progress("label");
+    std::vector<float> rows;
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        if (all) {
+            paint(model, *all, first, voxels, walker, labels);
+        } else {
+            rows.resize(voxels.size() * layout.names.size());
+            streamed->read(first, rows);
+            paint(model, matcher.match(first, rows), 0, voxels, walker, labels);
+        }
+        progress(static_cast<double>(labels.units.size()) / static_cast<double>(layout.voxels));
+    });
+    labels.quantization_error = matcher.quantization_error();
+}
 
 }  // namespace
 
@@ -98,41 +192,12 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
                   Volume<std::uint8_t>(layout.picture.size), model.habitats.count};
     labels.input_region = features.read_input_region();
     labels.units.reserve(layout.voxels);
-    ScaledCase scaled(
-        features,
-        case_scaling(model.map.scaling, own_statistics(features, settings, context), settings),
-        smoothing_on(layout.grid, model.map, settings), context);
     if (settings.assign == Assign::centroid) {
         labels.confidence = Volume<float>(labels.box.size);
     }
-    som::WinnerSearch search(model.map.trained.weights, settings.som, context.execution);
-    Fit fit(layout.voxels, model.map, settings.som.distance);
-    BoxWalker walker(layout.grid.size, labels.box);
-    const Progress progress = context.progress("label");
-    std::vector<float> rows;
-    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
-        rows.resize(voxels.size() * layout.names.size());
-        scaled.read(first, rows);
-        const std::vector<std::int32_t> units =
-            match_rows(rows, model.map, search, context.threads());
-        fit.add(first, rows, units);
-        for (std::size_t row = 0; row < voxels.size(); ++row) {
-            const std::int64_t place = walker.place_of(voxels[row]);
-            std::uint8_t& label = labels.values.values()[place];
-            if (units[row] == no_unit) {
-                label = clustering::no_features_label;
-            } else if (settings.assign == Assign::unit) {
-                label = model.habitats.unit_habitat[units[row]];
-            } else {
-                std::tie(label, labels.confidence.values()[place]) = nearest_centroid(
-                    std::span(rows).subspan(row * layout.names.size(), layout.names.size()),
-                    model.habitats);
-            }
-        }
-        labels.units.insert(labels.units.end(), units.begin(), units.end());
-        progress(static_cast<double>(labels.units.size()) / static_cast<double>(layout.voxels));
-    });
-    labels.quantization_error = fit.mean();
+    const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
+    label_voxels(model, features,
+                 context.for_step(values * (2e-8 + 5e-11 * settings.som.lattice.units())), labels);
     const bool may_lose_confidence =
         settings.min_component > 1 && settings.assign == Assign::centroid;
     const Volume<std::uint8_t> nearest =

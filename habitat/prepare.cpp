@@ -293,7 +293,7 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
     const std::string key = key_in(wanted, "haralick.levels");
     mode.key = key;
     windowing::LevelImage levels = in_context(own.name, [&] {
-        return assign_levels(own.values, subject.region, mode, reach, context.threads());
+        return assign_levels_on(own.values, subject.region, mode, reach, context.execution);
     });
     if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
         warn_about_few_levels(levels, subject.region, own, wanted, context);

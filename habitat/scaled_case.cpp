@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
+#include "filters/smooth_on_card.hpp"
 #include "habitat/features.hpp"
-#include "habitat/training_set.hpp"
+#include "som/on_card.hpp"
 
 namespace chasm::habitat {
 
-void with_held(const som::SampleSource& samples, const Context& context,
+void with_held(const TrainingSet& samples, const Context& context,
                const std::function<void(const som::SampleSource&)>& use) {
     if (samples.count() > samples_that_fit(samples.features(), context)) {
         use(samples);
+    } else if (const gpu::SharedRows rows = samples.gather_on_card(context)) {
+        use(som::CardSamples(rows));
     } else if (std::vector<float> scratch; samples.count() > 0) {
         use(som::SampleView(samples.read(0, samples.count(), scratch), samples.features()));
     }
@@ -21,10 +25,7 @@ void with_held(const som::SampleSource& samples, const Context& context,
 void with_all_rows(const CaseFeatures& features, const Context& context,
                    const std::function<void(const som::SampleSource&)>& use) {
     const auto all = [&](std::size_t /*only*/) {
-        return RowFile{
-            {}, features.layout().voxels, [&](std::int64_t first, std::span<float> rows) {
-                features.read_rows(0, first, rows);
-            }};
+        return rows_of([&]() -> const CaseFeatures& { return features; });
     };
     with_held(TrainingSet(1, all, static_cast<int>(features.layout().names.size()),
                           som::all_samples, 0, context),
@@ -82,6 +83,24 @@ std::vector<double> smoothing_on(const Grid& grid, const Map& map, const Setting
 void require_room_to_smooth(std::int64_t bytes, const Context& context) {
     context.require_memory(bytes * 4 / 3, "smoothing",
                            "set a lower scaling.smooth_mm, or choose fewer features");
+}
+
+std::shared_ptr<gpu::Rows> scaled_on_card(const CaseFeatures& features, const som::Scaling& scaling,
+                                          const std::vector<double>& smooth_mm,
+                                          const Context& context) {
+    return gpu::if_it_fits([&] {
+        const FeatureLayout& layout = features.layout();
+        gpu::SharedRows raw = rows_on_card(features, context);
+        std::shared_ptr<gpu::Rows> rows = som::scaled_on_card(raw, scaling);
+        if (rows) {
+            rows->fill(std::exchange(raw, nullptr)->rows_with_gaps(), NAN);
+        }
+        if (rows && !smooth_mm.empty()) {
+            filters::smooth_on_card(*rows, features.read_voxels(0, layout.voxels), layout.grid,
+                                    layout.picture, smooth_mm);
+        }
+        return rows;
+    });
 }
 
 ScaledCase::ScaledCase(const CaseFeatures& features, som::Scaling scaling,

@@ -2,11 +2,12 @@
 
 #include "filters/smooth.hpp"
 #include "habitat/fit.hpp"
+#include "habitat/training_set.hpp"
 
 namespace chasm::habitat {
 
-/// Reads the samples once if they fit in memory, and hands them to `use`.
-void with_held(const som::SampleSource& samples, const Context& context,
+/// Reads the samples once if they fit on the card or in memory, and hands them to `use`.
+void with_held(const TrainingSet& samples, const Context& context,
                const std::function<void(const som::SampleSource&)>& use);
 
 /// The same for a case's rows that have features, if it has any.
@@ -26,6 +27,11 @@ std::vector<double> smoothing_on(const Grid& grid, const Map& map, const Setting
 
 /// Throws Error unless smoothers of that many bytes fit beside the samples that are being read.
 void require_room_to_smooth(std::int64_t bytes, const Context& context);
+
+/// What a ScaledCase reads, all at once on the context's card. Null without `cuda` or room.
+std::shared_ptr<gpu::Rows> scaled_on_card(const CaseFeatures& features, const som::Scaling& scaling,
+                                          const std::vector<double>& smooth_mm,
+                                          const Context& context);
 
 /// A case's features, scaled and then smoothed. A voxel without features has a row of NaN. The
 /// features must outlive it.

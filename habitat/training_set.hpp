@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/random.hpp"
+#include "habitat/case_features.hpp"
 #include "habitat/context.hpp"
 #include "som/samples.hpp"
 
@@ -16,7 +17,18 @@ struct RowFile {
     std::function<std::string()> name;
     std::int64_t rows = 0;
     std::function<void(std::int64_t first, std::span<float> rows)> read;
+    /// All rows on the context's card, or null. May be empty.
+    std::function<gpu::SharedRows(const Context&)> on_card = {};
+    /// Those that lie on a card already; only TrainingSet's constructor looks at them.
+    gpu::SharedRows kept = nullptr;
 };
+
+/// On the context's card: those that stayed there, or else uploaded ones. Null without `cuda` or
+/// room.
+gpu::SharedRows rows_on_card(const CaseFeatures& features, const Context& context);
+
+/// `features()` is asked for each read.
+RowFile rows_of(const std::function<const CaseFeatures&()>& features);
 
 /// The training samples of some files, read on demand in the files' order. It keeps two numbers
 /// for each block of rows, and nothing for a row.
@@ -29,14 +41,19 @@ public:
                 bool equal = false);
 
     /// Reads the same rows in another way from now on, such as scaled.
-    void read_with(std::size_t file, decltype(RowFile::read) read) {
+    void read_with(std::size_t file, decltype(RowFile::read) read,
+                   decltype(RowFile::on_card) on_card = {}) {
         files_[file].read = std::move(read);
+        files_[file].on_card = std::move(on_card);
     }
 
     std::int64_t count() const override { return count_; }
     int features() const override { return features_; }
     std::span<const float> read(std::int64_t first, std::int64_t count,
                                 std::vector<float>& scratch) const override;
+
+    /// All samples in one table on the context's card; null if there is none, or it has no room.
+    gpu::SharedRows gather_on_card(const Context& context) const;
 
 private:
     struct Block {
@@ -51,6 +68,8 @@ private:
         std::int64_t samples = 0;
     };
 
+    /// Those that are drawn, each as often as it is; none if that is all of them once.
+    std::vector<std::int64_t> drawn_rows(std::size_t file, const gpu::Rows& rows) const;
     std::vector<float> read_usable(const Block& block) const;
     std::int64_t times_drawn(std::size_t file, std::int64_t usable_row) const;
 

@@ -12,7 +12,6 @@
 #include "core/simd.hpp"
 #include "gpu/context.hpp"
 #include "pipeline/control_groups.hpp"
-#include "verify/self_check.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -40,33 +39,39 @@ std::string Machine::description() const {
     if (execution.backend == Backend::cuda) {
         return fmt::format("cuda on GPU {} ({})", execution.device, hardware);
     }
-    return fmt::format(
-        "cpu ({}, {} thread{}){}{}", hardware, execution.threads, execution.threads == 1 ? "" : "s",
-        why_no_gpu.empty() ? "" : "; no GPU, because ", why_no_gpu.substr(0, why_no_gpu.find(';')));
+    std::string text = fmt::format("cpu ({}, {} thread{})", hardware, execution.threads,
+                                   execution.threads == 1 ? "" : "s");
+    if (!why_no_gpu.empty()) {
+        return text + "; no GPU, because " + why_no_gpu.substr(0, why_no_gpu.find(';'));
+    }
+    return offer ? fmt::format("{}, until there is work enough for GPU {} ({})", text,
+                               execution.device, offered_card)
+                 : text;
 }
 
 Machine choose_machine(std::optional<Backend> backend, int threads, int device,
                        std::optional<std::int64_t> memory_mb) {
     Machine machine{
-        {backend.value_or(Backend::cuda),
+        {backend.value_or(Backend::cpu),
          threads > 0 ? threads : std::min(available_threads(), ControlGroups().cores()), device},
         active_simd_target(),
         "",
         memory_mb ? *memory_mb << 20 : usable_memory() / 2};
-    if (machine.execution.backend != Backend::cuda) {
-        return machine;
-    }
     try {
-        auto gpu = std::make_shared<const GpuContext>(device);
-        verify::check_same_bits_as_cpu(gpu->execution(machine.execution.threads));
-        machine.execution.gpu = gpu.get();
-        machine.hardware = gpu->card().name;
-        machine.gpu = std::move(gpu);
+        if (backend == Backend::cuda) {
+            machine.gpu = verify::open_checked_card(device, machine.execution.threads);
+            machine.execution.gpu = machine.gpu.get();
+            machine.hardware = machine.gpu->card().name;
+        } else if (!backend) {
+            machine.offered_card = gpu::find_card(device).name;
+            machine.offer =
+                std::make_shared<verify::DeferredCard>(device, machine.execution.threads);
+            machine.execution.offer = machine.offer.get();
+        }
     } catch (const Error& error) {
         if (backend) {
             throw Error(fmt::format("the cuda back end cannot be used: {}", error.what()));
         }
-        machine.execution.backend = Backend::cpu;
         machine.why_no_gpu = error.what();
     }
     return machine;

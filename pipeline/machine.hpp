@@ -6,6 +6,7 @@
 #include <string>
 
 #include "habitat/context.hpp"
+#include "verify/checked_card.hpp"
 
 namespace chasm::pipeline {
 
@@ -18,6 +19,9 @@ struct Machine {
     std::int64_t memory_bytes = 0;
     /// What the execution names, with `cuda`.
     std::shared_ptr<const GpuContext> gpu = nullptr;
+    /// What it offers, after an automatic choice that found a card; and that card's name.
+    std::shared_ptr<verify::DeferredCard> offer = nullptr;
+    std::string offered_card = {};
 
     habitat::Context context(Observer& observer) const {
         return {execution, &observer, memory_bytes};

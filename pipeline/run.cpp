@@ -33,14 +33,24 @@ Run::Run(const Config& settings)
     record.circumstances = {{"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
                             {"host", system.nodename},
                             {"working_folder", std::filesystem::current_path().string()},
-                            {"backend", name_of(machine.execution.backend)},
-                            {"hardware", machine.hardware},
                             {"threads", machine.execution.threads},
                             {"memory_mb", machine.memory_bytes >> 20}};
-    if (!machine.why_no_gpu.empty()) {
-        record.circumstances["why_no_gpu"] = machine.why_no_gpu;
+    announce(machine);
+    if (machine.offer) {
+        machine.offer->on_opening = [this](const GpuContext* card, const std::string& cause) {
+            announce(card != nullptr ? Machine{card->execution(), card->card().name, ""}
+                                     : Machine{machine.execution, machine.hardware, cause});
+        };
     }
-    say("back end: " + machine.description());
+}
+
+void Run::announce(const Machine& now) {
+    record.circumstances["backend"] = name_of(now.execution.backend);
+    record.circumstances["hardware"] = now.hardware;
+    if (!now.why_no_gpu.empty()) {
+        record.circumstances["why_no_gpu"] = now.why_no_gpu;
+    }
+    say("back end: " + now.description());
 }
 
 Listener Run::listener(const Case* subject, Job* job) {

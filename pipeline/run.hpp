@@ -15,12 +15,18 @@ class Run {
 public:
     /// The config must outlive it.
     explicit Run(const Config& settings);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
 
     const Config& config;
     const Machine machine;
     StageClock clock;
     Record record;
     RepeatedFailures failures;
+    /// Whether features that are computed on a card stay there for later stages.
+    bool keeps_features = false;
+    /// Those features, by the fingerprint of their features.h5, until their case is labelled.
+    std::map<std::string, gpu::SharedRows> card_rows;
 
     /// `folder` is case_folder(), or the output for a cohort's map and model.
     static std::filesystem::path artifact_path(const std::filesystem::path& folder, Kind kind) {
@@ -40,6 +46,9 @@ public:
 
     /// For the warnings of a case, or with null for those of the study.
     Listener listener(const Case* subject, Job* job = nullptr);
+
+private:
+    void announce(const Machine& now);
 };
 
 }  // namespace chasm::pipeline

@@ -6,6 +6,7 @@ chasm_library(som
           cpu/batch.cpp cpu/engine.cpp cpu/groups.cpp cpu/online.cpp cpu/partition.cpp
           cpu/scale.cpp cpu/search.cpp
   CUDA cuda/batch.cu cuda/engine.cu cuda/online.cu cuda/screen.cu cuda/search.cu
+       cuda/statistics.cu
   ABSENT cuda/absent.cpp
   HEADERS lattice.hpp samples.hpp scaling.hpp settings.hpp train.hpp winners.hpp
   PUBLIC chasm::core

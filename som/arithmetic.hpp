@@ -8,9 +8,34 @@
 #include <vector>
 
 #include "core/portable_math.hpp"
+#include "som/scaling.hpp"
 #include "som/settings.hpp"
 
 namespace chasm::som {
+
+inline bool compresses(ScalingMethod method) {
+    return method == ScalingMethod::robust || method == ScalingMethod::coherence;
+}
+
+/// See Scaling.
+template <bool Compresses>
+CHASM_SHARED float scaled_value(float raw, double center, double spread, double mean, double sd) {
+    double value = (raw - center) / spread;
+    if constexpr (Compresses) {
+        value = (portable::asinh(value) - mean) / sd;
+    }
+    return static_cast<float>(spread > 0 ? value : 0);
+}
+
+CHASM_SHARED float limited_value(float value, double low, double high) {
+    return static_cast<float>(lesser(greater<double>(value, low), high));
+}
+
+/// Orders like the float.
+CHASM_SHARED std::uint32_t sortable(float value) {
+    const auto bits = portable::bit_cast<std::int32_t>(value);
+    return static_cast<std::uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
+}
 
 /// Searches compare the *rank distance*: the distance itself, or for Euclidean its square. It is
 /// gathered feature by feature, in order. som/cpu/vector-inl.hpp has its SIMD twin.

@@ -33,6 +33,11 @@ public:
     virtual std::int64_t reserve(std::int64_t samples) = 0;
     /// Replaces the loaded samples. `rows` must stay valid while they are used.
     virtual void load(std::span<const float> rows, Reuse reuse) = 0;
+    /// The same for `count` rows from `first` on. Returns false if it does not work on a card.
+    virtual bool load_from(const gpu::Rows& /*rows*/, std::int64_t /*first*/,
+                           std::int64_t /*count*/) {
+        return false;
+    }
 
     virtual void set_weights(std::span<const float> weights) = 0;
     virtual std::vector<float> weights() = 0;
@@ -40,7 +45,7 @@ public:
     /// Clears each unit's sum and hits.
     virtual void clear_sums() = 0;
     /// Adds each loaded sample to its winner's sum and hits, and its distance to the total of
-    /// `pass`, from 0 to the number of epochs.
+    /// `pass`, from 0 to the number of epochs. When it returns, the steps before it are done.
     virtual void accumulate(int pass) = 0;
     /// The batch step: new weights from the sums.
     virtual void update_from_sums(double radius) = 0;

@@ -4,17 +4,12 @@
 #include <array>
 #include <bit>
 
-#include "core/host_device.hpp"
 #include "core/parallel.hpp"
+#include "som/arithmetic.hpp"
+#include "som/on_card.hpp"
 
 namespace chasm::som {
 namespace {
-
-/// Orders like the float.
-std::uint32_t sortable(float value) {
-    const auto bits = std::bit_cast<std::uint32_t>(value);
-    return bits ^ (static_cast<std::uint32_t>(static_cast<std::int32_t>(bits) >> 31) | 0x80000000U);
-}
 
 float from_sortable(std::uint32_t key) {
     return std::bit_cast<float>((key >> 31) != 0 ? key ^ 0x80000000U : ~key);
@@ -58,8 +53,8 @@ public:
         shift_ -= digit_bits;
     }
 
-    double value(int target) const {
-        return from_sortable(static_cast<std::uint32_t>(prefix_.at(target) >> 1));
+    std::uint32_t key(int target) const {
+        return static_cast<std::uint32_t>(prefix_.at(target) >> 1);
     }
 
 private:
@@ -71,14 +66,13 @@ private:
     std::vector<std::int64_t> counts_;
 };
 
-}  // namespace
-
-std::vector<Quartiles> quartiles(const SampleSource& source, int threads, int parts) {
-    const std::array cuts{1, parts / 2, parts - 1};
-    const std::int64_t last = source.count() - 1;
-    std::array<std::int64_t, Selection::ranks> ranks{};
-    for (int target = 0; target < Selection::ranks; ++target) {
-        ranks.at(target) = std::min(last * cuts.at(target / 2) / parts + target % 2, last);
+/// For each feature, the keys that have those ranks.
+std::vector<std::uint32_t> ranked(const SampleSource& source,
+                                  const std::array<std::int64_t, Selection::ranks>& ranks,
+                                  int threads) {
+    std::vector<std::uint32_t> keys = ranked_on_card(source, ranks);
+    if (!keys.empty()) {
+        return keys;
     }
     std::vector selections(source.features(), Selection(ranks));
     for (int pass = 0; pass < 3; ++pass) {
@@ -89,12 +83,33 @@ std::vector<Quartiles> quartiles(const SampleSource& source, int threads, int pa
         });
         std::ranges::for_each(selections, &Selection::take_digit);
     }
+    for (const Selection& selection : selections) {
+        for (int target = 0; target < Selection::ranks; ++target) {
+            keys.push_back(selection.key(target));
+        }
+    }
+    return keys;
+}
+
+}  // namespace
+
+std::vector<Quartiles> quartiles(const SampleSource& source, int threads, int parts) {
+    const std::array cuts{1, parts / 2, parts - 1};
+    const std::int64_t last = source.count() - 1;
+    std::array<std::int64_t, Selection::ranks> ranks{};
+    for (int target = 0; target < Selection::ranks; ++target) {
+        ranks.at(target) = std::min(last * cuts.at(target / 2) / parts + target % 2, last);
+    }
+    const std::vector<std::uint32_t> keys = ranked(source, ranks, threads);
 
     std::vector<Quartiles> result;
-    for (const Selection& selection : selections) {
+    for (std::size_t first = 0; first < keys.size(); first += ranks.size()) {
+        const auto value = [&](int target) -> double {
+            return from_sortable(keys[first + target]);
+        };
         const auto quartile = [&](int number) {
-            const double below = selection.value(2 * number - 2);
-            return below + (selection.value(2 * number - 1) - below) *
+            const double below = value(2 * number - 2);
+            return below + (value(2 * number - 1) - below) *
                                static_cast<double>(last * cuts.at(number - 1) % parts) / parts;
         };
         result.push_back({quartile(1), quartile(2), quartile(3)});

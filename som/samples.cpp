@@ -7,13 +7,9 @@
 
 #include "core/host_device.hpp"
 #include "core/parallel.hpp"
+#include "som/on_card.hpp"
 
 namespace chasm::som {
-namespace {
-
-constexpr std::int64_t block_samples = 1024;
-
-}  // namespace
 
 void for_each_chunk(const SampleSource& source, std::int64_t chunk_samples,
                     const std::function<void(std::span<const float>)>& visit) {
@@ -24,10 +20,13 @@ void for_each_chunk(const SampleSource& source, std::int64_t chunk_samples,
 }
 
 std::int64_t piece_samples(int features) {
-    return round_up((std::int64_t{1} << 20) / features, block_samples);
+    return round_up((std::int64_t{1} << 20) / features, ordered_block_samples);
 }
 
 std::vector<float> gather(const SampleSource& source, std::span<const std::int64_t> indices) {
+    if (const gpu::SharedRows rows = source.on_card()) {
+        return rows->download(indices);
+    }
     const std::int64_t features = source.features();
     std::vector<std::int64_t> order(indices.size());
     std::iota(order.begin(), order.end(), 0);
@@ -52,7 +51,7 @@ std::vector<float> gather(const SampleSource& source, std::span<const std::int64
 std::vector<double> ordered_sums(
     const SampleSource& source, std::size_t terms, int threads,
     const std::function<void(std::span<const float>, std::span<double>)>& add) {
-    const std::int64_t block_values = block_samples * source.features();
+    const std::int64_t block_values = ordered_block_samples * source.features();
     std::vector<double> totals(terms);
     for_each_chunk(source, piece_samples(source.features()), [&](std::span<const float> rows) {
         std::vector<std::vector<double>> blocks(divide_up(std::ssize(rows), block_values));
@@ -69,7 +68,28 @@ std::vector<double> ordered_sums(
     return totals;
 }
 
-FeatureSummary summarize(const SampleSource& source, int threads) {
+std::vector<Term> each_feature(int features, std::initializer_list<Term::Kind> kinds) {
+    std::vector<Term> terms;
+    for (const Term::Kind kind : kinds) {
+        for (int feature = 0; feature < features; ++feature) {
+            terms.push_back({kind, feature});
+        }
+    }
+    return terms;
+}
+
+namespace {
+
+/// With sums in place of means.
+FeatureSummary summary_of_sums(const SampleSource& source, int threads) {
+    using enum Term::Kind;
+    if (const auto found =
+            terms_on_card(source, each_feature(source.features(), {sum, least, most}));
+        !found.empty()) {
+        const auto lows = found.begin() + source.features();
+        const auto highs = lows + source.features();
+        return {{found.begin(), lows}, {lows, highs}, {highs, found.end()}};
+    }
     const std::size_t features = source.features();
     constexpr float infinity = std::numeric_limits<float>::infinity();
     FeatureSummary summary{{}, std::vector(features, infinity), std::vector(features, -infinity)};
@@ -91,7 +111,14 @@ FeatureSummary summarize(const SampleSource& source, int threads) {
             std::ranges::transform(summary.low, low, summary.low.begin(), lesser<float>);
             std::ranges::transform(summary.high, high, summary.high.begin(), greater<float>);
         });
-    for (std::size_t feature = 0; feature < features; ++feature) {
+    return summary;
+}
+
+}  // namespace
+
+FeatureSummary summarize(const SampleSource& source, int threads) {
+    FeatureSummary summary = summary_of_sums(source, threads);
+    for (int feature = 0; feature < source.features(); ++feature) {
         summary.mean[feature] =
             std::clamp<double>(summary.mean[feature] / static_cast<double>(source.count()),
                                summary.low[feature], summary.high[feature]);

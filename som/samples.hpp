@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "core/execution.hpp"
+
 namespace chasm::som {
 
 /// A table of finite samples that need not fit in memory.
@@ -21,6 +23,8 @@ public:
     /// Consecutive samples, a row each. The result may lie in `scratch`.
     virtual std::span<const float> read(std::int64_t first, std::int64_t count,
                                         std::vector<float>& scratch) const = 0;
+    /// All samples, if they lie on a card. Statistics and training then read them there.
+    virtual gpu::SharedRows on_card() const { return nullptr; }
 };
 
 /// Samples in memory, which must outlive it.
@@ -49,6 +53,8 @@ std::vector<float> gather(const SampleSource& source, std::span<const std::int64
 
 /// Samples in a piece of about 4 MB. It depends on nothing but the number of features.
 std::int64_t piece_samples(int features);
+
+inline constexpr std::int64_t ordered_block_samples = 1024;
 
 /// Sums `terms` numbers over all samples. `add(rows, sums)` is called for blocks of fixed length,
 /// whose sums are added in order, so threads and streaming change no bit.

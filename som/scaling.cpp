@@ -5,7 +5,9 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "som/arithmetic.hpp"
 #include "som/cpu/scale.hpp"
+#include "som/on_card.hpp"
 #include "som/quantiles.hpp"
 
 namespace chasm::som {
@@ -14,15 +16,16 @@ namespace {
 /// Population deviations about `mean`.
 std::vector<double> deviations(const SampleSource& source, const std::vector<double>& mean,
                                int threads) {
-    std::vector<double> result = ordered_sums(
-        source, mean.size(), threads, [&](std::span<const float> rows, std::span<double> sums) {
-            for (std::size_t row = 0; row < rows.size(); row += mean.size()) {
-                for (std::size_t feature = 0; feature < mean.size(); ++feature) {
-                    const double offset = rows[row + feature] - mean[feature];
-                    sums[feature] += offset * offset;
-                }
-            }
-        });
+    std::vector<double> result =
+        sum_terms(source, each_feature(source.features(), {Term::Kind::products}), mean, threads,
+                  [&](std::span<const float> rows, std::span<double> sums) {
+                      for (std::size_t row = 0; row < rows.size(); row += mean.size()) {
+                          for (std::size_t feature = 0; feature < mean.size(); ++feature) {
+                              const double offset = rows[row + feature] - mean[feature];
+                              sums[feature] += offset * offset;
+                          }
+                      }
+                  });
     for (double& value : result) {
         value = std::sqrt(value / static_cast<double>(source.count()));
     }
@@ -44,16 +47,17 @@ void standardize(const SampleSource& source, int threads, Scaling& scaling) {
     const std::size_t features = source.features();
     // One pass is safe: the median is now 0, and no mean is more than a deviation from the median.
     const std::vector<double> sums =
-        ordered_sums(ScaledSource(source, scaling, threads), 2 * features, threads,
-                     [&](std::span<const float> rows, std::span<double> block) {
-                         for (std::size_t row = 0; row < rows.size(); row += features) {
-                             for (std::size_t feature = 0; feature < features; ++feature) {
-                                 const double value = rows[row + feature];
-                                 block[feature] += value;
-                                 block[features + feature] += value * value;
-                             }
-                         }
-                     });
+        sum_terms(ScaledSource(source, scaling, threads),
+                  each_feature(source.features(), {Term::Kind::sum, Term::Kind::products}), {},
+                  threads, [&](std::span<const float> rows, std::span<double> block) {
+                      for (std::size_t row = 0; row < rows.size(); row += features) {
+                          for (std::size_t feature = 0; feature < features; ++feature) {
+                              const double value = rows[row + feature];
+                              block[feature] += value;
+                              block[features + feature] += value * value;
+                          }
+                      }
+                  });
     const auto count = static_cast<double>(source.count());
     for (std::size_t feature = 0; feature < features; ++feature) {
         const double mean = sums[feature] / count;
@@ -75,8 +79,7 @@ void Scaling::apply(std::span<float> rows, int threads) const {
                         for (std::int64_t row = begin; row < end && !low.empty();
                              row += std::ssize(low)) {
                             for (std::size_t at = 0; at < low.size(); ++at) {
-                                rows[row + at] = static_cast<float>(
-                                    std::min(std::max<double>(rows[row + at], low[at]), high[at]));
+                                rows[row + at] = limited_value(rows[row + at], low[at], high[at]);
                             }
                         }
                     });
@@ -117,6 +120,11 @@ std::span<const float> ScaledSource::read(std::int64_t first, std::int64_t count
     const std::span scaled(scratch.data(), rows.size());
     scaling_.apply(scaled, threads_);
     return scaled;
+}
+
+gpu::SharedRows ScaledSource::on_card() const {
+    const gpu::SharedRows rows = source_.on_card();
+    return scaling_.method == ScalingMethod::none ? rows : scaled_on_card(rows, scaling_);
 }
 
 }  // namespace chasm::som

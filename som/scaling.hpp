@@ -42,6 +42,7 @@ public:
     int features() const override { return source_.features(); }
     std::span<const float> read(std::int64_t first, std::int64_t count,
                                 std::vector<float>& scratch) const override;
+    gpu::SharedRows on_card() const override;
 
 private:
     const SampleSource& source_;

@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "som/on_card.hpp"
 
 namespace chasm::som {
 namespace {
@@ -18,24 +19,33 @@ namespace {
 Eigen::MatrixXd covariance(const SampleSource& source, const std::vector<double>& mean,
                            int threads) {
     const std::size_t features = mean.size();
-    const std::vector<double> sums =
-        ordered_sums(source, features * features, threads,
-                     [&](std::span<const float> rows, std::span<double> block) {
-                         std::vector<double> centred(features);
-                         for (std::size_t row = 0; row < rows.size(); row += features) {
-                             std::ranges::transform(rows.subspan(row, features), mean,
-                                                    centred.begin(), std::minus{});
-                             for (std::size_t a = 0; a < features; ++a) {
-                                 const double factor = centred[a];
-                                 CHASM_INDEPENDENT
-                                 for (std::size_t b = a; b < features; ++b) {
-                                     block[a * features + b] += factor * centred[b];
-                                 }
-                             }
-                         }
-                     });
-    return Eigen::Map<const Eigen::MatrixXd>(sums.data(), source.features(), source.features()) /
-           static_cast<double>(source.count());
+    std::vector<Term> terms;
+    for (int a = 0; a < source.features(); ++a) {
+        for (int b = a; b < source.features(); ++b) {
+            terms.push_back({Term::Kind::products, a, b});
+        }
+    }
+    const std::vector<double> sums = sum_terms(
+        source, terms, mean, threads, [&](std::span<const float> rows, std::span<double> block) {
+            std::vector<double> centred(features);
+            for (std::size_t row = 0; row < rows.size(); row += features) {
+                std::ranges::transform(rows.subspan(row, features), mean, centred.begin(),
+                                       std::minus{});
+                double* line = block.data();
+                for (std::size_t a = 0; a < features; line += features - ++a) {
+                    const double factor = centred[a];
+                    CHASM_INDEPENDENT
+                    for (std::size_t b = a; b < features; ++b) {
+                        line[b] += factor * centred[b];
+                    }
+                }
+            }
+        });
+    Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(source.features(), source.features());
+    for (std::size_t at = 0; at < terms.size(); ++at) {
+        lower(terms[at].other, terms[at].feature) = sums[at] / static_cast<double>(source.count());
+    }
+    return lower;
 }
 
 /// As Eigen orders them: the first axis last.
@@ -137,6 +147,7 @@ public:
         progress_(0);
         return source_.read(first, count, scratch);
     }
+    gpu::SharedRows on_card() const override { return source_.on_card(); }
 
 private:
     const SampleSource& source_;

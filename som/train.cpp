@@ -25,7 +25,8 @@ public:
           engine_(engine),
           chunk_samples_(
               engine.reserve(std::clamp<std::int64_t>(chunk_samples, 1, source.count()))) {
-        if (resident()) {
+        const gpu::SharedRows rows = resident() ? source_.on_card() : nullptr;
+        if (resident() && !(rows && engine_.load_from(*rows, 0, source_.count()))) {
             engine_.load(source_.read(0, source_.count(), scratch_), Reuse::often);
         }
     }

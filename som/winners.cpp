@@ -1,5 +1,6 @@
 #include "som/winners.hpp"
 
+#include "gpu/rows.hpp"
 #include "som/engine.hpp"
 #include "som/magnitude.hpp"
 
@@ -31,6 +32,24 @@ std::vector<std::int32_t> WinnerSearch::operator()(std::span<const float> rows) 
         const std::int64_t size = std::min(chunk, count - first);
         engine_->load(rows.subspan(first * features_, size * features_), Reuse::once);
         engine_->find_winners(std::span(winners).subspan(first, size));
+    }
+    return winners;
+}
+
+std::vector<std::int32_t> WinnerSearch::operator()(const gpu::Rows& rows) {
+    std::vector<std::int32_t> winners(rows.count());
+    const std::int64_t chunk =
+        engine_->reserve(std::min(rows.count(), 16 * piece_samples(features_)));
+    for (std::int64_t first = 0; first < rows.count(); first += chunk) {
+        const std::span part =
+            std::span(winners).subspan(first, std::min(chunk, rows.count() - first));
+        if (divisor_ == 1 && engine_->load_from(rows, first, std::ssize(part))) {
+            engine_->find_winners(part);
+        } else {
+            std::vector<float> values(part.size() * features_);
+            rows.download(first, values);
+            std::ranges::copy((*this)(values), part.begin());
+        }
     }
     return winners;
 }

@@ -11,9 +11,9 @@ target_compile_options(chasm_test_options INTERFACE -O0)
 # One body for all back ends, linked with real CUDA here and with the emulator in its folder.
 add_library(chasm_backend_tests OBJECT
   filters/by_hand_test.cpp filters/cases_test.cpp haralick/region_test.cpp
-  haralick/by_hand_test.cpp haralick/cases_test.cpp haralick/properties_test.cpp
+  habitat/cases_test.cpp haralick/by_hand_test.cpp haralick/cases_test.cpp haralick/properties_test.cpp
   som/by_hand_test.cpp som/cases_test.cpp)
-target_link_libraries(chasm_backend_tests PUBLIC chasm_test_options chasm::gpu)
+target_link_libraries(chasm_backend_tests PUBLIC chasm_test_options chasm::verify_method)
 
 add_executable(chasm-tests
   clustering/descriptors_test.cpp clustering/habitats_test.cpp clustering/ward_test.cpp

@@ -96,6 +96,16 @@ std::vector<FeatureCase> feature_edge_cases() {
     for (int window = 3; window <= 11; window += 2) {
         add(few_levels, {9, 5, 1}, RegionKind::ragged, window, true).masked = true;
     }
+    // Without the information features, the smallest windows have a GPU kernel of their own.
+    for (int pattern = 0; pattern < pattern_count; ++pattern) {
+        for (const auto& [window, slices] : {std::pair{3, 1}, {5, 1}, {3, 2}}) {
+            haralick::Settings& settings = add(static_cast<Pattern>(pattern), {8, 6, slices},
+                                               RegionKind::ragged, window, true);
+            settings.masked = (pattern + slices) % 2 == 0;
+            std::erase(settings.features, Feature::information_correlation_1);
+            std::erase(settings.features, Feature::information_correlation_2);
+        }
+    }
     return cases;
 }
 

@@ -13,6 +13,7 @@ void for_each_short_case(const Check& check) {
     in_context("its self-check failed", [&] {
         FeatureCase features{"small windows", Pattern::ct_like, {20, 9, 1}, RegionKind::ragged};
         features.settings.window = 5;
+        check(features);
         features.settings.features = haralick::all_features();
         check(features);
         features.name = "large windows";
@@ -31,6 +32,8 @@ void for_each_short_case(const Check& check) {
         SomCase map{"batch training", Cloud::blobs, 100, 16};
         map.settings.lattice = {5, 7};
         map.settings.epochs = 2;
+        check(map);
+        map.settings.lattice = {8, 9};
         check(map);
         map.name = "online training";
         map.samples = 20;

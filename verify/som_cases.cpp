@@ -50,6 +50,7 @@ std::vector<SomCase> som_edge_cases() {
                                {"pruned_with_ties", Cloud::repeats, 2100, 5, batch(20, 20, 6)},
                                {"pruned_unscaled", Cloud::unscaled, 1500, 16, batch(20, 20, 6)},
                                {"large_map", Cloud::blobs, 513, 2, batch(80, 78, 2)},
+                               {"most_screened", Cloud::blobs, 300, 32, batch(65, 1, 2)},
                                {"many_features", Cloud::blobs, 70, 300, batch(3, 3, 2)},
                                {"one_unit", Cloud::blobs, 40, 3, batch(1, 1, 2)},
                                {"one_sample", Cloud::blobs, 1, 3, batch(3, 3, 2)},

@@ -23,6 +23,12 @@ public:
     /// Writes a row of features for each region voxel of `box`, in raster order: the mean over the
     /// steps that have a pair, or NaN where none has. The bits do not depend on the box.
     virtual void compute(const Box& box, std::span<float> rows) = 0;
+    /// The same into a table on the card, from row `first` on, and into `rows` unless that is
+    /// empty. Returns false, with nothing done, if it does not compute there.
+    virtual bool compute_on_card(const Box& /*box*/, gpu::Rows& /*card*/, std::int64_t /*first*/,
+                                 std::span<float> /*rows*/) {
+        return false;
+    }
 };
 
 /// What a feature is computed from.

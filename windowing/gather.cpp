@@ -9,28 +9,11 @@
 namespace chasm::windowing {
 namespace {
 
-int reflect(int at, int size) {
-    const std::int64_t period = 2 * std::int64_t{size};
-    const std::int64_t phase = (at % period + period) % period;
-    return static_cast<int>(phase < size ? phase : period - 1 - phase);
-}
-
 Index3 to_image_axes(Index3 at, WindowShape shape) {
     return shape == WindowShape::yz ? Index3{at.z, at.x, at.y} : to_window_axes(at, shape);
 }
 
 }  // namespace
-
-Index3 to_window_axes(Index3 in_image, WindowShape shape) {
-    switch (shape) {
-        case WindowShape::xz:
-            return {in_image.x, in_image.z, in_image.y};
-        case WindowShape::yz:
-            return {in_image.y, in_image.z, in_image.x};
-        default:
-            return in_image;
-    }
-}
 
 LevelRange levels_in_use(const LevelImage& image, const Window& window) {
     LevelRange range{image.lowest, image.highest};
@@ -55,8 +38,8 @@ void gather_levels(const LevelImage& image, const Window& window, std::int32_t o
     const std::int64_t stride =
         linear_index(to_image_axes({1, 0, 0}, window.shape), image.levels.size());
     const bool masked = window.masked;
-    const bool mirrors = !masked && window.padding == Padding::symmetric;
-    const std::int32_t beyond = !masked && window.padding == Padding::zero ? -origin : no_level;
+    const bool mirrors = windowing::mirrors(window);
+    const std::int32_t beyond = level_beyond(window, origin);
     const int first = block.start.x;
     const int inside_begin = std::clamp(-first, 0, block.size.x);
     const int inside_end = std::clamp(size.x - first, inside_begin, block.size.x);

@@ -14,10 +14,35 @@ namespace chasm::windowing {
 inline constexpr std::int32_t no_row = -1;
 
 /// Window axes are the image's, reordered so that a 2D window lies in x and y.
-Index3 to_window_axes(Index3 in_image, WindowShape shape);
+CHASM_SHARED Index3 to_window_axes(Index3 in_image, WindowShape shape) {
+    switch (shape) {
+        case WindowShape::xz:
+            return {in_image.x, in_image.z, in_image.y};
+        case WindowShape::yz:
+            return {in_image.y, in_image.z, in_image.x};
+        default:
+            return in_image;
+    }
+}
 
 inline Box to_window_axes(const Box& in_image, WindowShape shape) {
     return {to_window_axes(in_image.start, shape), to_window_axes(in_image.size, shape)};
+}
+
+inline bool mirrors(const Window& window) {
+    return !window.masked && window.padding == Padding::symmetric;
+}
+
+/// The place inside an axis that `at` is a mirror image of.
+CHASM_SHARED int reflect(int at, int size) {
+    const std::int64_t period = 2 * std::int64_t{size};
+    const std::int64_t phase = (at % period + period) % period;
+    return static_cast<int>(phase < size ? phase : period - 1 - phase);
+}
+
+/// What lies outside the image, unless the window mirrors it.
+inline std::int32_t level_beyond(const Window& window, std::int32_t origin) {
+    return !window.masked && window.padding == Padding::zero ? -origin : no_level;
 }
 
 struct LevelRange {

@@ -3,119 +3,111 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <optional>
 
 #include "core/error.hpp"
 #include "core/morphology.hpp"
 #include "core/parallel.hpp"
+#include "windowing/level_passes.hpp"
 
 namespace chasm::windowing {
 namespace {
 
-struct Range {
-    double low = std::numeric_limits<double>::infinity();
-    double high = -std::numeric_limits<double>::infinity();
-
-    void include(double value) {
-        low = std::min(low, value);
-        high = std::max(high, value);
-    }
-    void include(const Range& other) {
-        low = std::min(low, other.low);
-        high = std::max(high, other.high);
-    }
-    double width() const { return high - low; }
-};
-
-/// Maps a value to its level. The mapping never falls as the value rises.
-class LevelMap {
+class HostPasses final : public LevelPasses {
 public:
-    LevelMap(const LevelSettings& settings, const Volume<double>& image, Range region,
-             std::optional<double> step)
-        : settings_(settings), range_(region), step_(step) {
-        if (settings.origin_from_region) {
-            settings_.origin = settings.width * std::floor(region.low / settings.width);
-        }
-        if (settings.mode == LevelMode::linear) {
-            for (const double value : image.values()) {
-                if (std::isfinite(value)) {
-                    range_.include(value);
+    HostPasses(const Volume<double>& image, Index3 reach, LevelImage& result, int threads)
+        : image_(image), reach_(reach), result_(result), threads_(threads) {}
+
+    Survey survey() override {
+        over_lines([&](Index3 at, std::span<const double> values, int /*worker*/) {
+            std::uint8_t* inside = &result_.region[at];
+            for (std::size_t x = 0; x < values.size(); ++x) {
+                inside[x] = std::isfinite(values[x]) ? inside[x] : 0;
+            }
+        });
+        reached_ = dilated(result_.region, reach_);
+        std::vector<Survey> surveys(threads_);
+        over_lines([&](Index3 at, std::span<const double> values, int worker) {
+            const std::uint8_t* inside = &result_.region[at];
+            const std::uint8_t* wanted = &reached_[at];
+            Survey own;
+            for (std::size_t x = 0; x < values.size(); ++x) {
+                if (wanted[x] != 0 && std::isfinite(values[x])) {
+                    own.include(values[x], inside[x] != 0);
                 }
             }
-        }
+            surveys[worker].include(own);
+        });
+        Survey all;
+        std::ranges::for_each(surveys, [&](const Survey& own) { all.include(own); });
+        return all;
     }
 
-    double operator()(double value) const {
-        const double count = settings_.count;
-        const double above = value - range_.low;
-        const bool flat = range_.width() == 0;
-        switch (settings_.mode) {
-            case LevelMode::bin_width:
-                return std::floor((value - settings_.origin) / settings_.width) + 1;
-            case LevelMode::bin_count:
-                return flat
-                           ? 1
-                           : std::clamp(std::floor(count * above / range_.width()) + 1, 1.0, count);
-            case LevelMode::linear:
-                return flat ? 0 : std::floor((count - 1) * above / range_.width() + 0.5);
-            default:
-                return step_ ? std::floor(value / *step_ + 0.5) : value;
-        }
+    void assign(const LevelMap& map) override {
+        over_lines([&, map](Index3 at, std::span<const double> values, int /*worker*/) {
+            const std::uint8_t* wanted = &reached_[at];
+            std::int32_t* line = &result_.levels[at];
+            for (std::size_t x = 0; x < values.size(); ++x) {
+                line[x] = wanted[x] != 0 && std::isfinite(values[x])
+                              ? static_cast<std::int32_t>(map(values[x]))
+                              : no_level;
+            }
+        });
     }
 
 private:
-    LevelSettings settings_;
-    Range range_;
-    std::optional<double> step_;
+    /// Calls `visit(start of a line, its values, worker)` for each line.
+    template <class Visit>
+    void over_lines(const Visit& visit) const {
+        const Index3 size = result_.region.size();
+        parallel_ranges(std::int64_t{size.y} * size.z, divide_up(1 << 15, std::max(size.x, 1)),
+                        threads_, [&](std::int64_t begin, std::int64_t end, int worker) {
+                            for (std::int64_t line = begin; line < end; ++line) {
+                                const Index3 at = position_of(line * size.x, size);
+                                visit(at, std::span(&image_[result_.start + at], size.x), worker);
+                            }
+                        });
+    }
+
+    const Volume<double>& image_;
+    Index3 reach_;
+    LevelImage& result_;
+    int threads_;
+    Mask reached_;
 };
 
-/// Calls `visit(start of a line, range)` for each line of the box, and joins the ranges.
-template <class Visit>
-Range over_lines(Index3 size, int threads, const Visit& visit) {
-    std::vector<Range> ranges(threads);
-    parallel_ranges(std::int64_t{size.y} * size.z, divide_up(1 << 15, std::max(size.x, 1)), threads,
-                    [&](std::int64_t begin, std::int64_t end, int worker) {
-                        for (std::int64_t line = begin; line < end; ++line) {
-                            ranges[worker].include(visit(position_of(line * size.x, size)));
-                        }
-                    });
-    for (const Range& range : ranges) {
-        ranges.front().include(range);
-    }
-    return ranges.front();
-}
-
-/// Nothing if the values, which lie in `box` of the image, are levels as they are.
-std::optional<double> rounding_step(const Volume<double>& image, const Box& box,
-                                    const Mask& reached, Range region, int threads) {
-    std::atomic<bool> whole = true;
-    const Range all = over_lines(box.size, threads, [&](Index3 at) {
-        Range range;
-        bool whole_line = true;
-        for (; at.x < box.size.x; ++at.x) {
-            if (const double value = image[box.start + at];
-                reached[at] != 0 && std::isfinite(value)) {
-                range.include(value);
-                whole_line = whole_line && value == std::floor(value);
+LevelMap level_map(const LevelSettings& settings, const Volume<double>& image, Range region,
+                   std::optional<double> step) {
+    LevelMap map{settings.mode,
+                 settings.origin_from_region
+                     ? settings.width * std::floor(region.low / settings.width)
+                     : settings.origin,
+                 settings.mode == LevelMode::full ? step.value_or(0) : settings.width,
+                 static_cast<double>(settings.count), region};
+    if (settings.mode == LevelMode::linear) {
+        for (const double value : image.values()) {
+            if (std::isfinite(value)) {
+                map.range.include(value);
             }
         }
-        if (!whole_line) {
-            whole = false;
-        }
-        return range;
-    });
+    }
+    return map;
+}
+
+/// Nothing if the values are levels as they are.
+std::optional<double> rounding_step(const Survey& survey) {
+    const Range all = survey.reached;
     const double largest = std::max(-all.low, all.high);
     const auto fits = [&](double step) {
         return std::floor(all.high / step + 0.5) - std::floor(all.low / step + 0.5) <=
                    max_level_span &&
                largest / step < 2e9;
     };
-    if (whole && fits(1)) {
+    if (survey.fractions.width() < 0 && fits(1)) {
         return std::nullopt;
     }
-    const double width = region.width() > 0 ? region.width() : largest;
+    const double width = survey.region.width() > 0 ? survey.region.width() : largest;
     double step = std::ldexp(1.0, std::clamp(std::ilogb(width), -1000, 1000) - 10);
     // Something far brighter beside the region costs it levels.
     while (!fits(step)) {
@@ -150,66 +142,46 @@ void check_span(Range levels, std::string_view key) {
 
 LevelImage assign_levels(const Volume<double>& image, const Mask& region,
                          const LevelSettings& settings, Index3 reach, int threads) {
+    return assign_levels_on(image, region, settings, reach, Execution{Backend::cpu, threads});
+}
+
+LevelImage assign_levels_on(const Volume<double>& image, const Mask& region,
+                            const LevelSettings& settings, Index3 reach,
+                            const Execution& execution) {
     expect(image.size() == region.size(), "image and region have one size");
     expect(settings.mode != LevelMode::bin_width || settings.width > 0, "bins have a width");
     const Box occupied = bounding_box(region);
     const Box box =
         voxel_count(occupied.size) == 0 ? occupied : clipped(grown(occupied, reach), image.size());
     LevelImage result{Volume<std::int32_t>(box.size), region.cropped(box), box.start};
-    const int width = box.size.x;
-
-    const Range region_values = over_lines(box.size, threads, [&](Index3 at) {
-        const double* values = &image[box.start + at];
-        std::uint8_t* inside = &result.region[at];
-        Range range;
-        for (int x = 0, end = width; x < end; ++x) {
-            if (!std::isfinite(values[x])) {
-                inside[x] = 0;
-            } else if (inside[x] != 0) {
-                range.include(values[x]);
-            }
-        }
-        return range;
-    });
-    if (region_values.width() < 0) {
-        throw Error("the region has no voxel with a finite value; check the image and the mask");
+    std::unique_ptr<LevelPasses> passes =
+        execution.backend == Backend::cuda && voxel_count(box.size) > 0
+            ? passes_on_card(image, reach, result, execution)
+            : nullptr;
+    if (!passes) {
+        passes = std::make_unique<HostPasses>(image, reach, result, execution.threads);
     }
 
-    const Mask reached = dilated(result.region, reach);
+    const Survey survey = passes->survey();
+    if (survey.region.width() < 0) {
+        throw Error("the region has no voxel with a finite value; check the image and the mask");
+    }
+    const bool full = settings.mode == LevelMode::full;
     const std::optional<double> step =
-        settings.mode == LevelMode::full && settings.may_round
-            ? rounding_step(image, box, reached, region_values, threads)
-            : std::nullopt;
+        full && settings.may_round ? rounding_step(survey) : std::nullopt;
+    if (full && !step && survey.fractions.width() >= 0) {
+        refuse_fraction(survey.fractions.low, survey.region, settings.key);
+    }
+    const LevelMap level_of = level_map(settings, image, survey.region, step);
+    const Range levels{level_of(survey.reached.low), level_of(survey.reached.high)};
+    check_span(levels, settings.key);
+    passes->assign(level_of);
     result.step = step.value_or(1);
     result.rounded = step.has_value();
-    const LevelMap level_of(settings, image, region_values, step);
-    const Range levels = over_lines(box.size, threads, [&](Index3 at) {
-        const double* values = &image[box.start + at];
-        const std::uint8_t* wanted = &reached[at];
-        std::int32_t* line = &result.levels[at];
-        const LevelMap map = level_of;
-        Range range;
-        for (int x = 0, end = width; x < end; ++x) {
-            if (wanted[x] == 0 || !std::isfinite(values[x])) {
-                line[x] = no_level;
-                continue;
-            }
-            const double level = map(values[x]);
-            range.include(level);
-            // check_span() refuses the levels that do not fit.
-            const bool fits = std::abs(level) <= 2e9;
-            line[x] = fits ? static_cast<std::int32_t>(level) : 0;
-            if (fits && line[x] != level) {
-                refuse_fraction(values[x], region_values, settings.key);
-            }
-        }
-        return range;
-    });
-    check_span(levels, settings.key);
     result.lowest = static_cast<std::int32_t>(levels.low);
     result.highest = static_cast<std::int32_t>(levels.high);
-    result.level_count = static_cast<std::int64_t>(level_of(region_values.high) -
-                                                   std::min(level_of(region_values.low), 1.0) + 1);
+    result.level_count = static_cast<std::int64_t>(level_of(survey.region.high) -
+                                                   std::min(level_of(survey.region.low), 1.0) + 1);
     return result;
 }
 

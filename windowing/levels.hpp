@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/execution.hpp"
 #include "core/volume.hpp"
 
 namespace chasm::windowing {
@@ -35,6 +36,8 @@ struct LevelSettings {
     std::string_view key = "haralick.levels";
 };
 
+struct CardLevels;
+
 /// The gray levels of the part of an image that windows reach.
 struct LevelImage {
     Volume<std::int32_t> levels;
@@ -48,6 +51,9 @@ struct LevelImage {
     /// The value of one level where `may_round` rounded; else 1.
     double step = 1;
     bool rounded = false;
+    /// The card's copy of the levels and the region, if they were assigned there. Reset it after
+    /// changing either.
+    std::shared_ptr<const CardLevels> on_card = nullptr;
 };
 
 /// Assigns levels to the voxels within `reach` of the region; all others get `no_level` or are
@@ -55,5 +61,10 @@ struct LevelImage {
 /// `full` meets a fraction, or when the levels span too much.
 LevelImage assign_levels(const Volume<double>& image, const Mask& region,
                          const LevelSettings& settings, Index3 reach, int threads = 1);
+
+/// The same, but with `cuda` on the card, if the image fits.
+LevelImage assign_levels_on(const Volume<double>& image, const Mask& region,
+                            const LevelSettings& settings, Index3 reach,
+                            const Execution& execution);
 
 }  // namespace chasm::windowing

@@ -1,6 +1,7 @@
 // Takes the place of the kernels in a build without nvcc.
 
 #include "filters/backends.hpp"
+#include "filters/smooth_on_card.hpp"
 #include "gpu/device.hpp"
 
 namespace chasm::filters {
@@ -16,6 +17,12 @@ template void mald_cuda(const MaldRows&, const std::int32_t*, std::uint8_t*, con
 template void mald_cuda(const MaldRows&, const std::int32_t*, MaldResponse*, const Execution&);
 
 void similarity_cuda(const SimilarityRows& /*job*/, const Execution& /*execution*/) {
+    throw Error(gpu::not_built);
+}
+
+void smooth_on_card(gpu::Rows& /*rows*/, std::span<const std::int64_t> /*voxels*/,
+                    const Grid& /*grid*/, const Box& /*box*/,
+                    std::span<const double> /*deviations_mm*/) {
     throw Error(gpu::not_built);
 }
 

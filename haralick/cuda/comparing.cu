@@ -1,5 +1,5 @@
-// The smallest windows: a lane holds one direction's pairs in registers, and compares each with
-// every other once.
+// The smallest windows: a lane takes a region voxel, holds one direction's pairs in registers, and
+// compares each with every other once.
 
 #include <algorithm>
 
@@ -134,19 +134,14 @@ private:
 
 __global__ void __launch_bounds__(gpu::warp_size, 12)
     comparing_kernel(const Job job, std::int64_t first_block) {
-    const Index3 own =
-        tile_start(job.size, {patch_width, patch_height, 1}, first_block) + place_in_patch();
-    const std::int32_t row = job.row_at(own);
-    if (gpu::warp_max(row) == no_row) {
-        return;
-    }
+    const auto own = static_cast<std::int32_t>(gpu::global_thread_index(first_block));
+    const std::int32_t row = own < job.row_count ? own : no_row;
     const Needs& needs = job.recipe.needs;
     VoxelTotals totals;
     for (int direction = 0; direction < job.direction_count && row != no_row; ++direction) {
         const PairBox box = job.directions[direction];
         with_constant<narrowest, widest>(box.size.x, [&](auto width) {
-            const RegisterWindow<width> window(
-                job, job.levels + linear_index(own, job.levels_size()), box);
+            const RegisterWindow<width> window(job, job.levels + job.corners[row], box);
             const std::int32_t pairs = window.add_moments(job, totals);
             if (needs.sum || needs.difference || needs.joint) {
                 window.add_counts(pairs, totals.same_direction());
@@ -167,7 +162,7 @@ bool suits_comparing(const Recipe& recipe, std::span<const PairBox> directions) 
 }
 
 void launch_comparing(const Job& job, const gpu::Stream& stream) {
-    launch_for_patches(comparing_kernel, job, 0, stream);
+    launch_warps(comparing_kernel, divide_up(job.row_count, gpu::warp_size), job, 0, stream);
 }
 
 }  // namespace chasm::haralick::cuda

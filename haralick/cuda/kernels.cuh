@@ -28,7 +28,7 @@ struct Weights {
     TwoWeights<T> couples[couple_count];
 };
 
-/// A chunk of the image on the device, in window axes.
+/// A windowing::cuda::Chunk, with what its features are computed by.
 struct Job {
     Recipe recipe;
     /// The box of window centres. `levels` covers it with a halo of half a window.
@@ -39,6 +39,8 @@ struct Job {
     std::uint64_t totalled;
     const std::int32_t* levels;
     const std::int32_t* rows;
+    int row_count;
+    const std::int32_t* corners;
     const PairBox* directions;
     const int* columns;
     /// Both end with zeros, for what is no pair.

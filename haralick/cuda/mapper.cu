@@ -58,6 +58,8 @@ public:
                       totalled_,
                       chunk.levels,
                       chunk.rows,
+                      chunk.row_count,
+                      chunk.corners,
                       directions_.data(),
                       columns_.data(),
                       weights_.data(),

@@ -8,6 +8,13 @@
 
 namespace chasm::haralick::cuda {
 
+inline constexpr int patch_width = 8;
+inline constexpr int patch_height = gpu::warp_size / patch_width;
+
+__device__ __forceinline__ Index3 place_in_patch() {
+    return {gpu::lane_index() % patch_width, gpu::lane_index() / patch_width, 0};
+}
+
 /// One direction's pairs under the patch, in shared memory. A *cell* is the place of a pair.
 class Patch {
 public:

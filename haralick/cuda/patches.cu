@@ -134,8 +134,9 @@ void launch_patches(const Job& job, std::span<const PairBox> directions,
     for (const PairBox& box : directions) {
         bytes = std::max(bytes, Patch(box.size).shared_bytes());
     }
-    launch_for_patches(job.recipe.symmetric ? patches_kernel<true> : patches_kernel<false>, job,
-                       bytes, stream);
+    launch_warps(job.recipe.symmetric ? patches_kernel<true> : patches_kernel<false>,
+                 voxel_count(tile_counts(job.size, {patch_width, patch_height, 1})), job, bytes,
+                 stream);
 }
 
 }  // namespace chasm::haralick::cuda

@@ -1,19 +1,12 @@
 #pragma once
 
-// What the two kernels for recipes with `count_products` share. A warp takes a patch of voxels, one
-// a lane, and each lane visits its window's pairs in the order that the rounding needs.
+// What the two kernels for recipes with `count_products` share. Each lane has a voxel, and visits
+// its window's pairs in the order that the rounding needs.
 
 #include "haralick/cuda/window.cuh"
 #include "haralick/formulas/direct_moments.hpp"
 
 namespace chasm::haralick::cuda {
-
-inline constexpr int patch_width = 8;
-inline constexpr int patch_height = gpu::warp_size / patch_width;
-
-__device__ __forceinline__ Index3 place_in_patch() {
-    return {gpu::lane_index() % patch_width, gpu::lane_index() / patch_width, 0};
-}
 
 // For whole numbers below 2^22. An addition runs at up to eight times the rate of a conversion.
 __device__ __forceinline__ std::int32_t to_whole(float value) {
@@ -102,13 +95,11 @@ __device__ __forceinline__ void add_joint_counts(const CountProduct& product, Ce
 }
 
 template <class Kernel>
-void launch_for_patches(Kernel kernel, const Job& job, int shared_bytes,
-                        const gpu::Stream& stream) {
+void launch_warps(Kernel kernel, std::int64_t warps, const Job& job, int shared_bytes,
+                  const gpu::Stream& stream) {
     const int bytes = greater(shared_bytes, gpu::warp_size * VoxelTotals::staging_bytes);
     gpu::launch_in_parts(
-        kernel,
-        {voxel_count(tile_counts(job.size, {patch_width, patch_height, 1})), gpu::warp_size,
-         static_cast<std::size_t>(bytes)},
+        kernel, {warps, gpu::warp_size, static_cast<std::size_t>(bytes)},
         200 * gpu::warp_size * voxel_count(job.recipe.window) * job.direction_count, stream, job);
 }
 

@@ -14,8 +14,8 @@ using habitat::FeatureLayout;
 class FeatureWriter final : public habitat::FeatureSink {
 public:
     FeatureWriter(const std::filesystem::path& path, const Provenance& provenance,
-                  StageClock& clock)
-        : artifact_(path, provenance), clock_(clock) {}
+                  StageClock& clock, habitat::Keep keep = habitat::Keep::on_host)
+        : artifact_(path, provenance), clock_(clock), keep_(keep) {}
 
     void begin(const FeatureLayout& layout) override;
     void write_rows(int direction, std::int64_t first, std::span<const float> rows) override;
@@ -27,11 +27,14 @@ public:
     void write_input_region(const habitat::InputRegion& region) override {
         artifact_.write_input_region(region);
     }
+    habitat::Keep keeps() const override { return keep_; }
+    void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
     void commit() {
         clock_.time_io([&] { artifact_.commit(); });
     }
 
     const FeatureLayout& layout() const { return layout_; }
+    const gpu::SharedRows& card_rows() const { return card_rows_; }
 
 private:
     template <class T>
@@ -41,6 +44,8 @@ private:
 
     ArtifactWriter artifact_;
     StageClock& clock_;
+    habitat::Keep keep_;
+    gpu::SharedRows card_rows_;
     FeatureLayout layout_;
 };
 
@@ -61,6 +66,9 @@ public:
     habitat::InputRegion read_input_region() const override {
         return artifact_.read_input_region();
     }
+    gpu::SharedRows card_rows() const override { return card_rows_; }
+    /// They must be this file's.
+    void set_card_rows(gpu::SharedRows rows) { card_rows_ = std::move(rows); }
 
 private:
     template <class T>
@@ -71,6 +79,7 @@ private:
 
     ArtifactReader artifact_;
     StageClock* clock_;
+    gpu::SharedRows card_rows_;
     FeatureLayout layout_;
 };
 

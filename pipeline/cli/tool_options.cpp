@@ -7,7 +7,9 @@
 namespace chasm::cli {
 
 pipeline::Machine machine_for(const pipeline::Config& config) {
-    return pipeline::choose_machine(config.backend, config.threads, config.devices.front(), {});
+    // The tools' work is mostly copies on a card.
+    return pipeline::choose_machine(config.backend.value_or(Backend::cpu), config.threads,
+                                    config.devices.front(), {});
 }
 
 io::Image read_aloud(const std::filesystem::path& path, const io::ImageChoice& choice) {

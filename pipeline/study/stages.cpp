@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <utility>
 
 #include "habitat/extract.hpp"
 #include "io/image_writer.hpp"
@@ -27,6 +28,7 @@ public:
             reader_.emplace(
                 Run::artifact_path(run_.case_folder(*cases_[open_ = index]), Kind::features),
                 Kind::features, &run_.clock);
+            reader_->set_card_rows(run_.card_rows[reader_->artifact().fingerprint()]);
             provenances_[index] = {reader_->artifact().provenance().inputs,
                                    reader_->artifact().fingerprint()};
         }
@@ -82,12 +84,14 @@ void compute_features(Run& run, const Case& subject, CaseImages&& images,
     perturb(images, run.config, subject, context.threads());
     habitat::PreparedCase prepared = prepare_case(std::move(images), run.config, context);
     FeatureWriter writer(Run::artifact_path(run.case_folder(subject), provenance.kind), provenance,
-                         run.clock);
+                         run.clock,
+                         run.keeps_features ? habitat::Keep::on_both : habitat::Keep::on_host);
     habitat::extract(
         std::move(prepared), run.config.method, context, writer,
         run.config.keep_directions ? habitat::Directions::apart : habitat::Directions::averaged);
     before_commit();
     writer.commit();
+    run.card_rows[provenance.fingerprint()] = writer.card_rows();
     job.finish(fmt::format("{} features at {} voxels", writer.layout().names.size(),
                            writer.layout().voxels));
 }
@@ -166,7 +170,9 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     Listener listener = run.listener(&subject, &job);
     const habitat::Context context = run.machine.context(listener);
     const std::filesystem::path path = Run::artifact_path(run.case_folder(subject), Kind::features);
-    const FeatureReader features(path, Kind::features, &run.clock);
+    FeatureReader features(path, Kind::features, &run.clock);
+    features.set_card_rows(
+        std::exchange(run.card_rows[features.artifact().fingerprint()], nullptr));
     habitat::Labels labels =
         habitat::predict({run.config.method, model.map, model.habitats}, features, context);
     ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),

@@ -40,6 +40,7 @@ public:
         }
         run_.record.circumstances["stages"] = {{"first", stage_name(request.stages.first)},
                                                {"last", stage_name(request.stages.last)}};
+        run_.keeps_features = reaches(Stage::som);
         run_.record.model = request.model.string();
     }
 

@@ -19,7 +19,8 @@ namespace {
 /// Opening a card and checking it takes longer than most calls, so each process does it once.
 struct Cards {
     std::mutex mutex;
-    std::map<int, pipeline::Machine> by_device;
+    /// By the device, and whether the card was asked for.
+    std::map<std::pair<int, bool>, pipeline::Machine> by_device;
 };
 
 /// Never freed: CUDA has shut down by the time of exit, and is unusable after a fork.
@@ -34,15 +35,14 @@ pipeline::Machine machine_for(const pipeline::Config& config) {
     if (wants_card) {
         const nb::gil_scoped_release unlocked;
         const std::lock_guard lock(cards->mutex);
-        auto known = cards->by_device.find(device);
-        if (known == cards->by_device.end() || (config.backend && !known->second.gpu)) {
-            known = cards->by_device
-                        .insert_or_assign(device, pipeline::choose_machine(
-                                                      config.backend, config.threads, device, 1))
-                        .first;
+        const std::pair key{device, config.backend.has_value()};
+        if (!cards->by_device.contains(key)) {
+            cards->by_device.emplace(
+                key, pipeline::choose_machine(config.backend, config.threads, device, 1));
         }
-        machine.execution.backend = known->second.execution.backend;
-        machine.execution.gpu = known->second.execution.gpu;
+        const int threads = machine.execution.threads;
+        machine.execution = cards->by_device.at(key).execution;
+        machine.execution.threads = threads;
     }
     return machine;
 }

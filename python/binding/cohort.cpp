@@ -30,7 +30,7 @@ pipeline::CaseImages CohortInMemory::load(std::size_t index) {
 
 habitat::FeatureMaps CohortInMemory::extract(pipeline::CaseImages images) {
     return habitat::extract(prepare_case(std::move(images), config_, call_.context()),
-                            config_.method, call_.context());
+                            config_.method, call_.context(), habitat::Keep::on_both);
 }
 
 habitat::FeatureMaps CohortInMemory::compute(std::size_t index) {

@@ -1,6 +1,6 @@
 #include "som/cpu/scale.hpp"
 
-#include "core/portable_math.hpp"
+#include "som/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "som/cpu/scale.cpp"
@@ -21,17 +21,14 @@ void scale(const Scaling& scaling, std::span<float> rows) {
     for (float* row = rows.data(); row != rows.data() + rows.size(); row += features) {
         CHASM_INDEPENDENT
         for (std::size_t feature = 0; feature < features; ++feature) {
-            double value = (row[feature] - center[feature]) / spread[feature];
-            if constexpr (Robust) {
-                value = (portable::asinh(value) - mean[feature]) / sd[feature];
-            }
-            row[feature] = static_cast<float>(spread[feature] > 0 ? value : 0);
+            row[feature] = scaled_value<Robust>(row[feature], center[feature], spread[feature],
+                                                mean[feature], sd[feature]);
         }
     }
 }
 
 void scale_on_target(const Scaling& scaling, std::span<float> rows) {
-    if (scaling.method == ScalingMethod::robust || scaling.method == ScalingMethod::coherence) {
+    if (compresses(scaling.method)) {
         scale<true>(scaling, rows);
     } else {
         scale<false>(scaling, rows);

@@ -171,8 +171,7 @@ void launch_update(const State& state, const Smoother& smoother, const Sum* sums
     const int length = state.features + 1;
     const gpu::LaunchShape each_weight =
         Columns::launch_shape(state.lattice.units(), state.features);
-    // An operation in double precision costs as much as 64 others on a consumer card.
-    const std::int64_t term_work = std::int64_t{64} * 2 * (thread_columns + 1) * smoothing_threads;
+    const std::int64_t term_work = gpu::double_work * 3 * (thread_columns + 1) * smoothing_threads;
     const int rows = std::min(state.lattice.rows, 2 * smoother.reach() + 1);
     const int columns = std::min(state.lattice.columns, 2 * smoother.reach() + 1);
     if (smoother.separable()) {

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "core/parallel.hpp"
-#include "gpu/reduce.cuh"
+#include "gpu/algorithms.cuh"
+#include "gpu/rows.hpp"
 #include "som/cuda/screen.cuh"
 
 namespace chasm::som {
@@ -96,6 +97,14 @@ public:
         }
     }
 
+    bool load_from(const gpu::Rows& rows, std::int64_t first, std::int64_t count) override {
+        sample_count_ = count;
+        has_winners_ = false;
+        launch_interleave(state(), rows.row(first), 0, count, stream_);
+        stream_.wait();
+        return true;
+    }
+
     void set_weights(std::span<const float> weights) override {
         std::vector<float> interleaved(weights_.size());
         for (std::int64_t at = 0; at < std::ssize(weights); ++at) {
@@ -116,9 +125,12 @@ public:
 
     void clear_sums() override { stream_.zero(sums_.data(), sums_.size()); }
 
+    /// The card has this pass to work on while the host reports the epoch and queues the next.
     void accumulate(int pass) override {
+        stepped_.record(stream_);
         search(matches());
         launch_sums(state(), matches(), sums_.data(), distance_totals_.data() + pass, stream_);
+        stepped_.wait();
     }
 
     void update_from_sums(double radius) override {
@@ -218,6 +230,7 @@ private:
     std::vector<Staging> stagings_;
     std::int64_t staging_samples_ = 0;
     int next_staging_ = 0;
+    gpu::Event stepped_{cudaEventDisableTiming};
     gpu::Stream copies_{*resources_};
     gpu::Stream stream_{*resources_};
 };

@@ -20,9 +20,9 @@ function(emulated_kernels target)
 endfunction()
 
 add_library(chasm_emulator_main OBJECT main.cpp)
-add_library(chasm_emulator_tests OBJECT backend_test.cpp broken_kernels_test.cpp)
+add_library(chasm_emulator_tests OBJECT backend_test.cpp broken_kernels_test.cpp method_test.cpp)
 foreach(target chasm_emulator_main chasm_emulator_tests)
-  target_link_libraries(${target} PUBLIC chasm_test_options chasm_emulator)
+  target_link_libraries(${target} PUBLIC chasm_test_options chasm_emulator chasm::verify_method)
 endforeach()
 set(emulated_tests chasm_backend_tests chasm_emulator_main chasm_emulator_tests)
 
@@ -44,7 +44,8 @@ emulated_kernels(chasm_kernels_races -O1 -g1 -fsanitize=thread)
 add_executable(chasm-tests-races EXCLUDE_FROM_ALL races_test.cpp)
 target_compile_options(chasm-tests-races PRIVATE -g1 -fsanitize=thread)
 target_link_options(chasm-tests-races PRIVATE -fsanitize=thread)
-target_link_libraries(chasm-tests-races PRIVATE chasm_kernels_races chasm_test_options GTest::gtest_main)
+target_link_libraries(chasm-tests-races PRIVATE chasm_kernels_races chasm_test_options chasm::verify_method
+                      GTest::gtest_main)
 
 emulated_kernels(chasm_kernels_coverage -Og --coverage)
 add_executable(chasm-tests-coverage EXCLUDE_FROM_ALL)

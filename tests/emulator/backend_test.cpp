@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "gpu/reduce.cuh"
+#include "gpu/algorithms.cuh"
 #include "haralick/maps.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/expect_error.hpp"
@@ -100,7 +100,7 @@ TEST(EmulatedBackend, TimingWaitsForEachKernel) {
     EXPECT_NEAR(seconds, 1e-3 * static_cast<double>(counters().launches), 1e-9);
 }
 
-TEST(EmulatedBackend, AnEpochNeitherCopiesNorWaitsNorAllocates) {
+TEST(EmulatedBackend, AnEpochNeitherCopiesNorAllocates) {
     for (const som::Mode mode : {som::Mode::batch, som::Mode::online}) {
         const auto traffic = [&](int epochs) {
             counters() = {};
@@ -110,10 +110,48 @@ TEST(EmulatedBackend, AnEpochNeitherCopiesNorWaitsNorAllocates) {
         const emulator::Counters one = traffic(1);
         const emulator::Counters five = traffic(5);
         EXPECT_EQ(five.copies, one.copies);
-        EXPECT_EQ(five.waits, one.waits);
+        EXPECT_EQ(five.waits, one.waits + 4);
         EXPECT_EQ(five.allocations, one.allocations);
         EXPECT_EQ(five.launches - one.launches, 4 * (mode == som::Mode::batch ? 5 : 4));
     }
+}
+
+TEST(EmulatedBackend, ProgressCountsEpochsThatAreDoneWhileTheCardHasMoreToDo) {
+    const SomCase test = small_map(200, 4, som::Mode::batch);
+    counters() = {};
+    int reports = 0;
+    som::train(som::SampleView(test.rows(), test.features), test.settings, cuda, som::all_samples,
+               [&](double share) {
+                   // Each epoch has five kernels, after the one that lays the samples out.
+                   EXPECT_GE(counters().finished_launches, share > 0 ? 1 + 5 * 4 * share : 0);
+                   reports +=
+                       share > 0 && counters().launches > counters().finished_launches ? 1 : 0;
+               });
+    EXPECT_GE(reports, 4);
+}
+
+TEST(EmulatedBackend, LongWorkIsLaunchedInParts) {
+    gpu::Resources resources(0, gpu::select_card(0));
+    const gpu::Buffer<std::int64_t> firsts(resources, 7);
+    const gpu::Stream stream(resources);
+    const auto note =
+        +[](std::int64_t* parts, std::int64_t first) { parts[first + blockIdx.x] = first; };
+    gpu::launch_in_parts(note, {7, 1}, gpu::most_work_for_multiprocessor / 3, stream,
+                         firsts.data());
+    EXPECT_EQ(firsts.read(7, stream), (std::vector<std::int64_t>{0, 0, 0, 3, 3, 3, 6}));
+}
+
+TEST(EmulatedBackend, NoLaunchParameterChangesABit) {
+    const GpuContext gpu;
+    gpu.resources()->tuning = {.sliding_lines = 2,
+                               .fewest_screened_units = 1,
+                               .summed_samples = 256,
+                               .chunk_voxels = 100,
+                               .fewest_copying_threads = 1};
+    FeatureCase features = small_windows({20, 10, 2}, RegionKind::ragged);
+    features.settings.window = 13;
+    EXPECT_NO_THROW(check_same_bits_as_cpu(features, gpu.execution()));
+    EXPECT_NO_THROW(check_same_bits_as_cpu(small_map(600, 2, som::Mode::batch), gpu.execution()));
 }
 
 TEST(EmulatedBackend, AContextAllocatesNothingForWorkThatItHasSeen) {
@@ -135,7 +173,7 @@ TEST(EmulatedBackend, AContextAllocatesNothingForWorkThatItHasSeen) {
 
 TEST(EmulatedBackend, IdleMemoryGivesWayAndDoesNotPileUp) {
     const Configured small({.memory_bytes = 100000});
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     counters() = {};
     for (const std::size_t bytes : {60000, 70000, 20000}) {
         EXPECT_EQ(gpu::Buffer<std::byte>(resources, bytes).size(), bytes);
@@ -173,9 +211,9 @@ TEST(EmulatedBackend, TheSelfCheckSeesOneWrongBit) {
 }
 
 TEST(EmulatedBackend, ThrustSumsPast32Bits) {
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Stream stream(resources);
-    const gpu::Buffer<std::int32_t> values({INT32_MAX, INT32_MAX, 2}, stream);
+    const gpu::Buffer<std::int32_t> values(std::array{INT32_MAX, INT32_MAX, 2}, stream);
     EXPECT_EQ(gpu::sum(values.data(), 3, stream), std::int64_t{1} << 32);
 }
 

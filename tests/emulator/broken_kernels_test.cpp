@@ -38,7 +38,7 @@ TEST(Emulator, UninitializedMemoryIsNeverZeroAndChangesWithTheSeed) {
         const auto kernel = [](int* values) {
             values[blockIdx.x] = std::exchange(*gpu::shared_memory<int>(), 0);
         };
-        gpu::Resources resources;
+        gpu::Resources resources(0, gpu::select_card(0));
         const gpu::Buffer<int> fresh(resources, 1);
         return std::pair(run_toy(kernel, {2, 1, sizeof(int)})[1],
                          fresh.read(1, gpu::Stream(resources))[0]);
@@ -66,7 +66,7 @@ TEST(Emulator, IllegalLaunchesFail) {
 }
 
 TEST(Emulator, CopiesMustStayInsideDeviceMemory) {
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Buffer<int> device(resources, 4);
     const gpu::Stream stream(resources);
     std::vector<int> host(5);
@@ -75,7 +75,7 @@ TEST(Emulator, CopiesMustStayInsideDeviceMemory) {
 }
 
 TEST(Emulator, WorkIsNotDoneUntilItIsWaitedFor) {
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Buffer<int> device(resources, 1);
     const gpu::Event cleared(cudaEventDisableTiming);
     const gpu::Stream first(resources);
@@ -100,7 +100,7 @@ TEST(EmulatorDeathTest, OverrunsAreFatal) {
 
 TEST(EmulatorDeathTest, HostAndDeviceMemoryAreApart) {
     std::vector<int> host(64);
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Buffer<int> device(resources, 1);
     EXPECT_DEATH(
         gpu::launch(reverse_indices<true>, {1, 64, 256}, gpu::Stream(resources), host.data()),

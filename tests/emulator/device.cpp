@@ -72,12 +72,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     return cudaSetDevice(device);
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-    cudaDeviceProp card{};
-    const cudaError_t status = cudaGetDeviceProperties(&card, device);
-    *value = attribute == cudaDevAttrComputeCapabilityMajor ? card.major : card.minor;
-    *value = attribute == cudaDevAttrMultiProcessorCount ? 1 : *value;
-    return status;
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int device) {
+    *value = 1;
+    return cudaSetDevice(device);
 }
 
 cudaError_t cudaSetDevice(int device) {

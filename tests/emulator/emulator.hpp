@@ -29,11 +29,16 @@ struct Options {
     std::uint64_t seed = 0;
     std::int64_t memory_bytes = std::int64_t{4} << 30;
     Fault fault = Fault::none;
+    /// The allocation with this number, counted from 1, fails, and so does a second try.
+    std::int64_t refused_allocation = 0;
 };
 
 struct Counters {
     std::int64_t launches = 0;
+    std::int64_t finished_launches = 0;
     std::int64_t copies = 0;
+    std::int64_t uploaded_bytes = 0;
+    std::int64_t downloaded_bytes = 0;
     std::int64_t waits = 0;
     std::int64_t allocations = 0;
     std::int64_t refused_allocations = 0;

@@ -114,8 +114,10 @@ void reject_host_pointers(std::span<const std::byte> argument) {
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
     emulator::Counters& counters = emulator::counters();
-    if (counters.bytes_in_use + static_cast<std::int64_t>(bytes) >
-        emulator::options().memory_bytes) {
+    const bool chosen = counters.allocations + 1 == emulator::options().refused_allocation &&
+                        counters.refused_allocations < 2;
+    if (chosen || counters.bytes_in_use + static_cast<std::int64_t>(bytes) >
+                      emulator::options().memory_bytes) {
         ++counters.refused_allocations;
         return cudaErrorMemoryAllocation;
     }

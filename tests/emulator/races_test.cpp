@@ -6,6 +6,7 @@
 #include "tests/emulator/toy_kernels.hpp"
 #include "verify/feature_cases.hpp"
 #include "verify/filter_cases.hpp"
+#include "verify/method_cases.hpp"
 #include "verify/self_check.hpp"
 #include "verify/som_cases.hpp"
 
@@ -46,6 +47,16 @@ TEST_F(Races, AShuffleIsNoMemoryBarrier) {
 
 TEST_F(Races, TheKernelsHaveNone) {
     EXPECT_NO_THROW(verify::check_same_bits_as_cpu({Backend::cuda}));
+}
+
+TEST_F(Races, NorHasTheWholeMethod) {
+    verify::MethodCase test =
+        *std::ranges::find(verify::method_cases(), "coherent_channels", &verify::MethodCase::name);
+    test.size = {7, 6, 1};
+    test.settings.som.epochs = 1;
+    test.settings.channels.front().texture.windows = {3};
+    test.pattern = verify::Pattern::holes;
+    EXPECT_NO_THROW(check_same_bits_as_cpu(test, {Backend::cuda}));
 }
 
 TEST_F(Races, NorHaveTheirOtherVariants) {

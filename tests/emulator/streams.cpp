@@ -118,7 +118,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
         emulator::is_device_memory(upload ? from : to, 1)) {
         return cudaErrorInvalidValue;
     }
-    ++emulator::counters().copies;
+    emulator::Counters& counters = emulator::counters();
+    ++counters.copies;
+    (upload ? counters.uploaded_bytes : counters.downloaded_bytes) +=
+        static_cast<std::int64_t>(bytes);
     return stream->add([=] {
         std::memcpy(to, from, bytes);
         if (!upload && bytes > 0 && emulator::options().fault == emulator::Fault::wrong_results) {
@@ -150,7 +153,10 @@ cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> threa
         reject("only one-dimensional launches are emulated");
     }
     ++counters().launches;
-    return config.stream->add([config, body = std::move(thread)] { run_grid(config, body); });
+    return config.stream->add([config, body = std::move(thread)] {
+        run_grid(config, body);
+        ++counters().finished_launches;
+    });
 }
 
 DeviceAccess::DeviceAccess(cudaStream_t stream) {

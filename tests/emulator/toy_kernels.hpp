@@ -10,7 +10,7 @@ namespace chasm::test {
 /// Runs a kernel on 64 zeros in device memory, and returns them.
 inline std::vector<int> run_toy(void (*kernel)(int*),
                                 gpu::LaunchShape shape = {1, 64, 64 * sizeof(int)}) {
-    gpu::Resources resources;
+    gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Buffer<int> values(resources, 64);
     const gpu::Stream stream(resources);
     stream.zero(values.data(), values.size());

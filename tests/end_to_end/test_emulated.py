@@ -39,12 +39,18 @@ def test_studies_get_their_pinned_checksums(name, tmp_path):
         },
     ],
 )
-def test_auto_takes_a_sound_card_and_gets_the_cpus_checksums(settings, tmp_path):
+def test_a_card_gets_the_cpus_checksums(settings, tmp_path):
     config = write_study(tmp_path)
     chasm("run", config, "--output", tmp_path / "cpu", settings={**settings, "backend": "cpu"})
-    chasm("run", config, settings=settings, **EMULATED)
+    chasm("run", config, settings={**settings, "backend": "cuda"}, **EMULATED)
     assert json.loads((tmp_path / "results/run.json").read_text())["backend"] == "cuda"
     assert checksums(tmp_path / "results") == checksums(tmp_path / "cpu")
+
+
+def test_auto_does_not_open_a_card_for_a_small_study(tmp_path):
+    said = chasm("run", write_study(tmp_path), **EMULATED).stderr
+    assert "until there is work enough for GPU 0 (CUDA emulator)" in said
+    assert json.loads((tmp_path / "results/run.json").read_text())["backend"] == "cpu"
 
 
 def test_auto_leaves_a_card_that_fails_its_check(tmp_path):
@@ -52,7 +58,10 @@ def test_auto_leaves_a_card_that_fails_its_check(tmp_path):
         write_study(tmp_path),
         {"env": {"CHASM_EMULATOR_WRONG_RESULTS": "1"}, **EMULATED},
     )
-    assert "no GPU, because its self-check failed" in chasm("run", config, **faulty).stderr
+    long = {"threads": 1, "som": {"rows": 40, "columns": 40, "epochs": 2000}}
+    said = chasm("run", config, settings=long, **faulty).stderr
+    assert "no GPU, because its self-check failed" in said
+    assert "self-check" in json.loads((tmp_path / "results/run.json").read_text())["why_no_gpu"]
     assert (
         "self-check failed"
         in chasm("run", config, settings={"backend": "cuda"}, status=1, **faulty).stderr
@@ -74,7 +83,7 @@ def test_cases_are_spread_over_several_cards(design, tmp_path):
         extra_features=["local_difference", "chi_square"],
     )
     chasm("run", config, "--output", tmp_path / "cpu", settings={"backend": "cpu"})
-    messages = chasm("run", config, settings={"device": [1, 0]}, **EMULATED).stderr
+    messages = chasm("run", config, settings={"device": [1, 0], "backend": "cuda"}, **EMULATED).stderr
     assert (messages.count("cuda on GPU 0"), messages.count("cuda on GPU 1")) == (1, 2)
     assert all(
         messages.count(f"features {case}: 18 features")
@@ -87,7 +96,7 @@ def test_cases_are_spread_over_several_cards(design, tmp_path):
 
 def test_the_gpu_check_passes_a_sound_card_and_fails_a_faulty_one():
     table = chasm("--tiny", program="chasm-gpu-check-emulated").stdout
-    assert table.count("| same |") == 3 + 13 + 2 + 3
+    assert table.count("| same |") == 4 + (13 + 9) + 10 + (2 + 4) + 3
     assert (
         "FAILED"
         in chasm(

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "core/parallel.hpp"
+#include "gpu/rows.hpp"
+#include "windowing/cuda/gather.cuh"
 #include "windowing/gather.hpp"
 
 namespace chasm::windowing::cuda {
@@ -11,30 +14,50 @@ namespace {
 
 /// The memory and the stream of one chunk in flight.
 struct Slot {
-    Slot(gpu::Resources& resources, int host_threads) : threads(host_threads), stream(resources) {}
+    Slot(gpu::Resources& resources, int host_threads)
+        : threads(host_threads),
+          stages(threads >= resources.tuning.fewest_copying_threads),
+          stream(resources) {}
 
     int threads;
-    gpu::PinnedBuffer<std::int32_t> host_input;
-    gpu::PinnedBuffer<float> host_output;
+    /// Whether rows come through pinned memory of our own, and not the driver's.
+    bool stages;
+    /// Only for an image that is not on the card.
+    std::optional<CardLevels> part;
+    std::vector<std::int32_t> first_rows;
     gpu::Buffer<std::int32_t> input;
     gpu::Buffer<float> output;
-    /// Where the chunk's rows go once they arrive.
+    gpu::PinnedBuffer<float> staging;
+    /// The chunk's rows on the card, and where they go on the host.
+    const float* computed = nullptr;
     std::span<float> destination;
     gpu::Stream stream;
 
+    /// A copy to memory that is not pinned holds up the host, so it is put off until now.
     void finish() {
+        if (!stages && !destination.empty()) {
+            stream.download(destination.data(), computed, destination.size());
+        }
         stream.wait();
-        parallel_copy({host_output.data(), destination.size()}, destination.data(), threads);
+        if (stages) {
+            parallel_copy({staging.data(), destination.size()}, destination.data(), threads);
+        }
         destination = {};
     }
 
     void release() {
         finish();
-        host_input = {};
-        host_output = {};
+        part.reset();
         input = {};
         output = {};
+        staging = {};
     }
+};
+
+/// Where the next rows go. Either may be missing.
+struct Destination {
+    std::span<float> host;
+    float* card;
 };
 
 class ChunkedMapper final : public FeatureMapper {
@@ -43,11 +66,31 @@ public:
                   std::shared_ptr<gpu::Resources> resources, int threads)
         : resources_(std::move(resources)),
           image_(image),
+          whole_(image.on_card),
           chunking_(std::move(chunking)),
           region_box_(bounding_box(image.region)),
-          slots_{Slot(*resources_, threads), Slot(*resources_, threads)} {}
+          chunk_voxels_(resources_->tuning.chunk_voxels),
+          slots_{Slot(*resources_, threads), Slot(*resources_, threads)} {
+        if (!whole_) {
+            whole_ = gpu::if_it_fits([&] {
+                auto levels = std::make_shared<CardLevels>(resources_, seen_from(region_box_),
+                                                           gpu::Stay::for_a_step);
+                upload(*levels, slots_.front().stream);
+                return levels;
+            });
+        }
+    }
 
-    void compute(const Box& box, std::span<float> rows) override {
+    void compute(const Box& box, std::span<float> rows) override { compute(box, {rows, nullptr}); }
+
+    bool compute_on_card(const Box& box, gpu::Rows& card, std::int64_t first,
+                         std::span<float> rows) override {
+        compute(box, {rows, card.row(first)});
+        return true;
+    }
+
+private:
+    void compute(const Box& box, Destination destination) {
         // Beyond the region's box, zero padding could bring in a level that the kernels do not
         // expect.
         Box occupied = clipped({box.start - region_box_.start, box.size}, region_box_.size);
@@ -58,14 +101,22 @@ public:
         for (Slot& slot : slots_) {
             slot.destination = {};
         }
-        start_chunks(occupied, rows);
-        for (Slot& slot : slots_) {
-            slot.finish();
-        }
+        start_chunks(occupied, destination);
+        slots_.at(next_slot_).finish();
+        slots_.at(1 - next_slot_).finish();
     }
 
-private:
-    void start_chunks(const Box& box, std::span<float>& rows) {
+    /// It holds the mirror images too.
+    Box seen_from(const Box& box) const {
+        return clipped(grown(box, chunking_.window.reach()), image_.levels.size());
+    }
+
+    void upload(const CardLevels& part, const gpu::Stream& stream) const {
+        upload_box(part.levels.data(), image_.levels, part.box, stream);
+        upload_box(part.region.data(), image_.region, part.box, stream);
+    }
+
+    void start_chunks(const Box& box, Destination& destination) {
         std::vector<Box> waiting{box};
         while (!waiting.empty()) {
             const Box chunk = waiting.back();
@@ -76,7 +127,7 @@ private:
                 continue;
             }
             try {
-                start(chunk, rows);
+                start(chunk, destination);
             } catch (const gpu::OutOfMemory&) {
                 if (voxel_count(chunk.size) <= smallest_chunk_voxels) {
                     throw;
@@ -90,35 +141,56 @@ private:
         }
     }
 
-    /// Queues one chunk, and takes its part off the front of `rows`.
-    void start(const Box& chunk, std::span<float>& rows) {
-        const std::size_t values = count_region(image_.region, chunk) * chunking_.columns;
-        if (values == 0) {
+    /// Queues one chunk, and moves the destination past its rows.
+    void start(const Box& chunk, Destination& destination) {
+        std::vector<std::int32_t> first_rows;
+        std::int32_t count = 0;
+        for_each_voxel({chunk.start, {1, chunk.size.y, chunk.size.z}}, [&](Index3 at) {
+            first_rows.push_back(count);
+            count +=
+                static_cast<std::int32_t>(count_region(image_.region, {at, {chunk.size.x, 1, 1}}));
+        });
+        if (count == 0) {
             return;
         }
-        expect(values <= rows.size(), "there is a row for each region voxel");
+        const std::size_t values = count * chunking_.columns;
+        const std::size_t to_host =
+            destination.card == nullptr || !destination.host.empty() ? values : 0;
+        expect(to_host <= destination.host.size(), "there is a row for each region voxel");
         const Window& window = chunking_.window;
-        const Box block = to_window_axes(grown(chunk, window.reach()), window.shape);
-        const std::size_t levels = voxel_count(block.size);
-        const std::size_t inputs = levels + voxel_count(chunk.size);
+        const std::size_t halo_voxels = voxel_count(grown(chunk, window.reach()).size);
 
         Slot& slot = slots_.at(next_slot_);
         slot.finish();
-        slot.input.reserve(*resources_, inputs);
-        slot.output.reserve(*resources_, values);
-        slot.host_input.reserve(*resources_, inputs);
-        slot.host_output.reserve(*resources_, values);
-        gather_levels(image_, window, chunking_.origin, block, block.size.x,
-                      slot.host_input.data());
-        gather_rows(image_.region, window.shape, chunk, slot.host_input.data() + levels);
+        slot.input.reserve(*resources_,
+                           halo_voxels + voxel_count(chunk.size) + count + first_rows.size());
+        slot.output.reserve(*resources_, destination.card == nullptr ? values : 0);
+        slot.staging.reserve(*resources_, slot.stages ? to_host : 0);
+        if (!whole_) {
+            upload(slot.part.emplace(resources_, seen_from(chunk), gpu::Stay::in_passing),
+                   slot.stream);
+        }
 
-        slot.stream.upload(slot.input.data(), slot.host_input.data(), inputs);
-        chunking_.launch({to_window_axes(chunk.size, window.shape), slot.input.data(),
-                          slot.input.data() + levels, slot.output.data()},
-                         slot.stream);
-        slot.stream.download(slot.host_output.data(), slot.output.data(), values);
-        slot.destination = rows.first(values);
-        rows = rows.subspan(values);
+        std::int32_t* levels = slot.input.data();
+        std::int32_t* rows = levels + halo_voxels;
+        std::int32_t* corners = rows + voxel_count(chunk.size);
+        float* output = destination.card != nullptr ? destination.card : slot.output.data();
+        slot.first_rows = std::move(first_rows);
+        slot.stream.upload(corners + count, slot.first_rows.data(), slot.first_rows.size());
+        const Gathering gathering{whole_ ? *whole_ : *slot.part, image_.levels.size(), window,
+                                  chunking_.origin, chunk};
+        launch_gather_levels(gathering, levels, slot.stream);
+        launch_gather_rows(gathering, corners + count, rows, corners, slot.stream);
+        chunking_.launch(
+            {to_window_axes(chunk.size, window.shape), levels, rows, count, corners, output},
+            slot.stream);
+        if (slot.stages && to_host > 0) {
+            slot.stream.download(slot.staging.data(), output, to_host);
+        }
+        slot.computed = output;
+        slot.destination = destination.host.first(to_host);
+        destination = {destination.host.subspan(to_host),
+                       destination.card != nullptr ? output + values : nullptr};
         next_slot_ = 1 - next_slot_;
     }
 
@@ -126,10 +198,10 @@ private:
 
     std::shared_ptr<gpu::Resources> resources_;
     const LevelImage& image_;
+    std::shared_ptr<const CardLevels> whole_;
     Chunking chunking_;
     Box region_box_;
-    /// Two chunks fill a large card, and a slice has four, so its copies overlap its kernels.
-    std::int64_t chunk_voxels_ = 1 << 16;
+    std::int64_t chunk_voxels_;
     std::array<Slot, 2> slots_;
     int next_slot_ = 0;
 };
