@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 chasm_library(pipeline
-  SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp
+  SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp turns.cpp
           artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
           artifacts/habitat_file.cpp artifacts/map_file.cpp
           config/cases.cpp config/channel.cpp config/cohort_table.cpp config/config.cpp
@@ -17,7 +17,8 @@ chasm_library(pipeline
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
           study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
           study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
-  PUBLIC chasm::habitat chasm::io chasm::report chasm::verify fmt::fmt nlohmann_json::nlohmann_json)
+  PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
+         nlohmann_json::nlohmann_json)
 if(CHASM_FROM_SCRATCH)
   set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
 endif()

@@ -4,6 +4,7 @@
 
 #include "pipeline/console.hpp"
 #include "pipeline/stage.hpp"
+#include "pipeline/turns.hpp"
 
 namespace chasm::pipeline {
 
@@ -22,9 +23,10 @@ public:
         work();
     }
 
-    /// Within a stage.
+    /// Within a stage. The work has the turn.
     template <class Work>
     decltype(auto) time_io(const Work& work) {
+        const Turn turn(Turn::Is::held);
         const Timer timer(current_->io);
         return work();
     }
@@ -45,7 +47,8 @@ private:
     };
 
     std::map<Stage, StageSeconds> seconds_;
-    StageSeconds* current_ = nullptr;
+    /// Cases that overlap each count their own time.
+    static inline thread_local StageSeconds* current_ = nullptr;
 };
 
 }  // namespace chasm::pipeline

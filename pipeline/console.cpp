@@ -21,6 +21,7 @@
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/reader.hpp"
+#include "pipeline/turns.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -184,8 +185,14 @@ void Job::finish(const std::string& summary) const {
 
 void Listener::progress(std::string_view /*step*/, double share) {
     if (job_ != nullptr) {
+        const Turn turn(Turn::Is::held);
         job_->advance(share);
     }
+}
+
+void Listener::warn(const std::string& text) {
+    const Turn turn(Turn::Is::held);
+    warn_(text);
 }
 
 bool Listener::cancelled() {

@@ -86,7 +86,7 @@ public:
     explicit Listener(Warn warn, Job* job = nullptr) : warn_(std::move(warn)), job_(job) {}
 
     void progress(std::string_view /*step*/, double share) override;
-    void warn(const std::string& text) override { warn_(text); }
+    void warn(const std::string& text) override;
     bool cancelled() override;
 
 private:

@@ -87,8 +87,11 @@ void Record::warn(const std::string& id, const std::string& warning) {
     if (!id.empty()) {
         cases.at(id).warnings.push_back(warning);
     }
-    warnings.push_back(id.empty() ? warning : fmt::format("case {}: {}", id, warning));
-    say("warning: " + warnings.back());
+    const auto later = std::ranges::upper_bound(warning_places, place_in_turns());
+    say("warning: " +
+        *warnings.insert(warnings.end() - (warning_places.end() - later),
+                         id.empty() ? warning : fmt::format("case {}: {}", id, warning)));
+    warning_places.insert(later, place_in_turns());
 }
 
 std::vector<std::string> Record::labelled_ids() const {

@@ -71,6 +71,8 @@ struct Record {
     std::map<std::string, CaseStatus> cases;
     std::optional<habitat::Trust> trust;
     std::map<Stage, StageSeconds> seconds;
+    /// The place_in_turns() of the last warnings, which keeps them in the order of the cases.
+    std::vector<std::size_t> warning_places;
 
     bool per_case() const { return config.at("study").at("design") == "per_case"; }
     /// Notes and prints a warning of a case, or with an empty id one of the study.

@@ -1,9 +1,9 @@
 chasm_library(verify
-  SOURCES checked_card.cpp feature_cases.cpp filter_cases.cpp images.cpp pairwise.cpp
-          self_check.cpp som_cases.cpp
-  PUBLIC chasm::filters chasm::gpu chasm::haralick chasm::som fmt::fmt)
+  SOURCES feature_cases.cpp filter_cases.cpp images.cpp pairwise.cpp self_check.cpp som_cases.cpp
+  PUBLIC chasm::filters chasm::haralick chasm::som fmt::fmt)
 
 if(TARGET chasm::habitat)
-  chasm_library(verify_method SOURCES method_cases.cpp PUBLIC chasm::habitat chasm::verify)
-  set_target_properties(chasm_verify_method PROPERTIES EXCLUDE_FROM_ALL ON UNITY_BUILD OFF)
+  chasm_library(verify_method SOURCES checked_card.cpp method_cases.cpp
+    PUBLIC chasm::habitat chasm::verify)
+  set_target_properties(chasm_verify_method PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

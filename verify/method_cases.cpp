@@ -105,6 +105,18 @@ const std::vector<MethodCase>& method_cases() {
     return cases;
 }
 
+MethodCase short_method_case() {
+    MethodCase test{
+        "the whole method", habitat::coherent({"first", "second"}), Pattern::holes, {7, 6, 1}};
+    test.settings.channels.front().texture.windows = {3};
+    test.settings.channels.back().features = {"intensity"};
+    test.settings.scaling.smooth_mm = 1;
+    test.settings.som.lattice = {4, 3};
+    test.settings.som.epochs = 1;
+    test.settings.clustering.restarts = 1;
+    return test;
+}
+
 void check_same_bits_as_cpu(const MethodCase& test, const Execution& execution) {
     in_context(test.name, [&] {
         const std::vector<habitat::Case> cohort = test.cohort();

@@ -24,6 +24,9 @@ struct MethodCase {
 
 const std::vector<MethodCase>& method_cases();
 
+/// The least that runs each kernel between the features and the labels.
+MethodCase short_method_case();
+
 /// Throws Error, naming the case, unless the model and each case's labels have the CPU's bits.
 void check_same_bits_as_cpu(const MethodCase& test, const Execution& execution);
 

@@ -121,6 +121,10 @@ int check_card(std::string_view mode) {
     check.prove("feature", verify::feature_cases());
     check.prove("SOM", verify::som_cases());
     check.prove("filter and region", verify::filter_cases());
+    // The host indexes by what the method's kernels return.
+    if (check.failures() > 0) {
+        return 1;
+    }
     check.prove("method", verify::method_cases());
     if (mode != "--short") {
         const bool tiny = mode == "--tiny";

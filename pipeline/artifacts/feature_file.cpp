@@ -24,6 +24,7 @@ io::Shape row_start(const FeatureLayout& layout, int direction, std::int64_t fir
 }  // namespace
 
 void FeatureWriter::begin(const FeatureLayout& layout) {
+    const Turn turn(Turn::Is::held);
     layout_ = layout;
     io::Hdf5File& file = artifact_.file();
     const std::int64_t bytes = 4 * io::product(features_shape(layout));

@@ -25,7 +25,7 @@ public:
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const habitat::InputRegion& region) override {
-        artifact_.write_input_region(region);
+        clock_.time_io([&] { artifact_.write_input_region(region); });
     }
     habitat::Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }

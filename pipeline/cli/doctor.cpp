@@ -8,6 +8,7 @@
 #include "gpu/device.hpp"
 #include "io/versions.hpp"
 #include "pipeline/cli/command.hpp"
+#include "verify/checked_card.hpp"
 #include "verify/self_check.hpp"
 
 namespace chasm::cli {
@@ -44,13 +45,12 @@ void examine() {
     }
     for (int device = 0; device < std::ssize(cards); ++device) {
         const gpu::Card& card = cards[device];
-        sound &=
-            print_outcome(fmt::format("cuda, GPU {} ({}, sm_{}, {} MB)", device, card.name,
-                                      card.architecture, card.memory_bytes >> 20),
-                          "agrees with the reference and has the CPU's bits", [&] {
-                              verify::check_same_bits_as_cpu({Backend::cuda, threads, device});
-                              verify::check_against_reference({Backend::cuda, threads, device});
-                          });
+        sound &= print_outcome(fmt::format("cuda, GPU {} ({}, sm_{}, {} MB)", device, card.name,
+                                           card.architecture, card.memory_bytes >> 20),
+                               "agrees with the reference and has the CPU's bits", [&] {
+                                   const auto checked = verify::open_checked_card(device, threads);
+                                   verify::check_against_reference(checked->execution(threads));
+                               });
     }
     if (!sound) {
         throw Error(

@@ -144,8 +144,10 @@ Provenance CaseWork::update_first_artifact() {
     const auto load = [&] {
         run_.clock.time_io([&] {
             Listener listener = run_.listener(&subject_);
-            images = load_case(run_.config, subject_, run_.machine.context(listener));
-            remembered.content = images->placed.digest();
+            remembered.content = out_of_turn([&] {
+                images = load_case(run_.config, subject_, run_.machine.context(listener));
+                return images->placed.digest();
+            });
             remembered.units = units_of(*images, subject_);
             remembered.forms = images->channels.front().notes.forms;
         });

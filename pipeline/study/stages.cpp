@@ -82,13 +82,16 @@ void compute_features(Run& run, const Case& subject, CaseImages&& images,
     Listener listener = run.listener(&subject, &job);
     const habitat::Context context = run.machine.context(listener);
     perturb(images, run.config, subject, context.threads());
-    habitat::PreparedCase prepared = prepare_case(std::move(images), run.config, context);
+    habitat::PreparedCase prepared =
+        out_of_turn([&] { return prepare_case(std::move(images), run.config, context); });
     FeatureWriter writer(Run::artifact_path(run.case_folder(subject), provenance.kind), provenance,
                          run.clock,
                          run.keeps_features ? habitat::Keep::on_both : habitat::Keep::on_host);
-    habitat::extract(
-        std::move(prepared), run.config.method, context, writer,
-        run.config.keep_directions ? habitat::Directions::apart : habitat::Directions::averaged);
+    out_of_turn([&] {
+        habitat::extract(std::move(prepared), run.config.method, context, writer,
+                         run.config.keep_directions ? habitat::Directions::apart
+                                                    : habitat::Directions::averaged);
+    });
     before_commit();
     writer.commit();
     run.card_rows[provenance.fingerprint()] = writer.card_rows();

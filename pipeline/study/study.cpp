@@ -91,7 +91,11 @@ private:
         if (whole() && reaches(Stage::som)) {
             warn_of_another_study(run_.config, planner_.dry());
         }
-        for (CaseWork& work : cases_) {
+        const auto on_card = [&] {
+            return run_.record.circumstances["backend"] == "cuda" && !planner_.dry();
+        };
+        take_turns(cases_.size(), on_card, [&](std::size_t index) {
+            CaseWork& work = cases_[index];
             work.attempt([&] {
                 work.update_features();
                 if (!shares_model() && reaches(Stage::som)) {
@@ -100,7 +104,7 @@ private:
                     finish_case(work, std::nullopt);
                 }
             });
-        }
+        });
         say_lines("error: ", run_.failures.summary());
         untrained_ = sound_cases().empty() ||
                      (shares_model() && whole() && !applies() && !run_.config.skip_failed &&

@@ -9,6 +9,11 @@
 
 namespace emulator {
 
+std::recursive_mutex& driver_mutex() {
+    static std::recursive_mutex mutex;
+    return mutex;
+}
+
 Options& options() {
     // The variable lets tests of the whole program meet a faulty card.
     static Options current{.fault = std::getenv("CHASM_EMULATOR_WRONG_RESULTS") != nullptr

@@ -3,6 +3,7 @@
 // Controls the CUDA emulator. docs/gpu.md says what it proves and what it cannot.
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 
 namespace emulator {
@@ -44,6 +45,9 @@ struct Counters {
     std::int64_t refused_allocations = 0;
     std::int64_t bytes_in_use = 0;
 };
+
+/// Host threads call the emulated runtime one at a time.
+std::recursive_mutex& driver_mutex();
 
 Options& options();
 Counters& counters();

@@ -92,6 +92,7 @@ void close_device_memory() {
 }
 
 void reject_host_pointers(std::span<const std::byte> argument) {
+    const std::lock_guard lock(driver_mutex());
     // Arguments have no types here, so any word that is the address of mapped memory counts as a
     // pointer. Heap and stack lie this high, and two small integers side by side do not.
     constexpr std::uintptr_t lowest_host_address = 0x500000000000;
@@ -113,6 +114,7 @@ void reject_host_pointers(std::span<const std::byte> argument) {
 // NOLINTBEGIN(readability-identifier-naming)
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+    const std::lock_guard lock(emulator::driver_mutex());
     emulator::Counters& counters = emulator::counters();
     const bool chosen = counters.allocations + 1 == emulator::options().refused_allocation &&
                         counters.refused_allocations < 2;
@@ -131,6 +133,7 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
 
 // Stricter than CUDA, which may wait for queued work: here that work would find the memory gone.
 cudaError_t cudaFree(void* memory) {
+    const std::lock_guard lock(emulator::driver_mutex());
     const auto found =
         std::ranges::find(emulator::allocations(), memory,
                           [](const auto& allocation) { return allocation.bytes().data(); });
@@ -143,6 +146,7 @@ cudaError_t cudaFree(void* memory) {
 }
 
 cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
+    const std::lock_guard lock(emulator::driver_mutex());
     ++emulator::counters().allocations;
     *memory = std::memset(::operator new(bytes), 0xff, bytes);
     return cudaSuccess;

@@ -62,9 +62,7 @@ TEST(EmulatedBackendMethod, WhatDoesNotFitStreamsWithTheSameBits) {
 }
 
 TEST(EmulatedBackendMethod, AnyRefusedAllocationLeavesTheBitsOrNamesTheRemedy) {
-    MethodCase test = method_case("coherent_channels");
-    test.size = {9, 8, 1};
-    test.settings.som.epochs = 1;
+    const MethodCase test = verify::short_method_case();
     int survived = 0;
     std::int64_t refused = 1;
     for (bool reached = true; reached; ++refused) {

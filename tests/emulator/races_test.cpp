@@ -50,13 +50,7 @@ TEST_F(Races, TheKernelsHaveNone) {
 }
 
 TEST_F(Races, NorHasTheWholeMethod) {
-    verify::MethodCase test =
-        *std::ranges::find(verify::method_cases(), "coherent_channels", &verify::MethodCase::name);
-    test.size = {7, 6, 1};
-    test.settings.som.epochs = 1;
-    test.settings.channels.front().texture.windows = {3};
-    test.pattern = verify::Pattern::holes;
-    EXPECT_NO_THROW(check_same_bits_as_cpu(test, {Backend::cuda}));
+    EXPECT_NO_THROW(check_same_bits_as_cpu(verify::short_method_case(), {Backend::cuda}));
 }
 
 TEST_F(Races, NorHaveTheirOtherVariants) {

@@ -37,6 +37,7 @@ struct Point {
 };
 
 cudaError_t wait_for(const Point& point) {
+    const std::lock_guard lock(driver_mutex());
     ++counters().waits;
     open_device_memory();
     point.reach();
@@ -113,6 +114,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
+    const std::lock_guard lock(emulator::driver_mutex());
     const bool upload = kind == cudaMemcpyHostToDevice;
     if (!emulator::is_device_memory(upload ? to : from, bytes) ||
         emulator::is_device_memory(upload ? from : to, 1)) {
@@ -131,6 +133,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
+    const std::lock_guard lock(emulator::driver_mutex());
     return emulator::is_device_memory(memory, bytes)
                ? stream->add([=] { std::memset(memory, value, bytes); })
                : cudaErrorInvalidValue;
@@ -141,6 +144,7 @@ cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStre
 namespace emulator {
 
 cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+    const std::lock_guard lock(driver_mutex());
     const dim3 grid = config.gridDim;
     const dim3 block = config.blockDim;
     if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024) {
@@ -160,12 +164,14 @@ cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> threa
 }
 
 DeviceAccess::DeviceAccess(cudaStream_t stream) {
+    driver_mutex().lock();
     wait_for(stream->end());
     open_device_memory();
 }
 
 DeviceAccess::~DeviceAccess() {
     close_device_memory();
+    driver_mutex().unlock();
 }
 
 }  // namespace emulator

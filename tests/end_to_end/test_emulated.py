@@ -47,6 +47,25 @@ def test_a_card_gets_the_cpus_checksums(settings, tmp_path):
     assert checksums(tmp_path / "results") == checksums(tmp_path / "cpu")
 
 
+@pytest.mark.parametrize("design", ["cohort", "per_case"])
+def test_overlapping_cases_give_the_cpus_results_and_warnings(design, tmp_path):
+    config = write_study(
+        tmp_path,
+        ids="abcde",
+        study={"skip_failed": True} if design == "cohort" else {"design": design},
+        haralick={"window": 3, "levels": {"mode": "bin_width", "width": 200}},
+    )
+    next(tmp_path.glob("c*.nii*")).write_bytes(b"no image")
+    records = {}
+    for backend in ("cpu", "cuda"):
+        output = tmp_path / backend
+        chasm("run", config, "--output", output, settings={"backend": backend}, status=1, **EMULATED)
+        records[backend] = json.loads((output / "run.json").read_text())
+    assert checksums(tmp_path / "cuda") == checksums(tmp_path / "cpu")
+    assert len(records["cpu"]["warnings"]) >= 4
+    assert records["cuda"]["warnings"] == records["cpu"]["warnings"]
+
+
 def test_auto_does_not_open_a_card_for_a_small_study(tmp_path):
     said = chasm("run", write_study(tmp_path), **EMULATED).stderr
     assert "until there is work enough for GPU 0 (CUDA emulator)" in said

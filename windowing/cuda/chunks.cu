@@ -129,11 +129,11 @@ private:
             try {
                 start(chunk, destination);
             } catch (const gpu::OutOfMemory&) {
-                if (voxel_count(chunk.size) <= smallest_chunk_voxels) {
-                    throw;
-                }
                 for (Slot& slot : slots_) {
                     slot.release();
+                }
+                if (voxel_count(chunk.size) <= smallest_chunk_voxels) {
+                    throw;
                 }
                 chunk_voxels_ = voxel_count(chunk.size) / 2;
                 waiting.push_back(chunk);
