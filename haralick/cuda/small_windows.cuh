@@ -76,7 +76,7 @@ __device__ __forceinline__ float row_product(CountAt count_at) {
     for (int x = 0; x < first_few; ++x) {
         whole *= count_at(x);
     }
-    auto row = static_cast<float>(whole);
+    float row = Width <= 2 ? to_real(static_cast<int>(whole)) : static_cast<float>(whole);
     CHASM_UNROLL
     for (int x = first_few; x < Width; ++x) {
         row *= to_real(count_at(x));

@@ -43,9 +43,11 @@ public:
           threads_(execution.threads),
           problem_(problem),
           lattice_(problem.settings.lattice),
+          screens_(Screen::suits(problem.settings, problem.features, *resources_)),
+          stored_features_(screens_ ? Screen::stored_features(problem.features) : problem.features),
           line_length_(problem.features + 1),
           weights_(*resources_,
-                   std::int64_t{round_up(lattice_.units(), unit_lanes)} * problem.features),
+                   std::int64_t{round_up(lattice_.units(), unit_lanes)} * stored_features_),
           sums_(*resources_, lattice_.units() * line_length_),
           distance_totals_(*resources_, problem.settings.epochs + 1),
           table_values_(*resources_, table(1).size()),
@@ -53,7 +55,7 @@ public:
                     std::max(Smoother{table(1)}.row_smoothed_lines(), 1) * line_length_) {
         scales_ = {problem.scales, stream_};
         stream_.zero(distance_totals_.data(), distance_totals_.size());
-        if (Screen::suits(problem.settings, problem.features, *resources_)) {
+        if (screens_) {
             screen_.emplace(*resources_, lattice_.units(), problem.features);
         }
     }
@@ -193,18 +195,17 @@ private:
             staging.device.reserve(*resources_, staging_samples_ * features);
             staging.host.reserve(*resources_, staging_samples_ * features);
         }
-        store_ = SampleStore(*resources_, samples, features);
+        store_ = SampleStore(*resources_, samples, stored_features_);
         stagings_ = std::move(stagings);
     }
 
     std::int64_t place_of(std::int64_t at) const {
         return interleaved_index(at / problem_.features, static_cast<int>(at % problem_.features),
-                                 problem_.features, unit_lanes);
+                                 stored_features_, unit_lanes);
     }
     State state() const {
-        return {lattice_,      problem_.settings.distance, problem_.features,
-                sample_count_, store_.samples.data(),      weights_.data(),
-                scales_.data()};
+        return {lattice_,      problem_.settings.distance, problem_.features, stored_features_,
+                sample_count_, store_.samples.data(),      weights_.data(),   scales_.data()};
     }
     Matches matches() const { return {store_.winners.data(), store_.ranks.data(), nullptr}; }
     NeighborhoodTable table(double radius, double* values = nullptr) const {
@@ -215,6 +216,8 @@ private:
     int threads_;
     Problem problem_;
     Lattice lattice_;
+    bool screens_;
+    int stored_features_;
     std::int64_t line_length_;
     gpu::Buffer<float> weights_;
     gpu::Buffer<Sum> sums_;

@@ -20,16 +20,18 @@ struct State {
     Lattice lattice;
     Distance distance;
     int features;
+    /// Zeros follow the features up to this number, which only a screen makes larger.
+    int stored_features;
     std::int64_t sample_count;
     float* samples;
     float* weights;
     const double* scales;
 
     CHASM_SHARED float& sample(std::int64_t index, int feature) const {
-        return samples[interleaved_index(index, feature, features, sample_lanes)];
+        return samples[interleaved_index(index, feature, stored_features, sample_lanes)];
     }
     CHASM_SHARED float& weight(int unit, int feature) const {
-        return weights[interleaved_index(unit, feature, features, unit_lanes)];
+        return weights[interleaved_index(unit, feature, stored_features, unit_lanes)];
     }
 };
 

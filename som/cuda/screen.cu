@@ -71,11 +71,11 @@ struct Point {
 
 /// `first` is the first feature, and the others follow `Lanes` apart.
 template <int Words, int Lanes>
-__device__ __forceinline__ Row<Words> read_row(const float* first, int features) {
+__device__ __forceinline__ Row<Words> read_row(const float* first) {
     Row<Words> row;
     CHASM_UNROLL
     for (int feature = 0; feature < 4 * Words; ++feature) {
-        row.values[feature] = feature < features ? first[feature * Lanes] : 0;
+        row.values[feature] = first[feature * Lanes];
     }
     return row;
 }
@@ -105,9 +105,9 @@ __global__ void __launch_bounds__(512) rounding_kernel(const State state, const 
     float widest = 0;
     for (int feature = gpu::thread_index() / gpu::warp_size; feature < 4 * Words;
          feature += static_cast<int>(blockDim.x) / gpu::warp_size) {
-        float low = feature < state.features ? state.weight(0, feature) : 0;
+        float low = state.weight(0, feature);
         float high = low;
-        for (int unit = lane; unit < units && feature < state.features; unit += gpu::warp_size) {
+        for (int unit = lane; unit < units; unit += gpu::warp_size) {
             low = lesser(low, state.weight(unit, feature));
             high = greater(high, state.weight(unit, feature));
         }
@@ -128,8 +128,7 @@ __global__ void __launch_bounds__(512) rounding_kernel(const State state, const 
 
     float rounding = 0;
     gpu::share_in_block(round_up(units, group_units), [&](int unit) {
-        const auto row =
-            read_row<Words, unit_lanes>(&state.weight(lesser(unit, units - 1), 0), state.features);
+        const auto row = read_row<Words, unit_lanes>(&state.weight(lesser(unit, units - 1), 0));
         const Point<Words> point(row, *map.grid);
         rounding = greater(rounding, point.rounding);
         reinterpret_cast<Row<Words>*>(map.rows)[unit] = row;
@@ -226,7 +225,7 @@ __global__ void __launch_bounds__(block_threads)
         (first_block + gpu::block_index()) * block_threads * thread_samples + gpu::thread_index();
     const float* samples = &state.sample(first, 0);
     const auto sample = [&](int s) {
-        return read_row<Words, sample_lanes>(samples + s * block_threads, state.features);
+        return read_row<Words, sample_lanes>(samples + s * block_threads);
     };
 
     Point<Words> points[thread_samples];
@@ -305,8 +304,12 @@ bool Screen::suits(const Settings& settings, int features, const gpu::Resources&
            resources.architecture >= 61;
 }
 
+int Screen::stored_features(int features) {
+    return static_cast<int>(std::bit_ceil<unsigned>(greater(features, 4)));
+}
+
 Screen::Screen(gpu::Resources& resources, int units, int features)
-    : words_(static_cast<int>(std::bit_ceil<unsigned>(divide_up(features, 4)))),
+    : words_(stored_features(features) / 4),
       grid_(resources, 1),
       biases_(resources, round_up(units, group_units)),
       bytes_(resources, biases_.size() * words_),

@@ -18,8 +18,7 @@ struct Grid {
     float rounding;
 };
 
-/// The map as the screen reads it. Features are filled up with zeros to `words` words of four, and
-/// units to a multiple of 32.
+/// The map as the screen reads it. Units are filled up to a multiple of 32.
 struct ScreenedMap {
     Grid* grid;
     std::int32_t* bytes;
@@ -32,6 +31,9 @@ class Screen {
 public:
     /// Whether a screen is possible, and saves work.
     static bool suits(const Settings& settings, int features, const gpu::Resources& resources);
+
+    /// See State.
+    static int stored_features(int features);
 
     Screen(gpu::Resources& resources, int units, int features);
 

@@ -103,8 +103,8 @@ __global__ void interleave_kernel(const State state, const float* rows, std::int
                                   std::int64_t count) {
     const std::int64_t index = gpu::global_thread_index();
     const float* row = rows + lesser(index, count - 1) * state.features;
-    for (int feature = 0; feature < state.features; ++feature) {
-        state.sample(first + index, feature) = row[feature];
+    for (int feature = 0; feature < state.stored_features; ++feature) {
+        state.sample(first + index, feature) = feature < state.features ? row[feature] : 0;
     }
 }
 
