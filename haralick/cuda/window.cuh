@@ -62,12 +62,12 @@ struct PairSums {
         }
         const Needs& needs = job.recipe.needs;
         const std::int32_t sum = first + second;
-        const std::int32_t difference = magnitude(first - second);
+        const std::uint32_t difference = greater(first, second) - lesser(first, second);
         ++pairs;
         s += sum;
         s2 += std::int64_t{sum} * sum;
         d += difference;
-        d2 += std::int64_t{difference} * difference;
+        d2 += std::uint64_t{difference} * difference;
         if constexpr (!Symmetric) {
             i += first;
             i2 += std::int64_t{first} * first;
@@ -211,14 +211,20 @@ public:
             }
         }
         __syncthreads();
-        const Raster raster({job.column_count, threads, 1});
-        gpu::share_in_block(raster.count(), [&](int value) {
-            const auto [column, voxel, none] = raster.position(value);
+        static_assert(declared_count <= gpu::warp_size);
+        const int voxels_at_once = threads / job.column_count;
+        const int column = thread % job.column_count;
+        if (thread >= voxels_at_once * job.column_count) {
+            return;
+        }
+        const float* column_means = means + job.columns[column];
+        CHASM_NO_UNROLL
+        for (int voxel = thread / job.column_count; voxel < threads; voxel += voxels_at_once) {
             if (rows[voxel] != no_row) {
                 job.output[std::int64_t{rows[voxel]} * job.column_count + column] =
-                    means[voxel * declared_count + job.columns[column]];
+                    column_means[voxel * declared_count];
             }
-        });
+        }
     }
 
 private:

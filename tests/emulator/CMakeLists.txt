@@ -31,6 +31,8 @@ add_executable(chasm-emulated)
 target_link_libraries(chasm-emulated PRIVATE chasm_kernels_emulated chasm_cli)
 add_executable(chasm-gpu-check-emulated)
 target_link_libraries(chasm-gpu-check-emulated PRIVATE chasm_kernels_emulated chasm_gpu_check)
+add_executable(chasm-host-share ${PROJECT_SOURCE_DIR}/benchmarks/host_share.cpp)
+target_link_libraries(chasm-host-share PRIVATE chasm_kernels_emulated chasm::verify_method)
 add_executable(chasm-tests-emulated)
 target_link_libraries(chasm-tests-emulated PRIVATE chasm_kernels_emulated ${emulated_tests})
 

@@ -32,6 +32,8 @@ struct Options {
     Fault fault = Fault::none;
     /// The allocation with this number, counted from 1, fails, and so does a second try.
     std::int64_t refused_allocation = 0;
+    /// Queued work is dropped, so that only the host's share takes time.
+    bool does_nothing = false;
 };
 
 struct Counters {

@@ -39,9 +39,11 @@ struct Point {
 cudaError_t wait_for(const Point& point) {
     const std::lock_guard lock(driver_mutex());
     ++counters().waits;
-    open_device_memory();
-    point.reach();
-    close_device_memory();
+    if (!options().does_nothing) {
+        open_device_memory();
+        point.reach();
+        close_device_memory();
+    }
     return cudaSuccess;
 }
 
@@ -55,7 +57,9 @@ struct CUstream_st {
 
     emulator::Point end() const { return {queue, queue->queued()}; }
     cudaError_t add(std::function<void()> work) const {
-        queue->work.push_back(std::move(work));
+        if (!emulator::options().does_nothing) {
+            queue->work.push_back(std::move(work));
+        }
         return cudaSuccess;
     }
 };
