@@ -41,8 +41,8 @@ std::vector<Key> general_keys() {
         {"seed", Stage::som, 0, integer(0, INT64_MAX),
          "Seeds the choice of training voxels, random starts, the online order and perturbations."},
         {"backend", no_artifact, "auto", names<Backend>({"auto"}),
-         "`auto` takes a GPU that passes a self-check, else the CPU. `reference` is slow, for "
-         "checking."},
+         "`auto` moves large steps to a GPU that passes a self-check, and leaves the rest on the "
+         "CPU. `reference` is slow, for checking."},
         {"threads", no_artifact, 0, integer(0, 1024),
          "0: the cores that this process may use, within a container's CPU quota."},
         {"device", no_artifact, 0, either({integer(0, 1023), list(integer(0, 1023), 64)}),

@@ -59,7 +59,9 @@ def test_overlapping_cases_give_the_cpus_results_and_warnings(design, tmp_path):
     records = {}
     for backend in ("cpu", "cuda"):
         output = tmp_path / backend
-        chasm("run", config, "--output", output, settings={"backend": backend}, status=1, **EMULATED)
+        chasm(
+            "run", config, "--output", output, settings={"backend": backend}, status=1, **EMULATED
+        )
         records[backend] = json.loads((output / "run.json").read_text())
     assert checksums(tmp_path / "cuda") == checksums(tmp_path / "cpu")
     assert len(records["cpu"]["warnings"]) >= 4
@@ -102,7 +104,9 @@ def test_cases_are_spread_over_several_cards(design, tmp_path):
         extra_features=["local_difference", "chi_square"],
     )
     chasm("run", config, "--output", tmp_path / "cpu", settings={"backend": "cpu"})
-    messages = chasm("run", config, settings={"device": [1, 0], "backend": "cuda"}, **EMULATED).stderr
+    messages = chasm(
+        "run", config, settings={"device": [1, 0], "backend": "cuda"}, **EMULATED
+    ).stderr
     assert (messages.count("cuda on GPU 0"), messages.count("cuda on GPU 1")) == (1, 2)
     assert all(
         messages.count(f"features {case}: 18 features")
