@@ -22,6 +22,7 @@ std::string runtime_version() {
 
 // No context can be made, so there are no rows to call these on.
 // NOLINTBEGIN(readability-convert-member-functions-to-static, readability-named-parameter)
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 Rows::Rows(std::shared_ptr<Resources>, std::int64_t, int, Stay) {
     throw Error(not_built);
 }

@@ -25,7 +25,7 @@ void with_held(const TrainingSet& samples, const Context& context,
 void with_all_rows(const CaseFeatures& features, const Context& context,
                    const std::function<void(const som::SampleSource&)>& use) {
     const auto all = [&](std::size_t /*only*/) {
-        return rows_of([&]() -> const CaseFeatures& { return features; });
+        return rows_of([own = &features]() -> const CaseFeatures& { return *own; });
     };
     with_held(TrainingSet(1, all, static_cast<int>(features.layout().names.size()),
                           som::all_samples, 0, context),

@@ -18,8 +18,8 @@ class StageClock {
 public:
     template <class Work>
     void time_stage(Stage stage, const Work& work) {
-        current_ = &seconds_[stage];
-        const Timer timer(current_->all);
+        current = &seconds_[stage];
+        const Timer timer(current->all);
         work();
     }
 
@@ -27,7 +27,7 @@ public:
     template <class Work>
     decltype(auto) time_io(const Work& work) {
         const Turn turn(Turn::Is::held);
-        const Timer timer(current_->io);
+        const Timer timer(current->io);
         return work();
     }
 
@@ -48,7 +48,7 @@ private:
 
     std::map<Stage, StageSeconds> seconds_;
     /// Cases that overlap each count their own time.
-    static inline thread_local StageSeconds* current_ = nullptr;
+    static inline thread_local StageSeconds* current = nullptr;
 };
 
 }  // namespace chasm::pipeline

@@ -22,8 +22,8 @@ def main() -> int:
             text, name = path.read_text(), path.relative_to(ROOT)
             used = set(re.findall(r'#include "(\w+)/', text))
             problems += [f"{name} includes from {other}/" for other in used - allowed]
-            if "gpu" in used - {folder} and path.parent.name != "cuda" and folder != "pipeline":
-                problems.append(f"{name} uses gpu/ outside a cuda/ folder")
+            if re.search(r'#include ".*\.cuh"', text) and path.parent.name not in ("cuda", "gpu"):
+                problems.append(f"{name} includes CUDA code outside a cuda/ folder")
             if (
                 folder not in OUTER_FOLDERS
                 and name != SPELLS_NUMBERS

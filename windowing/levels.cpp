@@ -23,7 +23,9 @@ public:
         over_lines([&](Index3 at, std::span<const double> values, int /*worker*/) {
             std::uint8_t* inside = &result_.region[at];
             for (std::size_t x = 0; x < values.size(); ++x) {
-                inside[x] = std::isfinite(values[x]) ? inside[x] : 0;
+                if (!std::isfinite(values[x])) {
+                    inside[x] = 0;
+                }
             }
         });
         reached_ = dilated(result_.region, reach_);
@@ -45,12 +47,13 @@ public:
     }
 
     void assign(const LevelMap& map) override {
-        over_lines([&, map](Index3 at, std::span<const double> values, int /*worker*/) {
+        over_lines([&](Index3 at, std::span<const double> values, int /*worker*/) {
+            const LevelMap level_of = map;
             const std::uint8_t* wanted = &reached_[at];
             std::int32_t* line = &result_.levels[at];
             for (std::size_t x = 0; x < values.size(); ++x) {
                 line[x] = wanted[x] != 0 && std::isfinite(values[x])
-                              ? static_cast<std::int32_t>(map(values[x]))
+                              ? static_cast<std::int32_t>(level_of(values[x]))
                               : no_level;
             }
         });
