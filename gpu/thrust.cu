@@ -15,11 +15,15 @@ namespace {
 struct Scratch {
     using value_type = char;
     Resources& pools;
+    cudaStream_t stream;
 
     char* allocate(std::ptrdiff_t bytes) const {
         return static_cast<char*>(pools.take(Place::device, bytes));
     }
+    /// Thrust frees memory that queued work still uses, since cudaFree waits. An error here is
+    /// reported by Thrust's own wait.
     void deallocate(char* memory, std::size_t /*bytes*/) const {
+        static_cast<void>(cudaStreamSynchronize(stream));
         pools.give_back(Place::device, memory);
     }
 };
@@ -29,7 +33,7 @@ struct Scratch {
 template <class Work>
 auto with_policy([[maybe_unused]] const ThrustCalls& calls, const Work& work) try {
 #ifdef __CUDACC__
-    Scratch scratch{calls.resources};
+    Scratch scratch{calls.resources, calls.stream};
     return work(thrust::cuda::par(scratch).on(calls.stream));
 #else
     return work(thrust::device);

@@ -29,15 +29,15 @@ public:
           search_(model.map.trained.weights, model.settings.som, context.execution),
           step_(voxels / 16384 | 1) {}
 
-    /// Rows without features become 0.
+    /// Rows without features, or that overflowed in scaling, become 0.
     Matches match(std::int64_t first, std::span<float> rows) {
         const std::int64_t count = std::ssize(rows) / features_;
         const auto row = [&](std::int64_t index) {
             return rows.subspan(index * features_, features_);
         };
         std::vector<std::int64_t> gaps;
-        for (std::int64_t index = 0; index < count; ++index) {
-            if (std::isnan(row(index).front())) {
+        for (std::int64_t index = has_features(rows) ? count : 0; index < count; ++index) {
+            if (!has_features(row(index))) {
                 gaps.push_back(index);
                 std::ranges::fill(row(index), 0);
             }

@@ -25,8 +25,9 @@ public:
     RepeatedFailures failures;
     /// Whether features that are computed on a card stay there for later stages.
     bool keeps_features = false;
-    /// Those features, by the fingerprint of their features.h5, until their case is labelled.
-    std::map<std::string, gpu::SharedRows> card_rows;
+    /// Those features, by their case's id and the fingerprint of its features.h5, until it is
+    /// labelled.
+    std::map<std::pair<std::string, std::string>, gpu::SharedRows> card_rows;
 
     /// `folder` is case_folder(), or the output for a cohort's map and model.
     static std::filesystem::path artifact_path(const std::filesystem::path& folder, Kind kind) {

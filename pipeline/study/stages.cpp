@@ -28,7 +28,8 @@ public:
             reader_.emplace(
                 Run::artifact_path(run_.case_folder(*cases_[open_ = index]), Kind::features),
                 Kind::features, &run_.clock);
-            reader_->set_card_rows(run_.card_rows[reader_->artifact().fingerprint()]);
+            reader_->set_card_rows(
+                run_.card_rows[{cases_[index]->id, reader_->artifact().fingerprint()}]);
             provenances_[index] = {reader_->artifact().provenance().inputs,
                                    reader_->artifact().fingerprint()};
         }
@@ -94,7 +95,7 @@ void compute_features(Run& run, const Case& subject, CaseImages&& images,
     });
     before_commit();
     writer.commit();
-    run.card_rows[provenance.fingerprint()] = writer.card_rows();
+    run.card_rows[{subject.id, provenance.fingerprint()}] = writer.card_rows();
     job.finish(fmt::format("{} features at {} voxels", writer.layout().names.size(),
                            writer.layout().voxels));
 }
@@ -175,7 +176,7 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     const std::filesystem::path path = Run::artifact_path(run.case_folder(subject), Kind::features);
     FeatureReader features(path, Kind::features, &run.clock);
     features.set_card_rows(
-        std::exchange(run.card_rows[features.artifact().fingerprint()], nullptr));
+        std::exchange(run.card_rows[{subject.id, features.artifact().fingerprint()}], nullptr));
     habitat::Labels labels =
         habitat::predict({run.config.method, model.map, model.habitats}, features, context);
     ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),

@@ -68,6 +68,19 @@ def test_overlapping_cases_give_the_cpus_results_and_warnings(design, tmp_path):
     assert records["cuda"]["warnings"] == records["cpu"]["warnings"]
 
 
+def test_twin_cases_keep_their_own_perturbed_features(tmp_path):
+    twins = [{"id": name, "image": "a.nii.gz", "mask": "a_mask.nii.gz"} for name in "ab"]
+    config = write_study(tmp_path, cases=twins, haralick={"window": 3})
+    tables = {}
+    for backend in ("cpu", "cuda"):
+        settings = {"backend": backend, "output": str(tmp_path / backend)}
+        chasm("stability", config, "--repeats", 1, "--noise", 20, settings=settings, **EMULATED)
+        folder = tmp_path / backend / "stability"
+        tables[backend] = {path.name: path.read_text() for path in folder.glob("*.csv")}
+    assert tables["cpu"]
+    assert tables["cuda"] == tables["cpu"]
+
+
 def test_auto_does_not_open_a_card_for_a_small_study(tmp_path):
     said = chasm("run", write_study(tmp_path), **EMULATED).stderr
     assert "until there is work enough for GPU 0 (CUDA emulator)" in said
