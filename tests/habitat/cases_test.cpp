@@ -13,9 +13,10 @@ TEST_P(MethodCases, HaveTheSameBitsEverywhere) {
 class Labelling : public OnEachBackend {};
 
 TEST_P(Labelling, AVoxelThatOverflowsInScalingHasNoFeatures) {
-    const habitat::Settings settings{.channels = {{.features = {"intensity"}}},
-                                     .scaling = {som::ScalingMethod::minmax},
-                                     .som = {.lattice = {3, 3}, .epochs = 2}};
+    habitat::Settings settings{.channels = {{.features = {"intensity"}}},
+                               .scaling = {som::ScalingMethod::minmax}};
+    settings.som.lattice = {3, 3};
+    settings.som.epochs = 2;
     Volume<double> image({8, 8, 1});
     std::ranges::generate(image.values(), [at = 0]() mutable { return at++ / 1000.0; });
     const habitat::Case subject{"only", {ImageView(image)}};
