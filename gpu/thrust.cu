@@ -31,18 +31,13 @@ struct Scratch {
 
 /// Calls `work` with a policy that runs in the stream, on the context's memory.
 template <class Work>
-auto with_policy([[maybe_unused]] const ThrustCalls& calls, const Work& work) try {
+auto with_policy([[maybe_unused]] const ThrustCalls& calls, const Work& work) {
 #ifdef __CUDACC__
     Scratch scratch{calls.resources, calls.stream};
-    return work(thrust::cuda::par(scratch).on(calls.stream));
+    return explaining_failure([&] { return work(thrust::cuda::par(scratch).on(calls.stream)); });
 #else
-    return work(thrust::device);
+    return explaining_failure([&] { return work(thrust::device); });
 #endif
-} catch (const Error&) {
-    throw;
-} catch (const std::exception& error) {
-    throw Error(std::string("Thrust failed: ") + error.what() +
-                R"(; free GPU memory, or set "backend": "cpu")");
 }
 
 struct IsMarked {

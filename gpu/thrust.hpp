@@ -8,6 +8,17 @@
 
 namespace chasm::gpu {
 
+/// Turns Thrust's exceptions into Error. OutOfMemory passes, so that callers can stream instead.
+template <class Work>
+auto explaining_failure(const Work& work) try {
+    return work();
+} catch (const Error&) {
+    throw;
+} catch (const std::exception& error) {
+    throw Error(std::string("Thrust failed: ") + error.what() +
+                R"(; free GPU memory, or set "backend": "cpu")");
+}
+
 struct ThrustCalls {
     Resources& resources;
     CUstream_st* stream;

@@ -210,6 +210,12 @@ TEST(EmulatedBackend, TheSelfCheckSeesOneWrongBit) {
     EXPECT_ERROR(check_same_bits_as_cpu(cuda), "self-check failed");
 }
 
+TEST(EmulatedBackend, ThrustsFailuresNameARemedyAndLackOfMemoryStaysThat) {
+    EXPECT_ERROR(gpu::explaining_failure([] { throw std::runtime_error("no sort"); }),
+                 "Thrust failed: no sort; free GPU memory");
+    EXPECT_THROW(gpu::explaining_failure([] { throw gpu::OutOfMemory("full"); }), gpu::OutOfMemory);
+}
+
 TEST(EmulatedBackend, ThrustSumsPast32Bits) {
     gpu::Resources resources(0, gpu::select_card(0));
     const gpu::Stream stream(resources);

@@ -18,7 +18,7 @@ TEST_P(Labelling, AVoxelThatOverflowsInScalingHasNoFeatures) {
     settings.som.lattice = {3, 3};
     settings.som.epochs = 2;
     Volume<double> image({8, 8, 1});
-    std::ranges::generate(image.values(), [at = 0]() mutable { return at++ / 1000.0; });
+    std::ranges::generate(image.values(), [at = 0]() mutable { return at++ * 1e-27; });
     const habitat::Case subject{"only", {ImageView(image)}};
     const habitat::Model model = habitat::fit(subject, settings);
     image[{3, 0, 0}] = 3e38;

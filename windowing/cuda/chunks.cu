@@ -6,7 +6,7 @@
 
 #include "core/parallel.hpp"
 #include "gpu/rows.hpp"
-#include "windowing/cuda/gather.cuh"
+#include "windowing/cuda/card_levels.cuh"
 #include "windowing/gather.hpp"
 
 namespace chasm::windowing::cuda {

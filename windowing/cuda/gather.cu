@@ -1,7 +1,6 @@
-#include "windowing/cuda/gather.cuh"
-
 #include "gpu/chunks.cuh"
 #include "gpu/kernel.cuh"
+#include "windowing/cuda/card_levels.cuh"
 #include "windowing/gather.hpp"
 
 namespace chasm::windowing::cuda {
