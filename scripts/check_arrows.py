@@ -10,6 +10,7 @@ OUTER_LIBRARIES = re.compile(r"#include <(nlohmann|hdf5|itk|gdcm|CLI|iostream)")
 OUTER_FOLDERS = {"io", "pipeline", "python"}
 # A stored digest is of numbers as the JSON library spells them.
 SPELLS_NUMBERS = Path("habitat/digest.cpp")
+OPENS_CARDS = Path("verify/checked_card.hpp")
 
 
 def main() -> int:
@@ -22,6 +23,13 @@ def main() -> int:
             text, name = path.read_text(), path.relative_to(ROOT)
             used = set(re.findall(r'#include "(\w+)/', text))
             problems += [f"{name} includes from {other}/" for other in used - allowed]
+            if (
+                re.search(r'#include "gpu/(?!rows\.hpp)', text)
+                and path.parent.name != "cuda"
+                and folder not in ("gpu", "pipeline")
+                and name != OPENS_CARDS
+            ):
+                problems.append(f"{name} uses more of gpu/ than its tables outside a cuda/ folder")
             if re.search(r'#include ".*\.cuh"', text) and path.parent.name not in ("cuda", "gpu"):
                 problems.append(f"{name} includes CUDA code outside a cuda/ folder")
             if (

@@ -30,7 +30,7 @@ public:
 
     template <class Case>
     void prove(const char* name, const std::vector<Case>& cases) {
-        const std::size_t step = brief_ ? divide_up(cases.size(), 12) : 1;
+        const std::size_t step = brief_ ? std::min<std::size_t>(divide_up(cases.size(), 12), 7) : 1;
         row(fmt::format("{} {} cases", divide_up(cases.size(), step), name), [&] {
             for (std::size_t at = 0; at < cases.size(); at += step) {
                 check_same_bits_as_cpu(cases[at], cuda_);

@@ -81,6 +81,14 @@ def test_twin_cases_keep_their_own_perturbed_features(tmp_path):
     assert tables["cuda"] == tables["cpu"]
 
 
+def test_auto_takes_a_sound_card_for_long_training_and_gets_the_cpus_checksums(tmp_path):
+    config = write_study(tmp_path, threads=1, som={"rows": 40, "columns": 40, "epochs": 220})
+    chasm("run", config, "--output", tmp_path / "cpu", settings={"backend": "cpu"})
+    assert "back end: cuda on GPU 0" in chasm("run", config, **EMULATED).stderr
+    assert json.loads((tmp_path / "results/run.json").read_text())["backend"] == "cuda"
+    assert checksums(tmp_path / "results") == checksums(tmp_path / "cpu")
+
+
 def test_auto_does_not_open_a_card_for_a_small_study(tmp_path):
     said = chasm("run", write_study(tmp_path), **EMULATED).stderr
     assert "until there is work enough for GPU 0 (CUDA emulator)" in said
