@@ -22,6 +22,7 @@ dependencies:
   - cli11
   - fmt
   - openssl
+  - libopenssl-static
   - libiconv
   - libtiff
   - zlib
