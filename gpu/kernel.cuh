@@ -41,6 +41,12 @@ __device__ inline T* shared_memory() {
 #endif
 }
 
+/// Values that are moved together, by loads and stores of up to 16 bytes.
+template <class T, int Count>
+struct alignas(lesser<std::size_t>(Count * sizeof(T), 16)) Packed {
+    T values[Count];
+};
+
 /// The block's threads share out the calls of `visit(index)`.
 template <class Visit>
 __device__ __forceinline__ void share_in_block(int count, Visit visit) {

@@ -146,9 +146,15 @@ void train(const TrainingSet& samples, HeldSamples held, const Settings& setting
     if (held.rows.empty()) {
         const som::SampleSource& source = held.stored ? std::as_const(*held.stored) : samples;
         const som::Scaling scaling = scaling_for(source);
-        map.trained =
-            som::train(som::ScaledSource(source, scaling, threads), settings.som, context.execution,
-                       samples_that_fit(samples.features(), context), context.progress("som"));
+        const auto train_on = [&](const som::SampleSource& rows) {
+            return som::train(rows, settings.som, context.execution,
+                              samples_that_fit(samples.features(), context),
+                              context.progress("som"));
+        };
+        // On a card they are scaled once, and not for each of training's passes.
+        const som::ScaledSource scaled(source, scaling, threads);
+        const gpu::SharedRows on_card = scaled.on_card();
+        map.trained = on_card ? train_on(som::CardSamples(on_card)) : train_on(scaled);
         return;
     }
     const som::SampleView view(held.rows, samples.features());

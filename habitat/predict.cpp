@@ -66,7 +66,7 @@ public:
             if (!rows) {
                 return std::nullopt;
             }
-            Matches matches{without(gaps, search_(*rows)), {}};
+            Matches matches{without(gaps, search_.on_card(*rows)), {}};
             if (by_centroid()) {
                 matches.nearest = som::nearest_on_card(*rows, model_.habitats.centroids);
             }

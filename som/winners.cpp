@@ -36,7 +36,7 @@ std::vector<std::int32_t> WinnerSearch::operator()(std::span<const float> rows) 
     return winners;
 }
 
-std::vector<std::int32_t> WinnerSearch::operator()(const gpu::Rows& rows) {
+std::vector<std::int32_t> WinnerSearch::on_card(const gpu::Rows& rows) {
     std::vector<std::int32_t> winners(rows.count());
     const std::int64_t chunk =
         engine_->reserve(std::min(rows.count(), 16 * piece_samples(features_)));

@@ -27,7 +27,7 @@ public:
 
     /// A unit for each row of scaled samples.
     std::vector<std::int32_t> operator()(std::span<const float> rows);
-    std::vector<std::int32_t> operator()(const gpu::Rows& rows);
+    std::vector<std::int32_t> on_card(const gpu::Rows& rows);
 
 private:
     int features_;

@@ -19,10 +19,9 @@ public:
                                               const PairBox& box)
         : rows_(box.size.y * box.size.z) {
         const Index3 size = job.levels_size();
-        const auto offset = [size](Index3 at) { return at.x + size.x * (at.y + size.y * at.z); };
-        const std::int32_t* firsts = corner + offset(box.start);
-        const int partner = offset(box.offset);
-        const int to_next_slice = offset({0, 1 - box.size.y, 1});
+        const std::int32_t* firsts = corner + offset_in(size, box.start);
+        const int partner = offset_in(size, box.offset);
+        const int to_next_slice = offset_in(size, {0, 1 - box.size.y, 1});
         int y = 0;
         for_each_row([&](int first) {
             CHASM_UNROLL

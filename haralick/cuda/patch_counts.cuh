@@ -88,7 +88,7 @@ public:
         for_each_cell([&](int cell) {
             const Index3 place = raster.position(cell);
             const int voxel =
-                lesser(place.x, last.x) + levels.x * (lesser(place.y, last.y) + levels.y * place.z);
+                offset_in(levels, {lesser(place.x, last.x), lesser(place.y, last.y), place.z});
             at<PairKey>(keys_start())[cell] =
                 PairKey::of(firsts[voxel], seconds[voxel], job.recipe.symmetric);
             const unsigned columns = windows_holding(place.x, box_.x);

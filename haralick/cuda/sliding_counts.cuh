@@ -30,7 +30,7 @@ class SlidingCounts {
 public:
     /// For levels, `ends` has the bits of the ends that count.
     __device__ SlidingCounts(const Job& job, const TileNumbers<Kind>& numbers, const PairBox& box,
-                             const Line& line, const SharedLayout& layout, unsigned ends = 1)
+                             const Line& line, const SharedLayout& layout, unsigned ends)
         : gains_(Kind == Key::unordered ? job.symmetric_gains : job.gains),
           numbers_(numbers),
           box_(box),
@@ -140,7 +140,7 @@ private:
         __syncwarp();
         for_each_part([&](const SixteenBytes part) {
             CHASM_UNROLL
-            for (const unsigned word : part.words) {
+            for (const unsigned word : part.values) {
                 largest = greater(largest, greater(word, word << 16));
             }
         });

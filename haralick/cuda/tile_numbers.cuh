@@ -20,9 +20,7 @@ struct Tile {
 
     /// The voxels that a box covers as it moves with the windows.
     __device__ Index3 swept_by(Index3 box) const { return box + windows - Index3{1, 1, 1}; }
-    __device__ int offset(Index3 at) const {
-        return at.x + levels_size.x * (at.y + levels_size.y * at.z);
-    }
+    __device__ int offset(Index3 at) const { return offset_in(levels_size, at); }
 
     /// The whole block calls it. Some voxel must have a level.
     __device__ __forceinline__ void measure(Index3 window) {
@@ -106,7 +104,6 @@ public:
 
     /// All numbers are below this.
     __device__ int used() const { return used_; }
-    __device__ int pitch() const { return pitch_; }
     __device__ int depth() const { return raster_.size().z; }
     /// The ids from this place on, which is counted from the first window's corner.
     __device__ const std::uint16_t* from(int x, int y) const {

@@ -10,9 +10,12 @@
 
 namespace chasm::haralick::cuda {
 
-struct alignas(16) SixteenBytes {
-    unsigned words[4];
-};
+using SixteenBytes = gpu::Packed<unsigned, 4>;
+
+/// linear_index() in the 32 bits that a chunk needs.
+__device__ __forceinline__ int offset_in(Index3 size, Index3 at) {
+    return at.x + size.x * (at.y + size.y * at.z);
+}
 
 /// Finds the places in a box of fewer than 2^15 by multiplications, with x running fastest.
 class Raster {

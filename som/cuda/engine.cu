@@ -43,8 +43,8 @@ public:
           threads_(execution.threads),
           problem_(problem),
           lattice_(problem.settings.lattice),
-          screens_(Screen::suits(problem.settings, problem.features, *resources_)),
-          stored_features_(screens_ ? Screen::stored_features(problem.features) : problem.features),
+          stored_features_(screens() ? Screen::features_to_store(problem.features)
+                                     : problem.features),
           line_length_(problem.features + 1),
           weights_(*resources_,
                    std::int64_t{round_up(lattice_.units(), unit_lanes)} * stored_features_),
@@ -55,8 +55,8 @@ public:
                     std::max(Smoother{table(1)}.row_smoothed_lines(), 1) * line_length_) {
         scales_ = {problem.scales, stream_};
         stream_.zero(distance_totals_.data(), distance_totals_.size());
-        if (screens_) {
-            screen_.emplace(*resources_, lattice_.units(), problem.features);
+        if (screens()) {
+            screen_.emplace(*resources_, lattice_.units(), stored_features_);
         }
     }
 
@@ -174,9 +174,12 @@ public:
     }
 
 private:
+    bool screens() const {
+        return Screen::suits(problem_.settings, problem_.features, *resources_);
+    }
+
     void search(const Matches& matches) {
         if (screen_) {
-            screen_->launch_rounding(state(), stream_);
             screen_->launch_search(state(), matches, has_winners_, stream_);
         } else {
             launch_search(state(), matches, stream_);
@@ -216,7 +219,6 @@ private:
     int threads_;
     Problem problem_;
     Lattice lattice_;
-    bool screens_;
     int stored_features_;
     std::int64_t line_length_;
     gpu::Buffer<float> weights_;

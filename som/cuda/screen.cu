@@ -16,10 +16,7 @@ constexpr int group_units = 32;
 constexpr int batch_groups = 16;
 constexpr float most_steps = 127;
 
-template <class T, int Count>
-struct alignas(Count >= 4 ? 16 : 4 * Count) Packed {
-    T values[Count];
-};
+using gpu::Packed;
 
 template <int Words>
 using Row = Packed<float, 4 * Words>;
@@ -304,32 +301,26 @@ bool Screen::suits(const Settings& settings, int features, const gpu::Resources&
            resources.architecture >= 61;
 }
 
-int Screen::stored_features(int features) {
+int Screen::features_to_store(int features) {
     return static_cast<int>(std::bit_ceil<unsigned>(greater(features, 4)));
 }
 
-Screen::Screen(gpu::Resources& resources, int units, int features)
-    : words_(stored_features(features) / 4),
-      grid_(resources, 1),
+Screen::Screen(gpu::Resources& resources, int units, int stored_features)
+    : grid_(resources, 1),
       biases_(resources, round_up(units, group_units)),
-      bytes_(resources, biases_.size() * words_),
-      rows_(resources, 4 * bytes_.size()) {}
-
-void Screen::launch_rounding(const State& state, const gpu::Stream& stream) const {
-    const int threads = lesser(round_up(state.lattice.units(), gpu::warp_size), 512);
-    with_words(words_, [&](auto words) {
-        gpu::launch(rounding_kernel<decltype(words)::value>,
-                    {1, threads, gpu::warp_size * sizeof(int)}, stream, state, map());
-    });
-}
+      bytes_(resources, biases_.size() * stored_features / 4),
+      rows_(resources, biases_.size() * stored_features) {}
 
 void Screen::launch_search(const State& state, const Matches& matches, bool seeded,
                            const gpu::Stream& stream) const {
     constexpr int block_samples = block_threads * thread_samples;
     const int units = state.lattice.units();
     const std::size_t words_each = lesser(divide_up(units, group_units), batch_groups);
-    with_words(words_, [&](auto words) {
+    with_words(state.stored_features / 4, [&](auto words) {
         constexpr int count = decltype(words)::value;
+        gpu::launch(rounding_kernel<count>,
+                    {1, lesser(round_up(units, gpu::warp_size), 512), gpu::warp_size * sizeof(int)},
+                    stream, state, map());
         gpu::launch_in_parts(matches.topographic_errors != nullptr ? screen_kernel<count, true>
                                                                    : screen_kernel<count, false>,
                              {divide_up(state.sample_count, block_samples), block_threads,

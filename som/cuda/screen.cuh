@@ -33,12 +33,9 @@ public:
     static bool suits(const Settings& settings, int features, const gpu::Resources& resources);
 
     /// See State.
-    static int stored_features(int features);
+    static int features_to_store(int features);
 
-    Screen(gpu::Resources& resources, int units, int features);
-
-    /// To be called before a search.
-    void launch_rounding(const State& state, const gpu::Stream& stream) const;
+    Screen(gpu::Resources& resources, int units, int stored_features);
 
     /// With `seeded`, the matches hold earlier winners of the same samples.
     void launch_search(const State& state, const Matches& matches, bool seeded,
@@ -47,7 +44,6 @@ public:
 private:
     ScreenedMap map() const { return {grid_.data(), bytes_.data(), biases_.data(), rows_.data()}; }
 
-    int words_;
     gpu::Buffer<Grid> grid_;
     gpu::Buffer<std::int32_t> biases_;
     gpu::Buffer<std::int32_t> bytes_;

@@ -10,11 +10,9 @@ namespace {
 constexpr int thread_samples = 4;
 constexpr int block_threads = sample_lanes / thread_samples;
 
-/// One feature of several samples or units, moved by 16-byte loads.
+/// One feature of several samples or units.
 template <int Count>
-struct alignas(16) Lanes {
-    float values[Count];
-};
+using Lanes = gpu::Packed<float, Count>;
 using UnitLanes = Lanes<unit_lanes>;
 
 /// One thread's search. It takes the weights as one stream of entries: each feature of each group

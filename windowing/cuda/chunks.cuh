@@ -1,8 +1,8 @@
 #pragma once
 
 // A GPU's way through an image, for every family. A box is cut into chunks that fit the card. Two
-// streams take turns: while one chunk is computed, the host drains the last. A
-// family supplies the kernels for one chunk.
+// streams take turns: while one chunk is computed, the host drains the last. A family supplies the
+// kernels for one chunk.
 
 #include <functional>
 
@@ -18,8 +18,8 @@ struct Chunk {
     const std::int32_t* levels;
     /// Each centre's output row, or `no_row`.
     const std::int32_t* rows;
-    /// For each row, the place of its window's corner in `levels`.
     int row_count;
+    /// For each row, the place of its window's corner in `levels`.
     const std::int32_t* corners;
     float* output;
 };
