@@ -26,7 +26,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
-foreach(folder core gpu windowing haralick som filters clustering)
+foreach(folder core gpu windowing haralick som texture filters clustering)
   add_subdirectory(${folder})
 endforeach()
 if(chasm_has_method)

@@ -93,7 +93,8 @@ IndexMap map_between(const Grid& from, const Grid& to) {
     return close ? snapped : exact;
 }
 
-Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>& spacing) {
+Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>& spacing,
+                 Alignment alignment) {
     Respaced result{source, {}};
     std::array<double, 3> size{};
     for (int axis = 0; axis < 3; ++axis) {
@@ -109,7 +110,9 @@ Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>&
         result.grid.spacing.at(axis) = wanted;
         result.to_source.matrix.at(4 * axis) = step;
         result.to_source.offset.at(axis) =
-            ((source.size[axis] - 1) - (size.at(axis) - 1) * step) / 2;
+            alignment == Alignment::corner
+                ? (step - 1) / 2
+                : ((source.size[axis] - 1) - (size.at(axis) - 1) * step) / 2;
     }
     if (size[0] * size[1] * size[2] > 0x1p32 || std::ranges::max(size) > 0x1p30) {
         throw Error(

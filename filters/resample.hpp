@@ -40,8 +40,12 @@ struct Respaced {
     IndexMap to_source;
 };
 
-/// A grid of another spacing with the same centre, as IBSI defines it. Unset axes stay as they are.
-Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>& spacing);
+/// What two grids share: their centre, as IBSI defines it, or their first voxels' outer corner.
+enum class Alignment : std::uint8_t { centre, corner };
+
+/// A grid of another spacing. Unset axes stay as they are.
+Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>& spacing,
+                 Alignment alignment = Alignment::centre);
 
 /// The part of a grid of `size` that a box, with a voxel around it, maps to. It may be empty.
 Box mapped_box(const Box& box, const IndexMap& map, Index3 size);

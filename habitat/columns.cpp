@@ -7,6 +7,29 @@
 #include "gpu/rows.hpp"
 
 namespace chasm::habitat {
+namespace {
+
+void warn_about_doubts(const FeatureSources::OfChannel& source, const std::string& image,
+                       const Settings& settings, std::size_t channel,
+                       const std::vector<Column>& columns, const Context& context) {
+    for (const windowing::Family& family : families()) {
+        std::vector<int> features;
+        for (const Column& column : columns) {
+            if (column.channel == channel && column.family == &family) {
+                features.push_back(column.feature);
+            }
+        }
+        if (family.doubts != nullptr && !source.levels.levels.values().empty()) {
+            for (const windowing::Doubt& doubt :
+                 family.doubts(source.levels, source.scales.front().shape, features)) {
+                context.warn(
+                    doubt.text(image, key_in(settings.channels[channel], "haralick.levels")));
+            }
+        }
+    }
+}
+
+}  // namespace
 
 FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
                                const Context& context) {
@@ -14,16 +37,17 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
     // Masked windows reach nothing outside the region, but must not see another lesion come near.
     Index3 margin{1, 1, 1};
     std::vector<bool> needs_values(settings.channels.size());
-    for (const Column& column : columns_of(settings)) {
+    const std::vector<Column> columns = columns_of(settings);
+    subject.outline = {};
+    for (const Column& column : columns) {
         const Texture& texture = settings.channels[column.channel].texture;
         const windowing::Window window = texture.widest_on(subject.grid);
         const Index3 own = column.family->reach(window).voxels;
         margin = max_each(margin, max_each(own, window.reach()));
-        if (column.facts().input == windowing::Input::values) {
-            needs_values[column.channel] = true;
-        } else {
-            reach = max_each(reach, own);
-        }
+        const bool plain = column.facts().input == windowing::Input::values;
+        needs_values[column.channel] =
+            needs_values[column.channel] || plain || column.facts().takes_values;
+        reach = plain ? reach : max_each(reach, own);
     }
     mosaic =
         subject.parts.empty() ? Mosaic(subject.region.size()) : Mosaic::of(subject.region, margin);
@@ -37,6 +61,7 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
     region = subject.region.cropped(box);
     start_in_values = box.start;
     prepared_start = subject.box.start;
+    voxel_mm3 = subject.grid.spacing[0] * subject.grid.spacing[1] * subject.grid.spacing[2];
     Problems problems;
     for (std::size_t channel = 0; channel < settings.channels.size(); ++channel) {
         context.check();
@@ -48,6 +73,8 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
             context.warn(subject.channels[channel].name +
                          " is constant around the region, so it shows no habitats");
         }
+        warn_about_doubts(own, subject.channels[channel].name, settings, channel, columns, context);
+        own.energy_shift = settings.channels[channel].texture.energy_shift;
         Volume<double> values = std::move(subject.channels[channel].values);
         own.values = needs_values[channel] ? std::move(values) : Volume<double>();
     }
@@ -73,8 +100,9 @@ ColumnMapper::ColumnMapper(const FeatureSources& sources, const std::vector<Colu
             window.steps = {window.steps.at(*direction)};
         }
         block.mapper = column.family->make_mapper(
-            {sources.region, channel.levels, channel.values, sources.start_in_values}, window,
-            block.features, execution);
+            {sources.region, channel.levels, channel.values, sources.start_in_values,
+             sources.voxel_mm3, channel.energy_shift},
+            window, block.features, execution);
         blocks_.push_back(std::move(block));
     }
 }

@@ -15,6 +15,7 @@ struct FeatureSources {
         windowing::LevelImage levels;
         Volume<double> values;
         std::vector<windowing::Window> scales;
+        double energy_shift = 0;
     };
 
     /// Takes the case's values. Throws one Error for all channels that cannot get levels.
@@ -27,6 +28,7 @@ struct FeatureSources {
     /// The region, in the box that the widest window reaches, and where that starts in the values.
     Mask region;
     Index3 start_in_values;
+    double voxel_mm3 = 1;
 };
 
 /// Computes some columns side by side. The sources must outlive it.

@@ -2,9 +2,9 @@
 
 #include "clustering/runs.hpp"
 #include "core/morphology.hpp"
-#include "habitat/box_walker.hpp"
 #include "habitat/features.hpp"
 #include "habitat/packed_features.hpp"
+#include "habitat/region_descriptors.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -26,9 +26,12 @@ RegionSummary summary_of(const clustering::Descriptors& descriptors) {
     return summary;
 }
 
-void require_room_for_lesions(const Labels& labels, const Context& context) {
+void require_room_for_lesions(const Labels& labels, const Settings& settings,
+                              const Context& context) {
     // Its descriptors, their summary, and that as text.
-    const std::int64_t each = 700 + 300 * labels.habitats;
+    const std::int64_t each = 700 + 300 * labels.habitats +
+                              50 * (labels.habitats + 1) * std::ssize(settings.channels) *
+                                  std::ssize(region_features_named(settings.descriptors));
     if (voxel_count(labels.box.size) / 2 * each > context.least_room()) {
         const auto lesions = std::ssize(
             find_pieces(clustering::Runs(labels.values), clustering::Linking::any_label_by_corners)
@@ -53,37 +56,6 @@ std::vector<std::int64_t> rim_voxels(const Labels& labelled, Index3 reach) {
     return {counts.begin() + 1, counts.begin() + 1 + labelled.habitats};
 }
 
-/// Nothing if the channel has none.
-std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features, int channel,
-                                                   const Box& box) {
-    if (features.read_levels(channel, 0, 1).front() == windowing::no_level) {
-        return std::nullopt;
-    }
-    windowing::LevelImage image{Volume<std::int32_t>(box.size), Mask(box.size), box.start,
-                                INT32_MAX, INT32_MIN};
-    BoxWalker walker(features.layout().grid.size, box);
-    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
-        const std::vector<std::int32_t> levels =
-            features.read_levels(channel, first, std::ssize(voxels));
-        for (std::size_t row = 0; row < voxels.size(); ++row) {
-            image.levels.values()[walker.place_of(voxels[row])] = levels[row];
-            image.lowest = std::min(image.lowest, levels[row]);
-            image.highest = std::max(image.highest, levels[row]);
-        }
-    });
-    if (std::int64_t{image.highest} - image.lowest > windowing::max_level_span) {
-        throw Error("its stored gray levels are damaged; extract its features again");
-    }
-    image.level_count = std::int64_t{image.highest} - std::min(image.lowest, 1) + 1;
-    return image;
-}
-
-haralick::Aggregation aggregation_for(const Channel& channel, const Settings& settings) {
-    using enum haralick::Aggregation;
-    return settings.region_aggregation.value_or(
-        channel.texture.shape == windowing::WindowShape::cube ? merged_3d : merged_25d);
-}
-
 /// How far apart lesions must stay, so that moving them together changes no figure.
 Index3 lesion_margin(const Settings& settings, const Grid& grid) {
     Index3 margin{1, 1, 1};
@@ -100,32 +72,9 @@ Index3 lesion_margin(const Settings& settings, const Grid& grid) {
     return margin;
 }
 
-void add_region_features(const Labels& labels, const CaseFeatures& features, int channel,
-                         const Settings& settings, const Context& context, RegionSummary& whole) {
-    const Channel& wanted = settings.channels[channel];
-    std::optional<windowing::LevelImage> image = stored_levels(features, channel, labels.box);
-    for (int habitat = 0; habitat <= labels.habitats; ++habitat) {
-        context.check();
-        auto& values =
-            (habitat == 0 ? whole.region_features : whole.habitats[habitat - 1].region_features)
-                .emplace_back();
-        if (image) {
-            std::ranges::transform(labels.values.values(), image->region.values().begin(),
-                                   [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
-                                       return own == 0 ? label != 0 : label == own;
-                                   });
-            values = haralick::region_features(
-                *image, wanted.texture.region_on(labels.grid), aggregation_for(wanted, settings),
-                context.execution,
-                {context.least_room() / 2, [&](double /*share*/) { context.check(); }});
-        } else if (has_texture(wanted)) {
-            values.emplace().fill(NAN);
-        }
-    }
-}
-
-Description describe_packed(const Labels& labels, const CaseFeatures& features,
-                            const Settings& settings, const Context& context) {
+Description describe_packed(const Labels& labels, const Volume<std::uint8_t>& unmoved,
+                            const CaseFeatures& features, const Settings& settings,
+                            const Context& context) {
     const FeatureLayout& layout = features.layout();
     const auto is_known = [&](int label) {
         return label <= labels.habitats || label >= clustering::no_features_label;
@@ -135,7 +84,7 @@ Description describe_packed(const Labels& labels, const CaseFeatures& features,
         throw UsageError("a label is above the number of habitats, which must be from 1 to 250");
     }
     context.check();
-    require_room_for_lesions(labels, context);
+    require_room_for_lesions(labels, settings, context);
     const clustering::CaseDescriptors descriptors = clustering::describe(
         labels.values, features.read_picture(0, labels.box), labels.habitats, layout.grid.size);
     const Channel& textured = first_textured(settings);
@@ -151,10 +100,30 @@ Description describe_packed(const Labels& labels, const CaseFeatures& features,
     for (int channel = 0; channel < layout.channels && settings.region_features; ++channel) {
         add_region_features(labels, features, channel, settings, context, description.whole);
     }
+    if (!settings.descriptors.empty()) {
+        add_descriptors(labels, unmoved, features, settings, context, description);
+    }
     return description;
 }
 
 }  // namespace
+
+DescriptorLists::DescriptorLists(const std::vector<std::string>& names) {
+    for (const RegionFeature& feature : region_features_named(names)) {
+        (feature.is_of(texture::Group::shape) ? of_shape : of_images).push_back(feature);
+    }
+}
+
+std::vector<std::string> DescriptorLists::names(const std::vector<std::string>& channels) const {
+    std::vector<std::string> all;
+    std::ranges::transform(of_shape, std::back_inserter(all), &RegionFeature::name);
+    for (const std::string& channel : channels) {
+        for (const RegionFeature& feature : of_images) {
+            all.push_back(channel.empty() ? feature.name : channel + "__" + feature.name);
+        }
+    }
+    return all;
+}
 
 Description describe(const Labels& labels, const CaseFeatures& features, const Settings& settings,
                      const Context& context) {
@@ -165,7 +134,7 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
     }
     const PackedFeatures packed(features, lesion_margin(settings, layout.grid));
     if (!packed.mosaic().moves()) {
-        return describe_packed(labels, features, settings, context);
+        return describe_packed(labels, labels.values, features, settings, context);
     }
     return describe_packed({labels.grid,
                             labels.input_grid,
@@ -174,7 +143,7 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
                             labels.habitats,
                             {},
                             labels.quantization_error},
-                           packed, settings, context);
+                           labels.values, packed, settings, context);
 }
 
 }  // namespace chasm::habitat

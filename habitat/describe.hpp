@@ -6,12 +6,24 @@
 #include <map>
 
 #include "habitat/predict.hpp"
+#include "habitat/radiomics.hpp"
 
 namespace chasm::habitat {
 
 /// For each channel, IBSI's co-occurrence features by haralick::Feature. Unset for a channel
 /// without texture, and NaN for one whose levels were only rounded.
 using RegionFeatures = std::vector<std::optional<std::array<double, haralick::feature_count>>>;
+
+/// What Settings::descriptors asks for. A summary has the shape's values, and then each channel's.
+struct DescriptorLists {
+    explicit DescriptorLists(const std::vector<std::string>& names);
+
+    /// Such as "shape_sphericity" and "ct__glrlm_run_entropy".
+    std::vector<std::string> names(const std::vector<std::string>& channels) const;
+
+    std::vector<RegionFeature> of_shape;
+    std::vector<RegionFeature> of_images;
+};
 
 struct HabitatSummary {
     std::int64_t voxels = 0;
@@ -21,6 +33,7 @@ struct HabitatSummary {
     double deviation = NAN;
     /// Empty in a lesion, and where the settings ask for none.
     RegionFeatures region_features = {};
+    std::vector<double> descriptors = {};
 };
 
 /// The whole region, or one lesion.
@@ -36,6 +49,7 @@ struct RegionSummary {
     /// Habitat 1 first.
     std::vector<HabitatSummary> habitats = {};
     RegionFeatures region_features = {};
+    std::vector<double> descriptors = {};
 };
 
 struct Description {

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "filters/families.hpp"
 #include "haralick/maps.hpp"
+#include "texture/maps.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -38,18 +39,29 @@ std::vector<Column> chosen_features(const Channel& channel, std::size_t place) {
     return chosen;
 }
 
-std::vector<std::string> scale_suffixes(const Texture& texture) {
-    const std::vector<windowing::Window> scales = texture.scales_on({});
-    std::vector<std::string> suffixes(scales.size());
-    if (texture.names_scale || scales.size() > 1) {
-        std::ranges::transform(scales, suffixes.begin(), [](const windowing::Window& scale) {
-            return fmt::format("__w{}_d{}", scale.side, scale.distance);
-        });
-    }
-    return suffixes;
+std::size_t scale_count(const Texture& texture) {
+    return (texture.windows_mm.empty() ? texture.windows.size() : texture.windows_mm.size()) *
+           texture.distances.size();
 }
 
-bool takes_values(const Column& column) {
+/// The ending of a texture feature's name at one of the scales. Nothing if it has no map there.
+std::optional<std::string> scale_suffix(const Texture& texture, std::size_t scale,
+                                        bool takes_distance) {
+    const std::size_t window = scale / texture.distances.size();
+    const std::size_t distance = scale % texture.distances.size();
+    if (!takes_distance && distance > 0) {
+        return std::nullopt;
+    }
+    if (!texture.names_scale && scale_count(texture) == 1) {
+        return "";
+    }
+    return fmt::format("__w{}_d{}",
+                       texture.windows_mm.empty() ? std::to_string(texture.windows[window])
+                                                  : fmt::format("{}mm", texture.windows_mm[window]),
+                       takes_distance ? texture.distances[distance] : 1);
+}
+
+bool is_plain(const Column& column) {
     return column.facts().input == Input::values;
 }
 
@@ -57,7 +69,7 @@ bool takes_values(const Column& column) {
 
 const std::vector<windowing::Family>& families() {
     static const std::vector<windowing::Family> all{
-        haralick::co_occurrence_family(), filters::intensity_family(),
+        haralick::co_occurrence_family(), texture::texture_family(), filters::intensity_family(),
         filters::local_difference_family(), filters::chi_square_family()};
     return all;
 }
@@ -84,16 +96,19 @@ std::vector<Column> columns_of(const Settings& settings) {
         const std::string prefix = channel.name.empty() ? "" : channel.name + "__";
         const std::vector<Column> chosen = chosen_features(channel, place);
         for (auto run = chosen.begin(); run != chosen.end();) {
-            const bool plain = takes_values(*run);
-            const auto end = plain ? run + 1 : std::find_if(run, chosen.end(), takes_values);
-            const auto suffixes =
-                plain ? std::vector<std::string>(1) : scale_suffixes(channel.texture);
-            for (std::size_t scale = 0; scale < suffixes.size(); ++scale) {
-                std::transform(run, end, std::back_inserter(columns), [&](Column column) {
-                    column.name = prefix + column.name + suffixes[scale];
-                    column.scale = scale;
-                    return column;
-                });
+            const bool plain = is_plain(*run);
+            const auto end = plain ? run + 1 : std::find_if(run, chosen.end(), is_plain);
+            for (std::size_t scale = 0; scale < (plain ? 1 : scale_count(channel.texture));
+                 ++scale) {
+                for (const Column& own : std::span(run, end)) {
+                    if (const std::optional<std::string> suffix =
+                            plain ? ""
+                                  : scale_suffix(channel.texture, scale,
+                                                 own.facts().takes_distance)) {
+                        columns.push_back(
+                            {prefix + own.name + *suffix, place, own.family, own.feature, scale});
+                    }
+                }
             }
             run = end;
         }

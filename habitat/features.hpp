@@ -1,7 +1,7 @@
 #pragma once
 
 // The voxel features that a Channel can name, and the columns that Settings give. A name is a
-// feature, such as "contrast" or "intensity", or a set: "chasm", "ibsi" or "pair".
+// feature, such as "contrast" or "intensity", or a set, such as "pair" or "glrlm".
 
 #include <string>
 #include <vector>

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "habitat/features.hpp"
+#include "habitat/capped_features.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/training_set.hpp"
 #include "habitat/weights.hpp"
@@ -11,6 +11,27 @@
 
 namespace chasm::habitat {
 namespace {
+
+class CappedCohort final : public CohortFeatures {
+public:
+    CappedCohort(CohortFeatures& cohort, const Settings& settings)
+        : cohort_(cohort), columns_(columns_of(settings)) {}
+
+    const CaseFeatures& open(std::size_t index) override {
+        return open_.emplace(cohort_.open(index), columns_);
+    }
+    std::size_t size() const override { return cohort_.size(); }
+    std::string digest(std::size_t index) override { return cohort_.digest(index); }
+    std::unique_ptr<som::SampleSource> store(const som::SampleSource& samples) override {
+        return cohort_.store(samples);
+    }
+    void for_each(const CaseMap& map) override { cohort_.for_each(map); }
+
+private:
+    CohortFeatures& cohort_;
+    std::vector<Column> columns_;
+    std::optional<CappedFeatures> open_;
+};
 
 /// Reads whichever case is open as the map has it so far: centred, then also scaled and smoothed.
 class ScaledCohort {
@@ -234,8 +255,9 @@ std::string map_revisions(const Settings& settings, std::size_t features) {
                : "";
 }
 
-Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& given) {
+Map train_map(CohortFeatures& cases, const Settings& settings, const Context& given) {
     validate(settings);
+    CappedCohort cohort(cases, settings);
     Map map = untrained_map(settings, feature_names(settings));
     const std::size_t features = map.feature_names.size();
     require_room_for_map(settings, features, given);

@@ -1,4 +1,5 @@
 #include "habitat/predict.hpp"
+#include "habitat/capped_features.hpp"
 
 #include "habitat/box_walker.hpp"
 #include "habitat/scaled_case.hpp"
@@ -196,7 +197,7 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
         labels.confidence = Volume<float>(labels.box.size);
     }
     const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
-    label_voxels(model, features,
+    label_voxels(model, CappedFeatures(features, columns_of(settings)),
                  context.for_step(values * (2e-8 + 5e-11 * settings.som.lattice.units())), labels);
     const bool may_lose_confidence =
         settings.min_component > 1 && settings.assign == Assign::centroid;

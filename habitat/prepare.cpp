@@ -65,8 +65,10 @@ Volume<double> values_in_box(const ImageView& source, const filters::IndexMap& m
     Volume<double> values = filters::resample(source, map, box, settings.interpolation, threads);
     if (rounds) {
         // The allowance keeps an exact half, whatever the order of its terms.
-        std::ranges::transform(values.values(), values.values().begin(),
-                               [](double value) { return std::floor(value + 0.5 + 1e-9); });
+        std::ranges::transform(values.values(), values.values().begin(), [&](double value) {
+            return settings.truncate ? std::trunc(value + std::copysign(1e-9, value)) + 0.0
+                                     : std::floor(value + 0.5 + 1e-9);
+        });
     }
     return values;
 }
@@ -183,10 +185,6 @@ void resegment(PreparedCase& working, const Settings& settings) {
     }
 }
 
-std::string key_in(const Channel& channel, const std::string& key) {
-    return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
-}
-
 void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& region,
                            const PreparedChannel& channel, const Channel& wanted,
                            const Context& context) {
@@ -225,7 +223,9 @@ Box PreparedCase::picture() const {
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {
     const Grid working =
-        settings.resample_mm ? filters::respace(grid, *settings.resample_mm).grid : grid;
+        settings.resample_mm
+            ? filters::respace(grid, *settings.resample_mm, settings.alignment).grid
+            : grid;
     const Index3 margin = needed_margin(working, settings);
     // Boxes are rounded outwards on either grid, and a spline's coefficients reach 30 voxels.
     const auto along = [&](int axis) {
@@ -242,9 +242,10 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     expect(subject.channels.size() == settings.channels.size(),
            "the case was placed with these settings");
     const Image& first = subject.channels.front();
-    const filters::Respaced respaced = settings.resample_mm
-                                           ? filters::respace(first.grid, *settings.resample_mm)
-                                           : filters::Respaced{first.grid, {}};
+    const filters::Respaced respaced =
+        settings.resample_mm
+            ? filters::respace(first.grid, *settings.resample_mm, settings.alignment)
+            : filters::Respaced{first.grid, {}};
     PreparedCase working{respaced.grid, first.grid, {}, {}, {}};
     working.box = needed_box(
         filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
@@ -286,6 +287,12 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
             drop_gaps(working, image.grid, context);
         });
     }
+    if (std::ranges::any_of(settings.channels, [](const Channel& channel) {
+            return channel.preprocess.range != Preprocess{}.range ||
+                   channel.preprocess.outlier_sigma;
+        })) {
+        working.outline = working.region;
+    }
     in_context(first.name, [&] { resegment(working, settings); });
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
@@ -317,16 +324,20 @@ void require_prepared_for(const PreparedCase& subject, const Settings& settings)
     }
 }
 
+void normalize(Volume<double>& values, const Mask& region) {
+    const Spread spread = spread_in(region, values);
+    for (double& value : values.values()) {
+        value = (value - spread.mean) / (spread.deviation > 0 ? spread.deviation : 1);
+    }
+}
+
 windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
                                     const Settings& settings, Index3 reach,
                                     const Context& context) {
     const Channel& wanted = settings.channels.at(channel);
     PreparedChannel& own = subject.channels.at(channel);
     if (wanted.preprocess.normalize) {
-        const Spread spread = spread_in(subject.region, own.values);
-        for (double& value : own.values.values()) {
-            value = (value - spread.mean) / (spread.deviation > 0 ? spread.deviation : 1);
-        }
+        normalize(own.values, subject.region);
     }
     if (!has_texture(wanted)) {
         return {};

@@ -30,6 +30,8 @@ struct PreparedCase {
     /// hold all within `margin` of the region. Empty otherwise.
     std::vector<Box> parts = {};
     Index3 margin = {};
+    /// The region before `range` and `outlier_sigma` dropped voxels. Empty without them.
+    Mask outline = {};
 
     /// The region's box with 15 mm of context, in the grid.
     Box picture() const;
@@ -55,6 +57,9 @@ inline std::string prepare_revisions(const Settings& settings) {
 /// One prepared case can serve several choices of features. Throws UsageError for one that would
 /// look beyond its box.
 void require_prepared_for(const PreparedCase& subject, const Settings& settings);
+
+/// Gives the region's values the mean 0 and the deviation 1.
+void normalize(Volume<double>& values, const Mask& region);
 
 /// Normalizes a channel in place if it is to be. If it has texture features, assigns its levels
 /// within `reach` of the region.

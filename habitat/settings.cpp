@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "habitat/features.hpp"
+#include "habitat/radiomics.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -11,17 +12,47 @@ namespace {
 using windowing::LevelMode;
 using windowing::WindowShape;
 
-std::vector<windowing::Window> scales_in(const Texture& texture, WindowShape shape) {
+int max_side(WindowShape shape) {
+    return shape == WindowShape::cube ? windowing::max_window_3d : windowing::max_window_2d;
+}
+
+/// The nearest odd numbers of voxels, by the mean spacing in a slice.
+std::vector<int> sides_on(const Grid& grid, const std::vector<double>& millimetres,
+                          WindowShape shape) {
+    const Index3 in_plane =
+        windowing::Window{
+            .side = 3, .shape = shape == WindowShape::cube ? windowing::slice_plane(grid) : shape}
+            .reach();
+    const double spacing = (in_plane.x * grid.spacing[0] + in_plane.y * grid.spacing[1] +
+                            in_plane.z * grid.spacing[2]) /
+                           2;
+    std::vector<int> sides;
+    for (const double mm : millimetres) {
+        // Spacings are often stored in single precision.
+        const double side = 2 * std::floor(mm / spacing / 2 + 1e-6) + 1;
+        if (!(side <= max_side(shape))) {
+            throw Error(
+                fmt::format("haralick.window_mm {} spans {} voxels of {:.3g} mm, past the limit of "
+                            "{}; lower it, or set preprocess.resample_mm",
+                            mm, side, spacing, max_side(shape)));
+        }
+        sides.push_back(std::max(static_cast<int>(side), 3));
+    }
+    return sides;
+}
+
+std::vector<windowing::Window> scales_in(const Texture& texture, WindowShape shape,
+                                         const std::vector<int>& sides) {
     std::vector<Index3> steps = texture.steps;
     for (const int angle : texture.angles) {
         steps.push_back(step_at_angle(angle, shape));
     }
     steps = steps.empty() ? all_steps(shape) : steps;
     std::vector<windowing::Window> scales;
-    for (const int side : texture.windows) {
+    for (const int side : sides) {
         for (const int distance : texture.distances) {
             scales.push_back({side, distance, shape, steps, texture.symmetric, texture.padding,
-                              texture.masked, texture.merged});
+                              texture.masked, texture.merged, texture.offsets});
         }
     }
     return scales;
@@ -39,6 +70,10 @@ void validate(const Texture& texture) {
         std::ranges::all_of(texture.angles,
                             [](int angle) { return angle >= 0 && angle < 360 && angle % 45 == 0; }),
         "angles must be multiples of 45, from 0 to 315");
+    require(std::ranges::all_of(texture.windows_mm, [](double mm) { return mm > 0; }),
+            R"("window_mm" must be above 0)");
+    require(texture.offsets.empty() || texture.distances == std::vector{1},
+            R"("distance" has no effect with "offsets"; remove one of them)");
     const windowing::LevelSettings& levels = texture.levels;
     require(levels.mode != LevelMode::bin_width || levels.width > 0, "bins need a width above 0");
     require((levels.mode != LevelMode::bin_count && levels.mode != LevelMode::linear) ||
@@ -49,8 +84,11 @@ void validate(const Texture& texture) {
         return std::ranges::all_of(texture.steps, [=](Index3 step) { return step[axis] == 0; });
     };
     const WindowShape upright = flat_along(1) ? WindowShape::xz : WindowShape::yz;
+    const WindowShape shape = texture.shape.value_or(flat_along(2) ? WindowShape::xy : upright);
+    // Likewise the side of a window in mm.
     for (const windowing::Window& scale :
-         scales_in(texture, texture.shape.value_or(flat_along(2) ? WindowShape::xy : upright))) {
+         scales_in(texture, shape,
+                   texture.windows_mm.empty() ? texture.windows : std::vector{max_side(shape)})) {
         windowing::validate(scale);
     }
 }
@@ -75,7 +113,8 @@ void validate_scaling(const Settings& settings) {
 }  // namespace
 
 std::vector<windowing::Window> Texture::scales_on(const Grid& grid) const {
-    return scales_in(*this, shape.value_or(windowing::slice_plane(grid)));
+    const WindowShape own = shape.value_or(windowing::slice_plane(grid));
+    return scales_in(*this, own, windows_mm.empty() ? windows : sides_on(grid, windows_mm, own));
 }
 
 windowing::Window Texture::widest_on(const Grid& grid) const {
@@ -86,7 +125,11 @@ haralick::RegionSettings Texture::region_on(const Grid& grid) const {
     const windowing::Window scale = scales_on(grid).front();
     return {scale.distance, scale.symmetric,
             scale.shape == WindowShape::cube ? windowing::slice_plane(grid) : scale.shape,
-            angles.empty() && steps.empty() ? steps : scale.steps};
+            angles.empty() && steps.empty() ? steps : scale.steps, offsets};
+}
+
+std::string key_in(const Channel& channel, const std::string& key) {
+    return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
 }
 
 Settings coherent(const std::vector<std::string>& channels) {
@@ -108,6 +151,8 @@ Settings coherent(const std::vector<std::string>& channels) {
 void validate(const Channel& channel) {
     require(channel.weight >= 0 && channel.weight <= 1e6,
             R"("weight" must be from 0 to 1,000,000)");
+    require(channel.descriptor_bin_width.value_or(1) > 0,
+            R"("descriptor_bin_width" must be above 0)");
     const Preprocess& preprocess = channel.preprocess;
     require(preprocess.range[0] <= preprocess.range[1],
             fmt::format(R"("preprocess.range" is [{},{}]; put the lower end first)",
@@ -139,6 +184,7 @@ void validate(const Settings& settings) {
     require(settings.scaling.smooth_mm >= 0 && settings.scaling.smooth_mm <= 1000,
             R"("smooth_mm" must be from 0 to 1,000)");
     validate_scaling(settings);
+    region_features_named(settings.descriptors);
     require(settings.max_samples.value_or(1) >= 1, R"("max_samples" must be 1 or more)");
     in_context("som", [&] { som::validate(settings.som); });
     const int habitats = settings.clustering.habitats.value_or(clustering::least_automatic_count);

@@ -31,6 +31,8 @@ struct Preprocess {
     std::array<double, 2> range{-INFINITY, INFINITY};
     std::optional<double> outlier_sigma = std::nullopt;
     bool normalize = false;
+    /// Rounding goes towards 0, and not to the nearest.
+    bool truncate = false;
 };
 
 /// "haralick": the windows and gray levels of a channel's texture features, of every family.
@@ -51,8 +53,14 @@ struct Texture {
     bool names_scale = false;
     /// "aggregation": one matrix of all directions, in place of averaging the features of each.
     bool merged = false;
+    /// "window_mm": unless it is empty, it takes the place of `windows`.
+    std::vector<double> windows_mm = {};
+    /// See windowing::Window and windowing::MapSource.
+    std::vector<int> offsets = {};
+    double energy_shift = 0;
 
-    /// One for each window and distance, window by window.
+    /// One for each window and distance, window by window. Throws Error where `windows_mm` spans
+    /// too many voxels.
     std::vector<windowing::Window> scales_on(const Grid& grid) const;
     windowing::Window widest_on(const Grid& grid) const;
     /// For region features, with the first distance.
@@ -70,7 +78,12 @@ struct Channel {
     double weight = 1;
     /// "scaling.center_cases": takes each case's median from each of its features.
     bool center_cases = false;
+    /// "descriptor_bin_width". Unset: descriptors take the levels of `texture`.
+    std::optional<double> descriptor_bin_width = std::nullopt;
 };
+
+/// A channel's config key, for messages.
+std::string key_in(const Channel& channel, const std::string& key);
 
 /// "study.balance": whether each voxel or each case counts the same in training.
 enum class Balance : std::uint8_t { voxels, cases };
@@ -109,6 +122,10 @@ struct Settings {
 
     Balance balance = Balance::voxels;
     Assign assign = Assign::unit;
+    /// "preprocess.align"
+    filters::Alignment alignment = filters::Alignment::centre;
+    /// Features and sets of them for each habitat and lesion; see habitat/radiomics.hpp.
+    std::vector<std::string> descriptors = {};
 };
 
 /// The recipe `coherent`, for channels of these names.

@@ -15,10 +15,21 @@ std::unique_ptr<FeatureMapper> make_family_mapper(const MapSource& source, const
                                                   const Execution& execution) {
     Settings settings{window.side,    window.distance, window.shape, window.steps, window.symmetric,
                       window.padding, window.masked,   {},           window.merged};
+    if (!window.offsets.empty()) {
+        validate(window);
+        settings.distance = 1;
+        settings.steps = offsets_at(window.offsets, window.shape);
+    }
     for (const int feature : features) {
         settings.features.push_back(declarations.at(feature).feature);
     }
     return make_feature_mapper(source.levels, settings, execution);
+}
+
+/// It has each of IBSI's values once, under the later of two names.
+bool is_in_pyradiomics(Feature feature) {
+    return static_cast<int>(feature) < feature_count && feature != Feature::dissimilarity &&
+           feature != Feature::sum_variance;
 }
 
 windowing::Nature nature_of(const Declaration& row) {
@@ -72,7 +83,7 @@ bool averages_exactly(Feature feature) {
 
 Family co_occurrence_family() {
     const std::array<std::vector<std::string_view>, 4> sets{
-        {{"chasm", "ibsi"}, {"ibsi"}, {"pair"}, {}}};
+        {{"chasm", "ibsi", "glcm"}, {"ibsi", "glcm"}, {"pair"}, {}}};
     Family family{
         "co_occurrence",
         1,
@@ -80,10 +91,14 @@ Family co_occurrence_family() {
         [](const Window& window) { return Reach{window.masked ? Index3{} : window.reach()}; },
         make_family_mapper};
     for (const Declaration& row : declarations) {
+        std::vector<std::string_view> own = sets.at(static_cast<int>(row.set));
+        if (is_in_pyradiomics(row.feature)) {
+            own.emplace_back("pyradiomics");
+        }
         // Derived features know the value of a level, so rounding does not change their unit.
         family.features.push_back(
-            {row.name, row.from == From::derived ? Input::any_levels : Input::exact_levels,
-             sets.at(static_cast<int>(row.set)), averages_exactly(row.feature), nature_of(row)});
+            {row.name, row.from == From::derived ? Input::any_levels : Input::exact_levels, own,
+             averages_exactly(row.feature), nature_of(row)});
     }
     return family;
 }

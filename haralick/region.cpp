@@ -20,6 +20,9 @@ std::vector<Index3> offsets_for(const RegionSettings& settings, Aggregation aggr
     expect(settings.plane != WindowShape::cube && settings.distance >= 1,
            "there is a plane and a distance");
     const bool flat = aggregation < Aggregation::averaged_3d;
+    if (!settings.offsets.empty()) {
+        return offsets_at(settings.offsets, flat ? settings.plane : WindowShape::cube);
+    }
     const Index3 normal = across(settings.plane);
     std::vector<Index3> offsets;
     for (const Index3 step : settings.steps.empty()

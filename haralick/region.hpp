@@ -36,6 +36,8 @@ struct RegionSettings {
     WindowShape plane = WindowShape::xy;
     /// Empty: all. Otherwise 2D and 2.5D aggregations take those of them that lie in the plane.
     std::vector<Index3> steps = {};
+    /// As in windowing::Window, in place of the steps and the distance.
+    std::vector<int> offsets = {};
 };
 
 struct RegionLimits {

@@ -79,6 +79,14 @@ inline constexpr auto declarations = std::to_array<Declaration>({
     {Feature::pair_skew, "pair_skew", Set::pair, From::derived},
 });
 
+/// Of IBSI's features, in the same order, without "cm_".
+inline constexpr std::array<std::string_view, feature_count> ibsi_tags{
+    "energy",       "auto_corr",  "clust_prom",    "clust_shade",       "contrast",
+    "diff_entr",    "diff_var",   "dissimilarity", "joint_entr",        "inv_diff",
+    "inv_diff_mom", "joint_max",  "sum_avg",       "sum_entr",          "joint_var",
+    "sum_var",      "joint_avg",  "inv_diff_norm", "inv_diff_mom_norm", "inv_var",
+    "corr",         "info_corr1", "info_corr2",    "diff_avg",          "clust_tend"};
+
 /// `mean(feature)` gives another feature of the voxel. `step` is the value of one level.
 template <class Mean>
 CHASM_SHARED double derived_value(Feature feature, const Mean& mean, double step) {

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(yaml-cpp REQUIRED GLOBAL)
 
 chasm_library(pipeline
   SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp turns.cpp workers.cpp
@@ -26,10 +27,12 @@ endif()
 # Objects, so that the tests can link the same program with the CUDA emulator.
 add_library(chasm_cli OBJECT
           cli/apply.cpp cli/check.cpp cli/command.cpp cli/defects.cpp cli/doctor.cpp
-          cli/export.cpp cli/glcm.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
-          cli/reference.cpp cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
+          cli/export.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
+          cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
+          cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
           cli/spread.cpp cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
-target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11)
+target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11
+  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 compile_by_folder(chasm_cli)
 set_source_files_properties(cli/command.cpp PROPERTIES UNITY_GROUP parser)

@@ -26,4 +26,5 @@ dependencies:
   - libiconv
   - libtiff
   - isa-l
+  - yaml-cpp
   - zlib

@@ -11,7 +11,7 @@ target_compile_options(chasm_test_options INTERFACE -O0)
 add_library(chasm_backend_tests OBJECT
   filters/by_hand_test.cpp filters/cases_test.cpp haralick/region_test.cpp
   habitat/cases_test.cpp haralick/by_hand_test.cpp haralick/cases_test.cpp haralick/properties_test.cpp
-  som/by_hand_test.cpp som/cases_test.cpp)
+  som/by_hand_test.cpp som/cases_test.cpp texture/cases_test.cpp)
 target_link_libraries(chasm_backend_tests PUBLIC chasm_test_options chasm::verify_method)
 
 add_executable(chasm-tests

@@ -1,6 +1,7 @@
 chasm_library(verify
   SOURCES feature_cases.cpp filter_cases.cpp images.cpp pairwise.cpp self_check.cpp som_cases.cpp
-  PUBLIC chasm::filters chasm::haralick chasm::som fmt::fmt)
+          texture_cases.cpp
+  PUBLIC chasm::filters chasm::haralick chasm::som chasm::texture fmt::fmt)
 
 if(TARGET chasm::habitat)
   chasm_library(verify_method SOURCES checked_card.cpp method_cases.cpp

@@ -4,6 +4,7 @@
 #include "verify/feature_cases.hpp"
 #include "verify/filter_cases.hpp"
 #include "verify/som_cases.hpp"
+#include "verify/texture_cases.hpp"
 
 namespace chasm::verify {
 namespace {
@@ -20,6 +21,9 @@ void for_each_short_case(const Check& check) {
         features.size = {9, 2, 1};
         features.settings.window = 13;
         check(features);
+
+        check(TextureCase{
+            "other families", Pattern::few_levels, {9, 4, 1}, RegionKind::ragged, {.side = 3}});
 
         FilterCase filters{"filters and regions",
                            Pattern::few_levels,

@@ -4,8 +4,10 @@
 // features. It is all that the rest of chasm knows of them: a Family names its features, says how
 // far they look, and makes the mappers that compute them. habitat/features.cpp lists the families.
 
+#include <cmath>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +60,12 @@ struct FeatureFacts {
     /// Whether the mean of its maps of single steps has the bits of its map of all steps.
     bool averages_exactly = false;
     Nature nature = Nature::texture;
+    /// Whether it reads the values in its window, beside the levels that say which voxels count.
+    bool takes_values = false;
+    /// If not, it has one map for a window, and not one for each distance.
+    bool takes_distance = true;
+    /// Scaling takes a greater value as this one, since that only marks a special case.
+    double ceiling = INFINITY;
 };
 
 /// Which voxels a region voxel's features depend on.
@@ -74,6 +82,20 @@ struct MapSource {
     /// Empty unless a feature takes values. The region's first voxel lies at `start` in them.
     const Volume<double>& values;
     Index3 start;
+    double voxel_mm3 = 1;
+    /// Is added to the values for energies.
+    double energy_shift = 0;
+};
+
+/// Why features mean little at some gray levels, and what levels they need.
+struct Doubt {
+    std::string cause;
+    std::string need;
+
+    /// `key` is where the image's levels are set.
+    std::string text(const std::string& image, const std::string& key) const {
+        return image + ": " + cause + "; set " + key + " to " + need;
+    }
 };
 
 struct Family {
@@ -87,6 +109,9 @@ struct Family {
     std::unique_ptr<FeatureMapper> (*make_mapper)(const MapSource& source, const Window& window,
                                                   std::span<const int> features,
                                                   const Execution& execution);
+    /// May be null.
+    std::vector<Doubt> (*doubts)(const LevelImage& levels, WindowShape shape,
+                                 std::span<const int> features) = nullptr;
 };
 
 /// Averages maps of single steps, given one after another, leaving NaN out. For features that

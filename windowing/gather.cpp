@@ -74,6 +74,33 @@ void gather_levels(const LevelImage& image, const Window& window, std::int32_t o
         });
 }
 
+void gather_values(const MapSource& source, const Window& window, const Box& block, int pitch,
+                   double* values) {
+    const Index3 size = to_window_axes(source.region.size(), window.shape);
+    const std::int64_t stride =
+        linear_index(to_image_axes({1, 0, 0}, window.shape), source.values.size());
+    const bool mirrors = windowing::mirrors(window);
+    for_each_voxel(
+        {{0, block.start.y, block.start.z}, {1, block.size.y, block.size.z}}, [&](Index3 at) {
+            const double* line =
+                &source.values[source.start +
+                               to_image_axes({0, reflect(at.y, size.y), reflect(at.z, size.z)},
+                                             window.shape)];
+            const bool inside = is_inside(at, size);
+            for (int x = 0; x < block.size.x; ++x) {
+                const int from = block.start.x + x;
+                const bool own = from >= 0 && from < size.x;
+                // Adding 0 turns -0 into 0, which sorting could not tell apart.
+                values[x] = mirrors || (inside && own)
+                                ? std::clamp(line[(own ? from : reflect(from, size.x)) * stride],
+                                             -1e18, 1e18) +
+                                      0.0
+                                : 0;
+            }
+            values += pitch;
+        });
+}
+
 std::int32_t gather_rows(const Mask& region, WindowShape shape, const Box& box,
                          std::int32_t* rows) {
     const Index3 size = to_window_axes(box.size, shape);

@@ -5,8 +5,7 @@
 
 #include <cstdint>
 
-#include "windowing/levels.hpp"
-#include "windowing/window.hpp"
+#include "windowing/family.hpp"
 
 namespace chasm::windowing {
 
@@ -57,6 +56,11 @@ LevelRange levels_in_use(const LevelImage& image, const Window& window);
 /// Lines start `pitch` apart; what lies between them is left alone.
 void gather_levels(const LevelImage& image, const Window& window, std::int32_t origin,
                    const Box& block, int pitch, std::int32_t* levels);
+
+/// The same for the values, within ±1e18. Beyond the image they are mirrored, or else 0. A voxel
+/// counts only where it has a level.
+void gather_values(const MapSource& source, const Window& window, const Box& block, int pitch,
+                   double* values);
 
 /// Numbers the region voxels of `box` in the image's raster order, and writes the numbers in window
 /// axes. Returns how many there are.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <tuple>
 
 #include "core/error.hpp"
 
@@ -58,6 +59,20 @@ std::vector<Index3> all_steps(WindowShape shape) {
     return steps;
 }
 
+std::vector<Index3> offsets_at(const std::vector<int>& distances, WindowShape shape) {
+    const Index3 reach =
+        Window{.side = 2 * std::ranges::max(distances) + 1, .shape = shape}.reach();
+    std::vector<Index3> offsets;
+    for_each_voxel(grown({{}, {1, 1, 1}}, reach), [&](Index3 at) {
+        const int longest = std::max({std::abs(at.x), std::abs(at.y), std::abs(at.z)});
+        if (std::tuple(at.z, at.y, at.x) > std::tuple(0, 0, 0) &&
+            std::ranges::count(distances, longest) > 0) {
+            offsets.push_back(at);
+        }
+    });
+    return offsets;
+}
+
 WindowShape slice_plane(const Grid& grid) {
     constexpr std::array across{WindowShape::yz, WindowShape::xz, WindowShape::xy};
     for (const int axis : {2, 1, 0}) {
@@ -97,9 +112,20 @@ void validate(const Window& window) {
     for (const Index3 step : window.steps) {
         validate_step(step, window);
     }
+    if (std::ranges::any_of(window.offsets, [&](int at) { return at < 1 || at >= window.side; })) {
+        throw UsageError(fmt::format(
+            R"("offsets" must be from 1 to {} to fit in window {}; lower them, or raise "window")",
+            window.side - 1, window.side));
+    }
+    const std::int64_t offsets =
+        window.offsets.empty() ? 0 : std::ssize(offsets_at(window.offsets, window.shape));
+    if (offsets > max_offsets) {
+        throw UsageError(fmt::format(
+            R"("offsets" gives {} of them, past the limit of {}; lower it)", offsets, max_offsets));
+    }
     if (const std::int64_t most =
             max_merged_places / voxel_count(2 * window.reach() + Index3{1, 1, 1});
-        window.merged && std::ssize(window.steps) > most) {
+        window.merged && std::max(std::ssize(window.steps), offsets) > most) {
         throw UsageError(fmt::format(
             R"(window {} can merge at most {} directions; name fewer, or lower "window")",
             window.side, most));

@@ -13,6 +13,7 @@ namespace chasm::windowing {
 
 inline constexpr int max_window_2d = 101;
 inline constexpr int max_window_3d = 21;
+inline constexpr int max_offsets = 256;
 /// Of a merged matrix: its steps times the window's voxels.
 inline constexpr std::int64_t max_merged_places = 1 << 18;
 
@@ -26,6 +27,10 @@ Index3 step_at_angle(int degrees, WindowShape shape);
 
 /// The four steps of a plane, or the 13 of a cube.
 std::vector<Index3> all_steps(WindowShape shape);
+
+/// Each offset in the shape whose longest part is one of the distances. Of two opposite ones, that
+/// which leads to a later voxel.
+std::vector<Index3> offsets_at(const std::vector<int>& distances, WindowShape shape);
 
 /// The plane across the thick or only slice of a grid; xy where no axis stands out.
 WindowShape slice_plane(const Grid& grid);
@@ -45,6 +50,8 @@ struct Window {
     bool masked = false;
     /// Counts all steps into one matrix, in place of averaging the features of each.
     bool merged = false;
+    /// Unless it is empty, pairs and neighbors lie at the offsets_at() these distances.
+    std::vector<int> offsets = {};
 
     /// How far it extends from its centre along each of the image's axes.
     Index3 reach() const;

@@ -7,11 +7,13 @@
 #include "filters/similarity.hpp"
 #include "haralick/maps.hpp"
 #include "som/scaling.hpp"
+#include "texture/maps.hpp"
 #include "verify/feature_cases.hpp"
 #include "verify/filter_cases.hpp"
 #include "verify/method_cases.hpp"
 #include "verify/self_check.hpp"
 #include "verify/som_cases.hpp"
+#include "verify/texture_cases.hpp"
 
 namespace chasm::gpu_check {
 namespace {
@@ -52,6 +54,37 @@ std::vector<float> time_features(Check& check, int side) {
         }
     }
     return samples;
+}
+
+void time_texture(Check& check, int side) {
+    using namespace windowing;
+    const Family family = texture::texture_family();
+    for (const auto& [cube, window] : {std::pair{true, 3}, {true, 7}, {false, 9}}) {
+        const Volume<double> image = verify::make_image(
+            verify::Pattern::ct_like,
+            cube ? Index3{side / 8, side / 8, side / 8} : Index3{side, side, 1}, 0);
+        const LevelImage levels =
+            assign_levels(image, Mask(image.size(), 1), {LevelMode::bin_width, 12, 0, true}, {});
+        const WindowShape shape = cube ? WindowShape::cube : WindowShape::xy;
+        for (const char* set : {"pyradiomics", "firstorder", "glrlm", "glszm", "gldm", "ngtdm"}) {
+            std::vector<int> features;
+            for (int feature = 0; feature < std::ssize(family.features); ++feature) {
+                if (std::ranges::count(family.features[feature].sets, set) > 0) {
+                    features.push_back(feature);
+                }
+            }
+            check.time<float>(fmt::format("{} maps of {}, {}D, window {}", features.size(), set,
+                                          cube ? 3 : 2, window),
+                              [&, own = Window{window, 1, shape, all_steps(shape)}](
+                                  const Execution& execution, std::vector<float>& rows) {
+                                  rows.resize(voxel_count(image.size()) * features.size());
+                                  family
+                                      .make_mapper({levels.region, levels, image, {}}, own,
+                                                   features, execution)
+                                      ->compute(image.box(), rows);
+                              });
+        }
+    }
 }
 
 void time_maps(Check& check, std::vector<float> samples, const std::vector<int>& sides) {
@@ -126,11 +159,13 @@ int check_card(std::string_view mode) {
         return 1;
     }
     check.prove("method", verify::method_cases());
+    check.prove("texture", verify::texture_cases());
     if (mode != "--short") {
         const bool tiny = mode == "--tiny";
         time_method(check, tiny ? 16 : 512, tiny ? 2 : 100);
         time_maps(check, time_features(check, tiny ? 16 : 512),
                   tiny ? std::vector{3} : std::vector{8, 20, 50, 100, 200, 400});
+        time_texture(check, tiny ? 16 : 512);
         time_filters(check, tiny ? 24 : 512);
     }
     return check.failures() == 0 ? 0 : 1;

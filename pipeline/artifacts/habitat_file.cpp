@@ -13,10 +13,22 @@ double number_in(const Json& value) {
     return value.is_null() ? NAN : value.get<double>();
 }
 
-void add_region_features(const habitat::RegionFeatures& channels, Json& object) {
-    for (const auto& values : channels) {
+/// For a habitat's summary, or a region's.
+template <class Summary>
+void add_region_features(const Summary& summary, Json& object) {
+    for (const auto& values : summary.region_features) {
         object["region_features"].push_back(values ? Json(*values) : Json());
     }
+    if (!summary.descriptors.empty()) {
+        object["descriptors"] = summary.descriptors;
+    }
+}
+
+std::vector<double> descriptors_in(const Json& object) {
+    std::vector<double> values;
+    std::ranges::transform(object.value("descriptors", Json::array()), std::back_inserter(values),
+                           number_in);
+    return values;
 }
 
 habitat::RegionFeatures region_features_in(const Json& object) {
@@ -43,9 +55,11 @@ habitat::RegionSummary summary_in(const Json& object) {
     }
     for (const Json& own : object.at("habitats")) {
         summary.habitats.push_back({own.at("voxels"), own.at("pieces"), number_in(own.at("mean")),
-                                    number_in(own.at("sd")), region_features_in(own)});
+                                    number_in(own.at("sd")), region_features_in(own),
+                                    descriptors_in(own)});
     }
     summary.region_features = region_features_in(object);
+    summary.descriptors = descriptors_in(object);
     return summary;
 }
 
@@ -63,13 +77,13 @@ Json to_json(const habitat::RegionSummary& summary) {
                                       {"pieces", own.pieces},
                                       {"mean", own.mean},
                                       {"sd", own.deviation}});
-        add_region_features(own.region_features, result["habitats"].back());
+        add_region_features(own, result["habitats"].back());
     }
     for (const auto& [between, faces] : summary.faces) {
         result["faces"][std::to_string(between.first) + "_" + std::to_string(between.second)] =
             faces;
     }
-    add_region_features(summary.region_features, result);
+    add_region_features(summary, result);
     return result;
 }
 

@@ -75,6 +75,7 @@ Command report_command();
 Command phantom_command();
 Command doctor_command();
 Command som_command();
+Command radiomics_command();
 Command glcm_command();
 Command defects_command();
 Command similarity_command();

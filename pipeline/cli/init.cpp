@@ -1,17 +1,40 @@
 #include <fmt/format.h>
 
+#include "pipeline/cli/pyradiomics.hpp"
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/config/documents.hpp"
+#include "pipeline/console.hpp"
 
 namespace chasm::cli {
+namespace {
+
+void print_translation(const Arguments& arguments) {
+    if (arguments.has("--schema") || arguments.has("--recipe")) {
+        throw UsageError("--from-pyradiomics takes no --schema or --recipe; leave that out");
+    }
+    const Translation translation = translate_pyradiomics(arguments.text("--from-pyradiomics"));
+    fmt::print("{}", pipeline::pretty(translation.config));
+    for (const std::string& remark : translation.remarks) {
+        pipeline::say(remark);
+    }
+}
+
+}  // namespace
 
 Command init_command() {
     return {
         "init",
         "Prints a config with every default",
         {{"--schema", "", "Prints the config's JSON Schema instead, for editors", Takes::nothing},
+         {"--from-pyradiomics", "PARAMS.yaml",
+          "Prints the config that matches a PyRadiomics parameter file instead, and warns of each "
+          "setting that it cannot match"},
          recipe_option()},
         [](const Arguments& arguments) {
+            if (arguments.has("--from-pyradiomics")) {
+                print_translation(arguments);
+                return;
+            }
             if (arguments.has("--schema") && arguments.has("--recipe")) {
                 throw UsageError("all recipes have one schema; leave --recipe out");
             }

@@ -5,11 +5,6 @@
 namespace chasm::pipeline {
 namespace {
 
-std::vector<std::string> one_or_more_names(const Json& value) {
-    return value.is_array() ? value.get<std::vector<std::string>>()
-                            : std::vector{value.get<std::string>()};
-}
-
 habitat::Texture texture_from(const Values& values) {
     habitat::Texture texture{
         .windows = values.one_or_more("haralick.window"),
@@ -25,9 +20,17 @@ habitat::Texture texture_from(const Values& values) {
                    values.number<double>("haralick.levels.origin").value_or(0),
                    values["haralick.levels.origin"] == "region",
                    values.number<int>("haralick.levels.count").value_or(0)},
-        .names_scale =
-            values["haralick.window"].is_array() || values["haralick.distance"].is_array(),
-        .merged = values["haralick.aggregation"] == "merged"};
+        .names_scale = values["haralick.window"].is_array() ||
+                       values["haralick.window_mm"].is_array() ||
+                       values["haralick.distance"].is_array(),
+        .merged = values["haralick.aggregation"] == "merged",
+        .energy_shift = values["haralick.energy_shift"]};
+    for (const Json& millimetres : values["haralick.window_mm"]) {
+        texture.windows_mm.push_back(millimetres);
+    }
+    for (const Json& distance : values["haralick.offsets"]) {
+        texture.offsets.push_back(distance);
+    }
     for (const Json& direction : values["haralick.directions"]) {
         if (direction.is_number()) {
             texture.angles.push_back(direction);
@@ -45,10 +48,16 @@ habitat::Preprocess preprocess_from(const Values& values) {
             {values.item("preprocess.range", 0).value_or(-INFINITY),
              values.item("preprocess.range", 1).value_or(INFINITY)},
             values.number<double>("preprocess.outlier_sigma"),
-            values["preprocess.normalize"] == "zscore"};
+            values["preprocess.normalize"] == "zscore",
+            round == "truncate"};
 }
 
 }  // namespace
+
+std::vector<std::string> one_or_more_names(const Json& value) {
+    return value.is_array() ? value.get<std::vector<std::string>>()
+                            : std::vector{value.get<std::string>()};
+}
 
 habitat::Channel channel_from(std::string name, const Json& resolved, const Json& extra_features) {
     const Values values{resolved};
@@ -58,7 +67,8 @@ habitat::Channel channel_from(std::string name, const Json& resolved, const Json
                              preprocess_from(values),
                              texture_from(values),
                              values["weight"],
-                             values["scaling.center_cases"]};
+                             values["scaling.center_cases"],
+                             values.number<double>("descriptor_bin_width")};
     if (!listed) {
         std::ranges::copy(one_or_more_names(extra_features), std::back_inserter(channel.features));
     }

@@ -84,8 +84,9 @@ std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<st
                 }
             }
             resolved["channels"][name] = own;
-            require_shared(own, resolved["channels"][names.front()],
-                           {"preprocess.resample_mm", "preprocess.mask_interpolation"});
+            require_shared(
+                own, resolved["channels"][names.front()],
+                {"preprocess.resample_mm", "preprocess.mask_interpolation", "preprocess.align"});
         });
         resolved["channel_order"].push_back(name);
         changes.erase(io::lower_case(name));
@@ -120,6 +121,9 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
     method.assign = values.choice<habitat::Assign>("clustering.assign");
     method.region_features = values["region_features"] != "none";
     method.region_aggregation = values.choice_or_word<haralick::Aggregation>("region_features");
+    method.alignment = first["preprocess.align"] == "corner" ? filters::Alignment::corner
+                                                             : filters::Alignment::centre;
+    method.descriptors = one_or_more_names(values["descriptors"]);
     habitat::validate(method);
 }
 
@@ -130,7 +134,7 @@ void check_together(Config& config) {
         drop_texture_keys(config.resolved, [wished = config.resolved](const Key& key) {
             return wished[pointer_to(key.path)] != starting_value(key, wished);
         });
-        if (method.region_aggregation) {
+        if (method.region_aggregation && method.descriptors.empty()) {
             throw UsageError(
                 R"("region_features" has no effect without a texture feature; remove it, or add one to "features")");
         }
@@ -147,10 +151,22 @@ void check_together(Config& config) {
     }
     const habitat::Preprocess& first = method.channels.front().preprocess;
     if (method.channels.size() == 1 && !method.resample_mm &&
-        (first.interpolation != filters::Interpolation::linear || first.round == false)) {
+        (first.interpolation != filters::Interpolation::linear || first.round == false ||
+         first.truncate)) {
         throw UsageError(fmt::format(
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
-            first.round == false ? "round" : "interpolation"));
+            first.round == false || first.truncate ? "round" : "interpolation"));
+    }
+    if (!method.resample_mm && method.alignment != filters::Alignment::centre) {
+        throw UsageError(
+            R"("preprocess.align" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)");
+    }
+    if (method.descriptors.empty() &&
+        std::ranges::any_of(method.channels, [](const habitat::Channel& channel) {
+            return channel.descriptor_bin_width.has_value();
+        })) {
+        throw UsageError(
+            R"("descriptor_bin_width" has no effect without "descriptors"; remove it, or list some)");
     }
     noise_of(config);
     if (const Json& names = config.resolved["clustering"]["names"];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "habitat/features.hpp"
+#include "habitat/radiomics.hpp"
 #include "pipeline/config/choices.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
@@ -70,11 +71,12 @@ std::vector<Key> haralick_keys() {
     return {
         {"haralick.window", Stage::features, 9, either({window, list(window, 50)}),
          "The window's side: odd, and at most 21 in 3D. Lists give every window with every "
-         "distance."},
+         "distance.",
+         when("haralick.window_mm", {nullptr})},
         {"haralick.dimensions", Stage::features, 2, one_of({2, 3}),
          "A square in the slice, or a cube."},
         {"haralick.distance", Stage::features, 1, either({distance, list(distance, 100)}),
-         "Steps between the ends of a pair; less than the window."},
+         "Steps between the ends of a co-occurring pair; less than the window."},
         {"haralick.plane", Stage::features, "auto", names<windowing::WindowShape>({"auto"}),
          "The plane of 2D windows. `auto` takes the plane across a thick or single-slice axis, "
          "else `xy`.",
@@ -88,7 +90,7 @@ std::vector<Key> haralick_keys() {
         {"haralick.padding", Stage::features, "symmetric", names<windowing::Padding>(),
          "What lies beyond the image's edge.", when("haralick.masked", {false})},
         {"haralick.masked", Stage::features, false, boolean(),
-         "Both ends of a pair must lie in the region."},
+         "A window sees only the region's voxels."},
         {"haralick.levels.mode", Stage::features, "full", names<windowing::LevelMode>(),
          "How values become gray levels."},
         {"haralick.levels.width", Stage::features, nullptr, number(1e-30, 1e30),
@@ -185,9 +187,10 @@ std::vector<Key> preprocess_keys() {
          "For resampling, and for bringing further channels onto the first."},
         {"preprocess.mask_interpolation", Stage::features, "linear", names({"linear", "nearest"}),
          "`linear` keeps values of 0.5 and more."},
-        {"preprocess.round", Stage::features, "auto", either({name("auto"), boolean()}),
+        {"preprocess.round", Stage::features, "auto",
+         either({names({"auto", "truncate"}), boolean()}),
          "Rounds values to whole numbers. `auto`: after interpolation, if all of the source's are "
-         "whole."},
+         "whole. `truncate`: likewise, but towards 0, as PyRadiomics does."},
         {"preprocess.range", Stage::features, nullptr,
          or_null(tuple(or_null(number(-1e30, 1e30)), 2)),
          "`[low, high]`: voxels outside it leave the region. null for an end leaves it open."},
@@ -222,17 +225,39 @@ std::vector<Key> stability_keys() {
 
 /// New keys go here, whatever their section; see Recorded.
 std::vector<Key> later_keys() {
-    const std::vector<std::string> features = habitat::feature_choices();
+    const auto some_of = [](const std::vector<std::string>& choices) {
+        return either({names(choices), one_of(Json::array({Json::array()})),
+                       list(names(choices), static_cast<int>(choices.size()))});
+    };
+    const Json millimetres = number(1e-6, 1e6);
     return {
-        {"features", Stage::features, nullptr,
-         or_null(either({names(features), one_of(Json::array({Json::array()})),
-                         list(names(features), static_cast<int>(features.size()))})),
+        {"features", Stage::features, nullptr, or_null(some_of(habitat::feature_choices())),
          "The features of each voxel, of any family. `[\"intensity\"]` is a channel without "
          "texture, "
          "which needs no levels. null: `haralick.features`, and then `extra_features`."},
         {"haralick.aggregation", Stage::features, "averaged", names({"averaged", "merged"}),
          "Averages the features of a matrix for each direction, or takes those of one matrix of "
          "all directions, as ITK does."},
+        {"haralick.window_mm", Stage::features, nullptr,
+         or_null(either({millimetres, list(millimetres, 50)})),
+         "In place of `window`: the nearest odd number of voxels in each case's slices, and at "
+         "least 3."},
+        {"haralick.offsets", Stage::features, nullptr, or_null(list(integer(1, 10), 10)),
+         "PyRadiomics' `distances`: co-occurrence, dependence and gray tones take every offset "
+         "whose "
+         "longest part is one of these. Runs keep `directions`.",
+         when("haralick.keep_directions", {false})},
+        {"haralick.energy_shift", Stage::features, 0, number(-1e18, 1e18),
+         "Is added to the values for the first-order energies and root mean square."},
+        {"preprocess.align", Stage::features, "centre", names({"centre", "corner"}),
+         "What the working grid shares with the image: its centre as in IBSI, or its first corner "
+         "as in PyRadiomics."},
+        {"descriptors", Stage::label, Json::array(), some_of(habitat::region_feature_choices()),
+         "Region features and sets of them, which the tables get for each habitat, lesion and "
+         "channel, under the aggregation of `region_features`."},
+        {"descriptor_bin_width", Stage::label, nullptr, or_null(number(1e-30, 1e30)),
+         "Gives `descriptors` bins of their own, which start below the region's minimum. null: "
+         "the channel's levels."},
         {"weight", Stage::som, 1, number(0, 1e6), "Multiplies a channel's scaled features."},
         {"unit", no_artifact, nullptr, or_null(text()),
          "A channel's unit, for `columns.csv` and the report. null: HU or SUV, where a DICOM "

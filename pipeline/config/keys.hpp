@@ -38,8 +38,13 @@ struct Key {
 const std::vector<Key>& config_keys();
 
 /// What can be set for one channel, under "channels".
-inline constexpr std::array channel_sections{"features", "preprocess", "haralick",
-                                             "weight",   "unit",       "scaling.center_cases"};
+inline constexpr std::array channel_sections{"features",
+                                             "preprocess",
+                                             "haralick",
+                                             "weight",
+                                             "unit",
+                                             "scaling.center_cases",
+                                             "descriptor_bin_width"};
 
 bool is_channel_key(const std::string& path);
 

@@ -47,6 +47,46 @@ std::optional<Explanation> explain_statistic(const std::string& name, const std:
     return std::nullopt;
 }
 
+/// Of a feature of the values or of the shape.
+std::string unit_of(const habitat::RegionFeature& feature, const std::string& of_values) {
+    const int statistic = feature.declaration != nullptr ? feature.declaration->statistic : 0;
+    if (feature.is_of(texture::Group::shape)) {
+        using namespace texture::of_shape;
+        const std::map<int, std::string> others{
+            {mesh_volume, "mm3"},  {voxel_volume, "mm3"},
+            {surface_area, "mm2"}, {surface_volume_ratio, "1/mm"},
+            {sphericity, ""},      {elongation, ""},
+            {flatness, ""}};
+        return others.contains(statistic) ? others.at(statistic) : "mm";
+    }
+    using namespace texture::of_values;
+    const std::string square = "(" + of_values + ")^2";
+    const std::map<int, std::string> others{
+        {variance, square}, {energy, square}, {total_energy, square + " mm3"}, {skewness, ""},
+        {kurtosis, ""},     {variation, ""},  {quartile_dispersion, ""}};
+    if (!feature.is_of(texture::Group::values) || of_values.empty()) {
+        return "";
+    }
+    return others.contains(statistic) ? others.at(statistic) : of_values;
+}
+
+/// A column of the key "descriptors".
+Explanation explain_descriptor(const std::string& name, const std::string& part,
+                               const TableShape& shape) {
+    const std::size_t gap = name.rfind("__");
+    const bool named = gap != std::string::npos;
+    const std::string channel = named ? name.substr(0, gap) : "";
+    const habitat::RegionFeature feature =
+        habitat::region_features_named({name.substr(named ? gap + 2 : 0)}).front();
+    if (feature.is_of(texture::Group::shape)) {
+        return {fmt::format("The feature {} of {}", feature.name, part), unit_of(feature, "")};
+    }
+    return {fmt::format("The feature {} of {} in {}", feature.name, named ? channel : "the image",
+                        part),
+            unit_of(feature, shape.units.at(std::ranges::find(shape.channels, channel) -
+                                            shape.channels.begin()))};
+}
+
 Explanation explain(std::string name, const TableShape& shape, const Json& config) {
     const auto take_habitat = [&] {
         std::size_t digits = 0;
@@ -57,6 +97,10 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
                    ? "the outside"
                    : fmt::format("habitat {}{}", number, own.empty() ? "" : " (" + own + ")");
     };
+    // A channel may be called h1 or faces_2.
+    if (std::ranges::count(shape.descriptors, name) > 0) {
+        return explain_descriptor(name, "the region", shape);
+    }
     if (name.starts_with("faces_")) {
         name.erase(0, 6);
         const std::string first = take_habitat();
@@ -82,7 +126,9 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
     if (const auto found = plain.find(name); found != plain.end()) {
         return {fmt::format(fmt::runtime(found->second.meaning), part), found->second.unit};
     }
-    return explain_statistic(name, part, shape).value();
+    return std::ranges::count(shape.descriptors, name) > 0
+               ? explain_descriptor(name, part, shape)
+               : explain_statistic(name, part, shape).value();
 }
 
 std::string figure_cell(const Json& holder, const Json::json_pointer& place) {

@@ -142,9 +142,11 @@ Json case_numbers(const std::filesystem::path& folder) {
         });
     Json numbers = to_json(description.whole);
     numbers.erase("faces");
-    numbers.erase("region_features");
-    for (Json& habitat : numbers["habitats"]) {
-        habitat.erase("region_features");
+    for (const char* lengthy : {"region_features", "descriptors"}) {
+        numbers.erase(lengthy);
+        for (Json& habitat : numbers["habitats"]) {
+            habitat.erase(lengthy);
+        }
     }
     numbers.update({{"lesions", lesions}, {"spacing", description.spacing}});
     return numbers;

@@ -7,6 +7,7 @@
 #include "haralick/features.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/config/channel.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -32,6 +33,14 @@ void add_region_cells(const habitat::RegionSummary& whole, const TableShape& sha
                     channels[channel] ? channels[channel]->at(static_cast<int>(feature)) : NAN);
             }
         }
+    }
+}
+
+void add_descriptor_cells(const std::string& start, std::vector<double> values,
+                          const TableShape& shape, Cells& cells) {
+    values.resize(shape.descriptors.size(), NAN);
+    for (std::size_t place = 0; place < values.size(); ++place) {
+        cells.emplace_back(start + shape.descriptors[place], values[place]);
     }
 }
 
@@ -87,7 +96,10 @@ TableShape::TableShape(const Record& record) : TableShape(shape_of(record)) {}
 TableShape::TableShape(const Json& config, std::size_t most_habitats,
                        const std::vector<std::vector<std::string>>& units_of_cases)
     : habitats(most_habitats),
-      channels(config.value("channel_order", std::vector<std::string>{""})) {
+      channels(config.value("channel_order", std::vector<std::string>{""})),
+      descriptors(
+          habitat::DescriptorLists(one_or_more_names(config.value("descriptors", Json::array())))
+              .names(channels)) {
     std::vector<std::set<std::string>> found(channels.size());
     for (const std::vector<std::string>& own : units_of_cases) {
         for (std::size_t channel = 0; channel < std::min(found.size(), own.size()); ++channel) {
@@ -103,7 +115,9 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
     }
 }
 
-Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid, std::size_t habitats) {
+Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
+                       const TableShape& shape) {
+    const std::size_t habitats = shape.habitats;
     const double voxel_mm3 = grid.spacing[0] * grid.spacing[1] * grid.spacing[2];
     const auto all = static_cast<double>(part.voxels);
     Cells cells{{"habitats", part.habitats.size()},
@@ -137,12 +151,19 @@ Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid, std
     }
     cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
                                {"voxels_in_small_pieces", part.in_small_pieces}});
+    add_descriptor_cells("", part.descriptors, shape, cells);
+    for (std::size_t number = 1; number <= habitats; ++number) {
+        add_descriptor_cells(fmt::format("h{}_", number),
+                             number <= part.habitats.size() ? part.habitats[number - 1].descriptors
+                                                            : std::vector<double>{},
+                             shape, cells);
+    }
     return cells;
 }
 
 Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
                  const TableShape& shape) {
-    Cells cells = descriptor_cells(whole, grid, shape.habitats);
+    Cells cells = descriptor_cells(whole, grid, shape);
     add_region_cells(whole, shape, cells);
     add_value_cells(std::move(values), shape, cells);
     return cells;
@@ -156,7 +177,7 @@ Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
         reader
             .description([&](const habitat::RegionSummary& lesion) {
                 if (take_lesion) {
-                    take_lesion(descriptor_cells(lesion, reader.grid(), shape.habitats));
+                    take_lesion(descriptor_cells(lesion, reader.grid(), shape));
                 }
             })
             .whole;

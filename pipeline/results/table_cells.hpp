@@ -22,6 +22,8 @@ struct TableShape {
     std::size_t habitats = 0;
     /// One empty name for a study without named channels.
     std::vector<std::string> channels;
+    /// The columns that the key "descriptors" gives a region, and after "h1_" a habitat.
+    std::vector<std::string> descriptors;
     /// For each channel; empty if unknown.
     std::vector<std::string> units;
 };
@@ -31,7 +33,8 @@ using ChannelValues = std::vector<std::vector<habitat::ValueSummary>>;
 /// A row of habitats.csv, and one of lesions.csv, without the id and the carried cells.
 Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
                  const TableShape& shape);
-Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid, std::size_t habitats);
+Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
+                       const TableShape& shape);
 
 /// The row in habitats.csv of the case in `folder`, without its id and carried cells. `take_lesion`
 /// gets those of lesions.csv. With a `matching`, habitat h counts as `matching[h]`.

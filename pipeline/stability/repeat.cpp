@@ -22,6 +22,7 @@ Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturba
     if (perturbation.half) {
         config.resolved["region_features"] = "none";
         config.method.region_features = false;
+        config.resolved["descriptors"] = config.method.descriptors = {};
     }
     for (const Case& subject :
          perturbation.resample_cases ? config.cohort.cases : std::vector<Case>{}) {

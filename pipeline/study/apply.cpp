@@ -102,12 +102,19 @@ Json model_settings(const std::filesystem::path& model) {
 Config config_of_model(const Json& stored, const Json& wished, const Json& record,
                        const std::filesystem::path& folder) {
     Json others;
-    for (const char* key : {"output", "backend", "threads", "device", "memory_mb",
-                            "region_features", "stability", "haralick.keep_directions"}) {
+    for (const char* key :
+         {"output", "backend", "threads", "device", "memory_mb", "region_features", "descriptors",
+          "descriptor_bin_width", "stability", "haralick.keep_directions"}) {
         others[pointer_to(key)] = wished[pointer_to(key)];
     }
     others["stability"].erase("resample_cases");
     take_captions(wished, record, stored, others);
+    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
+        const auto own = "/channels"_json_pointer / io::lower_case(name) / "descriptor_bin_width";
+        if (wished.contains(own)) {
+            others["channels"][name][own.back()] = wished[own];
+        }
+    }
     return recorded_config(stored, others, folder);
 }
 

@@ -3,55 +3,94 @@
 #include <fmt/format.h>
 
 #include "habitat/features.hpp"
+#include "io/text.hpp"
+#include "pipeline/config/channel.hpp"
 
 namespace chasm::pipeline {
+namespace {
 
-RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std::string& where) {
-    // The config's distance would have to fit a window, which a region does not have.
-    std::vector<Override> at_one = overrides;
-    at_one.emplace_back("haralick.distance", 1);
-    config_ = tool_config(
-        at_one,
-        {"features", "preprocess", "haralick.dimensions", "haralick.distance", "haralick.plane",
-         "haralick.directions", "haralick.symmetric", "haralick.levels", "haralick.features"},
-        where);
-    const Json distance = resolve({{"output", "."}}, overrides)["haralick"]["distance"];
+std::vector<habitat::RegionFeature> features_listed(const Json& given) {
+    const auto is_name = [](const Json& item) { return item.is_string(); };
+    if (given.empty() || given.is_object() || !std::all_of(given.begin(), given.end(), is_name)) {
+        throw UsageError(fmt::format(
+            R"("features" is {}; it must be a name or a list of them, such as ["glrlm", "shape"])",
+            brief(given)));
+    }
+    const std::vector<std::string> names = one_or_more_names(given);
+    static const std::vector<std::string> choices = habitat::region_feature_choices();
+    for (const std::string& name : names) {
+        if (std::ranges::count(choices, name) > 0) {
+            continue;
+        }
+        if (std::ranges::count(habitat::feature_choices(), name) > 0) {
+            throw UsageError(
+                fmt::format("{} exists only as a map; remove it from the features",
+                            habitat::feature_names({.channels = {{.features = {name}}}}).front()));
+        }
+        throw UsageError(fmt::format(R"("features" has the unknown name {}; {})", brief(name),
+                                     io::suggestion(name, choices)));
+    }
+    return habitat::region_features_named(names);
+}
+
+}  // namespace
+
+RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std::string& where,
+                               const std::string& usual_set) {
+    const Json wished = with_overrides(Json::object(), overrides);
+    const Json listed = wished.value("features", Json());
+    const Json older = wished.value("/haralick/features"_json_pointer, Json(usual_set));
+    wanted_ = features_listed(listed.is_null() ? older : listed);
+    const bool takes_levels = std::ranges::any_of(wanted_, &habitat::RegionFeature::takes_levels);
+
+    // The config is that of a map with the same needs, which regions' own features have not.
+    std::vector<Override> of_map = overrides;
+    if (!listed.is_null() || !takes_levels) {
+        std::erase_if(of_map, [](const Override& own) { return own.path == "features"; });
+        of_map.emplace_back("features", takes_levels ? "contrast" : "firstorder_mean");
+    }
+    // Its distance would have to fit a window, which a region does not have.
+    const Json distance = resolve({{"output", "."}}, of_map)["haralick"]["distance"];
     if (distance.size() > 1) {
         throw UsageError(
             fmt::format(R"(there is one "haralick.distance" {}; run it for each)", where));
     }
     distance_ = distance.front();
-    for (const habitat::Column& column : habitat::columns_of(config_.method)) {
-        const std::optional<haralick::Feature> feature =
-            haralick::find_feature(column.facts().name);
-        if (!feature || static_cast<int>(*feature) >= haralick::feature_count) {
-            throw UsageError(
-                fmt::format("{} exists only as a map; remove it from the features", column.name));
-        }
-        wanted_.push_back(*feature);
+    if (wished.value("/haralick/offsets"_json_pointer, Json()).is_null()) {
+        of_map.emplace_back("haralick.distance", 1);
     }
+    config_ = tool_config(
+        of_map,
+        {"features", "preprocess", "haralick.dimensions", "haralick.distance", "haralick.plane",
+         "haralick.directions", "haralick.symmetric", "haralick.levels", "haralick.features",
+         "haralick.offsets", "haralick.energy_shift"},
+        where);
 }
 
 void RegionFeatures::open(CaseImages&& images, const habitat::Context& context) {
     levels_ = {};
-    habitat::PreparedCase prepared = prepare_case(std::move(images), config_, context);
-    levels_ = level_channel(prepared, 0, config_.method, {}, context);
-    settings_ = config_.method.channels.front().texture.region_on(prepared.grid);
+    case_ = {};
+    case_ = prepare_case(std::move(images), config_, context);
+    levels_ = level_channel(case_, 0, config_.method, {}, context);
+    settings_ = config_.method.channels.front().texture.region_on(case_.grid);
     settings_.distance = distance_;
+    warn_about_levels(levels_, settings_.plane, wanted_, case_.channels.front().name,
+                      "haralick.levels", context);
+    if (std::ranges::none_of(wanted_,
+                             [](const auto& own) { return own.is_of(texture::Group::values); })) {
+        case_.channels.front().values = {};
+    }
 }
 
-std::vector<std::pair<std::string, double>> RegionFeatures::values(
-    haralick::Aggregation aggregation, const habitat::Context& context) const {
-    context.check();
-    const auto all =
-        haralick::region_features(levels_, settings_, aggregation, context.execution,
-                                  {context.least_room() / 2, context.progress("features")});
-    std::vector<std::pair<std::string, double>> named;
-    named.reserve(wanted_.size());
-    for (const haralick::Feature feature : wanted_) {
-        named.emplace_back(feature_name(feature), all.at(static_cast<int>(feature)));
-    }
-    return named;
+std::vector<double> RegionFeatures::values(std::span<const habitat::RegionFeature> features,
+                                           haralick::Aggregation aggregation,
+                                           const habitat::Context& context) const {
+    const std::array<double, 3>& spacing = case_.grid.spacing;
+    return measure_region({levels_.region, levels_, case_.channels.front().values, levels_.start,
+                           spacing[0] * spacing[1] * spacing[2],
+                           config_.method.channels.front().texture.energy_shift},
+                          case_.outline.values().empty() ? case_.region : case_.outline, spacing,
+                          features, settings_, aggregation, context);
 }
 
 }  // namespace chasm::pipeline

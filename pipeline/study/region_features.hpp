@@ -2,22 +2,28 @@
 
 // The features of a whole region, without windows.
 
+#include "habitat/radiomics.hpp"
 #include "pipeline/study/case_images.hpp"
 
 namespace chasm::pipeline {
 
 class RegionFeatures {
 public:
-    /// Throws UsageError for a key that "has no effect `where`".
-    RegionFeatures(const std::vector<Override>& overrides, const std::string& where);
+    /// Throws UsageError for a key that "has no effect `where`". Unless the overrides name
+    /// features, it has those of `usual_set`.
+    RegionFeatures(const std::vector<Override>& overrides, const std::string& where,
+                   const std::string& usual_set = "ibsi");
 
     const Config& config() const { return config_; }
+    /// In the order that they were asked for.
+    const std::vector<habitat::RegionFeature>& features() const { return wanted_; }
 
     /// Sets the region that the others measure.
     void open(CaseImages&& images, const habitat::Context& context);
-    /// By name, in the order that they were asked for.
-    std::vector<std::pair<std::string, double>> values(haralick::Aggregation aggregation,
-                                                       const habitat::Context& context) const;
+    /// Of all the features or some.
+    std::vector<double> values(std::span<const habitat::RegionFeature> features,
+                               haralick::Aggregation aggregation,
+                               const habitat::Context& context) const;
     auto matrix(haralick::Aggregation aggregation, const habitat::Context& context) const {
         return haralick::region_matrix(levels_, settings_, aggregation, context.execution);
     }
@@ -25,7 +31,8 @@ public:
 private:
     Config config_;
     int distance_;
-    std::vector<haralick::Feature> wanted_;
+    std::vector<habitat::RegionFeature> wanted_;
+    habitat::PreparedCase case_;
     haralick::LevelImage levels_;
     haralick::RegionSettings settings_;
 };

@@ -76,7 +76,7 @@ habitat::Description CohortInMemory::measure(std::size_t index, const habitat::L
              case_cells(description.whole, labels.grid,
                         habitat::channel_values(labels.values, labels.habitats, features), shape)};
     for (const habitat::RegionSummary& lesion : description.lesions) {
-        rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape.habitats));
+        rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape));
     }
     return description;
 }

@@ -40,12 +40,15 @@ nb::object region_features(const std::string& text, const std::string& aggregati
             io::suggestion(aggregation, pipeline::names_of<haralick::Aggregation>({"auto"})));
     }
     Call call(caller, config);
-    return object_of(Json::array({pipeline::name_of(*chosen), without_gil([&] {
-                                      call.enter("features", 0);
-                                      region.open(call.load(config.cohort.cases.front()),
-                                                  call.context());
-                                      return region.values(*chosen, call.context());
-                                  })}));
+    const std::vector<double> values = without_gil([&] {
+        call.enter("features", 0);
+        region.open(call.load(config.cohort.cases.front()), call.context());
+        return region.values(region.features(), *chosen, call.context());
+    });
+    std::vector<std::string> names;
+    std::ranges::transform(region.features(), std::back_inserter(names),
+                           &habitat::RegionFeature::name);
+    return object_of(Json::array({pipeline::name_of(*chosen), names, values}));
 }
 
 }  // namespace

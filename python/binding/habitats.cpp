@@ -42,7 +42,8 @@ nb::object describe(const std::string& text, const std::filesystem::path& labels
     const auto count = "/clustering/habitats"_json_pointer;
     // Of the later stages' keys, only these bear on descriptors.
     std::vector<pipeline::Override> later;
-    for (const char* key : {"clustering.habitats", "region_features"}) {
+    for (const char* key :
+         {"clustering.habitats", "region_features", "descriptors", "descriptor_bin_width"}) {
         if (const Json::json_pointer place = pipeline::pointer_to(key);
             given.keys.contains(place)) {
             later.emplace_back(key, given.keys[place]);

@@ -109,13 +109,15 @@ def region_features(
     progress: bool | None = None,
     **settings: Any,
 ) -> "pd.Series[float]":
-    """Compute one value of each feature for a whole region, as ``chasm glcm`` does.
+    """Compute one value of each feature for a whole region, as ``chasm radiomics`` does.
+
+    Without ``features=``, these are the 25 co-occurrence features; ``"all"`` gives every family.
 
     Parameters
     ----------
     aggregation : str
         One of IBSI's, such as "2d_averaged". "auto" is "2.5d_merged", or "3d_merged" with
-        ``haralick={"dimensions": 3}``.
+        ``haralick={"dimensions": 3}``. Families without directions take only its slices.
 
     The others are those of `feature_maps`.
 
@@ -126,5 +128,5 @@ def region_features(
     """
     cases = Cases.single(image, mask, spacing=spacing, label=label, series=series, volume=volume)
     with Call(cases, progress) as call:
-        name, values = core.region_features(call.text(nested(settings)), aggregation, call)
-    return pd.Series(dict(values), name=name, dtype=float)
+        name, names, values = core.region_features(call.text(nested(settings)), aggregation, call)
+    return pd.Series(values, index=names, name=name, dtype=float)

@@ -79,9 +79,13 @@ class Study:
             raise UsageError(
                 f"each case has its own model; use Habitats.load on {self.folder}/cases/ID/model.h5"
             )
-        model = Habitats.load(
-            self.folder / "model.h5", region_features=self.config["region_features"]
-        )
+        width = "descriptor_bin_width"
+        keys = ("region_features", "descriptors", width)
+        settings = {key: self.config[key] for key in keys if key in self.config}
+        channels = self.config.get("channels", {})
+        if widths := {name: {width: own[width]} for name, own in channels.items() if width in own}:
+            settings["channels"] = widths
+        model = Habitats.load(self.folder / "model.h5", **settings)
         model._profile = profile_of(self.table, self._legend)
         return model
 

@@ -182,7 +182,7 @@ private:
         launch_gather_levels(gathering, levels, slot.stream);
         launch_gather_rows(gathering, corners + count, rows, corners, slot.stream);
         chunking_.launch(
-            {to_window_axes(chunk.size, window.shape), levels, rows, count, corners, output},
+            {to_window_axes(chunk.size, window.shape), levels, rows, count, corners, output, chunk},
             slot.stream);
         if (slot.stages && to_host > 0) {
             slot.stream.download(slot.staging.data(), output, to_host);

@@ -22,6 +22,8 @@ struct Chunk {
     /// For each row, the place of its window's corner in `levels`.
     const std::int32_t* corners;
     float* output;
+    /// The centres in the image, in its own axes.
+    Box box;
 };
 
 struct Chunking {

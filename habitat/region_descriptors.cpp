@@ -1,0 +1,234 @@
+#include "habitat/region_descriptors.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "clustering/runs.hpp"
+#include "habitat/box_walker.hpp"
+#include "habitat/features.hpp"
+#include "habitat/prepare.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+/// Nothing if the channel has none.
+std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features, int channel,
+                                                   const Box& box) {
+    if (features.read_levels(channel, 0, 1).front() == windowing::no_level) {
+        return std::nullopt;
+    }
+    windowing::LevelImage image{Volume<std::int32_t>(box.size), Mask(box.size), box.start,
+                                INT32_MAX, INT32_MIN};
+    BoxWalker walker(features.layout().grid.size, box);
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        const std::vector<std::int32_t> levels =
+            features.read_levels(channel, first, std::ssize(voxels));
+        for (std::size_t row = 0; row < voxels.size(); ++row) {
+            image.levels.values()[walker.place_of(voxels[row])] = levels[row];
+            image.lowest = std::min(image.lowest, levels[row]);
+            image.highest = std::max(image.highest, levels[row]);
+        }
+    });
+    if (std::int64_t{image.highest} - image.lowest > windowing::max_level_span) {
+        throw Error("its stored gray levels are damaged; extract its features again");
+    }
+    image.level_count = std::int64_t{image.highest} - std::min(image.lowest, 1) + 1;
+    return image;
+}
+
+/// A habitat's voxels, or with 0 those of any label.
+Mask with_label(const Volume<std::uint8_t>& labels, int habitat) {
+    Mask region(labels.size());
+    std::ranges::transform(labels.values(), region.values().begin(),
+                           [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
+                               return own == 0 ? label != 0 : label == own;
+                           });
+    return region;
+}
+
+/// The whole region, or one lesion.
+struct Part {
+    RegionSummary* summary;
+    Box box;
+    /// Of a lesion. Another one may reach into its box.
+    std::vector<Box> runs = {};
+
+    Volume<std::uint8_t> own_of(const Volume<std::uint8_t>& labels) const {
+        Volume<std::uint8_t> own(box.size);
+        for (const Box& run : runs.empty() ? std::vector{box} : runs) {
+            copy_box(labels, run, own, run.start - box.start);
+        }
+        return own;
+    }
+};
+
+/// The whole comes first. An only lesion is left out, since it is the same.
+std::vector<Part> parts_of(const Volume<std::uint8_t>& labels, Description& description) {
+    std::vector<Part> parts{{&description.whole, bounding_box(with_label(labels, 0))}};
+    if (description.lesions.size() == 1) {
+        return parts;
+    }
+    const clustering::Runs runs(labels);
+    const clustering::Pieces pieces = find_pieces(runs, clustering::Linking::any_label_by_corners);
+    std::vector<std::vector<Box>> of_pieces(pieces.voxels.size());
+    runs.for_each([&](std::int64_t run, Index3 first) {
+        of_pieces[pieces.of_run[run]].push_back({first, {runs[run].end - runs[run].begin, 1, 1}});
+    });
+    std::vector<std::size_t> order(of_pieces.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](std::size_t piece) { return pieces.voxels[piece]; });
+    for (const std::size_t piece : order) {
+        Index3 low = labels.size();
+        Index3 end;
+        for (const Box& run : of_pieces[piece]) {
+            low = -1 * max_each(-1 * low, -1 * run.start);
+            end = max_each(end, run.start + run.size);
+        }
+        parts.push_back({&description.lesions[parts.size() - 1],
+                         {low, end - low},
+                         std::move(of_pieces[piece])});
+    }
+    return parts;
+}
+
+/// Appends `measure(its voxels)` to the descriptors of a part, and of each of its habitats.
+template <class Measure>
+void add_to_each(RegionSummary& summary, const Volume<std::uint8_t>& labels,
+                 const Measure& measure) {
+    for (int habitat = 0; habitat <= std::ssize(summary.habitats); ++habitat) {
+        std::ranges::copy(
+            measure(with_label(labels, habitat)),
+            std::back_inserter(habitat == 0 ? summary.descriptors
+                                            : summary.habitats[habitat - 1].descriptors));
+    }
+}
+
+/// One channel's preprocessed values and levels over the labels' box.
+struct ChannelImage {
+    ChannelImage(const Labels& labels, const CaseFeatures& features, int channel,
+                 const Channel& wanted, std::span<const RegionFeature> measured,
+                 const Context& context)
+        : values(labels.box.size) {
+        std::ranges::copy(features.read_picture(channel, labels.box).values(),
+                          values.values().begin());
+        const Mask region = with_label(labels.values, 0);
+        if (wanted.preprocess.normalize) {
+            normalize(values, region);
+        }
+        if (std::ranges::none_of(measured, &RegionFeature::takes_levels)) {
+            return;
+        }
+        const std::string name = wanted.name.empty() ? "the image" : "channel " + wanted.name;
+        const std::string key = key_in(wanted, "descriptor_bin_width");
+        const std::optional<double> width = wanted.descriptor_bin_width;
+        if (auto stored = width ? std::nullopt : stored_levels(features, channel, labels.box)) {
+            levels = std::move(*stored);
+            levels.start = {};
+            levels.region = region;
+        } else {
+            using enum windowing::LevelMode;
+            levels =
+                assign_levels(values, region,
+                              windowing::LevelSettings{width ? bin_width : full, width.value_or(0),
+                                                       0, true, 0, true, key},
+                              {});
+        }
+        if (levels.rounded) {
+            levels = {};
+            context.warn(
+                fmt::format("{} has no whole gray levels, so its descriptors that need them are "
+                            "left empty; set {}",
+                            name, key));
+        } else {
+            warn_about_levels(levels, wanted.texture.region_on(labels.grid).plane, measured, name,
+                              key, context);
+        }
+    }
+
+    /// For a part's box, without a region.
+    windowing::LevelImage levels_in(const Box& box) const {
+        return {levels.levels.values().empty()
+                    ? Volume<std::int32_t>()
+                    : levels.levels.cropped({box.start - levels.start, box.size}),
+                {},
+                {},
+                levels.lowest,
+                levels.highest,
+                levels.level_count};
+    }
+
+    Volume<double> values;
+    windowing::LevelImage levels;
+};
+
+}  // namespace
+
+haralick::Aggregation aggregation_for(const Channel& channel, const Settings& settings) {
+    using enum haralick::Aggregation;
+    return settings.region_aggregation.value_or(
+        channel.texture.shape == windowing::WindowShape::cube ? merged_3d : merged_25d);
+}
+
+void add_region_features(const Labels& labels, const CaseFeatures& features, int channel,
+                         const Settings& settings, const Context& context, RegionSummary& whole) {
+    const Channel& wanted = settings.channels[channel];
+    std::optional<windowing::LevelImage> image = stored_levels(features, channel, labels.box);
+    for (int habitat = 0; habitat <= labels.habitats; ++habitat) {
+        context.check();
+        auto& values =
+            (habitat == 0 ? whole.region_features : whole.habitats[habitat - 1].region_features)
+                .emplace_back();
+        if (image) {
+            image->region = with_label(labels.values, habitat);
+            values = haralick::region_features(
+                *image, wanted.texture.region_on(labels.grid), aggregation_for(wanted, settings),
+                context.execution,
+                {context.least_room() / 2, [&](double /*share*/) { context.check(); }});
+        } else if (has_texture(wanted)) {
+            values.emplace().fill(NAN);
+        }
+    }
+}
+
+void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
+                     const CaseFeatures& features, const Settings& settings, const Context& context,
+                     Description& description) {
+    const std::vector<Part> parts = parts_of(labels.values, description);
+    const std::array<double, 3>& spacing = labels.grid.spacing;
+    const auto [of_shape, of_images] = DescriptorLists(settings.descriptors);
+    for (const Part& part : of_shape.empty() ? std::span<const Part>() : parts) {
+        add_to_each(*part.summary, part.runs.empty() ? unmoved : part.own_of(labels.values),
+                    [&, &wanted = of_shape](const Mask& outline) {
+                        return measure_region({{}, {}, {}, {}}, outline, spacing, wanted, {}, {},
+                                              context);
+                    });
+    }
+    for (int channel = 0; channel < std::ssize(settings.channels) && !of_images.empty();
+         ++channel) {
+        const Channel& wanted = settings.channels[channel];
+        const ChannelImage image(labels, features, channel, wanted, of_images, context);
+        for (const Part& part : parts) {
+            windowing::LevelImage levels = image.levels_in(part.box);
+            add_to_each(*part.summary, part.own_of(labels.values),
+                        [&, &measured = of_images](Mask region) {
+                            levels.region = std::move(region);
+                            return measure_region(
+                                {levels.region, levels, image.values, part.box.start,
+                                 spacing[0] * spacing[1] * spacing[2], wanted.texture.energy_shift},
+                                {}, spacing, measured, wanted.texture.region_on(labels.grid),
+                                aggregation_for(wanted, settings), context);
+                        });
+        }
+    }
+    if (description.lesions.size() == 1) {
+        RegionSummary& only = description.lesions.front();
+        only.descriptors = description.whole.descriptors;
+        for (std::size_t habitat = 0; habitat < only.habitats.size(); ++habitat) {
+            only.habitats[habitat].descriptors = description.whole.habitats[habitat].descriptors;
+        }
+    }
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "texture/features.hpp"
+
+namespace chasm::texture {
+
+/// The statistics of_shape of the voxels that are not 0, in mm. NaN for one that they lack.
+Statistics shape_statistics(const Mask& region, const std::array<double, 3>& spacing);
+
+}  // namespace chasm::texture

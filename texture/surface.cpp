@@ -1,0 +1,97 @@
+#include "texture/surface.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+namespace chasm::texture {
+namespace {
+
+/// From the midpoint of one of the cube's edges to that of another.
+struct Segment {
+    Index3 from;
+    Index3 to;
+};
+
+/// Each stretch of inside corners along a face's rim is cut off alone. Both cubes of a face do so
+/// alike, which closes the surface.
+std::vector<Segment> segments_on_faces(unsigned corners) {
+    constexpr std::array<Index3, 3> axes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    const auto is_in = [&](Index3 at) {
+        return (corners >> linear_index(at, {2, 2, 2}) & 1U) != 0;
+    };
+    std::vector<Segment> segments;
+    for (int face = 0; face < 6; ++face) {
+        const int far = face % 2;
+        const Index3 start = far * axes[face / 2];
+        const Index3 first = axes[(face / 2 + 2 - far) % 3];
+        const Index3 second = axes[(face / 2 + 1 + far) % 3];
+        const std::array rim{start, start + first, start + first + second, start + second};
+        for (int before = 0; before < 4; ++before) {
+            if (!is_in(rim[before]) && is_in(rim[(before + 1) % 4])) {
+                int after = before + 1;
+                while (is_in(rim[after % 4])) {
+                    ++after;
+                }
+                segments.push_back(
+                    {rim[before] + rim[(before + 1) % 4], rim[(after - 1) % 4] + rim[after % 4]});
+            }
+        }
+    }
+    return segments;
+}
+
+double area_of(std::span<const Triangle> triangles) {
+    double sum = 0;
+    for (const auto& [first, second, third] : triangles) {
+        const Index3 a = second - first;
+        const Index3 b = third - first;
+        const Index3 normal{a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+        sum += std::sqrt(normal.x * normal.x + normal.y * normal.y + normal.z * normal.z);
+    }
+    return sum;
+}
+
+/// The triangles of the least area that span a loop.
+std::vector<Triangle> spanning(std::span<const Index3> loop) {
+    std::vector<Triangle> best;
+    for (std::size_t apex = 1; apex + 1 < loop.size(); ++apex) {
+        std::vector<Triangle> own = spanning(loop.first(apex + 1));
+        std::ranges::copy(spanning(loop.subspan(apex)), std::back_inserter(own));
+        own.push_back({loop.front(), loop[apex], loop.back()});
+        if (best.empty() || area_of(own) < area_of(best) - 1e-9) {
+            best = own;
+        }
+    }
+    return best;
+}
+
+std::vector<Triangle> triangulate(unsigned corners) {
+    std::vector<Triangle> triangles;
+    for (std::vector<Segment> left = segments_on_faces(corners); !left.empty();) {
+        std::vector<Index3> loop;
+        for (auto next = left.begin(); next != left.end();
+             next = std::ranges::find(left, loop.back(), &Segment::from)) {
+            loop.push_back(next->to);
+            left.erase(next);
+        }
+        std::ranges::copy(spanning(loop), std::back_inserter(triangles));
+    }
+    return triangles;
+}
+
+}  // namespace
+
+const std::vector<Triangle>& triangles_in_cube(unsigned corners) {
+    static const auto table = [] {
+        std::array<std::vector<Triangle>, 256> all;
+        for (unsigned own = 0; own < all.size(); ++own) {
+            all[own] = triangulate(own);
+        }
+        return all;
+    }();
+    return table[corners];
+}
+
+}  // namespace chasm::texture
