@@ -77,6 +77,24 @@ void time_lesion(benchmark::State& state, const Lesion* lesion) {
     }
 }
 
+/// From the whole image and its mask to all but the shape's features, in 3D.
+void time_radiomics(benchmark::State& state, const Lesion* lesion) {
+    const habitat::Case subject{"", {ImageView(lesion->image)}, ImageView(lesion->region)};
+    habitat::Settings settings;
+    settings.channels.front().texture = {.masked = true,
+                                         .levels = {haralick::LevelMode::bin_width, 12, 0, true}};
+    const habitat::Context context{all_cores()};
+    const std::vector<habitat::RegionFeature> wanted = habitat::region_features_named(
+        {"statistics", "histogram", "glcm", "glrlm", "glszm", "ngldm", "ngtdm"});
+    for ([[maybe_unused]] const auto iteration : state) {
+        habitat::PreparedCase prepared = prepare(subject, settings, context);
+        const haralick::LevelImage levels = level_channel(prepared, 0, settings, {}, context);
+        benchmark::DoNotOptimize(
+            measure_region({levels.region, levels, prepared.channels.front().values, levels.start},
+                           {}, {}, wanted, {}, haralick::Aggregation::merged_3d, context));
+    }
+}
+
 /// Whole trainings, with their start and quality measures, because early and late epochs differ.
 void time_training(benchmark::State& state, const std::vector<float>* samples) {
     som::Settings settings;
@@ -194,6 +212,7 @@ void run_benchmarks(std::span<char*> paths) {
                                lesion.region.values().begin(),
                                [](double value) { return value != 0; });
         add("lesion", time_lesion, &lesion, "window", {3, 7});
+        add("radiomics", time_radiomics, &lesion, "features", {120});
     }
     add("som_100_epochs", time_training, &samples, "side", {20, 66});
     add("ward", time_ward, &samples, "points", {22500});

@@ -17,20 +17,28 @@ function featureSentences({ features, haralick }, extras) {
   const sets = {
     chasm: "the 16 Haralick features of the CHASM method",
     ibsi: "the 25 co-occurrence features of the IBSI",
+    glcm: "the 25 co-occurrence features of the IBSI",
+    firstorder: "18 first-order features",
+    glrlm: "16 run-length features",
+    glszm: "16 size-zone features",
+    gldm: "14 dependence features",
+    ngtdm: "5 neighborhood gray-tone difference features",
+    pyradiomics: "92 first-order, co-occurrence, run-length, size-zone, dependence and neighborhood gray-tone difference features",
     pair: "the mean, roughness, grain and skew of voxel pairs",
   };
   const names = (features ?? null) === null ? [haralick.features, extras].flat() : [features].flat();
   const plain = names.filter((name) => data.without_windows.includes(name));
   const single = names.filter((name) => !(name in sets) && !plain.includes(name)).map(spaced);
-  const textures = [...names.filter((name) => name in sets).map((name) => sets[name]), single.length > 0 && `the co-occurrence features ${listed(single)}`].filter(Boolean);
+  const others = names.filter((name) => /^(firstorder|glrlm|glszm|gldm|ngtdm)/.test(name)).length;
+  const textures = [...names.filter((name) => name in sets).map((name) => sets[name]), single.length > 0 && `the ${others > 0 ? "" : "co-occurrence "}features ${listed(single)}`].filter(Boolean);
   return [
-    textures.length > 0 && textureSentence(listed(textures), haralick),
+    textures.length > 0 && textureSentence(listed(textures), haralick, others + plain.length < names.length),
     plain.length > 0 && `Each voxel's ${listed(plain.map(spaced))} ${textures.length > 0 ? "joined these features" : plain.length > 1 ? "were its features" : "was its feature"}.`,
     names.length === 0 && "It gave no features.",
   ];
 }
 
-function textureSentence(which, haralick) {
+function textureSentence(which, haralick, hasPairs) {
   const { levels, directions, dimensions } = haralick;
   const quantized = {
     full: "at the images' full dynamic range",
@@ -38,10 +46,13 @@ function textureSentence(which, haralick) {
     bin_count: `with ${levels.count} bins over each region's range`,
     linear: `with ${levels.count} gray levels over each image's range`,
   }[levels.mode];
-  const windows = listed([haralick.window].flat().map((side) => Array(dimensions).fill(side).join(" × ")));
+  const sides = [haralick.window_mm ?? haralick.window].flat();
+  const windows = `${listed(sides.map((side) => Array(dimensions).fill(side).join(" × ")))} ${haralick.window_mm ? "mm " : ""}windows${haralick.masked ? " restricted to the region" : ""}`;
   const count = directions === "all" ? { 2: 4, 3: 13 }[dimensions] : directions.length;
+  const joined = haralick.aggregation === "merged" ? "merged" : "and averaged";
+  if (!hasPairs) return `At each voxel, ${which} were computed ${quantized} in ${windows}${/run|glrlm/.test(which) ? `, with runs ${joined.replace("and ", "")} over ${counted(count, "direction")}` : ""}.`;
   return `At each voxel, ${which} were computed ${quantized}, from ${haralick.symmetric ? "symmetric" : "asymmetric"} matrices of pairs at distance ` +
-    `${listed([haralick.distance].flat())} in ${windows} windows${haralick.masked ? " restricted to the region" : ""}, ${haralick.aggregation === "merged" ? "merged" : "and averaged"} over ${counted(count, "direction")}.`;
+    `${listed([haralick.offsets ?? haralick.distance].flat())} in ${windows}, ${joined} over ${haralick.offsets ? "all offsets" : counted(count, "direction")}.`;
 }
 
 function scalingSentence({ method, per_case: perCase, smooth_mm: smoothing }) {

@@ -53,7 +53,8 @@ ScratchLayout layout_for(const Recipe& recipe) {
     layout.levels = take(recipe.places + 1, 4);
     for (int* array : {&layout.ends, &layout.rank_at, &layout.members, &layout.parents,
                        &layout.sizes, &layout.listed}) {
-        *array = take(recipe.places + 1, 2);
+        // LevelMasks lists eight at a time.
+        *array = take(recipe.places + 8, 2);
     }
     layout.steps = take(recipe.step_count, 2);
     layout.differences = take(recipe.wants(Group::tones) ? recipe.places : 0, 8);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <optional>
 #include <span>
 
 namespace chasm::texture {
@@ -53,15 +53,29 @@ double area_of(std::span<const Triangle> triangles) {
     return sum;
 }
 
-/// The triangles of the least area that span a loop.
-std::vector<Triangle> spanning(std::span<const Index3> loop) {
-    std::vector<Triangle> best;
+bool lie_on_one_face(Index3 first, Index3 second) {
+    return std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+        return first[axis] == second[axis] && first[axis] != 1;
+    });
+}
+
+/// Triangles that span a loop through the cube's inside; nothing if there are none. Those of the
+/// greatest area are the classic ones, which IBSI's reference values need.
+std::optional<std::vector<Triangle>> spanning(std::span<const Index3> loop) {
+    if (loop.size() == 2) {
+        return std::vector<Triangle>{};
+    }
+    const auto span_part = [](std::span<const Index3> part) {
+        return part.size() > 2 && lie_on_one_face(part.front(), part.back()) ? std::nullopt
+                                                                             : spanning(part);
+    };
+    std::optional<std::vector<Triangle>> best;
     for (std::size_t apex = 1; apex + 1 < loop.size(); ++apex) {
-        std::vector<Triangle> own = spanning(loop.first(apex + 1));
-        std::ranges::copy(spanning(loop.subspan(apex)), std::back_inserter(own));
-        own.push_back({loop.front(), loop[apex], loop.back()});
-        if (best.empty() || area_of(own) < area_of(best) - 1e-9) {
-            best = own;
+        auto own = span_part(loop.first(apex + 1));
+        if (const auto rest = span_part(loop.subspan(apex)); own && rest) {
+            own->insert(own->end(), rest->begin(), rest->end());
+            own->push_back({loop.front(), loop[apex], loop.back()});
+            best = !best || area_of(*own) > area_of(*best) + 1e-9 ? own : best;
         }
     }
     return best;
@@ -76,7 +90,7 @@ std::vector<Triangle> triangulate(unsigned corners) {
             loop.push_back(next->to);
             left.erase(next);
         }
-        std::ranges::copy(spanning(loop), std::back_inserter(triangles));
+        std::ranges::copy(spanning(loop).value(), std::back_inserter(triangles));
     }
     return triangles;
 }

@@ -1,6 +1,7 @@
 """Throwaway environments for the peers, under build-compare/."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,8 +27,21 @@ PACKAGES = {
     "fastcluster": ("current", ["fastcluster"]),
     "scikit-image": ("current", ["scikit-image"]),
     "HABIT": ("habit", [*PYRADIOMICS, "habitat-analysis==3.0.0", "torch"]),
+    "pictologics": ("newer", ["pictologics"]),
     "SimpleITK": ("current", ["nibabel"]),
 }
+
+
+def newer_python() -> str:
+    """pictologics needs Python 3.12, which comes from conda-forge where this one is older."""
+    if sys.version_info >= (3, 12):
+        return sys.executable
+    prefix = WORK / "python312"
+    if not prefix.exists():
+        tool = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), "micromamba")
+        create = ["create", "-q", "-y", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
+        subprocess.run(["env", tool, *create, "python=3.12"], check=True, text=True, capture_output=True)
+    return str(prefix / "bin/python")
 
 
 def provide(peer: str) -> Path:
@@ -51,8 +65,9 @@ def provide(peer: str) -> Path:
 
     if not (folder / peer).exists():
         print(f"installing {peer} into {folder}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", str(folder)], check=True)
-        install(COMMON + ([] if name == "current" else NUMPY_1))
+        base = newer_python() if name == "newer" else sys.executable
+        subprocess.run([base, "-m", "venv", str(folder)], check=True)
+        install(COMMON + (NUMPY_1 if name in ("numpy1", "habit") else []))
         install(packages)
         (folder / peer).touch()
     return python

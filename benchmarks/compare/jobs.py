@@ -38,6 +38,13 @@ ITK_FEATURES = [
     "autocorrelation",
 ]
 MERGED: dict[str, Any] = {"aggregation": "merged", "features": ITK_FEATURES}
+BINS: dict[str, Any] = {"mode": "bin_width", "width": 12, "origin": "region"}
+FAMILIES = ("firstorder", "glrlm", "glszm", "gldm", "ngtdm")
+REGION_SETS = ["statistics", "histogram", "glcm", "glrlm", "glszm", "ngldm", "ngtdm"]
+
+
+def sarcoma(data: Path) -> tuple[Path, Path]:
+    return data / "sarcoma/STS_002/CT_image.nii.gz", data / "sarcoma/STS_002/CT_mask.nii.gz"
 
 
 def all_jobs(data: Path) -> list[Job]:
@@ -50,17 +57,17 @@ def all_jobs(data: Path) -> list[Job]:
         return Job(title, f"features/window:{window}", [*peers, FLASH, NOISE], "features", study)
 
     def cube(kind: str, window: int, *peers: Peer) -> Job:
-        haralick = {
-            "window": window,
-            "dimensions": 3,
-            "masked": True,
-            "levels": {"mode": "bin_width", "width": 12, "origin": "region"},
-            **(MERGED if kind == "merged" else {"features": "ibsi"}),
-        }
-        folder = data / "sarcoma/STS_002"
-        study = one_case(folder / "CT_image.nii.gz", folder / "CT_mask.nii.gz", haralick=haralick)
-        title = f"sarcoma, 3D, window {window}" + (", merged" if kind == "merged" else "")
+        haralick = {"window": window, "dimensions": 3, "masked": True, "levels": BINS}
+        if kind in ("lesion", "merged"):
+            haralick |= MERGED if kind == "merged" else {"features": "ibsi"}
+        features = None if "features" in haralick else [kind]
+        study = one_case(*sarcoma(data), haralick=haralick, features=features)
+        title = f"sarcoma, 3D, window {window}" + ("" if kind == "lesion" else f", {kind}")
         return Job(title, f"{kind}/window:{window}", list(peers), "features", study)
+
+    def family(name: str, window: int) -> Job:
+        peers = ["flash-radiomics"] + ["ITK"] * (name == "glrlm")
+        return cube(name, window, *(Peer(peer, 4, 20) for peer in peers))
 
     def som(side: int, *peers: Peer) -> Job:
         study = one_case(
@@ -83,6 +90,10 @@ def all_jobs(data: Path) -> list[Job]:
         cube("lesion", 3, Peer("ITK"), Peer("PyRadiomics", 1000), FLASH),
         cube("lesion", 7, Peer("ITK", 12, 25), Peer("PyRadiomics", 200), FLASH),
         cube("merged", 7, Peer("ITK", 30, 100), Peer("PyRadiomics")),
+        cube("pyradiomics", 3, Peer("flash-radiomics", 20, 50)),
+        cube("pyradiomics", 7, Peer("flash-radiomics", 12, 50)),
+        *(family(name, window) for window in (3, 7) for name in FAMILIES),
+        Job("sarcoma, region features", "radiomics/features:120", [Peer("pictologics", 2, 5)]),
         som(20, Peer("XPySom", 100, 200), *OTHER_MAPS, ONE_THREAD),
         som(66, Peer("XPySom", 250, 500), *OTHER_MAPS),
         Job("six CTs", "study/cases:6", [Peer("HABIT", 15, 30)], "cpu", six),

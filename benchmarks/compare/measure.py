@@ -37,11 +37,11 @@ def chasm(*arguments: object, **settings: object) -> str:
 
 
 def chasm_features(
-    image: Path, mask: Path | None, **haralick: object
+    image: Path, mask: Path | None, sets: list[str] | None = None, /, **haralick: object
 ) -> tuple[Any, dict[str, Any]]:
     """The voxels' indices, and each feature's values."""
     cases = [{"id": "case", "image": image, "mask": mask}]
-    execute(*fresh_study(WORK, cases, "features", haralick=haralick))
+    execute(*fresh_study(WORK, cases, "features", haralick=haralick, features=sets))
     with h5py.File(WORK / "out/cases/case/features.h5") as file:
         columns = zip(file["feature_names"].asstr(), file["features"][()].T, strict=True)
         return file["voxel_index"][()], dict(columns)

@@ -4,9 +4,11 @@ import json
 import sys
 from pathlib import Path
 
+import family_peers
 import feature_peers
 import map_peers
 import study_peers
+from jobs import FAMILIES
 
 PEERS = {
     "ITK": feature_peers.itk_filter,
@@ -19,9 +21,13 @@ PEERS = {
     "fastcluster": map_peers.fastcluster,
     "HABIT": study_peers.habit,
     "SimpleITK": study_peers.simpleitk,
+    "pictologics": family_peers.pictologics,
 }
+OF_FAMILIES = {"ITK": family_peers.itk_runs, "flash-radiomics": family_peers.flash_radiomics}
 
 if __name__ == "__main__":
     data, peer, benchmark = sys.argv[1:]
     kind, _, size = benchmark.partition(":")
-    print(json.dumps(PEERS[peer](Path(data), kind.split("/")[0], int(size))._asdict()))
+    kind = kind.split("/")[0]
+    run = (OF_FAMILIES if kind in (*FAMILIES, "pyradiomics") else PEERS)[peer]
+    print(json.dumps(run(Path(data), kind, int(size))._asdict()))

@@ -98,6 +98,14 @@ STUDIES = {
     "pair": ("ct pet", {"features": ["pair"], "haralick": {"window": 5, "masked": True}}),
     "no_texture": ("ct pet", {"channels": {"pet": {"features": ["intensity"]}}}),
     "coherent": ("ct pet", {"recipe": "coherent", "channels": {"pet": {"weight": 0.5}}}),
+    "families": (
+        "ct",
+        {
+            "features": ["pyradiomics"],
+            "haralick": {"window": 3, "dimensions": 3, "masked": True, "levels": BINS},
+            "descriptors": ["all"],
+        },
+    ),
     "sarcoma": None,
 }
 

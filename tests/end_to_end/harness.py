@@ -1,6 +1,7 @@
 """Runs the built program as a user does, and reads its files with stock libraries."""
 
 import csv
+import io
 import json
 import os
 import subprocess
@@ -92,6 +93,19 @@ def refusal(image, output, *arguments, **options):
 def read_table(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
+
+
+def printed_rows(*arguments, **options):
+    return list(csv.DictReader(io.StringIO(chasm(*arguments, **options).stdout)))
+
+
+def maps_of(output):
+    """The only case's maps on the working grid, with NaN outside."""
+    with h5py.File(case_file(output, "features.h5")) as file:
+        size, voxels = file["grid"].attrs["size"], file["voxel_index"][()]
+        maps = np.full((size.prod(), file["features"].shape[1]), np.nan, np.float32)
+        maps[voxels] = file["features"]
+        return dict(zip(file["feature_names"].asstr(), maps.T.reshape(-1, *size[::-1]), strict=True))
 
 
 def record_of(output):

@@ -19,17 +19,17 @@ PARAMETERS = {
         "voxelSetting": {"kernelRadius": 2},
     },
     "merged": {"setting": {"weightingNorm": "no_weighting", "symmetricalGLCM": False}},
-    "resampled": {"setting": {"resampledPixelSpacing": [1.3, 0.9, 1.7], "binWidth": 20}},
+    "resampled": {"setting": {"resampledPixelSpacing": [1.27, 0.9, 1.7], "binWidth": 20}},
 }
 CLASSES = ["shape", "firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"]
 # x, y, z on the working grid: amid the region, and on its rim.
-VOXELS = [(6, 6, 4), (3, 4, 3)]
+VOXELS = [(6, 6, 5), (3, 4, 4)]
 
 
 def volume_and_region():
-    z, y, x = np.indices((8, 14, 16))
+    z, y, x = np.indices((10, 14, 16))
     values = np.random.RandomState(0).randint(-20, 21, x.shape) * (1 + x // 6) + 6 * z - 15
-    region = (x - 7) ** 2 + (y - 6) ** 2 + 2 * (z - 3.5) ** 2 + x * z / 9 < 31
+    region = (x - 7) ** 2 + (y - 6) ** 2 + 2 * (z - 4.5) ** 2 + x * z / 9 < 31
     return values.astype(np.int16), region.astype(np.uint8)
 
 

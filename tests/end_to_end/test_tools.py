@@ -1,8 +1,5 @@
 """chasm glcm, defects and similarity."""
 
-import csv
-import io
-
 import numpy as np
 import pytest
 from harness import (
@@ -11,59 +8,13 @@ from harness import (
     features_of,
     load_nifti,
     needs_data,
+    printed_rows,
     read_table,
     save_nifti,
     textured,
 )
 from PIL import Image
 from scipy import ndimage
-
-
-def printed_rows(*arguments, **options):
-    return list(csv.DictReader(io.StringIO(chasm(*arguments, **options).stdout)))
-
-
-def ibsi_settings(row):
-    if row["discretisation"] == "none":
-        return {}
-    size = int(row["discretisation_value"])
-    low = float(row["reseg_min_hu"] or "nan")
-    return {
-        "haralick.levels": {"mode": "bin_width", "width": size, "origin": low}
-        if row["discretisation"] == "fixed_bin_size"
-        else {"mode": "bin_count", "count": size},
-        "preprocess": {
-            "resample_mm": {"": None, "2x2": [2, 2, None], "2x2x2": [2, 2, 2]}[row["resample_mm"]],
-            "interpolation": "bspline" if "spline" in row["image_interpolation"] else "linear",
-            "range": [low, float(row["reseg_max_hu"])] if row["reseg_max_hu"] else None,
-            "outlier_sigma": float(row["outlier_sigma"]) if row["outlier_sigma"] else None,
-        },
-    }
-
-
-@needs_data
-def test_all_500_ibsi_values_match():
-    values = {}
-    for row in read_table(DATA / "ibsi/configurations.csv"):
-        folder = (
-            DATA
-            / "ibsi"
-            / ("digital_phantom" if row["dataset"] == "digital_phantom" else "ct_phantom")
-        )
-        for found in printed_rows(
-            "glcm",
-            folder / "image.nii.gz",
-            "--mask",
-            folder / "mask.nii.gz",
-            settings=ibsi_settings(row),
-        ):
-            values[row["dataset"], found["aggregation"], found["feature"]] = float(found["value"])
-    reference = read_table(DATA / "ibsi/reference.csv")
-    assert len(reference) == 500
-    for row in reference:
-        value = values[row["dataset"], row["aggregation"], row["feature"]]
-        value = float(f"{value:.3g}") if row["dataset"] == "digital_phantom" else value
-        assert abs(value - float(row["value"])) <= float(row["tolerance"]), row
 
 
 def test_each_label_gets_its_features_and_matrix(tmp_path):

@@ -59,7 +59,7 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
         assert_frame_equal(model.counts_, counts, check_exact=True)
     assert causes(model.warnings_) == causes(record_of(output)["warnings"])
 
-    unstored = {key: config[key] for key in ("backend", "region_features") if key in config}
+    unstored = {key: config[key] for key in ("backend", "region_features", "descriptors") if key in config}
     loaded = chasm.Habitats.load(output / "model.h5", **unstored)
     assert_frame_equal(loaded.transform(cases), table, check_exact=True)
     again = chasm.Habitats(**loaded.get_params()).fit(cases)
@@ -129,17 +129,20 @@ def test_dicom_goes_through_the_programs_reader(tmp_path):
 
 
 @pytest.mark.parametrize("aggregation", ["2d_averaged", "2.5d_merged", "3d_merged"])
-def test_region_features_are_those_of_chasm_glcm(aggregation, tmp_path):
-    subject, keys = case(), {"haralick": {"levels": {"mode": "bin_width", "width": 5}}}
+@pytest.mark.parametrize("command", ["glcm", "radiomics"])
+def test_region_features_are_the_programs(command, aggregation, tmp_path):
+    subject, keys = case(), {"haralick": {"levels": {"mode": "bin_count", "count": 9}}}
+    if command == "radiomics":
+        keys["features"] = ["pyradiomics", "shape"]
     for key in ("image", "mask"):
         sitk.WriteImage(itk(subject[key]), tmp_path / f"{key}.nrrd")
     printed = harness.chasm(
-        "glcm", "image.nrrd", "--mask", "mask.nrrd", "--aggregation", aggregation,
+        command, "image.nrrd", "--mask", "mask.nrrd", "--aggregation", aggregation,
         settings=keys, cwd=tmp_path,
     )  # fmt: skip
     ours = chasm.region_features(subject, aggregation=aggregation, **keys)
     rows = [line.split(",") for line in printed.stdout.splitlines()[1:]]
-    assert ours.to_dict() == {row[-2]: float(row[-1]) for row in rows}
+    assert ours.to_dict() == {row[1]: float(row[2]) for row in rows}
 
 
 def test_a_som_is_that_of_chasm_som(tmp_path):

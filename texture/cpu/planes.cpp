@@ -16,6 +16,25 @@ HWY_BEFORE_NAMESPACE();
 namespace chasm::texture::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Returns whether they fit.
+bool narrow_levels(Tile& tile) {
+    const int cells = tile.cells();
+    const std::int32_t* levels = tile.levels();
+    std::uint32_t lowest = UINT32_MAX;
+    std::int32_t highest = 0;
+    for (int cell = 0; cell < cells; ++cell) {
+        lowest = lesser<std::uint32_t>(lowest, levels[cell]);
+        highest = greater(highest, levels[cell]);
+    }
+    tile.lowest = static_cast<std::int32_t>(lowest);
+    std::uint8_t* bytes = at_least(tile.bytes, cells + widest_masked_side);
+    CHASM_INDEPENDENT
+    for (int cell = 0; cell < cells; ++cell) {
+        bytes[cell] = lesser<std::uint32_t>(levels[cell] - lowest, no_byte);
+    }
+    return highest - tile.lowest < no_byte;
+}
+
 void link_cells(Tile& tile) {
     const int cells = tile.cells();
     const std::int32_t* levels = tile.levels();
@@ -141,7 +160,10 @@ void survey_on_target(const Plan& plan, const Recipe& recipe, Tile& tile) {
     if (recipe.wants(Group::runs)) {
         measure_runs(plan, tile);
     }
-    if (recipe.wants(Group::zones)) {
+    // The portable target has one lane, and so no masks.
+    tile.has_bytes = HWY_TARGET != HWY_SCALAR && recipe.wants_levels() &&
+                     recipe.places <= most_masked_places && narrow_levels(tile);
+    if (recipe.wants(Group::zones) && !tile.has_bytes) {
         link_cells(tile);
     }
     if (!plan.kind_at.empty()) {

@@ -8,6 +8,11 @@
 
 namespace chasm::texture::cpu {
 
+/// Of the windows that LevelMasks takes.
+inline constexpr int most_masked_places = 384;
+inline constexpr int widest_masked_side = 32;
+inline constexpr std::uint8_t no_byte = 255;
+
 struct Tile {
     /// A cell for each voxel under the tile's windows.
     Index3 size;
@@ -24,7 +29,12 @@ struct Tile {
     AlignedVector<std::int32_t> padded_levels;
     int margin = 0;
     const std::int32_t* levels() const { return padded_levels.data() + margin; }
+    /// With `has_bytes`, the levels less the lowest, or `no_byte`.
+    bool has_bytes = false;
+    std::int32_t lowest = 0;
+    AlignedVector<std::uint8_t> bytes;
     AlignedVector<double> values;
+    /// Without bytes.
     AlignedVector<std::uint16_t> equal_earlier;
     /// For each batch of steps and cell, how many equal voxels follow along each step.
     AlignedVector<std::int8_t> ahead;

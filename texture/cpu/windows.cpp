@@ -11,6 +11,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "texture/cpu/level_masks-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace chasm::texture::cpu::HWY_NAMESPACE {
 namespace {
@@ -31,12 +33,12 @@ public:
     Runs(const Recipe& recipe, const Tile& tile, const LevelWindow<1>& window)
         : recipe_(recipe), tile_(tile), window_(window) {}
 
-    void put(int corner, const RowWriter& put) {
+    /// For the first `steps` of the window's steps().
+    HWY_NOINLINE void put(int corner, int steps, const RowWriter& put) {
         corner_ = corner;
-        const int steps = window_.list_steps();
         const std::span<const std::uint16_t> used(&window_.steps()[0], steps);
         if (recipe_.merged) {
-            window_.put_runs(steps, [&](int rank) HWY_ATTR { return merge(rank, used); }, put);
+            window_.put_counts(steps, [&](int rank) HWY_ATTR { return merge(rank, used); }, put);
             return;
         }
         std::array<double, size_statistics> totals{};
@@ -168,38 +170,73 @@ private:
     alignas(64) std::array<std::array<double, size_statistics>, step_batch> features_;
 };
 
+/// What LevelMasks does, for any window and levels.
+class LevelTable {
+public:
+    LevelTable(const Recipe& recipe, const Tile& tile, LevelWindow<1>& window)
+        : recipe_(recipe), tile_(tile), window_(window) {}
+
+    bool is_present(int place) const { return window_.rank_at()[place] != 0; }
+
+    void sort(int corner, bool /*with_members*/) {
+        corner_ = corner;
+        window_.sort([levels = tile_.levels() + corner, cell_at = tile_.cell_at.data()](int place)
+                         HWY_ATTR { return levels[cell_at[place]]; });
+    }
+
+    void put_zones(const RowWriter& put) const {
+        window_.put_zones([equal = &tile_.equal_earlier[corner_], cell_at = tile_.cell_at.data(),
+                           inside = recipe_.earlier_inside](int place)
+                              HWY_ATTR { return equal[cell_at[place]] & inside[place]; },
+                          put);
+    }
+
+private:
+    const Recipe& recipe_;
+    const Tile& tile_;
+    LevelWindow<1>& window_;
+    int corner_ = 0;
+};
+
+HWY_NOINLINE void put_neighbors(const Recipe& recipe, const Tile& tile,
+                                const LevelWindow<1>& window, int corner, float* row) {
+    const int* plane_at = tile.plane_at.data();
+    if (recipe.wants(Group::dependence)) {
+        window.put_dependence([&, sizes = &tile.dependence[corner]](int place)
+                                  HWY_ATTR { return sizes[plane_at[place]]; },
+                              {recipe, Group::dependence, row});
+    }
+    if (recipe.wants(Group::tones)) {
+        window.put_tones([&, differences = &tile.differences[corner]](int place)
+                             HWY_ATTR { return differences[plane_at[place]]; },
+                         {recipe, Group::tones, row});
+    }
+}
+
+template <class Sorter>
 void describe_levels(const Recipe& recipe, Tile& tile) {
     LevelWindow<1> window(recipe, tile.scratch.data(), 0);
+    Sorter sorter(recipe, tile, window);
     Runs runs(recipe, tile, window);
-    const int* cell_at = tile.cell_at.data();
-    const int* plane_at = tile.plane_at.data();
+    const bool with_members =
+        recipe.wants(Group::runs) || recipe.wants(Group::dependence) || recipe.wants(Group::tones);
     for (std::size_t voxel = 0; voxel < tile.corners.size(); ++voxel) {
         const int corner = tile.corners[voxel];
         float* row = tile.rows[voxel];
-        window.sort([&, levels = tile.levels() + corner](int place)
-                        HWY_ATTR { return levels[cell_at[place]]; });
+        sorter.sort(corner, with_members);
         if (recipe.wants(Group::histogram)) {
             window.put_histogram({recipe, Group::histogram, row});
         }
         if (recipe.wants(Group::runs)) {
-            runs.put(corner, {recipe, Group::runs, row});
+            runs.put(corner, window.list_steps([&](int place) HWY_ATTR {
+                return sorter.is_present(place);
+            }),
+                     {recipe, Group::runs, row});
         }
         if (recipe.wants(Group::zones)) {
-            window.put_zones(
-                [&, equal = &tile.equal_earlier[corner]](int place)
-                    HWY_ATTR { return equal[cell_at[place]] & recipe.earlier_inside[place]; },
-                {recipe, Group::zones, row});
+            sorter.put_zones({recipe, Group::zones, row});
         }
-        if (recipe.wants(Group::dependence)) {
-            window.put_sizes([&, sizes = &tile.dependence[corner]](int place)
-                                 HWY_ATTR { return sizes[plane_at[place]]; },
-                             {recipe, Group::dependence, row});
-        }
-        if (recipe.wants(Group::tones)) {
-            window.put_tones([&, differences = &tile.differences[corner]](int place)
-                                 HWY_ATTR { return differences[plane_at[place]]; },
-                             {recipe, Group::tones, row});
-        }
+        put_neighbors(recipe, tile, window, corner, row);
     }
 }
 
@@ -234,8 +271,17 @@ void describe_on_target(const Recipe& recipe, Tile& tile) {
     if (recipe.wants(Group::values)) {
         describe_values(recipe, tile);
     }
+#if HWY_TARGET != HWY_SCALAR
+    if (tile.has_bytes) {
+        constexpr std::array by_words{describe_levels<LevelMasks<1>>,
+                                      describe_levels<LevelMasks<2>>,
+                                      describe_levels<LevelMasks<most_masked_places / 64>>};
+        by_words.at(std::min((recipe.places - 1) / 64, 2))(recipe, tile);
+        return;
+    }
+#endif
     if (recipe.wants_levels()) {
-        describe_levels(recipe, tile);
+        describe_levels<LevelTable>(recipe, tile);
     }
 }
 

@@ -39,8 +39,8 @@ public:
                               {recipe_, Group::zones, row});
         }
         if (recipe_.wants(Group::dependence)) {
-            window_.put_sizes([&](int place) { return dependence(place); },
-                              {recipe_, Group::dependence, row});
+            window_.put_dependence([&](int place) { return dependence(place); },
+                                   {recipe_, Group::dependence, row});
         }
         if (recipe_.wants(Group::tones)) {
             window_.put_tones([&](int place) { return difference(place); },
@@ -112,11 +112,11 @@ private:
     }
 
     __device__ void put_runs(const RowWriter& put) const {
-        const int steps = window_.list_steps();
+        const int steps = window_.list_steps([&](int place) { return rank_at(place) != 0; });
         const int each = recipe_.merged ? steps : 1;
         double totals[size_statistics]{};
         for (int first = 0; first < steps; first += each) {
-            window_.put_runs(
+            window_.put_counts(
                 each,
                 [&](int rank) {
                     int longest = 0;

@@ -101,7 +101,9 @@ public:
                 }
             }
             rank_of[place] = rank;
-            ++sizes[rank];
+        }
+        for (int place = 0; place < places; ++place) {
+            ++sizes[rank_of[place]];
         }
         ranks_ = count;
         voxels_ = 0;
@@ -116,6 +118,12 @@ public:
             sorted[sizes[rank_of[place]]++] = place;
         }
         sizes[0] = 0;
+    }
+
+    /// For a back end that has filled levels(), ends() and members() itself.
+    CHASM_SHARED void set_sorted(int ranks) {
+        ranks_ = ranks;
+        voxels_ = ends()[ranks];
     }
 
     CHASM_SHARED void put_histogram(const RowWriter& put) const {
@@ -161,25 +169,32 @@ public:
             sizes[place] = 0;
             sizes[parents[place]] += size;
         }
-        put_sizes([&](int place) -> int { return sizes[place]; }, put);
+        put_sizes(
+            [&](int rank, const auto& add) {
+                for (int member = ends()[rank - 1], end = ends()[rank]; member < end; ++member) {
+                    if (const int size = sizes[members()[member]]; size > 0) {
+                        add(size);
+                    }
+                }
+            },
+            put);
     }
 
-    /// `size_at(place)` is the size of the item that a voxel stands for, or 0 for none.
-    template <class SizeAt>
-    CHASM_SHARED void put_sizes(const SizeAt& size_at, const RowWriter& put) const {
+    /// For sizes that may be large. `for_each_size(rank, add)` calls `add(size)` for each item,
+    /// or counts those of size 1 itself.
+    template <class ForEachSize>
+    CHASM_SHARED void put_sizes(const ForEachSize& for_each_size, const RowWriter& put) const {
         const Array<std::int32_t> count_of = counts();
         const Places sizes = listed();
-        const Places sorted = members();
         SizeSums<1> sums;
-        int largest = 0;
-        for (int rank = 1, member = 0; rank <= ranks_; ++rank) {
+        int largest = 1;
+        for (int rank = 1; rank <= ranks_; ++rank) {
             int found = 0;
-            count_of[0] = 1;
-            for (const int end = ends()[rank]; member < end; ++member) {
-                const int size = size_at(sorted[member]);
+            for_each_size(rank, [&](int size) {
                 sizes[found] = size;
-                found += count_of[size]++ == 0 ? 1 : 0;
-            }
+                found += count_of[size]++ == 0 && size > 1 ? 1 : 0;
+            });
+            take_count(1, sums);
             for (int index = 0; index < found; ++index) {
                 largest = greater<int>(largest, sizes[index]);
                 take_count(sizes[index], sums);
@@ -187,6 +202,26 @@ public:
             end_level(rank, sums);
         }
         finish(sums, largest, voxels_, put);
+    }
+
+    template <class DependenceAt>
+    CHASM_SHARED void put_dependence(const DependenceAt& dependence_at,
+                                     const RowWriter& put) const {
+        const Places sizes = listed();
+        for (int member = 0; member < voxels_; ++member) {
+            sizes[member] = dependence_at(members()[member]);
+        }
+        put_counts(
+            1,
+            [&, count_of = counts()](int rank) {
+                int largest = 0;
+                for (int member = ends()[rank - 1], end = ends()[rank]; member < end; ++member) {
+                    ++count_of[sizes[member]];
+                    largest = greater<int>(largest, sizes[member]);
+                }
+                return largest;
+            },
+            put);
     }
 
     /// `difference_at(place)` is the voxel's tone_difference(). This uses up levels().
@@ -222,31 +257,32 @@ public:
 
     /// Puts into steps() those along which some line holds two voxels, and returns their number.
     /// Where none does, all give the same runs, and the first stands for them.
-    CHASM_SHARED int list_steps() const {
+    template <class IsPresent>
+    CHASM_SHARED int list_steps(const IsPresent& is_present) const {
         int count = 0;
         steps()[0] = 0;
         for (int step = 0; step < recipe_.step_count; ++step) {
-            if (voxels_ == recipe_.places || has_line(step)) {
+            if (voxels_ == recipe_.places || has_line(step, is_present)) {
                 steps()[count++] = step;
             }
         }
         return greater(count, 1);
     }
 
-    /// For one matrix of runs. `count_runs(rank)` adds to counts(), and returns the longest.
-    template <class CountRuns, class Put>
-    CHASM_SHARED void put_runs(int directions, const CountRuns& count_runs, const Put& put) const {
+    /// For small sizes. `count(rank)` adds to counts(), and returns the largest size.
+    template <class Count, class Put>
+    CHASM_SHARED void put_counts(int directions, const Count& count, const Put& put) const {
         SizeSums<1> sums;
-        int longest = 0;
+        int largest = 0;
         for (int rank = 1; rank <= ranks_; ++rank) {
-            const int own = count_runs(rank);
-            for (int length = 1; length <= own; ++length) {
-                take_count(length, sums);
+            const int own = count(rank);
+            for (int size = 1; size <= own; ++size) {
+                take_count(size, sums);
             }
-            longest = greater(longest, own);
+            largest = greater(largest, own);
             end_level(rank, sums);
         }
-        finish(sums, longest, voxels_ * directions, put);
+        finish(sums, largest, voxels_ * directions, put);
     }
 
     template <int Lanes>
@@ -264,12 +300,13 @@ private:
     CHASM_SHARED Places table() const { return places_at(recipe_.scratch.table); }
     CHASM_SHARED Places listed() const { return places_at(recipe_.scratch.listed); }
 
-    CHASM_SHARED bool has_line(int step) const {
+    template <class IsPresent>
+    CHASM_SHARED bool has_line(int step, const IsPresent& is_present) const {
         const int stride = recipe_.step_strides[step];
         for (int member = 0; member < voxels_; ++member) {
             int place = members()[member];
             for (int room = recipe_.room[recipe_.room_at(place, step)]; room > 0; --room) {
-                if (rank_at()[place += stride] != 0) {
+                if (is_present(place += stride)) {
                     return true;
                 }
             }
