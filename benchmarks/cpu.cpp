@@ -80,7 +80,7 @@ void time_lesion(benchmark::State& state, const Lesion* lesion) {
 /// From the whole image and its mask to all but the shape's features, in 3D.
 void time_radiomics(benchmark::State& state, const Lesion* lesion) {
     const habitat::Case subject{"", {ImageView(lesion->image)}, ImageView(lesion->region)};
-    habitat::Settings settings;
+    habitat::Settings settings{.surroundings = false};
     settings.channels.front().texture = {.masked = true,
                                          .levels = {haralick::LevelMode::bin_width, 12, 0, true}};
     const habitat::Context context{all_cores()};

@@ -20,7 +20,7 @@ Index3 picture_margin(const Grid& grid) {
 }
 
 Index3 needed_margin(const Grid& grid, const Settings& settings) {
-    Index3 margin = picture_margin(grid);
+    Index3 margin = settings.surroundings ? picture_margin(grid) : Index3{};
     for (const Column& column : columns_of(settings)) {
         const Texture& texture = settings.channels[column.channel].texture;
         const windowing::Reach reach = column.family->reach(texture.widest_on(grid));
@@ -135,11 +135,18 @@ void drop_gaps(PreparedCase& working, const Grid& source, const Context& context
     const auto warn = [&](const std::string& text) {
         context.warn(working.channels.back().name + ": " + text);
     };
+    std::int64_t gaps = 0;
     const std::int64_t uncovered =
         restrict_region(working.region, values, [&](double value, std::int64_t at) {
-            return !std::isnan(value) ||
-                   filters::covers(source.size,
-                                   map(working.box.start + position_of(at, working.box.size)));
+            if (std::isfinite(value)) {
+                return true;
+            }
+            const bool covered =
+                !std::isnan(value) ||
+                filters::covers(source.size,
+                                map(working.box.start + position_of(at, working.box.size)));
+            gaps += covered ? 1 : 0;
+            return covered;
         });
     require_voxels(
         working.region,
@@ -150,9 +157,10 @@ void drop_gaps(PreparedCase& working, const Grid& source, const Context& context
         warn(fmt::format("it does not cover {} voxels of the region, which are left out",
                          uncovered));
     }
-    const std::int64_t gaps =
+    if (gaps > 0) {
         restrict_region(working.region, values,
                         [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
+    }
     require_voxels(working.region, "all are NaN or infinite; check the image and the mask");
     if (gaps > 0) {
         warn(
@@ -217,8 +225,8 @@ void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& regi
 
 Box PreparedCase::picture() const {
     const Box occupied = bounding_box(region);
-    return clipped(grown({box.start + occupied.start, occupied.size}, picture_margin(grid)),
-                   grid.size);
+    const Box around = clipped(grown(occupied, picture_margin(grid)), box.size);
+    return {box.start + around.start, around.size};
 }
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {

@@ -126,6 +126,8 @@ struct Settings {
     filters::Alignment alignment = filters::Alignment::centre;
     /// Features and sets of them for each habitat and lesion; see habitat/radiomics.hpp.
     std::vector<std::string> descriptors = {};
+    /// Whether 15 mm around the region are kept for pictures. It is no config key.
+    bool surroundings = true;
 };
 
 /// The recipe `coherent`, for channels of these names.

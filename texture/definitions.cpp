@@ -80,7 +80,12 @@ double deviation_from(std::span<const Occurrence> values, double centre) {
 
 std::vector<Occurrence> occurrences(std::vector<double> values) {
     std::vector<Occurrence> found;
-    const auto [least, most] = std::ranges::minmax(values);
+    double least = values.front();
+    double most = least;
+    for (const double value : values) {
+        least = lesser(least, value);
+        most = greater(most, value);
+    }
     const auto is_step = [from = least](double value) {
         return from + static_cast<std::int32_t>(value - from) == value;
     };

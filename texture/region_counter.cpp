@@ -1,6 +1,6 @@
 #include <bit>
 #include <map>
-#include <numeric>
+#include <utility>
 
 #include "core/buffer.hpp"
 #include "core/error.hpp"
@@ -18,11 +18,23 @@ public:
     SizeMatrix(std::int32_t lowest, std::int32_t highest)
         : lowest_(lowest), small_((std::int64_t{highest} - lowest + 1) * width) {}
 
-    void add(std::int32_t level, std::uint32_t size, std::int64_t count) {
-        if (size < width) {
-            small_[(level - lowest_) * width + size] += count;
-        } else if (count > 0) {
-            large_[{level, size}] += count;
+    /// An item for each level, but where its size is 0. This uses up the sizes.
+    void add(std::span<const std::int32_t> levels, std::uint32_t* sizes) {
+        const std::int32_t lowest = lowest_;
+        std::uint32_t any = 0;
+        for (std::size_t at = 0; at < levels.size(); ++at) {
+            any |= sizes[at];
+        }
+        for (std::size_t at = 0; any >= width && at < levels.size(); ++at) {
+            if (sizes[at] >= width) {
+                ++large_[{levels[at], std::exchange(sizes[at], 0)}];
+            }
+        }
+        for (std::size_t at = 0; at < levels.size(); ++at) {
+            sizes[at] += (levels[at] - lowest) * width;
+        }
+        for (std::size_t at = 0; at < levels.size(); ++at) {
+            ++small_[sizes[at]];
         }
     }
 
@@ -43,7 +55,7 @@ public:
     }
 
 private:
-    static constexpr std::uint32_t width = 28;
+    static constexpr std::uint32_t width = 32;
 
     std::int32_t lowest_;
     std::vector<std::int64_t> small_;
@@ -98,18 +110,24 @@ public:
     std::vector<SizeCell> runs(Slices slices, std::span<const Index3> steps) const override {
         SizeMatrix matrix(lowest_, highest_);
         const std::int32_t* first = levels_ + slices.begin * std::int64_t{size_.x} * size_.y;
-        Buffer<std::uint32_t> lengths(voxel_count({size_.x, size_.y, slices.end - slices.begin}));
+        std::vector<std::uint32_t> lengths(
+            voxel_count({size_.x, size_.y, slices.end - slices.begin}));
+        std::vector<std::uint32_t> ends(size_.x);
         for (const Index3 step : steps) {
             const std::int64_t stride = linear_index(step, size_);
-            std::ranges::fill(lengths, 0);
             for (const Line line : lines_in(slices)) {
                 const std::int32_t* level = line.data();
                 std::uint32_t* length = &lengths[level - first];
+                std::uint32_t* ended = ends.data();
+                // With a stride under the line's length, it waits for its own results.
                 for (std::int64_t x = 0; x < std::ssize(line); ++x) {
                     length[x] =
                         (length[x - stride] & (level[x - stride] == level[x] ? ~0U : 0U)) + 1;
-                    matrix.add(level[x], length[x], level[x + stride] != level[x] ? 1 : 0);
                 }
+                against(line, stride, [=](int x, std::int32_t next) {
+                    ended[x] = length[x] & (next != level[x] ? ~0U : 0U);
+                });
+                matrix.add(line, ended);
             }
         }
         return matrix.cells();
@@ -133,7 +151,7 @@ public:
         const std::vector<std::uint16_t>& unjoined = unjoined_neighbors();
         std::vector<std::uint32_t> equal(size_.x);
         for (const Line line : lines_in(slices)) {
-            std::ranges::fill(equal, 0);
+            std::fill_n(equal.begin(), line.size(), 0);
             for (int index = across ? 0 : 9; index < earlier_count; ++index) {
                 against(line, strides[index], [&](int x, std::int32_t other) {
                     equal[x] |= other == line[x] ? 1U << index : 0;
@@ -158,9 +176,12 @@ public:
         }
         SizeMatrix matrix(lowest_, highest_);
         for (std::size_t zone = zones.size(); zone-- > 0;) {
-            const auto [parent, size, level] = zones[zone];
-            matrix.add(level, size, parent == zone ? 1 : 0);
-            zones[parent].size += size;
+            auto& [parent, size, level] = zones[zone];
+            if (parent == zone) {
+                matrix.add({&level, 1}, &size);
+            } else {
+                zones[parent].size += size;
+            }
         }
         return matrix.cells();
     }
@@ -170,14 +191,12 @@ public:
         SizeMatrix matrix(lowest_, highest_);
         std::vector<std::uint32_t> equal(size_.x);
         for (const Line line : lines_in(slices)) {
-            std::ranges::fill(equal, 1);
+            std::fill_n(equal.begin(), line.size(), 1);
             for (const Index3 offset : neighbors) {
                 against(line, linear_index(offset, size_),
                         [&](int x, std::int32_t other) { equal[x] += other == line[x] ? 1 : 0; });
             }
-            for (std::size_t x = 0; x < line.size(); ++x) {
-                matrix.add(line[x], equal[x], 1);
-            }
+            matrix.add(line, equal.data());
         }
         return matrix.cells();
     }
@@ -187,8 +206,8 @@ public:
         std::vector<std::int32_t> sums(size_.x);
         std::vector<std::int32_t> counts(size_.x);
         for (const Line line : lines_in(slices)) {
-            std::ranges::fill(sums, 0);
-            std::ranges::fill(counts, 0);
+            std::fill_n(sums.begin(), line.size(), 0);
+            std::fill_n(counts.begin(), line.size(), 0);
             for (const Index3 offset : neighbors) {
                 against(line, linear_index(offset, size_), [&](int x, std::int32_t other) {
                     const std::int32_t own = line[x];

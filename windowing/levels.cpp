@@ -64,7 +64,7 @@ private:
     template <class Visit>
     void over_lines(const Visit& visit) const {
         const Index3 size = result_.region.size();
-        parallel_ranges(std::int64_t{size.y} * size.z, divide_up(1 << 15, std::max(size.x, 1)),
+        parallel_ranges(std::int64_t{size.y} * size.z, divide_up(1 << 13, std::max(size.x, 1)),
                         threads_, [&](std::int64_t begin, std::int64_t end, int worker) {
                             for (std::int64_t line = begin; line < end; ++line) {
                                 const Index3 at = position_of(line * size.x, size);

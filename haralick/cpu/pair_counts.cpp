@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -26,8 +27,18 @@ void for_each_line(const PairSet& pairs, const Box& part, const Visit& visit) {
         for_each_voxel(
             {seconds.start, {std::min(seconds.size.x, 1), seconds.size.y, seconds.size.z}},
             [&](Index3 at) {
-                visit(Line{&image.levels[at - offset], &image.levels[at],
-                           &image.region[at - offset], &image.region[at], seconds.size.x});
+                // Most of a lesion's box lies beyond the ends of its lines.
+                const std::uint8_t* inside = &image.region[at];
+                const auto* first =
+                    static_cast<const std::uint8_t*>(std::memchr(inside, 1, seconds.size.x));
+                if (first != nullptr) {
+                    const auto* last =
+                        static_cast<const std::uint8_t*>(memrchr(inside, 1, seconds.size.x));
+                    at.x += static_cast<int>(first - inside);
+                    visit(Line{&image.levels[at - offset], &image.levels[at],
+                               &image.region[at - offset], first,
+                               static_cast<int>(last - first) + 1});
+                }
             });
     }
 }
@@ -41,26 +52,35 @@ KeyCounts count_densely(const PairSet& pairs, const std::vector<Box>& parts, int
     parallel_for(std::ssize(parts), threads, [&](std::int64_t part, int worker) {
         matrices[worker].resize(cells + 1);
         std::int64_t* matrix = matrices[worker].data();
-        std::vector<std::uint32_t> scratch(parts[part].size.x);
-        std::uint32_t* keys = scratch.data();
-        for_each_line(pairs, parts[part], [=](const Line line) {
-            CHASM_INDEPENDENT
-            for (int x = 0; x < line.length; ++x) {
-                const std::uint32_t key =
-                    static_cast<std::uint32_t>(line.first[x]) * levels + line.second[x] - origin;
-                keys[x] = (line.first_inside[x] & line.second_inside[x]) != 0 ? key : cells;
-            }
+        // Lines may be short, so the keys of several are counted together.
+        constexpr int batch = 2048;
+        std::vector<std::uint32_t> scratch(batch + parts[part].size.x);
+        int filled = 0;
+        const auto count_keys = [&, keys = scratch.data()] {
             // Four distant places at a time, since neighbors often wait for one counter.
-            const int quarter = line.length / 4;
+            const int quarter = filled / 4;
             for (int x = 0; x < quarter; ++x) {
                 CHASM_UNROLL
                 for (int run = 0; run < 4; ++run) {
                     ++matrix[keys[run * quarter + x]];
                 }
             }
-            std::for_each(keys + 4 * quarter, keys + line.length,
+            std::for_each(keys + 4 * quarter, keys + std::exchange(filled, 0),
                           [=](std::uint32_t key) { ++matrix[key]; });
+        };
+        for_each_line(pairs, parts[part], [&, levels, cells, origin](const Line line) {
+            std::uint32_t* keys = &scratch[filled];
+            CHASM_INDEPENDENT
+            for (int x = 0; x < line.length; ++x) {
+                const std::uint32_t key =
+                    static_cast<std::uint32_t>(line.first[x]) * levels + line.second[x] - origin;
+                keys[x] = (line.first_inside[x] & line.second_inside[x]) != 0 ? key : cells;
+            }
+            if ((filled += line.length) >= batch) {
+                count_keys();
+            }
         });
+        count_keys();
     });
     std::erase_if(matrices, [](const auto& matrix) { return matrix.empty(); });
     KeyCounts counts;

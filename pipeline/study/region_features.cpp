@@ -65,6 +65,9 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
          "haralick.directions", "haralick.symmetric", "haralick.levels", "haralick.features",
          "haralick.offsets", "haralick.energy_shift"},
         where);
+    // The last bits of a spline depend on its box.
+    config_.method.surroundings = config_.method.resample_mm.has_value();
+    config_.method.channels.front().texture.masked = !config_.method.surroundings;
 }
 
 void RegionFeatures::open(CaseImages&& images, const habitat::Context& context) {
