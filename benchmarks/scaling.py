@@ -126,6 +126,21 @@ def volumes(data: Path) -> None:
         )
 
 
+def families(data: Path) -> None:
+    """92 maps of a whole CT, which far exceed the budget, and of a slice at few and many levels."""
+    cases = [{"id": "a", "image": data / "sarcoma/STS_002/CT_image.nii.gz"}]
+    cubes = {"window": 3, "dimensions": 3, "levels": {"mode": "bin_count", "count": 64}}
+    found = run(cases, features="pyradiomics", haralick=cubes, memory_mb=200, som={"epochs": 10})
+    size = (WORK / "out/cases/a/features.h5").stat().st_size / 1e6
+    print(f"{size:.0f} MB of maps in 200 MB: {found['wall']:.0f} s, peak {found['peak']}")
+    noise = np.random.default_rng(0).integers(-32768, 32768, (512, 512, 1))
+    cases = [{"id": "a", "image": WORK / save("noise.nii", noise)}]
+    for count in (16, 65536):
+        squares = {"window": 5, "levels": {"mode": "bin_count", "count": count}}
+        found = run(cases, "features", features="pyradiomics", haralick=squares)
+        print(f"{count} levels: {found['features']['compute']:.2f} s, peak {found['peak']}")
+
+
 def scan(data: Path) -> None:
     make_scan(data)
     nifti = SCAN / "image.nii.gz"
@@ -264,7 +279,8 @@ def signals(_data: Path) -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (overhead, volumes, scan, cohorts, growth, budgets, signals)
+        part.__name__: part
+        for part in (overhead, volumes, families, scan, cohorts, growth, budgets, signals)
     }
     WORK.mkdir(exist_ok=True)
     for part in sys.argv[2:] or parts:

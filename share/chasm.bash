@@ -12,11 +12,12 @@ _chasm() {
     check:--recipe:*) words="classic coherent paper" ;;
     stability:--recipe:*) words="classic coherent paper" ;;
     export:--format:*) words="nifti nrrd png csv" ;;
+    radiomics:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged 2d 2.5d 3d none" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
     defects:--method:*) words="integral running direct" ;;
     run:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
     apply:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
-    init:*:-*) words="--schema --recipe --help" ;;
+    init:*:-*) words="--schema --from-pyradiomics --recipe --help" ;;
     check:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --list --help" ;;
     stability:*:-*) words="--image --mask --label --series --volume --output --relative-to --recipe --set --repeats --noise --shift --help" ;;
     inspect:*:-*) words="--json --help" ;;
@@ -25,12 +26,13 @@ _chasm() {
     phantom:*:-*) words="--seed --textures --cases --score --help" ;;
     doctor:*:-*) words="--help" ;;
     som:*:-*) words="--output --id --dataset --force --set --help" ;;
+    radiomics:*:-*) words="--mask --label --series --volume --each-label --aggregation --matrix --set --help" ;;
     glcm:*:-*) words="--mask --label --series --volume --each-label --aggregation --matrix --set --help" ;;
     defects:*:-*) words="--output --width --gap --edge --threshold --clean --method --set --help" ;;
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;
     reference:*:-*) words="--help" ;;
     esac
-    ((COMP_CWORD > 1)) || words="run apply init check stability inspect export report phantom doctor som glcm defects similarity reference --help --version"
+    ((COMP_CWORD > 1)) || words="run apply init check stability inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }
 complete -o default -F _chasm chasm

@@ -39,8 +39,19 @@ def newer_python() -> str:
     prefix = WORK / "python312"
     if not prefix.exists():
         tool = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), "micromamba")
-        create = ["create", "-q", "-y", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
-        subprocess.run(["env", tool, *create, "python=3.12"], check=True, text=True, capture_output=True)
+        create = [
+            "create",
+            "-q",
+            "-y",
+            "-p",
+            str(prefix),
+            "--override-channels",
+            "-c",
+            "conda-forge",
+        ]
+        subprocess.run(
+            ["env", tool, *create, "python=3.12"], check=True, text=True, capture_output=True
+        )
     return str(prefix / "bin/python")
 
 

@@ -11,6 +11,7 @@
 #include "verify/filter_cases.hpp"
 #include "verify/self_check.hpp"
 #include "verify/som_cases.hpp"
+#include "verify/texture_cases.hpp"
 
 namespace chasm::test {
 namespace {
@@ -45,6 +46,15 @@ TEST(EmulatedBackend, FeaturesGoThroughASmallCardInChunks) {
         EXPECT_GT(counters().launches, 3);
         EXPECT_EQ(counters().bytes_in_use, 0);
     }
+}
+
+TEST(EmulatedBackend, TheOtherFamiliesGoThroughASmallCardInChunks) {
+    const Configured small({.memory_bytes = 120000});
+    counters() = {};
+    check_same_bits_as_cpu(
+        TextureCase{"chunks", Pattern::holes, {20, 10, 8}, RegionKind::ragged, {.side = 3}}, cuda);
+    EXPECT_GT(counters().refused_allocations, 0);
+    EXPECT_EQ(counters().bytes_in_use, 0);
 }
 
 TEST(EmulatedBackend, EmptyPartsOfAChunkedRegionLaunchNothing) {

@@ -105,7 +105,9 @@ def maps_of(output):
         size, voxels = file["grid"].attrs["size"], file["voxel_index"][()]
         maps = np.full((size.prod(), file["features"].shape[1]), np.nan, np.float32)
         maps[voxels] = file["features"]
-        return dict(zip(file["feature_names"].asstr(), maps.T.reshape(-1, *size[::-1]), strict=True))
+        return dict(
+            zip(file["feature_names"].asstr(), maps.T.reshape(-1, *size[::-1]), strict=True)
+        )
 
 
 def record_of(output):

@@ -94,7 +94,10 @@ def test_kept_directions_and_a_small_budget_change_no_bit(tmp_path):
     image = save_nifti(tmp_path / "a.nii", textured())
     keys = {"features": "pyradiomics", "haralick.window": 3, **BINS}
     plain = maps(image, tmp_path / "plain", **keys)
-    for name, more in {"apart": {"haralick.keep_directions": True}, "small": {"memory_mb": 1}}.items():
+    for name, more in {
+        "apart": {"haralick.keep_directions": True},
+        "small": {"memory_mb": 1},
+    }.items():
         found = maps(image, tmp_path / name, **keys, **more)
         assert np.array_equal(list(found.values()), list(plain.values()))
     assert checksums(tmp_path / "small") == checksums(tmp_path / "plain")

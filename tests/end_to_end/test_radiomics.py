@@ -131,7 +131,9 @@ def test_values_and_shape_need_no_levels(tmp_path):
     assert found["firstorder_median_absolute_deviation"] == pytest.approx(3.5 / 3)
     assert found["shape_voxel_volume"] == 9
     assert "need whole numbers" in chasm("radiomics", image, status=1).stderr
-    refusal = chasm("radiomics", image, settings={"features": ["glrlm_run_entrpy"]}, status=2).stderr
+    refusal = chasm(
+        "radiomics", image, settings={"features": ["glrlm_run_entrpy"]}, status=2
+    ).stderr
     assert 'did you mean "glrlm_run_entropy"' in refusal
 
 
@@ -160,7 +162,9 @@ def test_diameters_are_those_between_all_vertices(seed, tmp_path):
     assert found["shape_maximum_3d_diameter"] == pytest.approx(distances.max())
     for axis, name in enumerate(["slice", "column", "row"]):
         in_plane = vertices[:, axis, None] == vertices[:, axis]
-        assert found[f"shape_maximum_2d_diameter_{name}"] == pytest.approx(distances[in_plane].max())
+        assert found[f"shape_maximum_2d_diameter_{name}"] == pytest.approx(
+            distances[in_plane].max()
+        )
 
 
 @pytest.mark.parametrize("distant", [False, True])
@@ -182,7 +186,9 @@ def test_descriptors_are_the_features_of_each_habitat_and_lesion(distant, tmp_pa
                 assert row[start + "shape_voxel_volume"] == row[start + "firstorder_mean"] == ""
                 continue
             save_nifti(mask, own.astype(np.uint8))
-            for name, value in radiomics(image, mask, "--aggregation", "3d_averaged", **BINS).items():
+            for name, value in radiomics(
+                image, mask, "--aggregation", "3d_averaged", **BINS
+            ).items():
                 # These two are normalized by the whole region's levels.
                 if not name.startswith("inverse_difference") or "normalized" not in name:
                     assert float(row[start + name] or "nan") == pytest.approx(value, nan_ok=True)
@@ -197,7 +203,9 @@ def test_descriptors_of_a_channel_without_levels_take_bins_of_their_own(tmp_path
     pet = save_nifti(tmp_path / "pet.nii", textured(3) / 10)
     config = write_study(
         tmp_path,
-        cases=[{"id": "a", "images": {"ct": "a.nii.gz", "pet": "pet.nii"}, "mask": "a_mask.nii.gz"}],
+        cases=[
+            {"id": "a", "images": {"ct": "a.nii.gz", "pet": "pet.nii"}, "mask": "a_mask.nii.gz"}
+        ],
         channels={"pet": {"features": ["intensity"]}},
         descriptors=["firstorder_mean", "gldm_dependence_entropy", "shape_sphericity"],
     )

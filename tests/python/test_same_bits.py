@@ -59,7 +59,9 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
         assert_frame_equal(model.counts_, counts, check_exact=True)
     assert causes(model.warnings_) == causes(record_of(output)["warnings"])
 
-    unstored = {key: config[key] for key in ("backend", "region_features", "descriptors") if key in config}
+    unstored = {
+        key: config[key] for key in ("backend", "region_features", "descriptors") if key in config
+    }
     loaded = chasm.Habitats.load(output / "model.h5", **unstored)
     assert_frame_equal(loaded.transform(cases), table, check_exact=True)
     again = chasm.Habitats(**loaded.get_params()).fit(cases)
