@@ -58,6 +58,12 @@ std::vector<std::int64_t> rim_voxels(const Labels& labelled, Index3 reach) {
 
 /// How far apart lesions must stay, so that moving them together changes no figure.
 Index3 lesion_margin(const Settings& settings, const Grid& grid) {
+    // Which directions runs have depends on whole lines.
+    if (std::ranges::any_of(
+            region_features_named(settings.descriptors),
+            [](const RegionFeature& own) { return own.is_of(texture::Group::runs); })) {
+        return grid.size;
+    }
     Index3 margin{1, 1, 1};
     for (const Channel& channel : settings.channels) {
         const haralick::RegionSettings region = channel.texture.region_on(grid);

@@ -62,7 +62,8 @@ int threads_for_groups(const Mask& region, std::size_t groups, const Context& co
     // The levels and a number for each voxel of the box, and the region's zones or values.
     const Box box = bounding_box(region);
     const std::int64_t bytes = 8 * voxel_count(box.size) + 16 * count_region(region, box);
-    context.require_memory(bytes, "measuring the region's texture", "ask for fewer families");
+    context.require_memory(bytes, "measuring the region's texture, beside its images,",
+                           "ask for fewer families");
     return static_cast<int>(
         std::clamp<std::int64_t>(context.least_room() / (bytes + 1), 1, context.threads()));
 }

@@ -208,6 +208,10 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
     for (int channel = 0; channel < std::ssize(settings.channels) && !of_images.empty();
          ++channel) {
         const Channel& wanted = settings.channels[channel];
+        // The values, the levels with a part's copy of them, and three masks.
+        const std::int64_t held = 19 * voxel_count(labels.box.size);
+        context.require_memory(held, "measuring the descriptors", "ask for the shape's alone");
+        const Context rest{context.execution, context.observer, context.least_room() - held};
         const ChannelImage image(labels, features, channel, wanted, of_images, context);
         for (const Part& part : parts) {
             windowing::LevelImage levels = image.levels_in(part.box);
@@ -218,7 +222,7 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
                                 {levels.region, levels, image.values, part.box.start,
                                  spacing[0] * spacing[1] * spacing[2], wanted.texture.energy_shift},
                                 {}, spacing, measured, wanted.texture.region_on(labels.grid),
-                                aggregation_for(wanted, settings), context);
+                                aggregation_for(wanted, settings), rest);
                         });
         }
     }

@@ -20,14 +20,16 @@ using pipeline::Json;
 class Entries {
 public:
     /// Later entries replace those of earlier mappings.
-    void add(const YAML::Node& mapping, const std::string& section) {
+    void add(const YAML::Node& mapping, const std::string& section, int depth = 0) {
         if (!mapping.IsNull() && !mapping.IsMap()) {
             throw UsageError(fmt::format(R"(line {}: {} must have lines such as "name: value")",
                                          mapping.Mark().line + 1, section));
         }
         std::map<std::string, YAML::Node> own;
         for (const auto& entry : mapping) {
-            if (!own.emplace(entry.first.Scalar(), entry.second).second) {
+            if (entry.first.Scalar() == "<<" && entry.second.IsMap() && depth < 8) {
+                add(entry.second, section, depth + 1);
+            } else if (!own.emplace(entry.first.Scalar(), entry.second).second) {
                 throw UsageError(fmt::format("line {}: {} comes twice; remove one",
                                              entry.first.Mark().line + 1, entry.first.Scalar()));
             }
@@ -203,13 +205,17 @@ private:
         }
         if (!shape.empty()) {
             note(
-                "shape features are descriptors of habitats, and have no maps; their mesh and axes "
-                "differ slightly from PyRadiomics'");
+                "shape features are descriptors of habitats, and have no maps; axis lengths divide "
+                "by n - 1, and a ragged mask's mesh stays closed, where PyRadiomics' does not");
         }
         if (names_of(maps) == names_of({"pyradiomics"})) {
             maps = {"pyradiomics"};
         }
         has_maps_ = !maps.empty();
+        has_directions_ =
+            std::ranges::any_of(habitat::region_features_named(maps), [](const auto& own) {
+                return own.declaration == nullptr || own.is_of(texture::Group::runs);
+            });
         if (!has_maps_) {
             note("none of these features has a map, so habitats are found in the intensity");
         }
@@ -265,6 +271,10 @@ private:
         }
         auto distances =
             settings_.take("distances", std::vector{1}, "a list of whole numbers, such as [1, 2]");
+        if (std::erase_if(distances, [&](int own) { return own > (flat ? 10 : 3); }) > 0) {
+            unmatched("distances", "those above 3, or 10 with force2D, are left out");
+            distances = distances.empty() ? std::vector{1} : distances;
+        }
         if (!distances.empty() && std::ranges::max(distances) >= window && window >= 3) {
             haralick()["window"] = (std::ranges::max(distances) + 1) | 1;
             unmatched("kernelRadius",
@@ -280,7 +290,7 @@ private:
             haralick()["offsets"] = distances;
         }
         const std::string norm = settings_.word("weightingNorm", "");
-        if (!norm.empty()) {
+        if (!norm.empty() && has_directions_) {
             haralick()["aggregation"] = "merged";
         }
         if (!norm.empty() && norm != "no_weighting") {
@@ -322,7 +332,8 @@ private:
             note(
                 "resampledPixelSpacing is matched for images stored as integers, whose "
                 "interpolated values PyRadiomics truncates; for images stored as floats, set "
-                "preprocess.round to false");
+                "preprocess.round to false, and for masks of one slice, that axis of "
+                "preprocess.resample_mm to null");
         }
     }
 
@@ -332,6 +343,9 @@ private:
         const bool of_shape = settings_.flag("resegmentShape", false);
         if (range.size() > 2) {
             throw UsageError("resegmentRange must have one number or two");
+        }
+        if (mode != "absolute" && mode != "relative" && mode != "sigma") {
+            throw UsageError("resegmentMode must be absolute, relative or sigma");
         }
         std::ranges::sort(range);
         if (range.empty()) {
@@ -382,13 +396,18 @@ private:
 
     Entries settings_;
     bool has_maps_ = true;
+    bool has_directions_ = true;
     bool normalizes_ = false;
 };
 
 }  // namespace
 
 Translation translate_pyradiomics(const std::filesystem::path& file) try {
-    const std::string text = io::read_text(file, 1);
+    // yaml-cpp takes no lone carriage return for the end of a line.
+    std::string text = io::read_text(file, 1);
+    if (text.find('\n') == std::string::npos) {
+        std::ranges::replace(text, '\r', '\n');
+    }
     return in_context(file.string(), [&] {
         YAML::Node parameters;
         try {

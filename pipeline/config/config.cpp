@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "habitat/features.hpp"
+#include "habitat/radiomics.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/channel.hpp"
 #include "pipeline/config/recipes.hpp"
@@ -45,12 +46,16 @@ void require_shared(const Json& own, const Json& other, const std::vector<std::s
 /// UsageError for one that `is_own` and has another value.
 void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
     for (const Key& key : config_keys()) {
-        if (key.path.starts_with("haralick.") &&
+        // Descriptors take the shift, with texture or without.
+        if (key.path.starts_with("haralick.") && key.path != "haralick.energy_shift" &&
             std::exchange(resolved[pointer_to(key.path)], key.default_value) != key.default_value &&
             is_own(key)) {
             throw UsageError(fmt::format(
-                R"("{}" has no effect without a texture feature; remove it, or add one to "features")",
-                key.path));
+                R"("{}" has no effect without a texture feature; remove it, or add one to "features"{})",
+                key.path,
+                key.path.starts_with("haralick.levels")
+                    ? R"(; descriptors take their bins from "descriptor_bin_width")"
+                    : ""));
         }
     }
 }
@@ -73,7 +78,7 @@ std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<st
             if (!has_texture(channels.back())) {
                 drop_texture_keys(own,
                                   [&](const Key& key) { return own_changes.contains(key.path); });
-                channels.back().texture = {};
+                channels.back().texture = {.energy_shift = channels.back().texture.energy_shift};
             } else {
                 require_shared(own, resolved, {"haralick.keep_directions"});
                 first_textured = first_textured.is_null() ? own : first_textured;
@@ -127,6 +132,41 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
     habitat::validate(method);
 }
 
+/// Throws UsageError for a key that none of the chosen families takes.
+void check_family_keys(const habitat::Settings& method) {
+    const std::vector<habitat::Column> columns = columns_of(method);
+    const std::vector<habitat::RegionFeature> descriptors =
+        habitat::region_features_named(method.descriptors);
+    const bool pairs = std::ranges::any_of(columns, [](const habitat::Column& column) {
+        return column.facts().input != windowing::Input::values && column.facts().takes_distance;
+    });
+    const bool runs = std::ranges::any_of(columns, [](const habitat::Column& column) {
+        return std::ranges::count(column.facts().sets, "glrlm") > 0;
+    });
+    const bool described_runs = std::ranges::any_of(
+        descriptors, [](const auto& own) { return own.is_of(texture::Group::runs); });
+    const auto refuse_if = [](bool idle, const char* key, const char* cause) {
+        if (idle) {
+            throw UsageError(fmt::format(R"("{}" has no effect {})", key, cause));
+        }
+    };
+    for (const habitat::Channel& channel : method.channels) {
+        const habitat::Texture& own = channel.texture;
+        refuse_if(!pairs && own.distances != std::vector{1}, "haralick.distance",
+                  distance_without_pairs);
+        refuse_if(!pairs && !runs && own.merged, "haralick.aggregation",
+                  "without a co-occurrence or run feature; remove it");
+        refuse_if(!runs && !described_runs && !own.offsets.empty() &&
+                      !(own.angles.empty() && own.steps.empty()),
+                  "haralick.directions",
+                  R"(beside "haralick.offsets", but for runs; remove one of them)");
+        refuse_if(channel.descriptor_bin_width &&
+                      std::ranges::none_of(descriptors, &habitat::RegionFeature::takes_levels),
+                  "descriptor_bin_width",
+                  R"(without "descriptors" that take gray levels; remove it, or list some)");
+    }
+}
+
 /// What the keys' own conditions cannot say.
 void check_together(Config& config) {
     const habitat::Settings& method = config.method;
@@ -161,13 +201,7 @@ void check_together(Config& config) {
         throw UsageError(
             R"("preprocess.align" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)");
     }
-    if (method.descriptors.empty() &&
-        std::ranges::any_of(method.channels, [](const habitat::Channel& channel) {
-            return channel.descriptor_bin_width.has_value();
-        })) {
-        throw UsageError(
-            R"("descriptor_bin_width" has no effect without "descriptors"; remove it, or list some)");
-    }
+    check_family_keys(method);
     noise_of(config);
     if (const Json& names = config.resolved["clustering"]["names"];
         !names.is_null() && method.clustering.habitats != std::ssize(names)) {

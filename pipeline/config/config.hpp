@@ -46,6 +46,10 @@ struct Config {
     bool chose_features = true;
 };
 
+/// Why "haralick.distance" has no effect.
+inline constexpr const char* distance_without_pairs =
+    R"(without a co-occurrence feature; remove it, or set "haralick.offsets" for dependence and gray tones)";
+
 /// The settings in resolved keys, without the cases. Paths are relative to `folder`.
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels = {""});

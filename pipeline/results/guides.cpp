@@ -72,7 +72,7 @@ std::string unit_of(const habitat::RegionFeature& feature, const std::string& of
 
 /// A column of the key "descriptors".
 Explanation explain_descriptor(const std::string& name, const std::string& part,
-                               const TableShape& shape) {
+                               const TableShape& shape, const Json& config) {
     const std::size_t gap = name.rfind("__");
     const bool named = gap != std::string::npos;
     const std::string channel = named ? name.substr(0, gap) : "";
@@ -81,10 +81,13 @@ Explanation explain_descriptor(const std::string& name, const std::string& part,
     if (feature.is_of(texture::Group::shape)) {
         return {fmt::format("The feature {} of {}", feature.name, part), unit_of(feature, "")};
     }
-    return {fmt::format("The feature {} of {} in {}", feature.name, named ? channel : "the image",
-                        part),
-            unit_of(feature, shape.units.at(std::ranges::find(shape.channels, channel) -
-                                            shape.channels.begin()))};
+    const bool normalized =
+        (named ? config["channels"][channel] : config)["preprocess"]["normalize"] != "none";
+    const std::string unit =
+        shape.units.at(std::ranges::find(shape.channels, channel) - shape.channels.begin());
+    return {fmt::format("The feature {} of {}{} in {}", feature.name, named ? channel : "the image",
+                        normalized ? ", standardized," : "", part),
+            unit_of(feature, normalized ? "" : unit)};
 }
 
 Explanation explain(std::string name, const TableShape& shape, const Json& config) {
@@ -99,7 +102,7 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
     };
     // A channel may be called h1 or faces_2.
     if (std::ranges::count(shape.descriptors, name) > 0) {
-        return explain_descriptor(name, "the region", shape);
+        return explain_descriptor(name, "the region", shape, config);
     }
     if (name.starts_with("faces_")) {
         name.erase(0, 6);
@@ -127,7 +130,7 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
         return {fmt::format(fmt::runtime(found->second.meaning), part), found->second.unit};
     }
     return std::ranges::count(shape.descriptors, name) > 0
-               ? explain_descriptor(name, part, shape)
+               ? explain_descriptor(name, part, shape, config)
                : explain_statistic(name, part, shape).value();
 }
 

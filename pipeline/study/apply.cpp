@@ -34,6 +34,24 @@ void take_captions(const Json& wished, const Json& record, const Json& stored, J
     }
 }
 
+/// No model fixes the descriptors, but new cases should get the columns that its study has.
+void take_descriptors(const Json& given, const Json& record, Json& wished) {
+    const Json study = record.is_object() ? record.value("config", Json::object()) : Json::object();
+    if (given.contains("descriptors") || study.value("descriptors", Json::array()).empty()) {
+        return;
+    }
+    const std::string width = "descriptor_bin_width";
+    for (const std::string key : {"descriptors", "region_features", width.c_str()}) {
+        wished[key] = given.contains(key) ? wished[key] : study.value(key, wished[key]);
+    }
+    for (const std::string& name : study.value("channel_order", std::vector<std::string>{})) {
+        if (const auto own = "/channels"_json_pointer / io::lower_case(name) / width;
+            !wished.contains(own) && !given.contains(width)) {
+            wished[own] = study.value("/channels"_json_pointer / name / width, Json());
+        }
+    }
+}
+
 }  // namespace
 
 void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored) {
@@ -121,11 +139,12 @@ Config config_of_model(const Json& stored, const Json& wished, const Json& recor
 Config applying_config(const std::filesystem::path& model, const Json& given,
                        const std::vector<Override>& overrides,
                        const std::filesystem::path& folder) {
-    const Json wished = resolve(given, overrides);
+    Json wished = resolve(given, overrides);
     const Json stored = with_unrecorded_defaults(model_settings(model), Stage::cluster);
     require_no_other_wishes(with_overrides(given, overrides), wished, stored);
-    Config config =
-        config_of_model(stored, wished, read_record(model.parent_path() / "run.json"), folder);
+    const Json record = read_record(model.parent_path() / "run.json");
+    take_descriptors(with_overrides(given, overrides), record, wished);
+    Config config = config_of_model(stored, wished, record, folder);
     config.resolved["cases"] = wished.value("cases", Json());
     config.cohort = read_cases(config.resolved["cases"], folder);
     order_channels(config.cohort, stored.value("channel_order", std::vector<std::string>{""}));

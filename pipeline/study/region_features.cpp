@@ -45,9 +45,14 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
 
     // The config is that of a map with the same needs, which regions' own features have not.
     std::vector<Override> of_map = overrides;
-    if (!listed.is_null() || !takes_levels) {
+    if (!listed.is_null() || !wished.contains("/haralick/features"_json_pointer)) {
         std::erase_if(of_map, [](const Override& own) { return own.path == "features"; });
-        of_map.emplace_back("features", takes_levels ? "contrast" : "firstorder_mean");
+        Json stand_ins = Json::array({takes_levels ? "contrast" : "firstorder_mean"});
+        if (std::ranges::any_of(wanted_,
+                                [](const auto& own) { return own.is_of(texture::Group::runs); })) {
+            stand_ins.push_back("glrlm_run_entropy");
+        }
+        of_map.emplace_back("features", stand_ins);
     }
     // Its distance would have to fit a window, which a region does not have.
     const Json distance = resolve({{"output", "."}}, of_map)["haralick"]["distance"];
@@ -56,6 +61,11 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
             fmt::format(R"(there is one "haralick.distance" {}; run it for each)", where));
     }
     distance_ = distance.front();
+    if (distance_ > 1 &&
+        std::ranges::count(wanted_, nullptr, &habitat::RegionFeature::declaration) == 0) {
+        throw UsageError(
+            fmt::format(R"("haralick.distance" has no effect {})", distance_without_pairs));
+    }
     if (wished.value("/haralick/offsets"_json_pointer, Json()).is_null()) {
         of_map.emplace_back("haralick.distance", 1);
     }

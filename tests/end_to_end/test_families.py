@@ -132,3 +132,20 @@ def test_a_flat_spot_does_not_take_over_the_clustering(method, tmp_path):
     labels = load_nifti(case_file(tmp_path / "out", "habitats.nii.gz"))
     assert adjusted_rand_index(labels.ravel(), left.ravel().astype(int)) > 0.1
     assert np.bincount(labels.ravel())[1:].min() > labels.size / 10
+
+
+@pytest.mark.parametrize(
+    ("idle", "keys"),
+    [
+        ("haralick.distance", {"features": ["gldm"], "haralick.distance": 2}),
+        ("haralick.aggregation", {"features": ["glszm"], "haralick.aggregation": "merged"}),
+        ("haralick.directions", {"haralick.offsets": [1], "haralick.directions": [0]}),
+        ("haralick.window", {"haralick.window": 5, "haralick.window_mm": 5}),
+        ("descriptor_bin_width", {"descriptors": ["shape"], "descriptor_bin_width": 5}),
+        ("preprocess.align", {"preprocess.align": "corner"}),
+    ],
+)
+def test_a_key_that_no_chosen_family_takes_is_refused(idle, keys, tmp_path):
+    image = save_nifti(tmp_path / "a.nii", textured())
+    result = run_image(image, tmp_path / "out", settings=keys, status=2)
+    assert f'"{idle}" has no effect' in result.stderr

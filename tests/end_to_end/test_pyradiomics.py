@@ -49,7 +49,8 @@ def own_names(tmp_path_factory):
     for row in read_table(TABLE):
         family, name = row["feature"].split("_")
         config = json.loads(translate(folder, f"featureClass: {{{family}: [{name}]}}").stdout)
-        names |= {row["feature"]: own for own in config["descriptors"]}
+        if config["descriptors"]:
+            (names[row["feature"]],) = config["descriptors"]
     assert len(set(names.values())) == 92 + 14
     return names
 
@@ -103,6 +104,16 @@ def test_each_setting_is_matched_or_named(tmp_path):
 def test_a_file_from_windows_gives_the_same(encoding, tmp_path):
     plain = translate(tmp_path, PARAMS).stdout
     assert translate(tmp_path, PARAMS.replace("\n", "\r\n"), encoding).stdout == plain
+    assert translate(tmp_path, PARAMS.replace("\n", "\r"), encoding).stdout == plain
+
+
+def test_merged_mappings_count_and_long_distances_are_named(tmp_path):
+    text = "setting: {binWidth: 10, <<: {binWidth: 4, label: 3}, distances: [2, 4]}"
+    result = translate(tmp_path, text)
+    config = json.loads(result.stdout)
+    assert (config["haralick"]["levels"]["width"], config["cases"][0]["label"]) == (10, 3)
+    assert config["haralick"]["offsets"] == [2]
+    assert "distances is not matched" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -114,6 +125,7 @@ def test_a_file_from_windows_gives_the_same(encoding, tmp_path):
         ("setting:\n  binWidth: 2,5", "line 2: binWidth must be a number"),
         ("setting:\n  label: 1\n  label: 2", "line 3: label comes twice"),
         ("setting: {binWidth: -1}", "haralick.levels.width"),
+        ("setting: {resegmentMode: Sigma}", "resegmentMode must be"),
         ("voxelSetting: {kernelRadius: 0}", "haralick.window"),
         ("featureClass: {glcm: Contrast}", "a list of features"),
     ],

@@ -1,5 +1,7 @@
 """Region features of every family: chasm radiomics, and the key "descriptors"."""
 
+import json
+
 import numpy as np
 import pytest
 from harness import (
@@ -167,13 +169,16 @@ def test_diameters_are_those_between_all_vertices(seed, tmp_path):
         )
 
 
-@pytest.mark.parametrize("distant", [False, True])
-def test_descriptors_are_the_features_of_each_habitat_and_lesion(distant, tmp_path):
+@pytest.mark.parametrize(
+    ("distant", "thick", "sets"),
+    [(False, 3, ["all"]), (True, 1, ["all"]), (True, 3, ["shape", "statistics", "glszm", "ngldm"])],
+)
+def test_descriptors_are_the_features_of_each_habitat_and_lesion(distant, thick, sets, tmp_path):
     values = np.tile(textured(shape=(4, 30, 36)), (10, 8, 7) if distant else 1)
     region = np.zeros(values.shape, np.uint8)
-    region[:3, 2:9, 1:30] = region[-3:, -18:-2, -33:-2] = region[0, 1:14, 33] = 1
+    region[:thick, 2:9, 1:30] = region[-thick:, -18:-2, -33:-2] = region[0, 1:14, 33] = 1
     image, mask = save_nifti(tmp_path / "a.nii", values), save_nifti(tmp_path / "m.nii", region)
-    keys = {**BINS, "descriptors": "all", "region_features": "3d_averaged", "haralick.window": 3}
+    keys = {**BINS, "descriptors": sets, "region_features": "3d_averaged", "haralick.window": 3}
     run_image(image, tmp_path / "out", mask=mask, settings={**SMALL_MAP, **keys})
     labels = load_nifti(case_file(tmp_path / "out", "habitats.nii.gz"))
     pieces, count = ndimage.label(region, np.ones((3, 3, 3)))
@@ -187,13 +192,13 @@ def test_descriptors_are_the_features_of_each_habitat_and_lesion(distant, tmp_pa
                 continue
             save_nifti(mask, own.astype(np.uint8))
             for name, value in radiomics(
-                image, mask, "--aggregation", "3d_averaged", **BINS
+                image, mask, "--aggregation", "3d_averaged", features=sets, **BINS
             ).items():
                 # These two are normalized by the whole region's levels.
                 if not name.startswith("inverse_difference") or "normalized" not in name:
                     assert float(row[start + name] or "nan") == pytest.approx(value, nan_ok=True)
                     compared += 1
-    assert compared > 6 * 130
+    assert compared > 6 * 60
     explained = {row["column"]: row["unit"] for row in read_table(tmp_path / "out/columns.csv")}
     assert set(rows[0]) | set(rows[1]) == set(explained)
     assert explained["h1_shape_surface_area"] == "mm2"
@@ -227,3 +232,34 @@ def test_descriptors_of_a_channel_without_levels_take_bins_of_their_own(tmp_path
     applied = tmp_path / "applied"
     chasm("apply", results(config) / "model.h5", config, "--output", applied, settings=width)
     assert read_table(applied / "habitats.csv") == [row]
+    bare = tmp_path / "bare.json"
+    bare.write_text(json.dumps({"cases": json.loads(config.read_text())["cases"], "output": "b"}))
+    chasm("apply", results(config) / "model.h5", bare)
+    assert read_table(tmp_path / "b/habitats.csv") == [row]
+    chasm("apply", results(config) / "model.h5", bare, settings={"descriptors": []})
+    assert "shape_sphericity" not in read_table(tmp_path / "b/habitats.csv")[0]
+
+
+@pytest.mark.parametrize(("normalize", "unit"), [("none", "HU"), ("zscore", "")])
+def test_descriptors_take_the_preprocessed_values(normalize, unit, tmp_path):
+    keys = {"features": ["intensity"], "descriptors": ["statistics"], "unit": "HU"}
+    config = write_study(tmp_path, ["a"], **keys, haralick={"energy_shift": 9})
+    chasm("run", config, settings={"preprocess.normalize": normalize})
+    values = textured()[load_nifti(tmp_path / "a_mask.nii.gz") > 0].astype(float)
+    values = values if unit else (values - values.mean()) / values.std()
+    (row,) = read_table(results(config) / "habitats.csv")
+    assert float(row["firstorder_energy"]) == pytest.approx(((values + 9) ** 2).sum())
+    units = {row["column"]: row["unit"] for row in read_table(results(config) / "columns.csv")}
+    assert units["h1_firstorder_mean"] == unit
+
+
+def test_descriptors_that_exceed_the_memory_are_refused(tmp_path):
+    image = save_nifti(tmp_path / "a.nii", textured(shape=(30, 256, 256)))
+    keys = {
+        "features": ["intensity"],
+        "descriptors": ["glszm"],
+        "memory_mb": 30,
+        "som.max_samples": 999,
+    }
+    result = run_image(image, tmp_path / "out", settings={**SMALL_MAP, **keys}, status=1)
+    assert "measuring the descriptors needs 36 MB" in result.stderr

@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 from harness import (
-    DATA,
     chasm,
     features_of,
     load_nifti,
-    needs_data,
     printed_rows,
     read_table,
     save_nifti,

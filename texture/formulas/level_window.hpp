@@ -224,11 +224,12 @@ public:
             put);
     }
 
-    /// `difference_at(place)` is the voxel's tone_difference(). This uses up levels().
+    /// `difference_at(place)` is the voxel's tone_difference().
     template <class DifferenceAt>
     CHASM_SHARED void put_tones(const DifferenceAt& difference_at, const RowWriter& put) const {
         const Array<double> differences = at<double>(recipe_.scratch.differences);
         const Places voxels_of = listed();
+        const Places rank_of = places_at(recipe_.scratch.parents);
         int found = 0;
         for (int rank = 1, member = 0; rank <= ranks_; ++rank) {
             int count = 0;
@@ -238,7 +239,7 @@ public:
                 count += difference >= 0 ? 1 : 0;
                 sum += greater(difference, 0.0F);
             }
-            levels()[found] = levels()[rank];
+            rank_of[found] = rank;
             voxels_of[found] = count;
             differences[found] = sum;
             found += count > 0 ? 1 : 0;
@@ -247,8 +248,8 @@ public:
         put_tone_features(
             found,
             [&](int index) {
-                return Tone{origin + levels()[index], static_cast<double>(voxels_of[index]),
-                            differences[index]};
+                return Tone{origin + levels()[rank_of[index]],
+                            static_cast<double>(voxels_of[index]), differences[index]};
             },
             recipe_.wants(Group::tones, of_tones::busyness, of_tones::busyness) ||
                 recipe_.wants(Group::tones, of_tones::complexity, of_tones::complexity),
