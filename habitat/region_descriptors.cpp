@@ -105,6 +105,13 @@ void add_to_each(RegionSummary& summary, const Volume<std::uint8_t>& labels,
     }
 }
 
+bool has_maps_of_sizes(const Channel& channel) {
+    return std::ranges::any_of(columns_of({.channels = {channel}}), [](const Column& column) {
+        const std::string_view name = column.facts().name;
+        return name.starts_with("glrlm") || name.starts_with("glszm") || name.starts_with("gldm");
+    });
+}
+
 /// One channel's preprocessed values and levels over the labels' box.
 struct ChannelImage {
     ChannelImage(const Labels& labels, const CaseFeatures& features, int channel,
@@ -127,6 +134,10 @@ struct ChannelImage {
             levels = std::move(*stored);
             levels.start = {};
             levels.region = region;
+            if (has_maps_of_sizes(wanted)) {
+                // They have had the same warnings.
+                return;
+            }
         } else {
             using enum windowing::LevelMode;
             levels =

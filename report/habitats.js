@@ -1,17 +1,18 @@
 // What the habitats are, and how stable.
 
 function profiles(model) {
-  const names = data.feature_names.slice(0, model.centroids[0].length);
+  const names = data.feature_names.slice(0, model.centroids[0].length).map((name) => shortened(spaced(name), 64));
+  const left = names.reduce((widest, name) => Math.max(widest, 14 + 6.3 * name.length), 215);
   const values = model.centroids.flat();
-  const x = scaleOf(values.reduce((a, b) => Math.min(a, b), 0), values.reduce((a, b) => Math.max(a, b), 0), 215, 520);
+  const x = scaleOf(values.reduce((a, b) => Math.min(a, b), 0), values.reduce((a, b) => Math.max(a, b), 0), left, left + 305);
   const y = (feature) => 12 + 19 * feature;
   const bottom = y(names.length - 0.5);
-  return drawing(536, bottom + 44,
+  return drawing(left + 321, bottom + 44,
     x.ticks.map((tick) => [line(x(tick), 2, x(tick), bottom, tick === 0 ? MUTED : LINE), label(x(tick), bottom + 10, short(tick), "middle")]),
-    names.map((name, feature) => [line(215, y(feature), 520, y(feature), "#f0f2f5"), label(205, y(feature), shortened(spaced(name), 36), "end", INK)]),
+    names.map((name, feature) => [line(left, y(feature), left + 305, y(feature), "#f0f2f5"), label(left - 10, y(feature), name, "end", INK)]),
     model.centroids.map((centroid, index) => centroid.map((value, feature) =>
       svg("circle", { cx: x(value), cy: y(feature), r: 5, fill: data.palette[index + 1], stroke: "white", "stroke-width": 0.7 }))),
-    legend(model.habitats, 215, bottom + 34, 320));
+    legend(model.habitats, left, bottom + 34, 320));
 }
 
 function shares() {

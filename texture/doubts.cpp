@@ -41,7 +41,7 @@ std::vector<windowing::Doubt> doubts_about(const windowing::LevelImage& image,
         }
     });
     std::vector<windowing::Doubt> doubts;
-    if (pairs >= 100 && 8 * equal < pairs && std::ranges::any_of(features, counts_sizes)) {
+    if (pairs >= 100 && 10 * equal < pairs && std::ranges::any_of(features, counts_sizes)) {
         doubts.push_back(
             {fmt::format("only {}% of its neighbors share a gray level, so nearly all runs have "
                          "length 1, and run, zone and dependence features mean little",

@@ -304,7 +304,7 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
                  "unknown key.*\"haralick\"");
     EXPECT_ERROR(
         config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
-        "choose from features, haralick, preprocess, scaling, unit, weight$");
+        "choose from descriptor_bin_width, features, haralick, preprocess, scaling, unit, weight$");
     EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }
 
