@@ -12,7 +12,26 @@ from feature_peers import NAMES, Scene, verdict
 from jobs import BINS, FAMILIES, REGION_SETS, sarcoma
 from measure import CORES, Result, chasm, chasm_features, timed
 
-# What flash-radiomics computes of GLDM by default has three more features, which are slow.
+# By default, flash-radiomics computes three more features of each of these two families.
+FIRST_ORDER = [
+    "10Percentile",
+    "90Percentile",
+    "Energy",
+    "Entropy",
+    "InterquartileRange",
+    "Kurtosis",
+]
+FIRST_ORDER += [
+    "Maximum",
+    "MeanAbsoluteDeviation",
+    "Mean",
+    "Median",
+    "Minimum",
+    "Range",
+    "Skewness",
+]
+FIRST_ORDER += ["RobustMeanAbsoluteDeviation", "RootMeanSquared", "TotalEnergy", "Uniformity"]
+FIRST_ORDER += ["Variance"]
 GLDM = ["DependenceEntropy", "DependenceVariance", "GrayLevelVariance", "GrayLevelNonUniformity"]
 GLDM += ["DependenceNonUniformity", "DependenceNonUniformityNormalized"]
 GLDM += ["LowGrayLevelEmphasis", "HighGrayLevelEmphasis"]
@@ -34,7 +53,12 @@ def flash_radiomics(data: Path, family: str, window: int) -> Result:
 
     logging.disable()
     image, mask = (SimpleITK.ReadImage(str(path)) for path in sarcoma(data))
-    classes = {**dict.fromkeys(FAMILIES), "gldm": GLDM, "glcm": list(NAMES)}
+    classes = {
+        **dict.fromkeys(FAMILIES),
+        "firstorder": FIRST_ORDER,
+        "gldm": GLDM,
+        "glcm": list(NAMES),
+    }
     parameters = {
         "setting": {"binWidth": BINS["width"], "additionalInfo": False},
         "voxelSetting": {"kernelRadius": window // 2, "maskedKernel": True},
