@@ -76,7 +76,8 @@ KeyCounts count_densely(const PairSet& pairs, const std::vector<Box>& parts, int
                     static_cast<std::uint32_t>(line.first[x]) * levels + line.second[x] - origin;
                 keys[x] = (line.first_inside[x] & line.second_inside[x]) != 0 ? key : cells;
             }
-            if ((filled += line.length) >= batch) {
+            filled += line.length;
+            if (filled >= batch) {
                 count_keys();
             }
         });
