@@ -22,6 +22,9 @@ def main() -> int:
     passed = True
     for path in sorted([*ROOT.glob("gpu/*.cu*"), *ROOT.glob("*/cuda/*.cu*")]):
         lines = reached[path]
+        # A header may hold declarations alone.
+        if not lines and path.suffix == ".cuh":
+            continue
         share = sum(lines.values()) / max(len(lines), 1)
         missed = [number for number, ran in sorted(lines.items()) if not ran]
         print(f"{share:7.1%} of {len(lines):3} lines  {path.relative_to(ROOT)}  {missed or ''}")

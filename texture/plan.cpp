@@ -150,7 +150,7 @@ void Plan::list_steps() {
         step_strides_.push_back(static_cast<int>(linear_index(steps[step], recipe_.window)));
         for (int place = recipe_.places - 1; place >= 0; --place) {
             if (is_inside(position_of(place, recipe_.window) + steps[step], recipe_.window)) {
-                room_[recipe_.room_at(place, step)] = static_cast<std::int8_t>(
+                room_[recipe_.room_at(place, step)] = static_cast<std::uint8_t>(
                     room_[recipe_.room_at(place + step_strides_.back(), step)] + 1);
             }
         }

@@ -50,7 +50,7 @@ private:
     std::vector<Comparator> comparators_;
     std::vector<int> step_strides_;
     std::vector<int> earlier_strides_;
-    std::vector<std::int8_t> room_;
+    std::vector<std::uint8_t> room_;
     std::vector<std::uint16_t> earlier_inside_;
     std::vector<std::uint16_t> unjoined_;
 };

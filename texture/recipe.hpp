@@ -66,7 +66,7 @@ struct Recipe {
     const int* step_strides;
     const int* earlier_strides;
     /// How often a step can be taken in the window; see room_at().
-    const std::int8_t* room;
+    const std::uint8_t* room;
     /// For each place, a bit for each earlier neighbor in the window.
     const std::uint16_t* earlier_inside;
     /// Of some earlier neighbors, one from each cluster that touches: they are joined already.

@@ -45,7 +45,7 @@ public:
     }
 
     template <class T>
-    T take(const std::string& name, T otherwise, const char* kind) {
+    T take(const std::string& name, const T& otherwise, const char* kind) {
         const YAML::Node node = take(name);
         try {
             return node.IsNull() ? otherwise : node.as<T>();
@@ -168,7 +168,7 @@ private:
         }
         for (const std::string& name : names) {
             if (const std::string found = own_name(family, name); found.empty()) {
-                unmatched(family + " " + name, "it is missing from chasm");
+                unmatched(fmt::format("{} {}", family, name), "it is missing from chasm");
             } else if (std::ranges::count(own, found) == 0) {
                 own.push_back(found);
             }
@@ -228,7 +228,8 @@ private:
         const double scale = settings_.number("normalizeScale", 1);
         const bool drops_outliers = !settings_.take("removeOutliers").IsNull();
         double width = settings_.number("binWidth", 25);
-        if ((normalizes_ = settings_.flag("normalize", false))) {
+        normalizes_ = settings_.flag("normalize", false);
+        if (normalizes_) {
             preprocess()["normalize"] = "zscore";
             width /= scale;
             unmatched("normalize",

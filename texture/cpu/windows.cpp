@@ -20,7 +20,7 @@ namespace {
 /// A lane for each step of a batch. Highway's portable target has no vectors as wide.
 using Bytes = std::int8_t __attribute__((vector_size(step_batch)));
 
-HWY_INLINE Bytes load_bytes(const std::int8_t* from) {
+HWY_INLINE Bytes load_bytes(const void* from) {
     Bytes bytes;
     std::memcpy(&bytes, from, sizeof bytes);
     return bytes;
@@ -65,7 +65,7 @@ private:
     template <int Lengths>
     HWY_INLINE int count_stretches(int rank, int batch, int known) {
         const std::int8_t* ahead = &tile_.ahead[(batch * tile_.cells() + corner_) * step_batch];
-        const std::int8_t* room = recipe_.room + recipe_.room_at(0, batch * step_batch);
+        const std::uint8_t* room = recipe_.room + recipe_.room_at(0, batch * step_batch);
         const int* cell_at = tile_.cell_at.data();
         const std::uint16_t* members = &window_.members()[0];
         std::fill_n(&stretches_[known + 1], Lengths + 2, Counts{});

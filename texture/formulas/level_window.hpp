@@ -307,7 +307,8 @@ private:
         for (int member = 0; member < voxels_; ++member) {
             int place = members()[member];
             for (int room = recipe_.room[recipe_.room_at(place, step)]; room > 0; --room) {
-                if (is_present(place += stride)) {
+                place += stride;
+                if (is_present(place)) {
                     return true;
                 }
             }
