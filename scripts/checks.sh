@@ -33,7 +33,7 @@ sanitize() {
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-Og -g1"
     compile build-sanitize chasm chasm-tests
     ctest --test-dir build-sanitize -j "$(nproc)" --output-on-failure --no-tests=error \
-        -R '^(units|cpu-cases|test_images|test_pictures|test_dicom|test_masks)$'
+        -R '^(units|cpu-cases|test_images|test_pictures|test_dicom|test_masks|test_radiomics)$'
 }
 
 races() {
