@@ -7,6 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# Any other file without counted lines was not compiled, and fails.
+DECLARATIONS_ALONE = {ROOT / "windowing/cuda/chunks.cuh"}
 
 
 def main() -> int:
@@ -22,8 +24,7 @@ def main() -> int:
     passed = True
     for path in sorted([*ROOT.glob("gpu/*.cu*"), *ROOT.glob("*/cuda/*.cu*")]):
         lines = reached[path]
-        # A header may hold declarations alone.
-        if not lines and path.suffix == ".cuh":
+        if not lines and path in DECLARATIONS_ALONE:
             continue
         share = sum(lines.values()) / max(len(lines), 1)
         missed = [number for number, ran in sorted(lines.items()) if not ran]

@@ -71,13 +71,15 @@ def test_ibsis_values_match():
         for row in read_table(DATA / "ibsi/reference_other_families.csv")
         if not row["tag"].startswith(LACKING) or row["tag"].removeprefix("morph_") in SHAPE
     ]
-    # Without a tolerance, IBSI's three significant figures decide.
-    wrong = [
-        (value, row)
-        for value, row in pairs
-        if not abs(value - float(row["value"])) <= float(row["tolerance"])
-        and float(f"{value:.3g}") != float(row["value"])
-    ]
+    wrong = []
+    for value, row in pairs:
+        # These have three significant figures, and nothing but that for a tolerance.
+        rounded = float(row["tolerance"]) == 0 and (
+            row["dataset"] == "digital_phantom" or row.get("tag") == "ih_qcod"
+        )
+        found = float(f"{value:.3g}") if rounded else value
+        if not abs(found - float(row["value"])) <= float(row["tolerance"]):
+            wrong.append((value, row))
     assert not wrong, "\n".join(map(str, wrong))
     assert len(pairs) == 500 + 1012
 
