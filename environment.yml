@@ -26,6 +26,7 @@ dependencies:
   - libiconv
   - libtiff
   - isa-l
+  - muparser
   - yaml-cpp
   - zlib
   # Tests and benchmarks

@@ -9,14 +9,6 @@
 namespace chasm::filters {
 namespace {
 
-IndexMap to_physical(const Grid& grid) {
-    IndexMap map{grid.direction, grid.origin};
-    for (int entry = 0; entry < 9; ++entry) {
-        map.matrix.at(entry) *= grid.spacing.at(entry % 3);
-    }
-    return map;
-}
-
 Index3 corner_of(const Box& box, Index3 side) {
     return box.start +
            Index3{side.x * (box.size.x - 1), side.y * (box.size.y - 1), side.z * (box.size.z - 1)};
@@ -60,6 +52,10 @@ IndexMap IndexMap::inverse() const {
     return back;
 }
 
+IndexMap IndexMap::into(const Box& box) const {
+    return {matrix, {offset[0] - box.start.x, offset[1] - box.start.y, offset[2] - box.start.z}};
+}
+
 bool IndexMap::lossless() const {
     const auto is_whole = [](double value) { return value == std::floor(value); };
     bool permutes = std::ranges::count(matrix, 0.0) == 6;
@@ -70,6 +66,14 @@ bool IndexMap::lossless() const {
                    std::abs(matrix.at(axis) + matrix.at(3 + axis) + matrix.at(6 + axis)) == 1;
     }
     return permutes && std::ranges::all_of(offset, is_whole);
+}
+
+IndexMap to_physical(const Grid& grid) {
+    IndexMap map{grid.direction, grid.origin};
+    for (int entry = 0; entry < 9; ++entry) {
+        map.matrix.at(entry) *= grid.spacing.at(entry % 3);
+    }
+    return map;
 }
 
 IndexMap map_between(const Grid& from, const Grid& to) {

@@ -27,9 +27,14 @@ struct IndexMap {
     /// This map, and then `next`.
     IndexMap then(const IndexMap& next) const;
     IndexMap inverse() const;
+    /// To positions that count from the start of a box of the other grid.
+    IndexMap into(const Box& box) const;
     /// Whether it only flips, swaps and shifts by whole voxels, so that no value is interpolated.
     bool lossless() const;
 };
+
+/// From voxel positions to LPS millimetres.
+IndexMap to_physical(const Grid& grid);
 
 /// Through physical space. Grids whose voxels coincide, but for the rounding that file formats
 /// bring, get a lossless map.

@@ -1,8 +1,8 @@
 chasm_library(habitat
   SOURCES adopt.cpp case.cpp case_features.cpp channel_values.cpp coherence.cpp columns.cpp
           describe.cpp digest.cpp extract.cpp features.cpp
-          fit.cpp habitat.cpp on_grid.cpp packed_features.cpp predict.cpp prepare.cpp radiomics.cpp
-          region_descriptors.cpp scaled_case.cpp settings.cpp training_set.cpp
+          fit.cpp habitat.cpp normalization.cpp on_grid.cpp packed_features.cpp predict.cpp
+          prepare.cpp radiomics.cpp region_descriptors.cpp scaled_case.cpp settings.cpp training_set.cpp
           trust.cpp weights.cpp
   HEADERS adopt.hpp case.hpp case_features.hpp case_map.hpp channel_values.hpp coherence.hpp context.hpp
           describe.hpp extract.hpp features.hpp fit.hpp

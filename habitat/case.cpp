@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <tuple>
+
 namespace chasm::habitat {
 namespace {
 
@@ -58,9 +60,8 @@ double share_outside(const ImageView& mask, const Box& box, const filters::Index
     return static_cast<double>(outside) / static_cast<double>(inside + outside);
 }
 
-void place_mask(const Image& mask, filters::Interpolation method, const Context& context,
-                PlacedCase& subject) {
-    const Image& image = subject.channels.front();
+std::pair<Box, Mask> place_mask(const Image& mask, const Image& image,
+                                filters::Interpolation method, const Context& context) {
     const filters::IndexMap to_mask = map_onto(image, mask);
     const Box occupied = mask.values.region_box();
     if (voxel_count(occupied.size) == 0) {
@@ -94,11 +95,19 @@ void place_mask(const Image& mask, filters::Interpolation method, const Context&
             "belongs to this image",
             mask.name, 100 * lost));
     }
-    subject.region_box =
+    const Box around =
         clipped(grown({box.start + found.start, found.size}, {1, 1, 1}), image.grid.size);
-    subject.region = filters::resample(
-        placed, {}, {subject.region_box.start - box.start, subject.region_box.size},
-        filters::Interpolation::nearest, context.threads());
+    return {around, filters::resample(placed, {}, {around.start - box.start, around.size},
+                                      filters::Interpolation::nearest, context.threads())};
+}
+
+/// Where an image's voxels lie in the first channel's space. Its axes may be sheared.
+Grid moved_back(Grid grid, const filters::IndexMap& motion) {
+    const filters::IndexMap axes =
+        filters::IndexMap{grid.direction, grid.origin}.then(motion.inverse());
+    grid.direction = axes.matrix;
+    grid.origin = axes.offset;
+    return grid;
 }
 
 }  // namespace
@@ -110,6 +119,9 @@ std::string grid_text(const Grid& grid) {
 }
 
 filters::IndexMap map_onto(const Image& from, const Image& to) {
+    if (to.motion) {
+        return filters::map_between(from.grid, moved_back(to.grid, *to.motion));
+    }
     if (from.has_geometry && to.has_geometry) {
         return filters::map_between(from.grid, to.grid);
     }
@@ -123,10 +135,10 @@ filters::IndexMap map_onto(const Image& from, const Image& to) {
 }
 
 PlacedCase place(Case subject, const Settings& settings, const Context& context) {
-    if (subject.channels.empty() || subject.channels.size() != settings.channels.size()) {
+    if (subject.channels.empty() || subject.channels.size() != settings.image_count()) {
         throw UsageError(
             fmt::format("it has {} images, but the settings have {} channels; give one for each",
-                        subject.channels.size(), settings.channels.size()));
+                        subject.channels.size(), settings.image_count()));
     }
     context.check();
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
@@ -135,13 +147,24 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
     }
     const Box whole = subject.channels.front().values.box();
     PlacedCase placed{std::move(subject.channels), whole, {}, std::move(subject.owner)};
-    if (subject.mask) {
-        name_and_check(*subject.mask, "the mask");
-        in_context(subject.mask->name, [&] {
-            place_mask(*subject.mask, settings.mask_interpolation, context, placed);
+    const auto on_first = [&](Image& mask, const std::string& usual_name) {
+        name_and_check(mask, usual_name);
+        return in_context(mask.name, [&] {
+            return place_mask(mask, placed.channels.front(), settings.mask_interpolation, context);
         });
+    };
+    if (subject.mask) {
+        std::tie(placed.region_box, placed.region) = on_first(*subject.mask, "the mask");
     } else {
         placed.region = Mask(whole.size, 1);
+    }
+    if (settings.uses(Baseline::reference)) {
+        if (!subject.reference) {
+            throw Error(
+                R"(preprocess.normalize_over is "reference", but it has no "reference_mask"; give it one)");
+        }
+        std::tie(placed.reference_box, placed.reference) =
+            on_first(*subject.reference, "the reference mask");
     }
     return placed;
 }

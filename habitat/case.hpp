@@ -29,16 +29,21 @@ struct Image {
     bool has_geometry;
     /// What messages call it, such as its file. Empty: its channel, or "the mask".
     std::string name;
+    /// From a registration: the point of this image, in LPS millimetres, that matches each point of
+    /// the first channel.
+    std::optional<filters::IndexMap> motion;
 };
 
 struct Case {
     std::string id;
-    /// In the order of Settings::channels.
+    /// In the order of Settings::channels, less the derived ones.
     std::vector<Image> channels;
     /// Its voxels that are not 0 are the region. Unset: the whole image is.
     std::optional<Image> mask = std::nullopt;
     /// Whatever keeps the views' memory alive, if the caller does not.
     std::shared_ptr<const void> owner = nullptr;
+    /// A mask of the tissue that Baseline::reference means.
+    std::optional<Image> reference = std::nullopt;
 };
 
 /// A case with its mask brought onto the first channel's grid.
@@ -48,8 +53,11 @@ struct PlacedCase {
     Box region_box;
     Mask region;
     std::shared_ptr<const void> owner;
+    /// Like the region. Empty unless the settings use it.
+    Box reference_box = {};
+    Mask reference = {};
 
-    /// SHA-256 of the grids, the values and the region, whatever their type and layout. It seeds
+    /// SHA-256 of the grids, the values and the masks, whatever their type and layout. It seeds
     /// the case's share of a training set, and takes a pass over the whole images.
     std::string digest() const;
 };
@@ -58,7 +66,7 @@ struct PlacedCase {
 PlacedCase place(Case subject, const Settings& settings, const Context& context = {});
 
 /// From the voxels of one image to those of another: through physical space, or by index where
-/// either has no geometry.
+/// either has no geometry. Only `to` may have a motion.
 filters::IndexMap map_onto(const Image& from, const Image& to);
 
 /// For messages.

@@ -4,20 +4,12 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/quantile.hpp"
 #include "core/view.hpp"
 #include "habitat/packed_features.hpp"
 
 namespace chasm::habitat {
 namespace {
-
-double quantile_of(std::vector<float>& values, double share) {
-    const double place = share * static_cast<double>(values.size() - 1);
-    const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
-    std::ranges::nth_element(values, below);
-    const double above =
-        below + 1 == values.end() ? *below : *std::min_element(below + 1, values.end());
-    return *below + (above - *below) * (place - std::floor(place));
-}
 
 ValueSummary summarize_values(std::vector<float>& values) {
     if (values.empty()) {

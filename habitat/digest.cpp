@@ -23,6 +23,15 @@ void CaseDigest::add_values(const ImageView& values) {
 std::string CaseDigest::finish(const PlacedCase& placed) {
     hash_.add(std::as_bytes(std::span(&placed.region_box, 1)));
     hash_.add(std::as_bytes(placed.region.values()));
+    if (!placed.reference.values().empty()) {
+        hash_.add(std::as_bytes(std::span(&placed.reference_box, 1)));
+        hash_.add(std::as_bytes(placed.reference.values()));
+    }
+    for (const Image& image : placed.channels) {
+        if (image.motion) {
+            hash_.add(std::as_bytes(std::span(&*image.motion, 1)));
+        }
+    }
     return hash_.finish();
 }
 

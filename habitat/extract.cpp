@@ -71,8 +71,7 @@ std::vector<double> source_steps_of(const PreparedCase& subject) {
 void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sink) {
     Volume<float> slice({box.size.x, box.size.y, 1}, NAN);
     const Index3 start = box.start - subject.box.start;
-    const std::vector<Box> parts =
-        subject.parts.empty() ? std::vector{subject.region.box()} : subject.parts;
+    const std::vector<Box> parts = subject.filled_parts();
     const auto for_each_line = [&](int z, const auto& visit) {
         for (const Box& part : parts) {
             const Box own =

@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/mosaic.hpp"
 #include "habitat/features.hpp"
+#include "habitat/normalization.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -60,15 +62,24 @@ void require_room_for_grid(const PreparedCase& working, std::size_t channels,
                            "raise preprocess.resample_mm");
 }
 
-Volume<double> values_in_box(const ImageView& source, const filters::IndexMap& map, const Box& box,
-                             const Preprocess& settings, bool rounds, int threads) {
-    Volume<double> values = filters::resample(source, map, box, settings.interpolation, threads);
-    if (rounds) {
-        // The allowance keeps an exact half, whatever the order of its terms.
-        std::ranges::transform(values.values(), values.values().begin(), [&](double value) {
-            return settings.truncate ? std::trunc(value + std::copysign(1e-9, value)) + 0.0
-                                     : std::floor(value + 0.5 + 1e-9);
-        });
+Volume<double> rounded(Volume<double> values, bool truncates) {
+    // The allowance keeps an exact half, whatever the order of its terms.
+    std::ranges::transform(values.values(), values.values().begin(), [&](double value) {
+        return truncates ? std::trunc(value + std::copysign(1e-9, value)) + 0.0
+                         : std::floor(value + 0.5 + 1e-9);
+    });
+    return values;
+}
+
+/// `values_in(part)` gives those of a part of the box.
+template <class Values>
+Volume<double> part_by_part(const PreparedCase& working, const Values& values_in) {
+    if (working.parts.empty()) {
+        return values_in(working.region.box());
+    }
+    Volume<double> values(working.box.size);
+    for (const Box& part : working.parts) {
+        copy_box(values_in(part), {{}, part.size}, values, part.start);
     }
     return values;
 }
@@ -77,18 +88,16 @@ Volume<double> channel_values(const ImageView& source, const filters::IndexMap& 
                               const PreparedCase& working, const Preprocess& settings,
                               int threads) {
     const bool rounds = settings.round ? *settings.round : !map.lossless() && source.all_whole();
+    const auto values_in = [&](const Box& part) {
+        Volume<double> values =
+            filters::resample(source, map, {working.box.start + part.start, part.size},
+                              settings.interpolation, threads);
+        return rounds ? rounded(std::move(values), settings.truncate) : std::move(values);
+    };
     // The last bits of a spline depend on its box.
-    if (working.parts.empty() ||
-        (settings.interpolation == filters::Interpolation::bspline && !map.lossless())) {
-        return values_in_box(source, map, working.box, settings, rounds, threads);
-    }
-    Volume<double> values(working.box.size);
-    for (const Box& part : working.parts) {
-        copy_box(values_in_box(source, map, {working.box.start + part.start, part.size}, settings,
-                               rounds, threads),
-                 {{}, part.size}, values, part.start);
-    }
-    return values;
+    return settings.interpolation == filters::Interpolation::bspline && !map.lossless()
+               ? values_in(working.region.box())
+               : part_by_part(working, values_in);
 }
 
 /// Returns how many voxels left.
@@ -169,6 +178,37 @@ void drop_gaps(PreparedCase& working, const Grid& source, const Context& context
     }
 }
 
+void derive_channel(PreparedCase& working, const Channel& wanted, const Context& context) {
+    const Derivation& derivation = wanted.derivation.value();
+    Volume<double> values = part_by_part(working, [&](const Box& part) {
+        Volume<double> own(part.size);
+        for (const Box& chunk : raster_chunks(part, 1 << 18)) {
+            context.check();
+            copy_box(derivation.of([&](std::size_t source) {
+                return working.channels[source].values.cropped(chunk);
+            }),
+                     {{}, chunk.size}, own, chunk.start - part.start);
+        }
+        return wanted.preprocess.round == true ? rounded(std::move(own), false) : std::move(own);
+    });
+    const std::string name = "channel " + wanted.name;
+    const std::int64_t undefined =
+        restrict_region(working.region, values,
+                        [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
+    require_voxels(working.region, name + " is undefined in all of it; check its formula");
+    if (undefined > 0) {
+        context.warn(fmt::format(
+            "{}: its formula is undefined at {} voxels of the region, which are left out", name,
+            undefined));
+    }
+    // Its grain is that of its coarsest source.
+    const std::size_t coarsest = std::ranges::min(derivation.sources, {}, [&](std::size_t source) {
+        const std::array<double, 9>& steps = working.channels[source].to_source.matrix;
+        return std::inner_product(steps.begin(), steps.end(), steps.begin(), 0.0);
+    });
+    working.channels.push_back({std::move(values), name, working.channels[coarsest].to_source});
+}
+
 void resegment(PreparedCase& working, const Settings& settings) {
     for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
         const std::array<double, 2> range = settings.channels[channel].preprocess.range;
@@ -230,6 +270,10 @@ Box PreparedCase::picture() const {
 }
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {
+    if (settings.uses(Baseline::foreground) || settings.uses(Baseline::image) ||
+        settings.uses(Baseline::reference)) {
+        return grid.size;
+    }
     const Grid working =
         settings.resample_mm
             ? filters::respace(grid, *settings.resample_mm, settings.alignment).grid
@@ -247,7 +291,8 @@ Index3 source_margin(const Grid& grid, const Settings& settings) {
 PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context) {
     validate(settings);
     context.check();
-    expect(subject.channels.size() == settings.channels.size(),
+    expect(subject.channels.size() == settings.image_count() &&
+               (!settings.uses(Baseline::reference) || !subject.reference.values().empty()),
            "the case was placed with these settings");
     const Image& first = subject.channels.front();
     const filters::Respaced respaced =
@@ -258,13 +303,10 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     working.box = needed_box(
         filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
         working.grid, settings);
-    filters::IndexMap to_region = respaced.to_source;
-    for (int axis = 0; axis < 3; ++axis) {
-        to_region.offset.at(axis) -= subject.region_box.start[axis];
-    }
+    const filters::IndexMap to_region = respaced.to_source.into(subject.region_box);
     const bool resampled = !respaced.to_source.lossless();
     if (resampled) {
-        require_room_for_grid(working, subject.channels.size(), context);
+        require_room_for_grid(working, settings.channels.size(), context);
     }
     working.region = filters::resample(subject.region, to_region, working.box,
                                        settings.mask_interpolation, context.threads());
@@ -295,6 +337,9 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
             drop_gaps(working, image.grid, context);
         });
     }
+    for (const Channel& derived : std::span(settings.channels).subspan(subject.channels.size())) {
+        derive_channel(working, derived, context);
+    }
     if (std::ranges::any_of(settings.channels, [](const Channel& channel) {
             return channel.preprocess.range != Preprocess{}.range ||
                    channel.preprocess.outlier_sigma;
@@ -302,6 +347,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         working.outline = working.region;
     }
     in_context(first.name, [&] { resegment(working, settings); });
+    clip_and_normalize(working, subject, settings, context);
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
         working.input_region = undropped.input_region;
@@ -344,7 +390,7 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
                                     const Context& context) {
     const Channel& wanted = settings.channels.at(channel);
     PreparedChannel& own = subject.channels.at(channel);
-    if (wanted.preprocess.normalize) {
+    if (wanted.preprocess.standardizes_region()) {
         normalize(own.values, subject.region);
     }
     if (!has_texture(wanted)) {

@@ -1,8 +1,9 @@
 #pragma once
 
-// Step 1. prepare() resamples a case onto its working grid, and drops voxels from the region as the
-// settings ask. It copies only the region's box and a margin. Two settings are defined over the
-// whole image, and take all of it: `linear` levels, and the feature chi_square.
+// Step 1. prepare() resamples a case onto its working grid, derives channels, drops voxels from the
+// region and normalizes, as the settings ask. It copies only the region's box and a margin. Two
+// settings are defined over the whole image, and take all of it: `linear` levels, and the feature
+// chi_square.
 
 #include "habitat/case.hpp"
 #include "habitat/on_grid.hpp"
@@ -10,7 +11,7 @@
 namespace chasm::habitat {
 
 struct PreparedChannel {
-    /// Not yet normalized.
+    /// Not yet standardized over the region.
     Volume<double> values;
     /// Of the image that it came from.
     std::string name;
@@ -35,6 +36,10 @@ struct PreparedCase {
 
     /// The region's box with 15 mm of context, in the grid.
     Box picture() const;
+    /// The parts, or else the whole box.
+    std::vector<Box> filled_parts() const {
+        return parts.empty() ? std::vector{region.box()} : parts;
+    }
 };
 
 /// Throws Error if no voxel of the region is left, or if the working grid does not fit the memory.
@@ -61,8 +66,8 @@ void require_prepared_for(const PreparedCase& subject, const Settings& settings)
 /// Gives the region's values the mean 0 and the deviation 1.
 void normalize(Volume<double>& values, const Mask& region);
 
-/// Normalizes a channel in place if it is to be. If it has texture features, assigns its levels
-/// within `reach` of the region.
+/// Standardizes a channel over the region if it is to be. If it has texture features, assigns its
+/// levels within `reach` of the region.
 windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
                                     const Settings& settings, Index3 reach,
                                     const Context& context = {});

@@ -121,7 +121,7 @@ struct ChannelImage {
         std::ranges::copy(features.read_picture(channel, labels.box).values(),
                           values.values().begin());
         const Mask region = with_label(labels.values, 0);
-        if (wanted.preprocess.normalize) {
+        if (wanted.preprocess.standardizes_region()) {
             normalize(values, region);
         }
         if (std::ranges::none_of(measured, &RegionFeature::takes_levels)) {

@@ -157,6 +157,12 @@ void validate(const Channel& channel) {
     require(preprocess.range[0] <= preprocess.range[1],
             fmt::format(R"("preprocess.range" is [{},{}]; put the lower end first)",
                         preprocess.range[0], preprocess.range[1]));
+    const auto [low, high] = preprocess.clip_percentiles.value_or(std::array{0.0, 100.0});
+    require(
+        low >= 0 && low < high && high <= 100,
+        fmt::format(
+            R"("preprocess.clip_percentiles" is [{},{}]; give two rising numbers from 0 to 100)",
+            low, high));
     require(
         !preprocess.normalize || channel.texture.levels.mode != LevelMode::full ||
             input_of(channel) != windowing::Input::exact_levels,
@@ -169,6 +175,13 @@ void validate(const Settings& settings) {
         validate(channel);
         require(std::ranges::count(settings.channels, channel.name, &Channel::name) == 1,
                 "each channel needs a name of its own");
+        const std::size_t place = &channel - settings.channels.data();
+        require(!channel.derivation ||
+                    (place >= settings.image_count() && channel.derivation->compute &&
+                     !channel.derivation->sources.empty() &&
+                     std::ranges::max(channel.derivation->sources) < place),
+                "a derived channel needs a function of some earlier channels, and comes after all "
+                "images");
     }
     const std::size_t features = columns_of(settings).size();
     require(features > 0, R"(no channel has a feature; list one under "features")");

@@ -8,8 +8,10 @@
 //                          {.name = "pet", .features = {"intensity"}}};
 //     settings.clustering.habitats = 3;
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +25,9 @@
 
 namespace chasm::habitat {
 
+/// "preprocess.normalize_over": the voxels whose statistics clip and normalize a channel.
+enum class Baseline : std::uint8_t { region, foreground, image, reference };
+
 /// "preprocess", as far as it can differ between channels.
 struct Preprocess {
     filters::Interpolation interpolation = filters::Interpolation::linear;
@@ -33,6 +38,33 @@ struct Preprocess {
     bool normalize = false;
     /// Rounding goes towards 0, and not to the nearest.
     bool truncate = false;
+    Baseline baseline = Baseline::region;
+    /// Normalizing divides by the mean, in place of standardizing.
+    bool by_mean = false;
+    std::optional<std::array<double, 2>> clip_percentiles = std::nullopt;
+
+    /// That says nothing about a case, so pictures and tables keep the values from before it.
+    bool standardizes_region() const {
+        return normalize && !by_mean && baseline == Baseline::region;
+    }
+    bool takes_statistics() const { return normalize || clip_percentiles; }
+};
+
+/// "formula": a channel that has no image, and is computed voxel by voxel from earlier channels.
+struct Derivation {
+    /// Their places among the channels.
+    std::vector<std::size_t> sources;
+    /// From a box of each source to that box of the result, with NaN where that is undefined.
+    /// Several threads may call it at once.
+    std::function<Volume<double>(const std::vector<Volume<double>>&)> compute;
+
+    /// `values_of(place)` gives a source.
+    template <class Values>
+    Volume<double> of(const Values& values_of) const {
+        std::vector<Volume<double>> values(sources.size());
+        std::ranges::transform(sources, values.begin(), values_of);
+        return compute(values);
+    }
 };
 
 /// "haralick": the windows and gray levels of a channel's texture features, of every family.
@@ -80,6 +112,7 @@ struct Channel {
     bool center_cases = false;
     /// "descriptor_bin_width". Unset: descriptors take the levels of `texture`.
     std::optional<double> descriptor_bin_width = std::nullopt;
+    std::optional<Derivation> derivation = std::nullopt;
 };
 
 /// A channel's config key, for messages.
@@ -100,7 +133,7 @@ struct ScalingSettings {
 };
 
 struct Settings {
-    /// One for each image of a case. The first sets the grid.
+    /// One for each image of a case, and then the derived ones. The first sets the grid.
     std::vector<Channel> channels{Channel{}};
     /// Along x, y and z; unset keeps an axis, or the whole grid.
     std::optional<std::array<std::optional<double>, 3>> resample_mm = std::nullopt;
@@ -128,6 +161,17 @@ struct Settings {
     std::vector<std::string> descriptors = {};
     /// Whether 15 mm around the region are kept for pictures. It is no config key.
     bool surroundings = true;
+
+    std::size_t image_count() const {
+        return std::ranges::count(channels, false,
+                                  [](const Channel& own) { return own.derivation.has_value(); });
+    }
+    /// Whether some channel takes the statistics of those voxels.
+    bool uses(Baseline baseline) const {
+        return std::ranges::any_of(channels, [=](const Channel& own) {
+            return own.preprocess.takes_statistics() && own.preprocess.baseline == baseline;
+        });
+    }
 };
 
 /// The recipe `coherent`, for channels of these names.

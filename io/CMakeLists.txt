@@ -1,5 +1,5 @@
 find_package(ITK REQUIRED COMPONENTS ITKGDCM ITKIOBMP ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD
-                                     ITKIOPNG ITKIOTIFF)
+                                     ITKIOPNG ITKIOTIFF ITKBiasCorrection ITKMetricsv4 ITKOptimizersv4)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Iconv REQUIRED)
 find_package(TIFF REQUIRED)
@@ -19,7 +19,8 @@ chasm_library(codecs
   SOURCES decode.cpp gzip.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp
           nrrd_volumes.cpp picture_checks.cpp tiff.cpp versions.cpp
           dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
-          dicom/series.cpp dicom/values.cpp dicom/volumes.cpp
+          dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/values.cpp dicom/volumes.cpp
+          fitting/bias_field.cpp fitting/registration.cpp
   PUBLIC chasm::io
   PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB ${CHASM_ISAL} fmt::fmt)
 target_include_directories(chasm_codecs SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${CHASM_ISAL_HEADERS})

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,15 @@
 
 namespace chasm::io {
 
-/// Which image, where a file or folder holds several.
+/// The fields of a case that take the place of a PET header's facts.
+inline constexpr std::array suv_fields{"suv_weight_kg", "suv_dose_mbq",    "suv_injection_time",
+                                       "suv_scan_time", "suv_half_life_s", "suv_height_cm",
+                                       "suv_sex"};
+
+/// Their texts, by those names. They are about a patient, and must reach no output or message.
+using SuvFacts = std::map<std::string, std::string>;
+
+/// Which image, where a file or folder holds several, and in what unit.
 struct ImageChoice {
     /// A DICOM series' UID; may be empty.
     std::string series;
@@ -20,6 +29,9 @@ struct ImageChoice {
     std::optional<int> volume;
     /// For a mask, which takes its image's volume only if it has several.
     bool if_several = false;
+    /// Converts DICOM PET to body-weight SUV, and leaves other images alone.
+    bool suv = false;
+    SuvFacts suv_facts = {};
 };
 
 /// A NIfTI header's two forms and its unit, as they are stored. Readers differ on a header whose
@@ -39,6 +51,8 @@ struct HeaderNotes {
     NiftiForms forms = {};
     /// Of the values, such as "HU"; empty if unknown.
     std::string unit = {};
+    /// DICOM's code, and "PT" for all that has a unit of PET. Empty for other formats.
+    std::string modality = {};
 };
 
 template <class T>
@@ -82,7 +96,7 @@ MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>&
 MaskImage mask_from(const Image& header, const ImageView& values, const std::vector<Label>& labels);
 
 /// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
-inline constexpr int reader_revision = 2;
+inline constexpr int reader_revision = 3;
 
 /// For serve_reads_if_asked().
 JobList image_jobs();

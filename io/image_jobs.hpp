@@ -27,6 +27,7 @@ void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.frame_of_reference);
     channel.carry(image.notes.padding);
     channel.carry(image.notes.unit);
+    channel.carry(image.notes.modality);
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
 }
 
@@ -51,6 +52,10 @@ struct ImageJob final : DecodingJob<ImageJob>, VoxelSink {
         channel.carry(path);
         channel.carry(choice.series);
         channel.carry(choice.volume);
+        channel.carry(choice.suv);
+        for (const char* field : suv_fields) {
+            channel.carry(choice.suv_facts[field]);
+        }
     }
     void begin(const Grid& grid, bool has_geometry) override;
     void write(std::int64_t first, const Piece& piece) override;

@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
+find_package(muparser REQUIRED GLOBAL)
 find_package(yaml-cpp REQUIRED GLOBAL)
 
 chasm_library(pipeline
   SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp turns.cpp workers.cpp
           artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
           artifacts/habitat_file.cpp artifacts/map_file.cpp
-          config/cases.cpp config/channel.cpp config/cohort_table.cpp config/config.cpp
-          config/documents.cpp config/json.cpp config/keys.cpp config/resolve.cpp
+          config/cases.cpp config/channel.cpp config/channel_list.cpp config/cohort_table.cpp config/config.cpp
+          config/documents.cpp config/formula.cpp config/json.cpp config/keys.cpp config/resolve.cpp
           config/recipes.cpp config/schema.cpp
+          corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
           phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/export.cpp results/export_features.cpp results/export_labels.cpp
           results/inspect.cpp results/lineage.cpp results/pictures.cpp
@@ -19,7 +21,8 @@ chasm_library(pipeline
           study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
           study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
-         nlohmann_json::nlohmann_json)
+         nlohmann_json::nlohmann_json
+  PRIVATE muparser::muparser)
 if(CHASM_FROM_SCRATCH)
   set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
 endif()

@@ -58,6 +58,9 @@ CaseStatus what_later_runs_need(const Json& object) {
     read_if_sound(object, "/applied_model", status.applied_model);
     read_if_sound(object, "/remembered/features_failed", status.remembered.features_failed);
     read_if_sound(object, "/remembered/label_image", status.remembered.label_image);
+    read_if_sound(object, "/remembered/fitted_for", status.remembered.estimates.key);
+    read_if_sound(object, "/remembered/bias_fields", status.remembered.estimates.bias_fields);
+    read_if_sound(object, "/registration", status.remembered.estimates.registrations);
     return status;
 }
 
@@ -119,6 +122,13 @@ Json status_object(const CaseStatus& status) {
     if (!remembered.forms.empty()) {
         object["remembered"]["nifti_forms"] = remembered.forms;
     }
+    if (!remembered.estimates.registrations.empty()) {
+        object["registration"] = remembered.estimates.registrations;
+    }
+    if (!remembered.estimates.bias_fields.empty()) {
+        object["remembered"]["bias_fields"] = remembered.estimates.bias_fields;
+    }
+    set_unless_empty(object["remembered"], "fitted_for", remembered.estimates.key);
     set_unless_empty(object["remembered"], "warned_for", remembered.warned_for);
     set_unless_empty(object["remembered"], "image_path", remembered.image_path);
     set_unless_empty(object, "applied_model", status.applied_model);
@@ -172,7 +182,9 @@ void write_record(const Record& record, const std::filesystem::path& path) {
     file.stream << std::string_view(frame).substr(0, middle);
     const char* separator = "";
     for (const auto& [id, status] : record.cases) {
-        const std::string nested = pretty({{"cases", {{id, status_object(status)}}}});
+        Json own = status_object(status);
+        own["remembered"].erase("bias_fields");
+        const std::string nested = pretty({{"cases", {{id, own}}}});
         constexpr std::size_t closing = std::string_view("\n  }\n}\n").size();
         file.stream << std::exchange(separator, ",")
                     << std::string_view(nested).substr(
@@ -227,6 +239,7 @@ Record record_from(const Json& object) {
         read_outcome(own, status);
         read_if_sound(own, "/inputs", status.inputs);
         read_if_sound(own, "/remembered/units", status.remembered.units);
+        read_if_sound(own, "/registration", status.remembered.estimates.registrations);
     }
     return record;
 }

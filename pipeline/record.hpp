@@ -8,7 +8,7 @@
 #include "habitat/trust.hpp"
 #include "io/image_file.hpp"
 #include "pipeline/clock.hpp"
-#include "pipeline/config/json.hpp"
+#include "pipeline/corrections/estimates.hpp"
 
 namespace chasm::pipeline {
 
@@ -37,6 +37,7 @@ struct Remembered {
     /// The fingerprint of the labels that habitats.nii.gz was made from, and the SHA-256 of that
     /// file and of confidence.nii.gz.
     std::array<std::string, 2> label_image;
+    Estimates estimates;
 };
 
 struct CaseStatus {

@@ -17,7 +17,8 @@ Provenance provenance_of(Kind kind, const Config& config, const std::string& inp
     const std::vector<habitat::Column> columns = habitat::columns_of(config.method);
     return {kind, settings_for(kind, config.resolved, config.backend == Backend::reference), inputs,
             kind <= Kind::features
-                ? habitat::family_revisions(columns) + habitat::prepare_revisions(config.method)
+                ? habitat::family_revisions(columns) + habitat::prepare_revisions(config.method) +
+                      correction_revisions(config)
                 : (kind == Kind::som ? habitat::map_revisions(config.method, columns.size()) : "")};
 }
 
@@ -28,7 +29,7 @@ Run::Run(const Config& settings)
     utsname system{};
     uname(&system);
     record.version = version;
-    record.config = config.resolved;
+    record.config = without_patient_facts(config.resolved);
     record.carried_columns = config.cohort.carried_columns;
     record.circumstances = {{"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
                             {"host", system.nodename},

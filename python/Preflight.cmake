@@ -23,6 +23,7 @@ if(CMAKE_CXX_COMPILER)
   want_package(libhwy-dev libhwy hwy)
   # This component loads without the others' dependencies.
   want_package(libinsighttoolkit5-dev libitk-devel ITK COMPONENTS ITKKWSys)
+  want_package(libmuparser-dev muparser muparser)
   want_package(libssl-dev openssl OpenSSL)
   want_package(libtiff-dev libtiff TIFF)
   want_package(libyaml-cpp-dev yaml-cpp yaml-cpp)

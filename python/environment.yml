@@ -26,5 +26,6 @@ dependencies:
   - libiconv
   - libtiff
   - isa-l
+  - muparser
   - yaml-cpp
   - zlib

@@ -53,6 +53,7 @@ function showNumbers(entry) {
   }
   byId("case-table").replaceChildren(...tableRows(["", "Share", "ml", "Pieces", "Mean", "SD"], rows));
   byId("case-note").textContent = `${counted(entry.voxels, "voxel")} in ${counted(entry.lesions, "lesion")}; ITH score ${short(entry.ith_score)}. Mean and SD are of ${data.config.channel_order?.[0] ?? "the intensity"}${data.units[0] ? `, in ${data.units[0]}` : ""}. ` +
+    Object.entries(entry.registration ?? {}).map(([name, [mm, degrees]]) => `Registration moved ${name} by ${mm.toFixed(1)} mm and ${degrees.toFixed(1)}°. `).join("") +
     omissions(entry) + (data.cases.length < data.labelled ? ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.` : "");
 }
 

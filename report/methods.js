@@ -2,14 +2,25 @@
 
 const listed = (items) => (items.length < 2 ? `${items}` : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`);
 
-function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize }) {
+function correctionSentences({ formula, preprocess: { bias_correction: bias, register: motion } }, first) {
+  return [
+    formula && `It was computed at each voxel as ${formula}, and voxels where that is undefined were excluded.`,
+    bias && "The bias field was removed with N4 (Tustison et al. 2010), fitted to the foreground around the region.",
+    (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by Mattes mutual information within 30 mm of the region, in ITK.`,
+  ];
+}
+
+function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived) {
+  const baseline = { region: "the region", foreground: "the image's foreground", image: "the whole image", reference: "a reference tissue" }[over ?? "region"];
   const method = { linear: "linear", nearest: "nearest-neighbor", bspline: "cubic B-spline" }[interpolation];
   const bounds = limits ? [limits[0] !== null && `below ${limits[0]}`, limits[1] !== null && `above ${limits[1]}`].filter(Boolean) : [];
   return [
-    spacing && `Images were resampled to ${spacing.map((step) => step ?? "native").join(" × ")} mm by ${method} interpolation.`,
+    spacing && !derived && `Images were resampled to ${spacing.map((step) => step ?? "native").join(" × ")} mm by ${method} interpolation.`,
     bounds.length > 0 && `Voxels with values ${bounds.join(" or ")} were excluded.`,
     sigma && `Voxels more than ${sigma} standard deviations from the region's mean were excluded.`,
-    normalize === "zscore" && "Intensities were standardized within the region.",
+    clip && `Intensities were clipped to the percentiles ${listed(clip)} of ${baseline}.`,
+    normalize === "zscore" && (baseline === "the region" ? "Intensities were standardized within the region." : `Intensities were standardized by the mean and standard deviation of ${baseline}.`),
+    normalize === "mean" && `Intensities were divided by the mean of ${baseline}.`,
   ];
 }
 
@@ -88,12 +99,17 @@ function modelSentences({ som, clustering, seed, study }) {
 
 function methodsText() {
   const config = data.config;
-  const sentences = (keys) => [...preprocessingSentences(keys.preprocess), ...featureSentences(keys, config.extra_features),
+  const suv = "DICOM PET was converted to body-weight standardized uptake values (SUV).";
+  // Set for all of several channels, it means whichever is PET.
+  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv);
+  const sentences = (keys) => [keys.preprocess.suv && !anySuv && suv, ...correctionSentences(keys, config.channel_order?.[0]),
+    ...preprocessingSentences(keys.preprocess, keys.formula), ...featureSentences(keys, config.extra_features),
     keys.scaling?.center_cases && "Each case's median was subtracted from each feature.",
     (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`];
   const channels = config.channel_order?.flatMap((name) => [`Channel ${name}:`, ...sentences(config.channels[name])]) ?? sentences(config);
   return [
     `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al.)${(config.recipe ?? "classic") === "classic" ? "" : `, starting from its recipe "${config.recipe}"`}.`,
+    anySuv && suv,
     ...channels,
     scalingSentence(config.scaling),
     ...modelSentences(config),

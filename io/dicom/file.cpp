@@ -13,6 +13,7 @@
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
 #include "io/library_messages.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
@@ -30,13 +31,24 @@ std::string bytes_of(const gdcm::DataSet& data, const gdcm::Tag& tag) {
 }
 
 void add_private_values(const gdcm::DataSet& data, Item& item) {
-    for (const auto& [tag, maker] : {std::pair{Tag::siemens_b_value, "SIEMENS MR HEADER"},
-                                     {Tag::ge_b_value, "GEMS_PARM_01"},
-                                     {Tag::philips_b_value, "Philips Imaging DD 001"},
-                                     {Tag::philips_scale, "Philips MR Imaging DD 001"}}) {
+    const std::string manufacturer = lower_case(item.text(Tag::manufacturer));
+    for (const auto& [tag, creator, maker] :
+         {std::tuple{Tag::siemens_b_value, "SIEMENS MR HEADER", ""},
+          {Tag::ge_b_value, "GEMS_PARM_01", ""},
+          {Tag::philips_b_value, "Philips Imaging DD 001", ""},
+          {Tag::philips_scale, "Philips MR Imaging DD 001", ""},
+          {Tag::ge_scan_date_time, "GEMS_PETD_01", "ge"},
+          {Tag::siemens_decay_date_time, "SIEMENS MED PT", "siemens"},
+          {Tag::philips_suv_scale, "Philips PET Private Group", "philips"},
+          {Tag::philips_activity_scale, "Philips PET Private Group", "philips"}}) {
         const auto code = static_cast<std::uint32_t>(tag);
-        if (const gdcm::PrivateTag own(code >> 16, code & 0xff, maker); data.FindDataElement(own)) {
+        if (const gdcm::PrivateTag own(code >> 16, code & 0xff, creator);
+            data.FindDataElement(own)) {
             item.values[tag] = bytes_of(data, data.GetDataElement(own).GetTag());
+        } else if (*maker != '\0' && manufacturer.starts_with(maker) &&
+                   bytes_of(data, gdcm::Tag(code >> 16, 0x10)).empty()) {
+            // Anonymizers keep what SUV needs, but not always its creator.
+            item.values[tag] = bytes_of(data, gdcm::Tag(code));
         }
     }
 }

@@ -267,6 +267,9 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
     // A projection has no frame of reference, and its segmentation refers to the image itself.
     image.notes.frame_of_reference =
         files.front().header.text(image.has_geometry ? Tag::frame_of_reference : Tag::sop_instance);
+    std::vector<const Item*> headers(files.size());
+    std::ranges::transform(files, headers.begin(), [](const File& file) { return &file.header; });
+    const SuvScale suv(choice.suv_facts, headers);
     std::set<std::string> warnings;
     std::map<const File*, Pixels> decoded;
     for (std::size_t slice = 0; slice < slices.size(); ++slice) {
@@ -280,7 +283,8 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
             if (!decoded.contains(&file)) {
                 decoded[&file] = read_pixels(file.path, file.header);
             }
-            return frame_values(file.header, decoded[&file], slices[slice].index);
+            return frame_values(file.header, decoded[&file], slices[slice].index,
+                                choice.suv ? &suv : nullptr);
         });
         if (last_slice_in[&file] == slice) {
             decoded.erase(&file);
@@ -291,6 +295,7 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
         sink.write(linear_index({0, 0, static_cast<int>(slice)}, image.grid.size),
                    frame.values.values());
         image.notes.unit = frame.notes.unit;
+        image.notes.modality = frame.notes.modality;
         warnings.insert(frame.warnings.begin(), frame.warnings.end());
         image.notes.padding = {std::min(image.notes.padding[0], frame.notes.padding[0]),
                                std::max(image.notes.padding[1], frame.notes.padding[1])};

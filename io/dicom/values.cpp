@@ -140,7 +140,9 @@ Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image
     return line;
 }
 
-void note_unit(const Item& header, const std::string& mapped_unit, Image& image) {
+/// Returns the factor to SUV, or 1.
+double settle_unit(const Item& header, std::size_t frame, const std::string& mapped_unit,
+                   const SuvScale* suv, Image& image) {
     if (header.has(Tag::dose_scaling)) {
         image.warnings.push_back(
             fmt::format("it is an RT Dose (RTDOSE) in {}, by its DoseGridScaling of {:g}; give "
@@ -148,24 +150,31 @@ void note_unit(const Item& header, const std::string& mapped_unit, Image& image)
                         header.text(Tag::dose_units) == "GY" ? "Gy" : "a relative unit",
                         header.number(Tag::dose_scaling, 1)));
     }
-    const std::string units =
-        mapped_unit.find("SUV") != std::string::npos ? "GML" : header.text(Tag::units);
-    const bool is_ct = header.text(Tag::modality) == "CT" && mapped_unit.empty();
-    image.notes.unit = units == "GML" ? "SUV" : (units == "BQML" ? "Bq/ml" : (is_ct ? "HU" : ""));
-    if (units == "GML" || (units.empty() && header.text(Tag::modality) != "PT")) {
-        return;
+    const std::string& modality = image.notes.modality = header.text(Tag::modality);
+    const PetUnit pet = pet_unit(header, frame, mapped_unit);
+    if (pet.units.empty() && modality != "PT") {
+        image.notes.unit = modality == "CT" && mapped_unit.empty() ? "HU" : "";
+        return 1;
     }
-    image.warnings.push_back(
-        fmt::format("its PET values are in {}, not SUV, so they do not compare between patients; "
-                    "convert them to SUV first",
-                    units == "BQML" ? "Bq/ml"
-                                    : (units.empty() ? "a unit that it does not state"
-                                                     : "the unit " + units.substr(0, 16))));
+    image.notes.modality = "PT";
+    if (suv != nullptr || pet.units == "GML") {
+        image.notes.unit = "SUV";
+        return suv != nullptr ? suv->factor(header, frame, pet, image.warnings) : 1;
+    }
+    image.notes.unit = pet.units == "BQML" ? "Bq/ml" : "";
+    image.warnings.push_back(fmt::format(
+        "its PET values are in {}, not SUV, so they do not compare between patients; "
+        "set preprocess.suv",
+        pet.units == "BQML" ? "Bq/ml"
+                            : (pet.units.empty() ? "a unit that it does not state"
+                                                 : "the unit " + pet.units.substr(0, 16))));
+    return 1;
 }
 
 }  // namespace
 
-Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) {
+Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame,
+                   const SuvScale* suv) {
     const std::string photometric = header.text(Tag::photometric);
     const bool palette = photometric == "PALETTE COLOR";
     const std::size_t samples = palette ? 3 : std::max(header.word(Tag::samples_per_pixel), 1);
@@ -181,6 +190,7 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
     const std::span<double> values = image.values.values();
     const char* bytes = &pixels.bytes[frame * count * (bits / 8)];
     if (samples > 1) {
+        image.notes.modality = "SC";
         std::vector<double> colors(count);
         read(bytes, palette ? 0 : header.word(Tag::bits_stored), colors);
         // JPEG 2000 undoes its own color transforms; any other YBR keeps luminance first.
@@ -213,15 +223,19 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame) 
         std::ranges::transform(values, values.begin(), line);
         std::ranges::transform(padding, padding.begin(), line);
     }
-    if (!padding.empty()) {
-        image.notes.padding = {std::ranges::min(padding), std::ranges::max(padding)};
-    }
     const bool mapped =
         !mappings.empty() && std::ranges::count(image.warnings, mapping_left_out) == 0;
-    note_unit(
-        header,
+    const Line to_suv{settle_unit(
+        header, frame,
         mapped ? mappings.front().first(Sequence::measurement_units).text(Tag::code_value) : "",
-        image);
+        suv, image)};
+    if (to_suv.slope != 1) {
+        std::ranges::transform(values, values.begin(), to_suv);
+    }
+    if (!padding.empty()) {
+        image.notes.padding = {to_suv(std::ranges::min(padding)),
+                               to_suv(std::ranges::max(padding))};
+    }
     return image;
 }
 

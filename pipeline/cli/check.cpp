@@ -9,7 +9,7 @@ namespace {
 void list_cases(const pipeline::Config& config) {
     pipeline::Json listing{
         {"output", std::filesystem::absolute(config.output).lexically_normal().string()},
-        {"config", config.resolved}};
+        {"config", pipeline::without_patient_facts(config.resolved)}};
     for (const pipeline::Case& subject : config.cohort.cases) {
         pipeline::Json& files = listing["cases"][subject.id];
         for (const pipeline::Source& source : subject.images) {
@@ -17,6 +17,9 @@ void list_cases(const pipeline::Config& config) {
         }
         if (!subject.mask.empty()) {
             files.push_back(std::filesystem::absolute(subject.mask).string());
+        }
+        if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {
+            files.push_back(std::filesystem::absolute(subject.reference_mask).string());
         }
     }
     fmt::print("{}", pipeline::pretty(listing));
@@ -29,7 +32,7 @@ void check_study(const Arguments& arguments) {
         list_cases(config);
         return;
     }
-    const int failures = pipeline::check_cases(config);
+    const int failures = pipeline::check_cases(config, arguments.text("--model"));
     config.cohort.problems.throw_if_any<UsageError>();
     if (failures > 0) {
         throw Error(fmt::format("{} of {} cases have problems; correct or remove them", failures,
@@ -41,6 +44,8 @@ void check_study(const Arguments& arguments) {
 
 Command check_command() {
     const std::vector<Option> own{
+        {"--model", "MODEL",
+         "Checks the cases as chasm apply would take them, and how well they fit this model.h5"},
         {"--list", "",
          "Prints the resolved config and each case's files as JSON, and reads no image",
          Takes::nothing}};

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -11,6 +13,13 @@ namespace chasm::cli {
 namespace {
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
+
+// Debian's muparser loads OpenMP, which under OMP_PROC_BIND ties the process to one core as it
+// starts. This runs before any library does, and main() takes the cores back.
+cpu_set_t granted_cores;
+[[gnu::used, gnu::section(".preinit_array")]] void (*const note_cores)() = [] {
+    sched_getaffinity(0, sizeof granted_cores, &granted_cores);
+};
 
 int fail(ExitStatus status, const std::string& message) {
     pipeline::say_lines("error: ", message);
@@ -34,6 +43,7 @@ int run_program(int count, char** arguments) {
 
 int main(int count, char** arguments) {
     using namespace chasm;
+    sched_setaffinity(0, sizeof cli::granted_cores, &cli::granted_cores);
     io::serve_reads_if_asked(count, arguments, pipeline::reader_jobs);
     pipeline::catch_interrupts();
     try {

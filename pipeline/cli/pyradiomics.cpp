@@ -232,8 +232,7 @@ private:
         if (normalizes_) {
             preprocess()["normalize"] = "zscore";
             width /= scale;
-            unmatched("normalize",
-                      "chasm standardizes the region, and PyRadiomics the whole image");
+            preprocess()["normalize_over"] = "image";
             if (scale != 1) {
                 unmatched("normalizeScale",
                           "values keep the deviation 1, and bins are narrower by as much");

@@ -106,7 +106,7 @@ void print_region_features(const Arguments& arguments, bool all_families) {
     refuse_to_replace(arguments.text("--matrix"),
                       {arguments.text("IMAGE"), arguments.text("--mask")});
     pipeline::Case subject =
-        pipeline::read_cases(pipeline::Json::array({case_from(arguments.text("IMAGE"), arguments)}),
+        pipeline::read_cases(pipeline::Json::array({case_from(arguments.all("IMAGE"), arguments)}),
                              {})
             .cases.front();
     const bool each = arguments.has("--each-label");

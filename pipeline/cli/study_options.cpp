@@ -80,6 +80,34 @@ void print_summary(const Config& config, const Request& request, const Record& r
     }
 }
 
+/// Without a name before an equals sign, all is the value.
+std::pair<std::string, std::string> split_assignment(const std::string& text) {
+    const std::size_t sign = text.find_first_of("=/");
+    return sign != std::string::npos && text[sign] == '='
+               ? std::pair(text.substr(0, sign), text.substr(sign + 1))
+               : std::pair(std::string(), text);
+}
+
+Json images_from(const std::vector<std::string>& images) {
+    const auto [first_name, first_file] = split_assignment(images.front());
+    // A file may have the sign in its own name.
+    if (std::error_code absent;
+        images.size() == 1 &&
+        (first_name.empty() || std::filesystem::exists(images.front(), absent))) {
+        return {{"id", id_from_file(images.front())}, {"image", images.front()}};
+    }
+    Json entry{{"id", id_from_file(first_file)}};
+    for (const std::string& image : images) {
+        const auto [name, file] = split_assignment(image);
+        if (name.empty()) {
+            throw UsageError(fmt::format(
+                "--image {}: each of several needs a name, as in --image ct=ct.nii.gz", image));
+        }
+        entry["images"].push_back({{name, file}});
+    }
+    return entry;
+}
+
 }  // namespace
 
 Option set_option() {
@@ -101,13 +129,20 @@ std::vector<Option> case_options() {
             {"--label", "LABEL",
              "The mask's label, segment or structure, by number or name; repeatable", Takes::many},
             {"--series", "UID", "The DICOM series, in a folder with several"},
-            {"--volume", "N", "The volume of a 4D image, from 0"}};
+            {"--volume", "N", "The volume of a 4D image, from 0"},
+            {"--field", "NAME=VALUE",
+             "Another field of the case, as in suv_weight_kg=70 or volume_dwi=1; repeatable",
+             Takes::many}};
 }
 
 std::vector<Option> study_options() {
     return std::vector<Option>{
                {"CONFIG", "", "The study's JSON config"},
-               {"--image", "FILE", "One image or DICOM folder to analyze without a config"}} +
+               {"--image", "[NAME=]FILE",
+                "An image or DICOM folder to analyze without a config; repeat it with names for "
+                "channels",
+                Takes::many},
+               {"--id", "ID", "That case's id; without it, the name of the first image's file"}} +
            case_options() +
            std::vector<Option>{
                {"--output", "DIR", "The folder for results"},
@@ -129,9 +164,17 @@ std::vector<Option> request_options(const std::vector<std::string>& stages) {
             {"--dry-run", "", "Prints what would run and why, and writes nothing", Takes::nothing}};
 }
 
-Json case_from(const std::string& image, const Arguments& arguments) {
-    Json entry{{"id", id_from_file(image)}, {"image", image}};
-    for (const std::string field : {"mask", "series"}) {
+Json case_from(const std::vector<std::string>& images, const Arguments& arguments) {
+    Json entry = images_from(images);
+    for (const std::string& assignment : arguments.all("--field")) {
+        const auto [name, text] = split_assignment(assignment);
+        if (name.empty()) {
+            throw UsageError("--field: write NAME=VALUE, as in suv_weight_kg=70");
+        }
+        entry[name] = name.starts_with("volume") || name.ends_with("label") ? label_from_text(text)
+                                                                            : Json(text);
+    }
+    for (const std::string field : {"id", "mask", "series"}) {
         if (arguments.has("--" + field)) {
             entry[field] = arguments.text("--" + field);
         }
@@ -152,10 +195,10 @@ Config config_from(const Arguments& arguments) {
             overrides.emplace_back(key, arguments.text("--" + key));
         }
     }
+    const std::string model = arguments.text(arguments.has("--model") ? "--model" : "MODEL");
     const auto read = [&](const Json& given, const std::filesystem::path& folder) {
-        return arguments.has("MODEL")
-                   ? applying_config(arguments.text("MODEL"), given, overrides, folder)
-                   : study_config(given, overrides, folder);
+        return model.empty() ? study_config(given, overrides, folder)
+                             : applying_config(model, given, overrides, folder);
     };
     if (!arguments.has("CONFIG")) {
         if (!arguments.has("--image")) {
@@ -164,10 +207,10 @@ Config config_from(const Arguments& arguments) {
         if (arguments.has("--relative-to")) {
             throw UsageError("--relative-to has no effect without a config; remove it");
         }
-        return read({{"cases", Json::array({case_from(arguments.text("--image"), arguments)})}},
-                    {});
+        return read({{"cases", Json::array({case_from(arguments.all("--image"), arguments)})}}, {});
     }
-    for (const char* option : {"--image", "--mask", "--label", "--series", "--volume"}) {
+    for (const char* option :
+         {"--image", "--mask", "--label", "--series", "--volume", "--id", "--field"}) {
         if (arguments.has(option)) {
             throw UsageError(
                 fmt::format("{} has no effect with a config; set it in the config's cases, or "

@@ -13,15 +13,15 @@ std::vector<pipeline::Override> overrides_from(const Arguments& arguments);
 
 /// A config or one image, the output, and --set.
 std::vector<Option> study_options();
-/// --label, --series and --volume.
+/// --mask, --label, --series, --volume and --field.
 std::vector<Option> case_options();
 /// Which stages and cases run.
 std::vector<Option> request_options(const std::vector<std::string>& stages);
 
-/// A case in the config's form, from an image, --mask and the case options.
-pipeline::Json case_from(const std::string& image, const Arguments& arguments);
+/// A case in the config's form, from FILE or each NAME=FILE, --mask and the case options.
+pipeline::Json case_from(const std::vector<std::string>& images, const Arguments& arguments);
 
-/// From study_options(), with the settings of MODEL if there is one.
+/// From study_options(), with the settings of MODEL or --model if there is one.
 pipeline::Config config_from(const Arguments& arguments);
 
 /// Runs what request_options() ask for, and prints a summary. Throws Error if cases failed.

@@ -36,25 +36,15 @@ std::string text_field(const std::string& name, const Json& value) {
 
 std::vector<Source> named_sources(const Json& images) {
     std::vector<Source> sources;
+    std::vector<std::string> names;
     for (const Json& entry : images.is_array() ? images : Json::array()) {
         if (!entry.is_object() || entry.size() != 1) {
             sources.clear();
             break;
         }
         const std::string name = entry.begin().key();
-        const auto plain = [](unsigned char letter) {
-            return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-        };
-        const auto same = [&](const Source& other) {
-            return io::lower_case(other.channel) == io::lower_case(name);
-        };
-        if (name.empty() || name.size() > 40 || !std::ranges::all_of(name, plain) ||
-            std::ranges::any_of(sources, same) || sources.size() == 64) {
-            throw UsageError(
-                fmt::format("{} cannot name a channel; give up to 64 channels different names of "
-                            "up to 40 letters, digits, _ and -",
-                            brief(name)));
-        }
+        check_channel_name(name, names);
+        names.push_back(name);
         sources.push_back({name, text_field("images." + name, entry.front())});
     }
     if (sources.empty()) {
@@ -101,6 +91,37 @@ bool read_choice(const std::string& name, const Json& value, std::vector<Source>
     return false;
 }
 
+/// A field is for all channels. Being sorted, one with a channel's name comes later, and wins.
+bool read_suv_fact(const std::string& name, const Json& value, std::vector<Source>& sources) {
+    bool known = false;
+    for (const std::string field : io::suv_fields) {
+        for (Source& source : sources) {
+            if (name == field || name == field + "_" + source.channel) {
+                source.choice.suv_facts[field] =
+                    value.is_string() ? value.get<std::string>() : value.dump();
+                known = true;
+            }
+        }
+    }
+    return known;
+}
+
+void read_field(const std::string& name, const Json& value, Case& subject) {
+    if (name == "mask" || name == "reference_mask") {
+        (name == "mask" ? subject.mask : subject.reference_mask) = text_field(name, value);
+    } else if (name == "label" || name == "reference_label") {
+        (name == "label" ? subject.labels : subject.reference_labels) = labels_from(value);
+    } else if (!read_choice(name, value, subject.images) &&
+               !read_suv_fact(name, value, subject.images)) {
+        std::vector<std::string> known{"id",     "image",          "images",
+                                       "mask",   "label",          "series",
+                                       "volume", "reference_mask", "reference_label"};
+        known.insert(known.end(), io::suv_fields.begin(), io::suv_fields.end());
+        throw UsageError(
+            fmt::format("unknown key {}; {}", brief(name), io::suggestion(name, known)));
+    }
+}
+
 Case case_from(const Json& entry) {
     if (!entry.is_object()) {
         throw UsageError(R"(a case must be an object, as in {"id": "p01", "image": "ct.nii.gz"})");
@@ -118,16 +139,8 @@ Case case_from(const Json& entry) {
             throw UsageError(R"(it has both "image" and channels; keep one of them)");
         } else if (name == "image") {
             subject.images.front().path = text_field(name, value);
-        } else if (name == "mask") {
-            subject.mask = value.is_null() ? "" : text_field(name, value);
-        } else if (name == "label") {
-            subject.labels = value.is_null() ? subject.labels : labels_from(value);
-        } else if (name != "images" && !value.is_null() &&
-                   !read_choice(name, value, subject.images)) {
-            const std::vector<std::string> known{"id",    "image",  "images", "mask",
-                                                 "label", "series", "volume"};
-            throw UsageError(
-                fmt::format("unknown key {}; {}", brief(name), io::suggestion(name, known)));
+        } else if (name != "images" && !value.is_null()) {
+            read_field(name, value, subject);
         }
     }
     if (subject.id.empty() || subject.images.front().path.empty()) {
@@ -136,6 +149,10 @@ Case case_from(const Json& entry) {
     }
     if (subject.mask.empty() && !subject.labels.empty()) {
         throw UsageError(R"("label" has no effect without a "mask"; give one, or remove it)");
+    }
+    // A segmentation often has the reference tissue as another of its labels.
+    if (subject.reference_mask.empty() && !subject.reference_labels.empty()) {
+        subject.reference_mask = subject.mask;
     }
     check_id(subject.id);
     return subject;
@@ -166,6 +183,38 @@ std::filesystem::path path_from(const std::filesystem::path& folder, const std::
     return from_home ? std::filesystem::path(home + written.substr(1)) : folder / written;
 }
 
+void check_channel_name(const std::string& name, const std::vector<std::string>& others) {
+    const auto plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+    };
+    if (name.empty() || name.size() > 40 || !std::ranges::all_of(name, plain) ||
+        std::ranges::count(others, io::lower_case(name), io::lower_case) > 0 ||
+        others.size() == 64) {
+        throw UsageError(
+            fmt::format("{} cannot name a channel; give up to 64 channels different names of "
+                        "up to 40 letters, digits, _ and -",
+                        brief(name)));
+    }
+}
+
+bool is_suv_field(const std::string& name) {
+    return std::ranges::any_of(io::suv_fields, [&](const std::string& field) {
+        return name == field || name.starts_with(field + "_");
+    });
+}
+
+Json without_patient_facts(Json config) {
+    if (config.contains("cases") && config["cases"].is_array()) {
+        for (Json& entry : config["cases"]) {
+            if (entry.is_object()) {
+                std::erase_if(entry.get_ref<Json::object_t&>(),
+                              [](const auto& field) { return is_suv_field(field.first); });
+            }
+        }
+    }
+    return config;
+}
+
 void check_case_count(std::size_t count) {
     if (count > max_cases) {
         throw UsageError("there are more cases than the limit of 100,000; split the study");
@@ -186,7 +235,9 @@ void CohortBuilder::add(const Json& entry, std::vector<std::string> carried) {
     for (Source& source : subject.images) {
         source.path = locate(source.path);
     }
-    subject.mask = subject.mask.empty() ? subject.mask : locate(subject.mask);
+    for (std::filesystem::path* mask : {&subject.mask, &subject.reference_mask}) {
+        *mask = mask->empty() ? *mask : locate(*mask);
+    }
     subject.carried = std::move(carried);
     if (const auto [earlier, added] = cases_.try_emplace(io::lower_case(subject.id), subject);
         !added) {

@@ -33,6 +33,9 @@ struct Case {
     std::vector<std::string> carried = {};
     /// A label image made elsewhere. Without a mask, its labels are the region.
     std::filesystem::path habitats = {};
+    /// Read only where "preprocess.normalize_over" asks for it.
+    std::filesystem::path reference_mask = {};
+    std::vector<io::Label> reference_labels = {};
 };
 
 struct Cohort {
@@ -70,6 +73,15 @@ private:
 
 /// A path as a user wrote it in a file that lies in `folder`. `~` is the home folder.
 std::filesystem::path path_from(const std::filesystem::path& folder, const std::string& written);
+
+/// Throws UsageError unless it can name a channel beside the others.
+void check_channel_name(const std::string& name, const std::vector<std::string>& others);
+
+/// One of io::suv_fields, perhaps with a channel's name after it.
+bool is_suv_field(const std::string& name);
+
+/// A config whose listed cases have none of those fields.
+nlohmann::json without_patient_facts(nlohmann::json config);
 
 /// Throws UsageError past the limit.
 void check_case_count(std::size_t count);

@@ -43,13 +43,17 @@ habitat::Texture texture_from(const Values& values) {
 
 habitat::Preprocess preprocess_from(const Values& values) {
     const Json& round = values["preprocess.round"];
+    const Json& clip = values["preprocess.clip_percentiles"];
     return {values.choice<filters::Interpolation>("preprocess.interpolation"),
             round.is_boolean() ? std::optional(round.get<bool>()) : std::nullopt,
             {values.item("preprocess.range", 0).value_or(-INFINITY),
              values.item("preprocess.range", 1).value_or(INFINITY)},
             values.number<double>("preprocess.outlier_sigma"),
-            values["preprocess.normalize"] == "zscore",
-            round == "truncate"};
+            values["preprocess.normalize"] != "none",
+            round == "truncate",
+            values.choice<habitat::Baseline>("preprocess.normalize_over"),
+            values["preprocess.normalize"] == "mean",
+            clip.is_null() ? std::nullopt : std::optional(clip.get<std::array<double, 2>>())};
 }
 
 }  // namespace

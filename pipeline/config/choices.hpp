@@ -14,6 +14,9 @@ namespace chasm::pipeline {
 
 enum class Design : std::uint8_t { cohort, per_case };
 
+/// "preprocess.register"
+enum class Motion : std::uint8_t { none, rigid, affine };
+
 template <class Enum>
 using Choices = std::vector<std::pair<std::string, Enum>>;
 
@@ -26,6 +29,17 @@ inline Choices<Backend> choices_of(Backend /*any*/) {
 inline Choices<Design> choices_of(Design /*any*/) {
     using enum Design;
     return {{"cohort", cohort}, {"per_case", per_case}};
+}
+
+inline Choices<Motion> choices_of(Motion /*any*/) {
+    using enum Motion;
+    return {{"none", none}, {"rigid", rigid}, {"affine", affine}};
+}
+
+inline Choices<habitat::Baseline> choices_of(habitat::Baseline /*any*/) {
+    using enum habitat::Baseline;
+    return {
+        {"region", region}, {"foreground", foreground}, {"image", image}, {"reference", reference}};
 }
 
 inline Choices<filters::Interpolation> choices_of(filters::Interpolation /*any*/) {

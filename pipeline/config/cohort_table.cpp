@@ -200,8 +200,9 @@ std::vector<Role> roles_of(const Header& header, const std::vector<ColumnLook>& 
         const bool chooses = (name.starts_with("series_") || name.starts_with("volume_")) &&
                              chosen != header.names.end() &&
                              roles[chosen - header.names.begin()] == Role::channel;
-        if (chooses ||
-            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume"},
+        if (chooses || is_suv_field(name) ||
+            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume",
+                                          "reference_mask", "reference_label"},
                                name) > 0) {
             roles[column] = Role::field;
         }
@@ -239,6 +240,14 @@ std::string as_one_number(const std::string& cell, char delimiter) {
         delimiter != ',' && (cell.starts_with("0,") ||
                              cell.find_first_not_of('0', cell.find(',') + 1) == std::string::npos);
     return decimal ? with_decimal_point(cell) : cell;
+}
+
+/// Null for what R and pandas write for no value. 1,200 is left to be refused.
+Json suv_fact_in(const std::string& cell) {
+    if (std::ranges::count(std::array{"", "na", "n/a", "nan", "#n/a"}, io::lower_case(cell)) > 0) {
+        return nullptr;
+    }
+    return is_comma_number(cell) && !could_group_thousands(cell) ? with_decimal_point(cell) : cell;
 }
 
 /// A list is numbers with spaces or punctuation between them, or names with bars.
@@ -295,8 +304,10 @@ Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder) 
                                                                           : cell);
             } else if (roles[column] == Role::channel) {
                 entry["images"].push_back({{name.substr(6), cell}});
-            } else if (!cell.empty() && name == "label") {
+            } else if (!cell.empty() && (name == "label" || name == "reference_label")) {
                 entry[name] = labels_in(as_one_number(cell, reader.delimiter()));
+            } else if (is_suv_field(name)) {
+                entry[name] = suv_fact_in(cell);
             } else if (!cell.empty() && !name.empty()) {
                 entry[name] = name.starts_with("volume")
                                   ? label_from_text(as_one_number(cell, reader.delimiter()))

@@ -8,6 +8,7 @@
 #include "habitat/radiomics.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/channel.hpp"
+#include "pipeline/config/channel_list.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/config/values.hpp"
 
@@ -28,80 +29,6 @@ som::Settings som_settings(const Values& values) {
                               values.choice<som::Decay>("som.learning_rate.decay")},
             .start = values.choice<som::Start>("som.init"),
             .seed = values["seed"]};
-}
-
-void require_shared(const Json& own, const Json& other, const std::vector<std::string>& keys) {
-    for (const std::string& key : keys) {
-        if (Values{own}[key] != Values{other}[key]) {
-            const bool for_directions =
-                key.starts_with("haralick") && !key.ends_with("keep_directions");
-            throw UsageError(fmt::format(
-                R"("{}" must be the same for all channels{}; set it outside "channels")", key,
-                for_directions ? " with keep_directions" : ""));
-        }
-    }
-}
-
-/// Sets the "haralick" keys of a channel, or a study, without texture to their defaults. Throws
-/// UsageError for one that `is_own` and has another value.
-void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
-    for (const Key& key : config_keys()) {
-        // Descriptors take the shift, with texture or without.
-        if (key.path.starts_with("haralick.") && key.path != "haralick.energy_shift" &&
-            std::exchange(resolved[pointer_to(key.path)], key.default_value) != key.default_value &&
-            is_own(key)) {
-            throw UsageError(fmt::format(
-                R"("{}" has no effect without a texture feature; remove it, or add one to "features"{})",
-                key.path,
-                key.path.starts_with("haralick.levels")
-                    ? R"(; descriptors take their bins from "descriptor_bin_width")"
-                    : ""));
-        }
-    }
-}
-
-/// Also replaces the overrides under "channels" with each channel's resolved keys.
-std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<std::string>& names) {
-    Json changes = resolved.value("channels", Json::object());
-    resolved.erase("channels");
-    std::vector<habitat::Channel> channels;
-    Json first_textured;
-    for (const std::string& name : names) {
-        if (name.empty()) {
-            channels.push_back(channel_from(name, resolved, resolved["extra_features"]));
-            continue;
-        }
-        in_context("channels." + name, [&] {
-            const Json own_changes = changes.value(io::lower_case(name), Json::object());
-            Json own = resolve_channel(resolved, own_changes);
-            channels.push_back(channel_from(name, own, resolved["extra_features"]));
-            if (!has_texture(channels.back())) {
-                drop_texture_keys(own,
-                                  [&](const Key& key) { return own_changes.contains(key.path); });
-                channels.back().texture = {.energy_shift = channels.back().texture.energy_shift};
-            } else {
-                require_shared(own, resolved, {"haralick.keep_directions"});
-                first_textured = first_textured.is_null() ? own : first_textured;
-                if (resolved["haralick"]["keep_directions"]) {
-                    require_shared(
-                        own, first_textured,
-                        {"haralick.dimensions", "haralick.plane", "haralick.directions"});
-                }
-            }
-            resolved["channels"][name] = own;
-            require_shared(
-                own, resolved["channels"][names.front()],
-                {"preprocess.resample_mm", "preprocess.mask_interpolation", "preprocess.align"});
-        });
-        resolved["channel_order"].push_back(name);
-        changes.erase(io::lower_case(name));
-    }
-    if (!changes.empty()) {
-        throw UsageError(fmt::format(
-            R"("channels" names {}, but the cases have the channels [{}]; correct the name, or give the cases "images")",
-            brief(changes.begin().key()), fmt::join(names, ", ")));
-    }
-    return channels;
 }
 
 /// All but the channels. `first` has the first channel's keys.
@@ -190,12 +117,13 @@ void check_together(Config& config) {
             R"("clustering.small_components" has no effect while "clustering.min_component" is under 2; remove it, or raise that key)");
     }
     const habitat::Preprocess& first = method.channels.front().preprocess;
-    if (method.channels.size() == 1 && !method.resample_mm &&
-        (first.interpolation != filters::Interpolation::linear || first.round == false ||
-         first.truncate)) {
+    const bool idle_round =
+        first.truncate || (first.round == false && !config.corrections.front().bias);
+    if (method.image_count() == 1 && !method.resample_mm &&
+        (first.interpolation != filters::Interpolation::linear || idle_round)) {
         throw UsageError(fmt::format(
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
-            first.round == false || first.truncate ? "round" : "interpolation"));
+            idle_round ? "round" : "interpolation"));
     }
     if (!method.resample_mm && method.alignment != filters::Alignment::centre) {
         throw UsageError(
@@ -217,6 +145,15 @@ bool names_features(const Json& keys) {
 
 }  // namespace
 
+std::string correction_revisions(const Config& config) {
+    const bool registers =
+        std::ranges::count(config.corrections, Motion::none, &Corrections::motion) <
+        std::ssize(config.corrections);
+    return std::string(std::ranges::any_of(config.corrections, &Corrections::bias) ? " bias 1"
+                                                                                   : "") +
+           (registers ? " registration 1" : "");
+}
+
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels) {
     Config config;
@@ -235,10 +172,15 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
     config.design = values.choice<Design>("study.design");
     config.skip_failed = values["study.skip_failed"];
     config.keep_directions = values["haralick.keep_directions"];
-    read_method(values,
-                {channels.front().empty() ? config.resolved
-                                          : config.resolved["channels"][channels.front()]},
-                config.method);
+    const auto keys_of = [&](const std::string& name) {
+        return Values{name.empty() ? config.resolved : config.resolved["channels"][name]};
+    };
+    read_method(values, keys_of(channels.front()), config.method);
+    for (const std::string& name : channels) {
+        const Values own = keys_of(name);
+        config.corrections.push_back({own["preprocess.suv"], own["preprocess.bias_correction"],
+                                      own.choice<Motion>("preprocess.register")});
+    }
     check_together(config);
     return config;
 }
@@ -277,9 +219,17 @@ Config tool_config(const std::vector<Override>& overrides, std::vector<std::stri
     return config;
 }
 
+std::vector<std::string> image_channels(const Json& recorded) {
+    auto names = recorded.value("channel_order", std::vector<std::string>{""});
+    std::erase_if(names, [&](const std::string& name) {
+        return !recorded.value("/channels"_json_pointer / name / "formula", Json()).is_null();
+    });
+    return names;
+}
+
 Config recorded_config(Json recorded, const Json& others, const std::filesystem::path& folder) {
     recorded = with_unrecorded_defaults(std::move(recorded), Stage::cluster);
-    const auto channels = recorded.value("channel_order", std::vector<std::string>{""});
+    const std::vector<std::string> channels = image_channels(recorded);
     recorded.erase("channel_order");
     recorded.erase("reference");
     recorded.update(others, true);
@@ -289,7 +239,8 @@ Config recorded_config(Json recorded, const Json& others, const std::filesystem:
 std::vector<double> noise_of(const Config& config) {
     const Json& wanted = config.resolved["stability"]["noise"];
     std::vector<double> noise;
-    for (const habitat::Channel& channel : config.method.channels) {
+    const std::size_t images = config.method.image_count();
+    for (const habitat::Channel& channel : std::span(config.method.channels).first(images)) {
         for (const auto& [name, value] : wanted.items()) {
             if (!wanted.is_structured() ||
                 (wanted.is_array()
@@ -299,11 +250,11 @@ std::vector<double> noise_of(const Config& config) {
             }
         }
     }
-    if (noise.size() != config.method.channels.size() ||
-        (wanted.is_structured() && wanted.size() != noise.size())) {
+    if (noise.size() != images || (wanted.is_structured() && wanted.size() != noise.size())) {
         throw UsageError(fmt::format(
-            R"("stability.noise" needs one number, or one for each of the {} channels{})",
-            config.method.channels.size(), wanted.is_object() ? ", under their names" : ""));
+            R"("stability.noise" needs one number, or one for each of the {} channels{}{})", images,
+            images < config.method.channels.size() ? " with images" : "",
+            wanted.is_object() ? ", under their names" : ""));
     }
     return noise;
 }

@@ -26,6 +26,15 @@ struct Perturbation {
     bool changes_images() const { return !noise.empty() || shift > 0 || half || pure_noise; }
 };
 
+/// What is done to a channel's image before the library takes it.
+struct Corrections {
+    bool suv = false;
+    bool bias = false;
+    Motion motion = Motion::none;
+
+    bool operator==(const Corrections&) const = default;
+};
+
 struct Config {
     /// Every key with its value. With named channels, "channels" has each one's keys and
     /// "channel_order" their names.
@@ -41,6 +50,8 @@ struct Config {
     bool skip_failed = false;
     bool keep_directions = false;
     habitat::Settings method;
+    /// For each channel that has an image.
+    std::vector<Corrections> corrections;
     Perturbation perturbation;
     /// Whether the user named a recipe or features.
     bool chose_features = true;
@@ -50,7 +61,11 @@ struct Config {
 inline constexpr const char* distance_without_pairs =
     R"(without a co-occurrence feature; remove it, or set "haralick.offsets" for dependence and gray tones)";
 
-/// The settings in resolved keys, without the cases. Paths are relative to `folder`.
+/// Like habitat::prepare_revisions(), for what is fitted to the images. Empty if nothing is.
+std::string correction_revisions(const Config& config);
+
+/// The settings in resolved keys, without the cases, which have images for `channels`. Paths are
+/// relative to `folder`.
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels = {""});
 
@@ -67,11 +82,15 @@ Config study_config(const Json& given, const std::vector<Override>& overrides,
 Config tool_config(const std::vector<Override>& overrides, std::vector<std::string> allowed,
                    const std::string& where);
 
+/// Of the channels in recorded settings, those that a case has images for.
+std::vector<std::string> image_channels(const Json& recorded);
+
 /// From the settings that a model records, and `others` for keys that it does not.
 Config recorded_config(Json recorded, const Json& others = {{"output", "."}},
                        const std::filesystem::path& folder = {});
 
-/// "stability.noise" as Perturbation::noise. Throws UsageError unless it has each channel.
+/// "stability.noise" as Perturbation::noise. Throws UsageError unless it has each channel with an
+/// image.
 std::vector<double> noise_of(const Config& config);
 
 /// Throws UsageError for a list of GPUs, where there are no cases to spread over them.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/image_file.hpp"
 #include "pipeline/config/keys.hpp"
 #include "pipeline/config/resolve.hpp"
 #include "pipeline/config/schema.hpp"
@@ -23,6 +24,11 @@ Json case_schema() {
                                 {"label", either({label, list(label, 65536)})}});
     entry["properties"]["series"] = entry["patternProperties"]["^series_"] = text();
     entry["properties"]["volume"] = entry["patternProperties"]["^volume_"] = integer(0, 1 << 30);
+    entry["properties"]["reference_mask"] = entry["properties"]["mask"];
+    entry["properties"]["reference_label"] = entry["properties"]["label"];
+    for (const std::string field : io::suv_fields) {
+        entry["patternProperties"]["^" + field] = or_null(label);
+    }
     entry["required"] = {"id"};
     return entry;
 }
@@ -65,9 +71,9 @@ a key for one run. For completion in an editor, save `chasm init --schema` and n
 `"$schema"` key.
 
 `cases` is a list of cases or the path of a cohort table, and `channels` overrides `features`,
-`preprocess`, `haralick`, `weight`, `unit` and `scaling.center_cases` for one channel:
-[inputs.md](inputs.md) describes both.
-[methods.md](methods.md) defines what the other keys mean, and [settings.md](settings.md) advises on
+`preprocess`, `haralick`, `weight`, `unit` and `scaling.center_cases` for one channel, or derives one:
+[inputs.md](inputs.md) describes both. [preprocessing.md](preprocessing.md) and
+[methods.md](methods.md) define what the other keys mean, and [settings.md](settings.md) advises on
 choosing them. Changing a key redoes its stage and the later ones.
 )";
 

@@ -196,8 +196,9 @@ std::vector<Key> preprocess_keys() {
          "`[low, high]`: voxels outside it leave the region. null for an end leaves it open."},
         {"preprocess.outlier_sigma", Stage::features, nullptr, or_null(number(1e-3, 1e6)),
          "Voxels further than this many deviations from the region's mean leave it."},
-        {"preprocess.normalize", Stage::features, "none", names({"none", "zscore"}),
-         "`zscore` gives the region mean 0 and deviation 1, and needs binned levels."},
+        {"preprocess.normalize", Stage::features, "none", names({"none", "zscore", "mean"}),
+         "`zscore` gives the voxels of `normalize_over` mean 0 and deviation 1, and `mean` divides "
+         "by their mean. Both need binned levels."},
     };
 }
 
@@ -252,6 +253,20 @@ std::vector<Key> later_keys() {
         {"preprocess.align", Stage::features, "centre", names({"centre", "corner"}),
          "What the working grid shares with the image: its centre as in IBSI, or its first corner "
          "as in PyRadiomics."},
+        {"preprocess.suv", Stage::features, false, boolean(),
+         "Converts DICOM PET to body-weight SUV."},
+        {"preprocess.bias_correction", Stage::features, false, boolean(),
+         "Removes the bias field of MR with N4, fitted to the tissue around the region."},
+        {"preprocess.register", Stage::features, "none", names<Motion>(),
+         "Moves a channel onto the first, by mutual information around the region."},
+        {"preprocess.normalize_over", Stage::features, "region", names<habitat::Baseline>(),
+         "The voxels whose statistics `normalize` and `clip_percentiles` take. `region` erases the "
+         "lesion's contrast to other tissue. `reference` is the case's `reference_mask`."},
+        {"preprocess.clip_percentiles", Stage::features, nullptr, or_null(tuple(number(0, 100), 2)),
+         "`[low, high]`: values beyond these percentiles are set to them, before `normalize`."},
+        {"formula", Stage::features, nullptr, or_null(text()),
+         "Only under `channels.NAME`: derives that channel from others, as in `(early - pre) / "
+         "pre`."},
         {"descriptors", Stage::label, Json::array(), some_of(habitat::region_feature_choices()),
          "Region features and sets of them, which the tables get for each habitat, lesion and "
          "channel, under the aggregation of `region_features`."},

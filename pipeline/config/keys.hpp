@@ -44,7 +44,8 @@ inline constexpr std::array channel_sections{"features",
                                              "weight",
                                              "unit",
                                              "scaling.center_cases",
-                                             "descriptor_bin_width"};
+                                             "descriptor_bin_width",
+                                             "formula"};
 
 bool is_channel_key(const std::string& path);
 

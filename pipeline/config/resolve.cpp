@@ -98,8 +98,11 @@ void keep_for_channel(const std::string& path, const Json& value, Json& resolved
             keep_for_channel(fmt::format("{}.{}", path, name), inner, resolved);
         }
     } else if (name_end != std::string::npos) {
-        resolved["channels"][io::lower_case(path.substr(9, name_end - 9))]
-                [path.substr(name_end + 1)] = value;
+        const std::string name = path.substr(9, name_end - 9);
+        resolved["channels"][io::lower_case(name)][path.substr(name_end + 1)] = value;
+        if (path.substr(name_end + 1) == "formula") {
+            resolved["spellings"][io::lower_case(name)] = name;
+        }
     } else {
         throw UsageError(fmt::format(
             R"("{:.200}" is {}; it must be an object, as in "channels": {{"pet": {{"haralick": {{"window": 5}}}}}})",

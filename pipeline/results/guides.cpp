@@ -81,8 +81,7 @@ Explanation explain_descriptor(const std::string& name, const std::string& part,
     if (feature.is_of(texture::Group::shape)) {
         return {fmt::format("The feature {} of {}", feature.name, part), unit_of(feature, "")};
     }
-    const bool normalized =
-        (named ? config["channels"][channel] : config)["preprocess"]["normalize"] != "none";
+    const bool normalized = standardizes_region(named ? config["channels"][channel] : config);
     const std::string unit =
         shape.units.at(std::ranges::find(shape.channels, channel) - shape.channels.begin());
     return {fmt::format("The feature {} of {}{} in {}", feature.name, named ? channel : "the image",

@@ -252,6 +252,10 @@ Json case_data(const Record& record, const std::filesystem::path& folder,
                std::int64_t pictured_cases) {
     Json entry = case_numbers(folder);
     entry["id"] = folder.filename().string();
+    for (const auto& [name, own] :
+         record.cases.at(folder.filename()).remembered.estimates.registrations) {
+        entry["registration"][name] = {own.shift_mm, own.turn_degrees};
+    }
     if (pictured_cases > 0) {
         const FeatureReader features(folder / "features.h5", Kind::features);
         for (const auto& channels : habitat::channel_values(

@@ -91,6 +91,11 @@ TableShape shape_of(const Record& record) {
 
 }  // namespace
 
+bool standardizes_region(const Json& keys) {
+    return keys.value("/preprocess/normalize"_json_pointer, "none") == "zscore" &&
+           keys.value("/preprocess/normalize_over"_json_pointer, "region") == "region";
+}
+
 TableShape::TableShape(const Record& record) : TableShape(shape_of(record)) {}
 
 TableShape::TableShape(const Json& config, std::size_t most_habitats,
@@ -107,11 +112,15 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
         }
     }
     for (const std::string& name : channels) {
-        const Json given =
-            (name.empty() ? config : config.at("channels").at(name)).value("unit", Json());
+        const Json& keys = name.empty() ? config : config.at("channels").at(name);
         const std::set<std::string>& own = found[units.size()];
-        units.push_back(given.is_string() ? given.get<std::string>()
-                                          : (own.size() == 1 ? *own.begin() : ""));
+        const Json given = keys.value("unit", Json());
+        const std::string normalize = keys.value("/preprocess/normalize"_json_pointer, "none");
+        std::string unit = own.size() == 1 ? *own.begin() : "";
+        if (normalize != "none" && !standardizes_region(keys)) {
+            unit = normalize == "mean" ? "ratio" : "SD";
+        }
+        units.push_back(given.is_string() ? given.get<std::string>() : unit);
     }
 }
 

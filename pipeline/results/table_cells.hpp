@@ -45,4 +45,7 @@ Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
 /// Empty if it has none.
 std::string habitat_name(const Json& config, std::size_t habitat);
 
+/// As habitat::Preprocess has it, from a channel's recorded keys.
+bool standardizes_region(const Json& keys);
+
 }  // namespace chasm::pipeline

@@ -41,10 +41,7 @@ struct ChannelPart {
     }
 
     NoiseModel noise_in(const io::Image& image, int threads) const {
-        filters::IndexMap to_region = to_image.inverse();
-        for (int axis = 0; axis < 3; ++axis) {
-            to_region.offset.at(axis) -= placed.region_box.start[axis];
-        }
+        const filters::IndexMap to_region = to_image.inverse().into(placed.region_box);
         return estimate_noise(image.values.cropped(box),
                               filters::resample(placed.region, to_region, box,
                                                 filters::Interpolation::nearest, threads),
@@ -92,11 +89,18 @@ void keep_half(CaseImages& images, const Config& config, const Case& subject) {
     if (size[across] < 2) {
         throw Error("it has only one slice");
     }
-    const Mask region = every_second<std::uint8_t>(size, across, half, [&](Index3 at) {
-        const Index3 inside = at - placed.region_box.start;
-        return is_inside(inside, placed.region.size()) ? placed.region[inside] : std::uint8_t{0};
-    });
+    const auto halved = [&](const Mask& mask, const Box& box) {
+        return every_second<std::uint8_t>(size, across, half, [&](Index3 at) {
+            return is_inside(at - box.start, mask.size()) ? mask[at - box.start] : std::uint8_t{0};
+        });
+    };
+    const Mask region = halved(placed.region, placed.region_box);
     habitat::Case views{subject.id, placed.channels, habitat::Image(ImageView(region))};
+    Mask reference;
+    if (!placed.reference.values().empty()) {
+        reference = halved(placed.reference, placed.reference_box);
+        views.reference = habitat::Image(ImageView(reference));
+    }
     for (std::size_t channel = 0; channel < images.channels.size(); ++channel) {
         io::Image& image = images.channels[channel];
         const ChannelPart part(images, channel, config.method);

@@ -24,10 +24,12 @@ Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturba
         config.method.region_features = false;
         config.resolved["descriptors"] = config.method.descriptors = {};
     }
-    for (const Case& subject :
-         perturbation.resample_cases ? config.cohort.cases : std::vector<Case>{}) {
+    // The status has what was fitted to the images, which repeats perturb after correcting them.
+    const bool takes_over = perturbation.resample_cases || !correction_revisions(config).empty();
+    for (const Case& subject : takes_over ? config.cohort.cases : std::vector<Case>{}) {
         const std::filesystem::path file =
-            std::filesystem::path("cases") / subject.id / "features.h5";
+            std::filesystem::path("cases") / subject.id /
+            (perturbation.resample_cases ? "features.h5" : "status.json");
         std::filesystem::create_directories((folder() / file).parent_path());
         std::error_code no_links;
         std::filesystem::create_hard_link(results / file, folder() / file, no_links);

@@ -69,6 +69,15 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
         }
     }
     const Json channels = stored.value("channels", Json::object());
+    const Json derived = wished.value("spellings", Json::object());
+    const auto known = stored.value("channel_order", std::vector<std::string>{});
+    for (const auto& [lower, name] : derived.items()) {
+        if (std::ranges::count(known, lower, io::lower_case) == 0) {
+            throw UsageError(fmt::format(
+                "the model has no channel {}; remove its formula, or train a model with it",
+                brief(name)));
+        }
+    }
     for (const auto& [name, own] : channels.items()) {
         const Json changes =
             wished.value("channels", Json::object()).value(io::lower_case(name), Json::object());
@@ -147,7 +156,7 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
     Config config = config_of_model(stored, wished, record, folder);
     config.resolved["cases"] = wished.value("cases", Json());
     config.cohort = read_cases(config.resolved["cases"], folder);
-    order_channels(config.cohort, stored.value("channel_order", std::vector<std::string>{""}));
+    order_channels(config.cohort, image_channels(stored));
     return config;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/text.hpp"
+#include "pipeline/corrections/corrections.hpp"
 #include "pipeline/study/channel_intake.hpp"
 
 namespace chasm::pipeline {
@@ -113,7 +114,7 @@ public:
         digest_.emplace();
         try {
             if (!subject.mask.empty()) {
-                early_mask_ = read_mask(subject, {});
+                early_mask_ = read_mask(subject, subject.mask, subject.labels, {});
             }
         } catch (const Error&) {
             mask_failure_ = std::current_exception();
@@ -122,7 +123,10 @@ public:
             const auto is_same = [&](const Grid& other) {
                 return other.size == grid.size && !shifts_voxels(filters::map_between(grid, other));
             };
-            if (config.perturbation.changes_images() || !is_same(early_mask_.grid) ||
+            if (config.perturbation.changes_images() ||
+                std::ranges::count(config.corrections, Corrections{}) <
+                    std::ssize(config.corrections) ||
+                !is_same(early_mask_.grid) ||
                 (voxel_count(first_.grid.size) > 0 && !is_same(first_.grid))) {
                 return std::pair(0, grid.size.z);
             }
@@ -135,7 +139,9 @@ public:
         return digest_ ? digest_->finish(placed) : "";
     }
 
-    habitat::Image image(const Source& source, const std::string& role, ImageFile& file) {
+    habitat::Image image(Source source, const std::string& role, const Corrections& wanted,
+                         ImageFile& file) {
+        source.choice.suv = wanted.suv;
         std::optional<habitat::Image> view = find(source.path, role);
         if (view && (source.choice.volume || !source.choice.series.empty())) {
             throw UsageError(
@@ -153,25 +159,32 @@ public:
         } else {
             header = io::read_image(source.path, source.choice, file.voxels);
         }
+        if (wanted.motion != Motion::none) {
+            // Registering is the remedy for another frame.
+            file.notes.frame_of_reference.clear();
+        }
         return compared(file, view_of(file, file.voxels.view(), source.path, context_));
     }
 
-    habitat::Image mask(const Case& subject, io::MaskImage& file) {
-        std::optional<habitat::Image> view = find(subject.mask, "the mask");
+    /// The case's own comes first.
+    habitat::Image mask(const Case& subject, const std::filesystem::path& path,
+                        const std::vector<io::Label>& labels, const std::string& role,
+                        io::MaskImage& file) {
+        std::optional<habitat::Image> view = find(path, role);
         if (mask_failure_) {
             std::rethrow_exception(mask_failure_);
         }
         if (!view) {
-            file = early_mask_.values.values().empty() ? read_mask(subject, first_.grid)
-                                                       : std::move(early_mask_);
-            return compared(file, view_of(file, file.values, subject.mask, context_));
+            file = early_mask_.values.values().empty()
+                       ? read_mask(subject, path, labels, first_.grid)
+                       : std::exchange(early_mask_, {});
+            return compared(file, view_of(file, file.values, path, context_));
         }
-        if (subject.labels.empty() && is_plain_mask(view->values)) {
+        if (labels.empty() && is_plain_mask(view->values)) {
             return compared(io::Image{view->grid, {}, view->has_geometry}, *view);
         }
         file = in_context(view->name, [&] {
-            return io::mask_from({view->grid, {}, view->has_geometry}, view->values,
-                                 subject.labels);
+            return io::mask_from({view->grid, {}, view->has_geometry}, view->values, labels);
         });
         return compared(file, view_of(file, file.values, view->name, context_));
     }
@@ -184,9 +197,9 @@ public:
     }
 
 private:
-    static io::MaskImage read_mask(const Case& subject, const Grid& image) {
-        return io::read_mask(subject.mask, subject.labels, image,
-                             subject.images.front().choice.volume);
+    static io::MaskImage read_mask(const Case& subject, const std::filesystem::path& path,
+                                   const std::vector<io::Label>& labels, const Grid& image) {
+        return io::read_mask(path, labels, image, subject.images.front().choice.volume);
     }
 
     std::optional<habitat::Image> find(const std::filesystem::path& path,
@@ -219,7 +232,7 @@ std::vector<habitat::Image*> images_of(habitat::Case& views,
     std::vector<habitat::Image*> all;
     std::ranges::transform(views.channels, std::back_inserter(all),
                            [](habitat::Image& view) { return &view; });
-    for (std::optional<habitat::Image>* view : {&views.mask, &habitats}) {
+    for (std::optional<habitat::Image>* view : {&views.mask, &habitats, &views.reference}) {
         if (*view) {
             all.push_back(&**view);
         }
@@ -242,7 +255,7 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
         problems.attempt([&] {
             views.channels.push_back(
                 reader.image(source, source.channel.empty() ? "the image" : source.channel,
-                             images.channels[channel]));
+                             config.corrections.at(channel), images.channels[channel]));
         });
     }
     if (subject.mask.empty() && config.cohort.has_masks) {
@@ -256,11 +269,16 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
         }
         io::MaskImage mask;
         if (!subject.mask.empty()) {
-            views.mask = reader.mask(subject, mask);
+            views.mask = reader.mask(subject, subject.mask, subject.labels, "the mask", mask);
         }
         if (!subject.habitats.empty()) {
             images.habitats =
-                reader.image({"", subject.habitats}, "the labels", images.habitats_file);
+                reader.image({"", subject.habitats}, "the labels", {}, images.habitats_file);
+        }
+        io::MaskImage reference;
+        if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {
+            views.reference = reader.mask(subject, subject.reference_mask, subject.reference_labels,
+                                          "the reference mask", reference);
         }
         if (held != nullptr) {
             held->arrange(images_of(views, images.habitats));
@@ -275,6 +293,7 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
         warn_about_padding(images.placed, images.placed.channels[channel],
                            images.channels[channel].notes.padding, context);
     }
+    check_suv(images, config, context);
     images.digest = reader.digest(images.placed);
     return images;
 }
@@ -282,8 +301,14 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
 }  // namespace
 
 CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
-                     HeldImages* held) {
-    return load_images(config, subject, context, held, false);
+                     HeldImages* held, Estimates* known) {
+    CaseImages images = load_images(config, subject, context, held, false);
+    if (!correction_revisions(config).empty()) {
+        Estimates fresh;
+        images.digest = images.placed.digest();
+        correct(images, config, subject, known != nullptr ? *known : fresh, context);
+    }
+    return images;
 }
 
 CaseImages load_for_features(const Config& config, const Case& subject,
@@ -294,7 +319,7 @@ CaseImages load_for_features(const Config& config, const Case& subject,
                             &habitat::Image::has_geometry)) {
         habitat::Context silent = context;
         silent.observer = nullptr;
-        images.digest = load_case(config, subject, silent, nullptr).placed.digest();
+        images.digest = load_images(config, subject, silent, nullptr, false).placed.digest();
     }
     return images;
 }

@@ -2,6 +2,7 @@
 
 #include "habitat/prepare.hpp"
 #include "pipeline/config/config.hpp"
+#include "pipeline/corrections/estimates.hpp"
 
 namespace chasm::pipeline {
 
@@ -18,8 +19,10 @@ struct CaseImages {
     /// Of Case::habitats, and a view of that.
     ImageFile habitats_file = {};
     std::optional<habitat::Image> habitats = std::nullopt;
-    /// From load_for_features().
+    /// PlacedCase::digest() before any correction. From load_case() only if there is one to make.
     std::string digest = {};
+
+    std::string content() const { return digest.empty() ? placed.digest() : digest; }
 };
 
 /// Images in the caller's memory, under names that a case has in place of paths.
@@ -33,11 +36,12 @@ public:
     virtual void arrange(const std::vector<habitat::Image*>& images) = 0;
 };
 
-/// Throws one Error with the problems of all the case's files.
+/// Reads and corrects them; see correct() for `known`. Throws one Error with the problems of all
+/// the case's files.
 CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
-                     HeldImages* held = nullptr);
+                     HeldImages* held = nullptr, Estimates* known = nullptr);
 
-/// The same, with its PlacedCase::digest(). Slices that features and pictures do not need may be 0.
+/// With the digest, but not yet corrected. Slices that features and pictures do not need may be 0.
 CaseImages load_for_features(const Config& config, const Case& subject,
                              const habitat::Context& context);
 

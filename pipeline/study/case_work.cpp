@@ -7,6 +7,8 @@
 
 #include "core/version.hpp"
 #include "io/image_file.hpp"
+#include "pipeline/corrections/corrections.hpp"
+#include "pipeline/corrections/registration.hpp"
 #include "pipeline/results/lineage.hpp"
 #include "pipeline/study/output_folder.hpp"
 
@@ -141,12 +143,23 @@ std::string CaseWork::describe_sources() {
         // Names can tell a channel's unit.
         sources.push_back({source.channel, source.path.filename().string(), source.choice.series,
                            source.choice.volume.value_or(-1)});
+        if (run_.config.corrections.at(&source - subject_.images.data()).suv) {
+            sources.push_back({"suv", source.choice.suv_facts});
+        }
     }
-    if (!subject_.mask.empty()) {
-        add("mask", subject_.mask);
-    }
-    for (const io::Label& label : subject_.labels) {
-        sources.push_back({label.is_number, label.text});
+    const auto add_mask = [&](const char* role, const std::filesystem::path& path,
+                              const std::vector<io::Label>& labels) {
+        if (!path.empty()) {
+            add(role, path);
+        }
+        for (const io::Label& label : labels) {
+            sources.push_back({label.is_number, label.text});
+        }
+    };
+    add_mask("mask", subject_.mask, subject_.labels);
+    if (run_.config.method.uses(habitat::Baseline::reference)) {
+        sources.push_back("reference");
+        add_mask("reference_mask", subject_.reference_mask, subject_.reference_labels);
     }
     problems.throw_if_any<Error>();
     if (const auto found = earlier.find(role_of(subject_.images.front())); found != earlier.end()) {
@@ -207,6 +220,11 @@ Provenance CaseWork::update_first_artifact() {
     });
     const Provenance provenance = run_.provenance(
         run_.config.keep_directions ? Kind::directions : Kind::features, remembered.content);
+    if (planner_.forces(Stage::features) ||
+        remembered.estimates.key != estimates_key(run_.config, remembered.content)) {
+        remove_transforms(folder(), planner_.dry() ? Estimates{} : remembered.estimates);
+        remembered.estimates = {};
+    }
     const auto take_images = [&] {
         if (!images) {
             load();
@@ -214,6 +232,7 @@ Provenance CaseWork::update_first_artifact() {
         if (remembered.content != provenance.inputs) {
             throw Error("its files changed while it ran, or status.json is damaged; run it again");
         }
+        correct_images(*images);
         return std::move(*images);
     };
     const auto remember_warnings = [&] {
@@ -236,7 +255,22 @@ Provenance CaseWork::update_first_artifact() {
                               [&] { warn_as_features_would(run_, subject_, take_images()); });
         remember_warnings();
     }
+    if (!planner_.dry()) {
+        write_transforms(folder(), remembered.estimates);
+    }
     return provenance;
+}
+
+void CaseWork::correct_images(CaseImages& images) {
+    Job job("fitting " + subject_.id);
+    Listener listener = run_.listener(&subject_, &job);
+    const std::string fitted = out_of_turn([&] {
+        return correct(images, run_.config, subject_, status_.remembered.estimates,
+                       run_.machine.context(listener));
+    });
+    if (!fitted.empty()) {
+        job.finish(fitted);
+    }
 }
 
 void CaseWork::repeat_warnings() {

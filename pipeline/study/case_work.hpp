@@ -44,6 +44,7 @@ private:
     /// A digest of all that the features stage's warnings depend on.
     std::string warnings_key(const Provenance& provenance) const;
     Provenance update_first_artifact();
+    void correct_images(CaseImages& images);
     void repeat_warnings();
 
     Run& run_;

@@ -10,8 +10,10 @@
 #include "habitat/extract.hpp"
 #include "habitat/features.hpp"
 #include "habitat/fit.hpp"
+#include "habitat/trust.hpp"
+#include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/machine.hpp"
+#include "pipeline/run.hpp"
 #include "pipeline/study/case_images.hpp"
 #include "pipeline/study/failures.hpp"
 #include "som/train.hpp"
@@ -38,11 +40,35 @@ void report_no_pairs(const Config& config, const Warn& warn) {
     warn(no_pairs);
 }
 
+/// Labels the case in memory, and warns as `chasm apply` would.
+void try_model(habitat::PreparedCase prepared, const StoredModel& model, const Config& config,
+               const habitat::Context& context) {
+    const habitat::FeatureMaps features =
+        habitat::extract(std::move(prepared), config.method, context);
+    habitat::Model method{config.method, model.map, model.habitats};
+    method.settings.region_features = false;
+    method.settings.descriptors.clear();
+    const habitat::Description description = habitat::describe(
+        habitat::predict(method, features, context), features, method.settings, context);
+    habitat::judge_new_case(habitat::tally(description, features, method.settings, context),
+                            model.map, context);
+}
+
 Needs check_case(const Config& config, const Case& subject, const Machine& machine,
-                 const Warn& warn) {
+                 const StoredModel* model, const Warn& warn) {
     Listener listener(warn);
     const habitat::Context context = machine.context(listener);
-    CaseImages images = load_case(config, subject, context);
+    Estimates estimates;
+    CaseImages images = load_case(config, subject, context, nullptr, &estimates);
+    for (const auto& [name, own] : estimates.registrations) {
+        fmt::print("case {}: {} moves by {:.1f} mm and {:.1f} degrees\n", subject.id, name,
+                   own.shift_mm, own.turn_degrees);
+    }
+    if (model != nullptr &&
+        model->training_cases.contains(
+            provenance_of(Kind::features, config, images.content()).fingerprint())) {
+        warn("the model was trained on it, so it tests nothing; leave it out of a test set");
+    }
     double read = 0;
     for (const io::Image& image : images.channels) {
         read += static_cast<double>(voxel_count(image.grid.size));
@@ -62,7 +88,20 @@ Needs check_case(const Config& config, const Case& subject, const Machine& machi
             one_file + maps * static_cast<double>(texture.widest_on(prepared.grid).steps.size());
     }
     habitat::require_room_to_smooth(prepared, config.method, context);
-    const bool has_pairs = habitat::try_extract(std::move(prepared), config.method, context);
+    bool has_pairs = true;
+    if (model != nullptr && 2 * (one_file + maps) < static_cast<double>(context.least_room())) {
+        try_model(std::move(prepared), *model, config, context);
+    } else if (model != nullptr) {
+        habitat::judge_new_case(
+            {.habitat_voxels = {}, .rim_voxels = {}, .spacing = prepared.grid.spacing}, model->map,
+            context);
+        habitat::try_extract(std::move(prepared), config.method, context);
+        warn(
+            "its features exceed memory_mb, so only chasm apply can tell how well they fit the "
+            "model");
+    } else {
+        has_pairs = habitat::try_extract(std::move(prepared), config.method, context);
+    }
     if (!has_pairs) {
         report_no_pairs(config, warn);
     }
@@ -79,10 +118,10 @@ std::filesystem::path nearest_existing(const std::filesystem::path& path) {
     return folder;
 }
 
-void print_needs(const Config& config, const Machine& machine, Needs needs, double largest_case) {
-    const double samples =
-        std::min(config.design == Design::cohort ? needs.voxels : largest_case,
-                 static_cast<double>(config.method.max_samples.value_or(som::all_samples)));
+void print_needs(const Config& config, const Machine& machine, Needs needs,
+                 double training_voxels) {
+    const double samples = std::min(
+        training_voxels, static_cast<double>(config.method.max_samples.value_or(som::all_samples)));
     const double training =
         samples * static_cast<double>(som::training_bytes_per_sample(
                       static_cast<int>(habitat::columns_of(config.method).size())));
@@ -107,7 +146,9 @@ void print_needs(const Config& config, const Machine& machine, Needs needs, doub
 
 }  // namespace
 
-int check_cases(const Config& config) {
+int check_cases(const Config& config, const std::filesystem::path& model_file) {
+    const std::optional<StoredModel> model =
+        model_file.empty() ? std::nullopt : std::optional(read_model(model_file));
     const Machine host = choose_machine(Backend::cpu, config.threads, 0, config.memory_mb);
     Needs all;
     double largest_case = 0;
@@ -120,9 +161,10 @@ int check_cases(const Config& config) {
         check_interrupt();
         Problems problems;
         problems.attempt([&] {
-            const Needs needs = check_case(config, subject, host, [&](const std::string& text) {
-                fmt::print("case {}: warning: {}\n", subject.id, text);
-            });
+            const Needs needs = check_case(
+                config, subject, host, model ? &*model : nullptr, [&](const std::string& text) {
+                    fmt::print("case {}: warning: {}\n", subject.id, text);
+                });
             all = {all.voxels + needs.voxels, all.disk + needs.disk,
                    std::max(all.memory, needs.memory), all.has_pairs || needs.has_pairs};
             largest_case = std::max(largest_case, needs.voxels);
@@ -142,7 +184,8 @@ int check_cases(const Config& config) {
     const Machine machine =
         choose_machine(config.backend, config.threads, config.devices.front(), config.memory_mb);
     fmt::print("back end: {}\n", machine.description());
-    print_needs(config, machine, all, largest_case);
+    print_needs(config, machine, all,
+                model ? 0 : (config.design == Design::cohort ? all.voxels : largest_case));
     habitat::require_room_for_map(config.method, habitat::columns_of(config.method).size(),
                                   {.memory_bytes = machine.memory_bytes});
     if (failures == 0 && !all.has_pairs) {

@@ -104,9 +104,9 @@ void Call::enter(std::string_view step, std::optional<std::size_t> index) {
                           index ? cases.size() : 1);
 }
 
-pipeline::CaseImages Call::load(const pipeline::Case& subject) {
+pipeline::CaseImages Call::load(const pipeline::Case& subject, pipeline::Estimates* known) {
     arrays_.clear();
-    return load_case(config_, subject, context(), this);
+    return load_case(config_, subject, context(), this, known);
 }
 
 void Call::progress(std::string_view /*step*/, double share) {

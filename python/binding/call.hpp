@@ -36,7 +36,7 @@ public:
 
     /// What follows is about that case of the config, or with none about all.
     void enter(std::string_view step, std::optional<std::size_t> index = std::nullopt);
-    pipeline::CaseImages load(const pipeline::Case& subject);
+    pipeline::CaseImages load(const pipeline::Case& subject, pipeline::Estimates* known = nullptr);
 
     void progress(std::string_view step, double share) override;
     void warn(const std::string& text) override;

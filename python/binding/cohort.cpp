@@ -21,9 +21,10 @@ CohortInMemory::CohortInMemory(const pipeline::Config& config, Call& call)
 
 pipeline::CaseImages CohortInMemory::load(std::size_t index) {
     const pipeline::Case& subject = config_.cohort.cases[index];
-    pipeline::CaseImages images = call_.load(subject);
+    pipeline::CaseImages images = call_.load(subject, &cases_[index].estimates);
     if (cases_[index].digest.empty()) {
-        cases_[index] = {images.placed.digest(), units_of(images, subject)};
+        cases_[index].digest = images.content();
+        cases_[index].units = units_of(images, subject);
     }
     return images;
 }
@@ -78,6 +79,7 @@ habitat::Description CohortInMemory::measure(std::size_t index, const habitat::L
     for (const habitat::RegionSummary& lesion : description.lesions) {
         rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape));
     }
+    rows_.registration = cases_[index].estimates.registrations;
     return description;
 }
 

@@ -27,6 +27,7 @@ private:
     struct Known {
         std::string digest;
         std::vector<std::string> units;
+        pipeline::Estimates estimates;
     };
 
     habitat::FeatureMaps compute(std::size_t index) override;

@@ -30,8 +30,7 @@ nb::object label(const StoredModel& model, const std::string& text, bool whole, 
     pipeline::Config config =
         pipeline::config_of_model(model.settings, given.resolved(Stage::label, in_memory), {}, {});
     config.cohort = given.cohort();
-    order_channels(config.cohort,
-                   model.settings.value("channel_order", std::vector<std::string>{""}));
+    order_channels(config.cohort, pipeline::image_channels(model.settings));
     Call call(caller, config);
     return CohortInMemory(config, call).label(model, caller.attr("take"), whole);
 }

@@ -77,7 +77,8 @@ nb::object object_of(const Rows& rows) {
     return object_of(Json{{"id", rows.id},
                           {"carried", rows.carried},
                           {"whole", rows.whole},
-                          {"lesions", rows.lesions}});
+                          {"lesions", rows.lesions},
+                          {"registration", rows.registration}});
 }
 
 nb::object legend_of(const pipeline::TableShape& shape, const Json& config,

@@ -22,6 +22,7 @@ struct Rows {
     std::vector<std::string> carried;
     pipeline::Cells whole = {};
     std::vector<pipeline::Cells> lesions = {};
+    std::map<std::string, pipeline::Registration> registration = {};
 };
 nb::object object_of(const Rows& rows);
 

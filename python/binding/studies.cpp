@@ -21,6 +21,7 @@ Rows stored_rows(const std::filesystem::path& output, const pipeline::CaseStatus
     Rows rows{status.id, status.carried};
     rows.whole = case_cells(output / "cases" / status.id, shape,
                             [&](const pipeline::Cells& lesion) { rows.lesions.push_back(lesion); });
+    rows.registration = status.remembered.estimates.registrations;
     return rows;
 }
 

@@ -1,5 +1,6 @@
 """Turns Python's cases into a config's. An image in memory gets a made-up path."""
 
+import datetime
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -64,6 +65,8 @@ class Cases:
         for key, value in entry.items():
             if key in ("image", "mask") or is_in_memory(value):
                 entry[key] = self.path_of(value, f"the {key}")
+            elif isinstance(value, datetime.time | datetime.date):
+                entry[key] = value.isoformat()
         return entry
 
     def _table(self, frame: pd.DataFrame) -> str:
@@ -87,7 +90,7 @@ class Cases:
 
     def _cell(self, cell: Any, column: str) -> Any:
         name = column.strip().lower()
-        if name == "label" and np.ndim(cell) == 1:
+        if name in ("label", "reference_label") and np.ndim(cell) == 1:
             return "|".join(map(str, cell))
         if is_in_memory(cell) and (name.startswith("image") or "mask" in name):
             return self.path_of(cell, name[6:] if name.startswith("image_") else f"the {name}")

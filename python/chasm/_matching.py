@@ -10,6 +10,7 @@ from chasm._images import Held
 from chasm.errors import UsageError
 from chasm.geometry import Geometry
 
+MASKS = ("the mask", "the labels", "the reference mask")
 ORDER = "arrays and spacing= are in z, y, x order, while SimpleITK and nibabel list x, y, z"
 
 
@@ -97,7 +98,7 @@ def shared_geometry(
     bare = [image for image in images if not image.located]
     located = [image for image in images if image.located]
     for image in located:
-        if image.held and first.located and image.name in ("the mask", "the labels"):
+        if image.held and first.located and image.name in MASKS:
             check_region(image, first)
     if spacing is None and not any(image.held for image in bare):
         return None

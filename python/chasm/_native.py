@@ -1,7 +1,15 @@
 """The compiled module, ready for use."""
 
-from chasm import _core as core
+import os
+
 from chasm._program import PROGRAM
+
+# Debian's muparser loads OpenMP, which under OMP_PROC_BIND ties this thread to one core.
+cores = os.sched_getaffinity(0)
+from chasm import _core as core  # noqa: E402
+
+if os.sched_getaffinity(0) != cores:
+    os.sched_setaffinity(0, cores)
 
 __all__ = ["core", "version"]
 

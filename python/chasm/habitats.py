@@ -65,6 +65,8 @@ class Habitats(Estimator):
         The feature maps that it was trained on.
     table_ : DataFrame
         The training cases' rows of ``habitats.csv``. Only after `fit`.
+    registration_ : dict
+        Each training case's `Result.registration`. Only after `fit`.
     warnings_ : list of str
         Those of `fit`.
     """
@@ -106,6 +108,7 @@ class Habitats(Estimator):
             legend = core.fit(call.text(self._config()), Path(folder, "model.h5"), call)
             self._adopt(Path(folder, "model.h5"))
             self.table_ = table_of(call.rows, legend, call.cases)
+            self.registration_ = {row["id"]: row["registration"] for row in call.rows}
             self.warnings_ = list(call.warnings)
             self._profile: pd.DataFrame | None = profile_of(self.table_, legend)
         return self

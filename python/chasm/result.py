@@ -28,6 +28,8 @@ class Result:
         ``clustering.assign`` "centroid", as in the recipe "coherent".
     table, lesions : DataFrame
         The case's rows of ``habitats.csv`` and ``lesions.csv``.
+    registration : dict
+        For each registered channel, its transform and figures, as in ``run.json``.
     geometry : Geometry
     warnings : list of str
     """
@@ -42,6 +44,7 @@ class Result:
         )
         self.table: pd.DataFrame = frame_of(call.rows, legend, "whole")
         self.lesions: pd.DataFrame = frame_of(call.rows, legend, "lesions")
+        self.registration: dict[str, dict[str, Any]] = call.rows[0]["registration"]
         self.warnings = list(call.warnings)
         self._picture, self._legend, self._kind = call.images["picture"], legend, call.kind
 

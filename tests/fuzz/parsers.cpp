@@ -156,7 +156,11 @@ bool parse_rtstruct(std::string_view bytes) {
 bool parse_seg(std::string_view bytes) {
     const Item item = item_from(bytes, 0);
     takes([&] { return std::pair(turn_of(item, 1, true), contrast_of(item, 1)); });
-    takes([&] { frame_values(item, {std::string(bytes)}, 0); });
+    const io::SuvFacts facts;
+    const std::vector<const Item*> series{&item};
+    const SuvScale suv(facts, series);
+    takes([&] { frame_values(item, {std::string(bytes)}, 0, nullptr); });
+    takes([&] { frame_values(item, {std::string(bytes)}, 0, &suv); });
     takes([&] { stack_segments(item, bytes, {{"1", true}}, small_image); });
     return takes([&] { stack_segments(item, bytes, {}, small_image); });
 }

@@ -1,0 +1,198 @@
+#include "habitat/normalization.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/quantile.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+/// Of more voxels than this, every nth counts.
+constexpr std::int64_t most_baseline_voxels = 1 << 24;
+
+/// A channel's values all over an image: its own, or for a derived channel the first.
+class WholeChannel {
+public:
+    WholeChannel(const PlacedCase& subject, const Settings& settings, std::size_t channel,
+                 const Context& context)
+        : subject_(subject),
+          settings_(settings),
+          channel_(channel),
+          host_(channel < subject.channels.size() ? channel : 0),
+          context_(context) {}
+
+    std::vector<double> of_image() const {
+        return where(image().values.box(), [](const Box& chunk) { return Mask(chunk.size, 1); });
+    }
+
+    std::vector<double> of_foreground() const {
+        std::vector<double> all = WholeChannel(subject_, settings_, host_, context_).of_image();
+        const double threshold = all.empty() ? 0 : foreground_threshold(all);
+        all = std::vector<double>();
+        return where(image().values.box(), [&](const Box& chunk) {
+            Mask bright(chunk.size);
+            std::ranges::transform(image().values.cropped(chunk).values(), bright.values().begin(),
+                                   [=](double value) { return value > threshold; });
+            return bright;
+        });
+    }
+
+    std::vector<double> of_reference() const {
+        const filters::IndexMap from_first =
+            host_ == 0 ? filters::IndexMap{} : map_onto(subject_.channels.front(), image());
+        const filters::IndexMap to_reference = from_first.inverse().into(subject_.reference_box);
+        return where(filters::mapped_box(subject_.reference_box, from_first, image().grid.size),
+                     [&](const Box& chunk) {
+                         return filters::resample(subject_.reference, to_reference, chunk,
+                                                  filters::Interpolation::nearest,
+                                                  context_.threads());
+                     });
+    }
+
+private:
+    const Image& image() const { return subject_.channels[host_]; }
+
+    Volume<double> values_in(std::size_t channel, const Box& box) const {
+        const Channel& wanted = settings_.channels[channel];
+        if (wanted.derivation) {
+            return wanted.derivation->of(
+                [&](std::size_t source) { return values_in(source, box); });
+        }
+        const Image& own = subject_.channels[channel];
+        return filters::resample(own.values,
+                                 channel == host_ ? filters::IndexMap{} : map_onto(image(), own),
+                                 box, wanted.preprocess.interpolation, context_.threads());
+    }
+
+    /// The finite values at the voxels that `choose(chunk)` marks.
+    template <class Choose>
+    std::vector<double> where(const Box& box, const Choose& choose) const {
+        std::vector<double> chosen;
+        if (voxel_count(box.size) == 0) {
+            return chosen;
+        }
+        const std::int64_t step = 1 + (voxel_count(box.size) - 1) / most_baseline_voxels;
+        chosen.reserve(voxel_count(box.size) / step + 1);
+        std::int64_t seen = 0;
+        for (const Box& chunk : raster_chunks(box, 1 << 20)) {
+            context_.check();
+            const Volume<double> values = values_in(channel_, chunk);
+            const Mask marked = choose(chunk);
+            for_each_in(marked, marked.box(), [&](Index3 /*place*/, std::int64_t at) {
+                if (std::isfinite(values.values()[at]) && seen++ % step == 0) {
+                    chosen.push_back(values.values()[at]);
+                }
+            });
+        }
+        return chosen;
+    }
+
+    const PlacedCase& subject_;
+    const Settings& settings_;
+    std::size_t channel_;
+    std::size_t host_;
+    const Context& context_;
+};
+
+std::vector<double> baseline_values(const PreparedCase& working, const PlacedCase& subject,
+                                    const Settings& settings, std::size_t channel,
+                                    const Context& context) {
+    const WholeChannel whole(subject, settings, channel, context);
+    switch (settings.channels[channel].preprocess.baseline) {
+        case Baseline::image:
+            return whole.of_image();
+        case Baseline::foreground:
+            return whole.of_foreground();
+        case Baseline::reference:
+            return whole.of_reference();
+        case Baseline::region:
+            break;
+    }
+    std::vector<double> values;
+    for_each_in(working.region, working.region.box(), [&](Index3 /*place*/, std::int64_t at) {
+        values.push_back(working.channels[channel].values.values()[at]);
+    });
+    return values;
+}
+
+/// A value v becomes (clamp(v, low, high) - centre) / scale.
+struct Rescaling {
+    double low = -INFINITY;
+    double high = INFINITY;
+    double centre = 0;
+    double scale = 1;
+
+    double operator()(double value) const {
+        return std::isfinite(value) ? (std::clamp(value, low, high) - centre) / scale : value;
+    }
+};
+
+Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted) {
+    Rescaling rescaling;
+    if (wanted.clip_percentiles) {
+        // Sums keep the voxels' order, since that which a selection leaves differs by library.
+        std::vector<double> reordered = values;
+        // Whole values stay whole, for `full` levels.
+        const bool whole = !wanted.normalize && std::ranges::all_of(values, [](double value) {
+            return value == std::floor(value);
+        });
+        const auto limit = [&](double percent) {
+            const double value = quantile_of(reordered, percent / 100);
+            return whole ? std::floor(value + 0.5) : value;
+        };
+        rescaling = {limit(wanted.clip_percentiles->front()),
+                     limit(wanted.clip_percentiles->back())};
+        std::ranges::transform(values, values.begin(), rescaling);
+    }
+    if (!wanted.normalize || wanted.standardizes_region()) {
+        return rescaling;
+    }
+    const auto count = static_cast<double>(values.size());
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+    const double squares = std::accumulate(
+        values.begin(), values.end(), 0.0,
+        [=](double sum, double value) { return sum + (value - mean) * (value - mean); });
+    rescaling.centre = wanted.by_mean ? 0 : mean;
+    rescaling.scale = wanted.by_mean ? mean : std::sqrt(squares / count);
+    if (!(rescaling.scale > 0)) {
+        throw Error(fmt::format(
+            "the voxels of preprocess.normalize_over have the {} {:.3g}, which nothing can be "
+            "normalized by; choose others",
+            wanted.by_mean ? "mean" : "deviation", rescaling.scale));
+    }
+    return rescaling;
+}
+
+}  // namespace
+
+double foreground_threshold(std::vector<double>& values) {
+    const double low = quantile_of(values, 0.02);
+    return low + (quantile_of(values, 0.98) - low) / 10;
+}
+
+void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
+                        const Context& context) {
+    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
+        const Preprocess& wanted = settings.channels[channel].preprocess;
+        if (!wanted.clip_percentiles && (!wanted.normalize || wanted.standardizes_region())) {
+            continue;
+        }
+        PreparedChannel& own = working.channels[channel];
+        const Rescaling rescaling = in_context(own.name, [&] {
+            std::vector<double> values =
+                baseline_values(working, subject, settings, channel, context);
+            if (values.empty()) {
+                throw Error(
+                    "it has no value among the voxels of preprocess.normalize_over; choose others");
+            }
+            return rescaling_for(std::move(values), wanted);
+        });
+        for (const Box& part : working.filled_parts()) {
+            for_each_voxel(part, [&](Index3 at) { own.values[at] = rescaling(own.values[at]); });
+        }
+    }
+}
+
+}  // namespace chasm::habitat

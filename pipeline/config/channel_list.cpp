@@ -1,0 +1,196 @@
+#include "pipeline/config/channel_list.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "habitat/features.hpp"
+#include "io/text.hpp"
+#include "pipeline/config/cases.hpp"
+#include "pipeline/config/channel.hpp"
+#include "pipeline/config/formula.hpp"
+#include "pipeline/config/resolve.hpp"
+#include "pipeline/config/values.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+constexpr const char* register_without_others =
+    "on the first channel, which the others are moved onto; set it for another";
+constexpr const char* baseline_without_use =
+    R"(without "preprocess.normalize" or "preprocess.clip_percentiles"; remove it, or set one of them)";
+
+void require_shared(const Json& own, const Json& other, const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) {
+        if (Values{own}[key] != Values{other}[key]) {
+            const bool for_directions =
+                key.starts_with("haralick") && !key.ends_with("keep_directions");
+            throw UsageError(fmt::format(
+                R"("{}" must be the same for all channels{}; set it outside "channels")", key,
+                for_directions ? " with keep_directions" : ""));
+        }
+    }
+}
+
+/// The names of all channels. Derived ones are in the order of their names, but after their
+/// sources.
+std::vector<std::string> with_derived(std::vector<std::string> names, const Json& changes,
+                                      const Json& spellings) {
+    std::vector<std::string> all = names;
+    for (const auto& [lower, name] : spellings.items()) {
+        if (changes[lower]["formula"].is_null()) {
+            continue;
+        }
+        if (names.front().empty() || std::ranges::count(names, lower, io::lower_case) > 0) {
+            throw UsageError(fmt::format(
+                "the channel {} has a formula, {}", brief(name),
+                names.front().empty()
+                    ? R"(but the image has no name for it to use; give the cases "images")"
+                    : "and also images; give it one of them"));
+        }
+        check_channel_name(name, all);
+        all.push_back(name);
+    }
+    std::map<std::string, std::vector<std::size_t>> waiting;
+    for (const std::string& name : std::span(all).subspan(names.size())) {
+        in_context("channels." + name, [&] {
+            const Json& formula = changes[io::lower_case(name)]["formula"];
+            if (!formula.is_string()) {
+                throw UsageError(
+                    fmt::format(R"("formula" is {}; it must be a text in quotes)", brief(formula)));
+            }
+            waiting[name] = derivation_from(formula, all).sources;
+        });
+    }
+    while (!waiting.empty()) {
+        const auto ready = std::ranges::find_if(waiting, [&](const auto& own) {
+            return std::ranges::none_of(
+                own.second, [&](std::size_t source) { return waiting.contains(all[source]); });
+        });
+        if (ready == waiting.end()) {
+            throw UsageError(fmt::format(
+                "the formula of {} goes round in a circle; derive each channel from others",
+                brief(waiting.begin()->first)));
+        }
+        names.push_back(ready->first);
+        waiting.erase(ready);
+    }
+    return names;
+}
+
+/// A channel does not inherit what it has no use for, and may not ask for it.
+void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
+    const auto drop = [&](const std::string& path, const char* where) {
+        const Json& usual = find_key(path)->default_value;
+        if (std::exchange(own[pointer_to(path)], usual) != usual && own_changes.contains(path)) {
+            throw UsageError(fmt::format(R"("{}" has no effect {})", path, where));
+        }
+    };
+    if (first) {
+        drop("preprocess.register", register_without_others);
+    }
+    if (!own["formula"].is_null()) {
+        for (const std::string step :
+             {"suv", "bias_correction", "register", "interpolation", "round"}) {
+            if (step != "round" || own_changes.value("preprocess.round", Json()) != true) {
+                drop("preprocess." + step, "on a derived channel; set it for its sources");
+            }
+        }
+    }
+    if (own["preprocess"]["normalize"] == "none" &&
+        own["preprocess"]["clip_percentiles"].is_null()) {
+        drop("preprocess.normalize_over", baseline_without_use);
+    }
+}
+
+/// Likewise for the study's keys, where no channel has a use for one.
+void require_some_use(const Json& resolved, const std::vector<habitat::Channel>& channels,
+                      std::size_t images) {
+    const Json& steps = resolved["preprocess"];
+    if (steps["register"] != "none" && images == 1) {
+        throw UsageError(
+            fmt::format(R"("preprocess.register" has no effect {})", register_without_others));
+    }
+    if (steps["normalize_over"] != "region" &&
+        std::ranges::none_of(channels, [](const habitat::Channel& own) {
+            return own.preprocess.takes_statistics();
+        })) {
+        throw UsageError(
+            fmt::format(R"("preprocess.normalize_over" has no effect {})", baseline_without_use));
+    }
+}
+
+}  // namespace
+
+void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
+    for (const Key& key : config_keys()) {
+        // Descriptors take the shift, with texture or without.
+        if (key.path.starts_with("haralick.") && key.path != "haralick.energy_shift" &&
+            std::exchange(resolved[pointer_to(key.path)], key.default_value) != key.default_value &&
+            is_own(key)) {
+            throw UsageError(fmt::format(
+                R"("{}" has no effect without a texture feature; remove it, or add one to "features"{})",
+                key.path,
+                key.path.starts_with("haralick.levels")
+                    ? R"(; descriptors take their bins from "descriptor_bin_width")"
+                    : ""));
+        }
+    }
+}
+
+std::vector<habitat::Channel> read_channels(Json& resolved,
+                                            const std::vector<std::string>& images) {
+    if (!resolved["formula"].is_null()) {
+        throw UsageError(
+            R"("formula" belongs to one channel, as in "channels": {"wash_in": {"formula": "(early - pre) / pre"}})");
+    }
+    Json changes = resolved.value("channels", Json::object());
+    const std::vector<std::string> names =
+        with_derived(images, changes, resolved.value("spellings", Json::object()));
+    resolved.erase("channels");
+    resolved.erase("spellings");
+    std::vector<habitat::Channel> channels;
+    Json first_textured;
+    for (const std::string& name : names) {
+        if (name.empty()) {
+            channels.push_back(channel_from(name, resolved, resolved["extra_features"]));
+            continue;
+        }
+        in_context("channels." + name, [&] {
+            const Json own_changes = changes.value(io::lower_case(name), Json::object());
+            Json own = resolve_channel(resolved, own_changes);
+            drop_idle_steps(own, own_changes, channels.empty());
+            channels.push_back(channel_from(name, own, resolved["extra_features"]));
+            if (channels.size() > images.size()) {
+                channels.back().derivation = derivation_from(own["formula"], names);
+            }
+            if (!has_texture(channels.back())) {
+                drop_texture_keys(own,
+                                  [&](const Key& key) { return own_changes.contains(key.path); });
+                channels.back().texture = {.energy_shift = channels.back().texture.energy_shift};
+            } else {
+                require_shared(own, resolved, {"haralick.keep_directions"});
+                first_textured = first_textured.is_null() ? own : first_textured;
+                if (resolved["haralick"]["keep_directions"]) {
+                    require_shared(
+                        own, first_textured,
+                        {"haralick.dimensions", "haralick.plane", "haralick.directions"});
+                }
+            }
+            resolved["channels"][name] = own;
+            require_shared(
+                own, resolved["channels"][names.front()],
+                {"preprocess.resample_mm", "preprocess.mask_interpolation", "preprocess.align"});
+        });
+        resolved["channel_order"].push_back(name);
+        changes.erase(io::lower_case(name));
+    }
+    if (!changes.empty()) {
+        throw UsageError(fmt::format(
+            R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula")",
+            brief(changes.begin().key()), fmt::join(names, ", ")));
+    }
+    require_some_use(resolved, channels, images.size());
+    return channels;
+}
+
+}  // namespace chasm::pipeline

@@ -1,0 +1,241 @@
+#include "pipeline/corrections/registration.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <numbers>
+
+#include "core/quantile.hpp"
+#include "core/random.hpp"
+#include "io/atomic_file.hpp"
+#include "io/fitting/jobs.hpp"
+
+namespace chasm::pipeline {
+namespace {
+
+using Point = std::array<double, 3>;
+
+constexpr double context_mm = 30;
+constexpr double search_mm = 40;
+constexpr std::int64_t most_level_voxels = 1 << 21;
+
+Box widened(const Box& box, const Grid& grid, double mm) {
+    const auto along = [&](int axis) {
+        return static_cast<int>(
+            std::min<double>(std::ceil(mm / grid.spacing.at(axis)), grid.size[axis]));
+    };
+    return clipped(grown(box, {along(0), along(1), along(2)}), grid.size);
+}
+
+Point centre_of(const Box& box, const Grid& grid) {
+    const auto middle = [&](int axis) { return box.start[axis] + (box.size[axis] - 1) / 2.0; };
+    return filters::to_physical(grid)(Point{middle(0), middle(1), middle(2)});
+}
+
+Point minus(const Point& a, const Point& b) {
+    return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+/// A box of an image, in a space whose origin is `centre`.
+struct Excerpt {
+    const habitat::Image& image;
+    Box box;
+    Point centre;
+
+    Index3 bin_for(double mm) const {
+        const auto along = [&](int axis) {
+            return static_cast<int>(std::clamp<double>(mm / image.grid.spacing.at(axis) + 0.25, 1,
+                                                       std::max(box.size[axis] / 6, 1)));
+        };
+        return {along(0), along(1), along(2)};
+    }
+
+    Index3 size_for(double mm) const {
+        const Index3 bin = bin_for(mm);
+        return {box.size.x / bin.x, box.size.y / bin.y, box.size.z / bin.z};
+    }
+
+    /// The means of bins of about `mm`. Outliers are clipped, since they would take most of the
+    /// histogram, and gaps get the lowest value.
+    io::FloatImage binned(double mm) const {
+        const Index3 bin = bin_for(mm);
+        io::FloatImage result{image.grid, Volume<float>(size_for(mm))};
+        const Index3 size = result.grid.size = result.values.size();
+        result.grid.origin = minus(centre_of({box.start, bin}, image.grid), centre);
+        for (int axis = 0; axis < 3; ++axis) {
+            result.grid.spacing.at(axis) *= bin[axis];
+        }
+        std::vector<float> finite;
+        for_each_voxel({{}, {1, size.y, size.z}}, [&](Index3 line) {
+            const Volume<double> part =
+                image.values.cropped({box.start + Index3{0, line.y * bin.y, line.z * bin.z},
+                                      {box.size.x, bin.y, bin.z}});
+            for (int x = 0; x < size.x; ++x) {
+                double sum = 0;
+                for_each_voxel({{x * bin.x, 0, 0}, bin}, [&](Index3 at) { sum += part[at]; });
+                const double mean = sum / static_cast<double>(voxel_count(bin));
+                const bool sound = std::abs(mean) < 1e30;
+                result.values[line + Index3{x, 0, 0}] =
+                    sound ? finite.emplace_back(static_cast<float>(mean)) : -INFINITY;
+            }
+        });
+        const auto limit = [&](double share) {
+            return finite.empty() ? 0 : static_cast<float>(quantile_of(finite, share));
+        };
+        std::ranges::transform(result.values.values(), result.values.values().begin(),
+                               [low = limit(0.001), high = limit(0.999)](float value) {
+                                   return std::clamp(value, low, high);
+                               });
+        return result;
+    }
+};
+
+/// They lie between voxels, since a match of the lattices would else pass for one of the images.
+/// And they keep off the border, where a resampled image fades into its padding.
+std::vector<Point> points_in(const Grid& grid, std::int64_t count) {
+    const filters::IndexMap to_space = filters::to_physical(grid);
+    const Random random(0);
+    std::vector<Point> points(count);
+    for (std::int64_t at = 0; at < count; ++at) {
+        const auto along = [&](int axis) {
+            const double border = std::min(grid.size[axis] / 25, 2);
+            return border + random.uniform(3 * at + axis) * (grid.size[axis] - 1 - 2 * border);
+        };
+        points[at] = to_space(Point{along(0), along(1), along(2)});
+    }
+    return points;
+}
+
+void add_levels(const Excerpt& fixed, const Excerpt& moving, io::RegistrationJob& job) {
+    double mm = std::ranges::min(fixed.image.grid.spacing);
+    while (mm < 1e3 && (voxel_count(fixed.size_for(mm)) > most_level_voxels ||
+                        voxel_count(moving.size_for(mm)) > 4 * most_level_voxels)) {
+        mm *= 1.25;
+    }
+    const auto extent = [&](int axis) {
+        return fixed.box.size[axis] * fixed.image.grid.spacing.at(axis);
+    };
+    const double longest = std::max({extent(0), extent(1), extent(2)});
+    job.radius_mm = longest / 2;
+    for (bool finest = true; finest || mm <= longest / 12; mm *= 2, finest = false) {
+        io::FloatImage image = fixed.binned(mm);
+        const std::int64_t count = std::clamp<std::int64_t>(2 * voxel_count(image.grid.size), 4000,
+                                                            finest ? 100000 : 15000);
+        std::vector<Point> points = points_in(image.grid, count);
+        job.levels.insert(job.levels.begin(), {std::move(image), moving.binned(mm),
+                                               std::move(points), count > 50000 ? 64 : 32, mm});
+    }
+}
+
+bool is_flat(const io::FloatImage& image) {
+    const auto [least, most] = std::ranges::minmax(image.values.values());
+    return least == most;
+}
+
+void measure_motion(Registration& found, const Point& centre) {
+    const std::array<double, 9>& m = found.matrix;
+    const auto shown = [](double value) { return std::round(1000 * value) / 1000; };
+    const Point shift = minus(filters::IndexMap{m, found.offset}(centre), centre);
+    found.shift_mm = shown(std::hypot(shift[0], shift[1], shift[2]));
+    found.turn_degrees = shown(
+        180 / std::numbers::pi *
+        std::atan2(std::hypot(m[7] - m[5], m[2] - m[6], m[3] - m[1]), m[0] + m[4] + m[8] - 1));
+    for_each_voxel({{}, {3, 3, 1}}, [&](Index3 pair) {
+        const double product = m.at(pair.x) * m.at(pair.y) + m.at(3 + pair.x) * m.at(3 + pair.y) +
+                               m.at(6 + pair.x) * m.at(6 + pair.y);
+        found.stretch = std::max(
+            found.stretch, shown(std::abs(pair.x == pair.y ? std::sqrt(product) - 1 : product)));
+    });
+}
+
+Registration unmoved(const std::string& cause, std::array<double, 2> information = {}) {
+    return {
+        .mutual_information = information,
+        .doubt = fmt::format(
+            "it is not registered, and stays where its header puts it, since {}; check the overlay",
+            cause)};
+}
+
+std::filesystem::path transform_path(const std::filesystem::path& folder, std::string channel) {
+    // The name may come from a damaged status.json.
+    std::erase(channel, '/');
+    return folder / fmt::format("transform_{}.tfm", channel);
+}
+
+}  // namespace
+
+Registration register_channel(const habitat::PlacedCase& subject, std::size_t channel,
+                              bool affine) {
+    const habitat::Image& first = subject.channels.front();
+    const habitat::Image& image = subject.channels[channel];
+    const Point centre = centre_of(subject.region_box, first.grid);
+    const Excerpt fixed{first, widened(subject.region_box, first.grid, context_mm), centre};
+    // Scans from different sessions need not meet at all. The search then starts from their
+    // centres.
+    const bool meet = filters::covers(image.grid.size, voxel_position(image.grid, centre));
+    Grid started = first.grid;
+    if (!meet) {
+        started.origin = minus(first.grid.origin, minus(centre_of(first.values.box(), first.grid),
+                                                        centre_of(image.values.box(), image.grid)));
+    }
+    const Box under =
+        filters::mapped_box(fixed.box, filters::map_between(started, image.grid), image.grid.size);
+    if (voxel_count(under.size) == 0) {
+        return unmoved("it does not reach the region");
+    }
+    const Excerpt moving{image, widened(under, image.grid, search_mm),
+                         centre_of(subject.region_box, started)};
+    io::RegistrationJob job;
+    job.affine = affine;
+    add_levels(fixed, moving, job);
+    if (is_flat(job.levels.back().fixed) || is_flat(job.levels.back().moving)) {
+        return unmoved("it or the first channel is constant around the region");
+    }
+    io::run_in_reader(job, 0);
+    const auto [before, after] = job.outcome.information;
+    if (after < before || after == 0) {
+        return unmoved(fmt::format("the search left the match worse than none (mutual information "
+                                   "{:.3f}, against {:.3f})",
+                                   after, before),
+                       job.outcome.information);
+    }
+    const filters::IndexMap motion = filters::IndexMap{.offset = minus({}, centre)}
+                                         .then({job.outcome.matrix, job.outcome.offset})
+                                         .then({.offset = moving.centre});
+    Registration found{.matrix = motion.matrix,
+                       .offset = motion.offset,
+                       .mutual_information = {meet ? before : 0, after}};
+    measure_motion(found, centre);
+    if (after < 0.1) {
+        found.doubt = fmt::format(
+            "its registration is implausible, since it has next to nothing in common with the "
+            "first channel (mutual information {:.3f}); check the overlay, or switch "
+            "preprocess.register off",
+            after);
+    } else if (found.shift_mm > 25 || found.turn_degrees > 20 || found.stretch > 0.15) {
+        found.doubt = fmt::format(
+            "its registration is implausible for scans of one session: a shift of {:.1f} mm, a "
+            "turn of {:.1f} degrees{}; check the overlay",
+            found.shift_mm, found.turn_degrees,
+            affine ? fmt::format(" and a stretch of {:.0f}%", 100 * found.stretch) : "");
+    }
+    return found;
+}
+
+void remove_transforms(const std::filesystem::path& folder, const Estimates& estimates) {
+    for (const auto& entry : estimates.registrations) {
+        std::filesystem::remove(transform_path(folder, entry.first));
+    }
+}
+
+void write_transforms(const std::filesystem::path& folder, const Estimates& estimates) {
+    for (const auto& [name, own] : estimates.registrations) {
+        io::write_text(
+            transform_path(folder, name),
+            fmt::format("#Insight Transform File V1.0\n#Transform 0\nTransform: "
+                        "AffineTransform_double_3_3\nParameters: {} {}\nFixedParameters: 0 0 0\n",
+                        fmt::join(own.matrix, " "), fmt::join(own.offset, " ")));
+    }
+}
+
+}  // namespace chasm::pipeline
