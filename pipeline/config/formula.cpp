@@ -125,8 +125,7 @@ UsageError explained(const mu::ParserError& error, const std::string& text,
                                                  word.empty() ? rest.substr(0, 1) : word,
                                                  io::suggestion(word, names)));
         case mu::ecTOO_FEW_PARAMS:
-            return mistake_at(place,
-                              "log, exp and abs take one value, and min and max one or more");
+            return mistake_at(std::min(text.rfind(')', place), place), "a function needs a value in its brackets");
         case mu::ecUNEXPECTED_EOF:
         case mu::ecEMPTY_EXPRESSION:
             return mistake_at(text.size(), "it ends where a value should follow");
