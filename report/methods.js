@@ -104,7 +104,7 @@ function methodsText() {
   const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv);
   const sentences = (keys) => [keys.preprocess.suv && !anySuv && suv, ...correctionSentences(keys, config.channel_order?.[0]),
     ...preprocessingSentences(keys.preprocess, keys.formula), ...featureSentences(keys, config.extra_features),
-    keys.scaling?.center_cases && "Each case's median was subtracted from each feature.",
+    keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
     (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`];
   const channels = config.channel_order?.flatMap((name) => [`Channel ${name}:`, ...sentences(config.channels[name])]) ?? sentences(config);
   return [

@@ -17,6 +17,8 @@ using Point = std::array<double, 3>;
 
 constexpr double context_mm = 30;
 constexpr double search_mm = 40;
+/// Noise reaches less, and CT with PET about 0.5.
+constexpr double least_information = 0.1;
 constexpr std::int64_t most_level_voxels = 1 << 21;
 
 Box widened(const Box& box, const Grid& grid, double mm) {
@@ -91,14 +93,14 @@ struct Excerpt {
 };
 
 /// They lie between voxels, since a match of the lattices would else pass for one of the images.
-/// And they keep off the border, where a resampled image fades into its padding.
+/// And they keep off the very border, where a resampled image fades into its padding.
 std::vector<Point> points_in(const Grid& grid, std::int64_t count) {
     const filters::IndexMap to_space = filters::to_physical(grid);
     const Random random(0);
     std::vector<Point> points(count);
     for (std::int64_t at = 0; at < count; ++at) {
         const auto along = [&](int axis) {
-            const double border = std::min(grid.size[axis] / 25, 2);
+            const double border = grid.size[axis] > 8 ? 0.5 : 0;
             return border + random.uniform(3 * at + axis) * (grid.size[axis] - 1 - 2 * border);
         };
         points[at] = to_space(Point{along(0), along(1), along(2)});
@@ -117,7 +119,11 @@ void add_levels(const Excerpt& fixed, const Excerpt& moving, io::RegistrationJob
     };
     const double longest = std::max({extent(0), extent(1), extent(2)});
     job.radius_mm = longest / 2;
-    for (bool finest = true; finest || mm <= longest / 12; mm *= 2, finest = false) {
+    // Among a few hundred voxels, chance finds better matches than the true one.
+    const auto has_detail = [&] {
+        return mm <= longest / 12 && voxel_count(fixed.size_for(mm)) >= 500;
+    };
+    for (bool finest = true; finest || has_detail(); mm *= 2, finest = false) {
         io::FloatImage image = fixed.binned(mm);
         const std::int64_t count = std::clamp<std::int64_t>(2 * voxel_count(image.grid.size), 4000,
                                                             finest ? 100000 : 15000);
@@ -193,6 +199,10 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
     }
     io::run_in_reader(job, 0);
     const auto [before, after] = job.outcome.information;
+    if (after < before && after > std::max(0.99 * before, least_information) && meet) {
+        // The headers were right to within the search's last step.
+        return {.mutual_information = job.outcome.information};
+    }
     if (after < before || after == 0) {
         return unmoved(fmt::format("the search left the match worse than none (mutual information "
                                    "{:.3f}, against {:.3f})",
@@ -206,7 +216,7 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
                        .offset = motion.offset,
                        .mutual_information = {meet ? before : 0, after}};
     measure_motion(found, centre);
-    if (after < 0.1) {
+    if (after < least_information) {
         found.doubt = fmt::format(
             "its registration is implausible, since it has next to nothing in common with the "
             "first channel (mutual information {:.3f}); check the overlay, or switch "

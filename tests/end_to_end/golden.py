@@ -63,6 +63,20 @@ STUDIES = {
         "ct pet",
         {"haralick": {"window": 5}, "channels": {"pet": PET_BINS}, "extra_features": ["intensity"]},
     ),
+    "derived": (
+        "ct pet",
+        {
+            "features": ["intensity"],
+            "preprocess": {"normalize": "zscore", "normalize_over": "foreground"},
+            "channels": {
+                "pet": {"preprocess": {"normalize": "mean", "clip_percentiles": [5, 95]}},
+                "Mixed": {
+                    "formula": "log(pet) * exp(ct / 90) - max(ct, 3) / 7",
+                    "features": "pair",
+                },
+            },
+        },
+    ),
     "drawn_and_smoothed": (
         "ct",
         {

@@ -19,6 +19,7 @@ PARAMETERS = {
         "voxelSetting": {"kernelRadius": 2},
     },
     "merged": {"setting": {"weightingNorm": "no_weighting", "symmetricalGLCM": False}},
+    "normalized": {"setting": {"normalize": True, "binWidth": 0.4}},
     "resampled": {"setting": {"resampledPixelSpacing": [1.27, 0.9, 1.7], "binWidth": 20}},
 }
 CLASSES = ["shape", "firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"]

@@ -277,9 +277,11 @@ def test_the_run_is_recorded(study):
 
 
 @pytest.mark.parametrize(
-    "example", sorted((ROOT / "configs").glob("*.json")), ids=lambda path: path.stem
+    "example",
+    [path for path in sorted(ROOT.glob("configs/*.json")) if '"channels"' not in path.read_text()],
+    ids=lambda path: path.stem,
 )
-def test_each_example_config_runs(example, study, tmp_path):
+def test_each_example_config_for_one_image_runs(example, study, tmp_path):
     case = {
         "id": "a",
         "image": str(study.parent / "a.nii.gz"),

@@ -121,3 +121,7 @@ def test_without_a_card_cuda_is_an_error_and_auto_says_why(tmp_path):
     assert re.search(
         f"cpu, .*: ok.*\ncuda: not available: .*({cause})", chasm("doctor", env=hidden).stdout
     )
+
+
+def test_openmps_settings_take_no_core_away():
+    assert chasm("doctor", env={"OMP_PROC_BIND": "true"}).stdout == chasm("doctor").stdout

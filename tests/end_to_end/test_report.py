@@ -121,6 +121,28 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
     assert_quiet_and_offline(browser)
 
 
+def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
+    write_inputs(tmp_path)
+    steps = {"normalize": "zscore", "normalize_over": "foreground", "clip_percentiles": [1, 99]}
+    channels = {
+        "ct": {"preprocess": {"bias_correction": True, **steps}},
+        "pet": {"preprocess": {"suv": True, "register": "rigid"}},
+        "sum": {"formula": "ct + pet"},
+    }
+    settings = {"features": "intensity", "channels": channels}
+    chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
+    browser.get((tmp_path / "results/report.html").as_uri())
+    _, ct, pet, derived = browser.execute_script("return methodsText()").split("Channel ")
+    assert "with N4" in ct
+    assert "percentiles 1 and 99 of the image's foreground" in ct
+    assert "deviation of the image's foreground" in ct
+    assert "body-weight standardized uptake" in pet
+    assert "onto ct with a rigid transform" in pet
+    assert "at each voxel as ct + pet," in derived
+    assert "Registration moved pet by" in text_of(browser, "#case-note")
+    assert_quiet_and_offline(browser)
+
+
 def test_figures_are_saved(browser, tmp_path):
     chasm("run", write_study(tmp_path))
     browser.execute_cdp_cmd(
