@@ -3,6 +3,7 @@
 // From a trained map to habitats: find_habitats() builds Ward's tree of the units, cuts it, and
 // refines the cut. A voxel's habitat is then `unit_habitat[its best matching unit]`.
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -60,6 +61,8 @@ struct CountEvidence {
     int count;
     std::vector<std::uint8_t> unit_habitat;
     Indices indices;
+    /// Only of a Gaussian mixture.
+    double bic = NAN;
 };
 
 /// For each count from 2 to 10 that the map has enough distinct units for. `tree` is the `merges`

@@ -121,21 +121,35 @@ double Partition::cost() const {
     return total;
 }
 
-Partition drawn_partition(const Points& points, int clusters, Random random) {
+Partition drawn_partition(const Points& points, int clusters, Random random, int trials) {
     std::vector<int> cluster_of(points.count());
     std::vector<double> nearest(points.count(), infinity);
     std::vector<double> chances(points.weights.begin(), points.weights.end());
+    std::vector<double> best(points.count());
+    std::vector<double> tried(points.count());
     for (int cluster = 0; cluster < clusters; ++cluster) {
         std::partial_sum(chances.begin(), chances.end(), chances.begin());
-        const auto drawn =
-            std::ranges::lower_bound(chances, (1 - random.uniform(cluster)) * chances.back()) -
-            chances.begin();
-        for (int point = 0; point < points.count(); ++point) {
-            if (const double distance = squared_distance(points.row(point), points.row(drawn));
-                distance < nearest[point]) {
-                nearest[point] = distance;
-                cluster_of[point] = cluster;
+        double least = infinity;
+        for (int trial = 0; trial < (cluster == 0 ? 1 : trials); ++trial) {
+            const double share = 1 - random.uniform(trial * clusters + cluster);
+            const auto drawn = points.row(
+                std::ranges::lower_bound(chances, share * chances.back()) - chances.begin());
+            double cost = 0;
+            for (int point = 0; point < points.count(); ++point) {
+                tried[point] =
+                    std::min(nearest[point],
+                             squared_distance(
+                                 points.rows.subspan(point * drawn.size(), drawn.size()), drawn));
+                cost += points.weights[point] * tried[point];
             }
+            if (trial == 0 || cost < least) {
+                least = cost;
+                best.swap(tried);
+            }
+        }
+        for (int point = 0; point < points.count(); ++point) {
+            cluster_of[point] = best[point] < nearest[point] ? cluster : cluster_of[point];
+            nearest[point] = best[point];
             chances[point] = points.weights[point] * nearest[point];
         }
     }

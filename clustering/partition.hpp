@@ -45,7 +45,8 @@ private:
 };
 
 /// Starts from points that are drawn by weight times squared distance to the earlier ones
-/// (k-means++). There must be that many distinct points.
-Partition drawn_partition(const Points& points, int clusters, Random random);
+/// (k-means++). Of several `trials` for each, the one that leaves the least sum of squares is
+/// taken. There must be that many distinct points.
+Partition drawn_partition(const Points& points, int clusters, Random random, int trials = 1);
 
 }  // namespace chasm::clustering

@@ -18,6 +18,11 @@ struct Grid {
     std::array<double, 9> direction{1, 0, 0, 0, 1, 0, 0, 0, 1};
 };
 
+/// In mm3.
+inline double voxel_volume(const Grid& grid) {
+    return grid.spacing[0] * grid.spacing[1] * grid.spacing[2];
+}
+
 std::array<double, 3> physical_point(const Grid& grid, Index3 voxel);
 
 /// The inverse of physical_point(), in voxels. The grid's axes must be at right angles.

@@ -58,6 +58,9 @@ Labels adopt_labels(const Image& labels, const CaseFeatures& features, std::opti
             labels.name, unlabelled));
     }
     result.habitats = habitats.value_or(result.habitats);
+    for_each_in(result.values, result.values.box(), [&](Index3 at, std::int64_t /*index*/) {
+        result.units.push_back(result.values[at] <= result.habitats ? result.values[at] - 1 : -1);
+    });
     return result;
 }
 

@@ -9,8 +9,6 @@
 #include "habitat/packed_features.hpp"
 
 namespace chasm::habitat {
-namespace {
-
 ValueSummary summarize_values(std::vector<float>& values) {
     if (values.empty()) {
         return {};
@@ -23,8 +21,6 @@ ValueSummary summarize_values(std::vector<float>& values) {
     return {mean, std::sqrt(squares / count), quantile_of(values, 0.5), quantile_of(values, 0.1),
             quantile_of(values, 0.9)};
 }
-
-}  // namespace
 
 std::vector<std::vector<ValueSummary>> channel_values(const Volume<std::uint8_t>& labels,
                                                       int habitats, const CaseFeatures& features) {

@@ -8,7 +8,7 @@
 
 namespace chasm::habitat {
 
-/// Of the preprocessed values, before any normalizing. NaN for an absent habitat.
+/// Of the preprocessed values, before any standardizing over the region. NaN for an absent habitat.
 struct ValueSummary {
     double mean = NAN;
     double deviation = NAN;
@@ -16,6 +16,9 @@ struct ValueSummary {
     double tenth_percentile = NAN;
     double ninetieth_percentile = NAN;
 };
+
+/// It reorders them.
+ValueSummary summarize_values(std::vector<float>& values);
 
 /// For each habitat from 1, and each channel. `labels` cover the features' picture.
 std::vector<std::vector<ValueSummary>> channel_values(const Volume<std::uint8_t>& labels,

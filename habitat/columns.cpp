@@ -61,7 +61,7 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
     region = subject.region.cropped(box);
     start_in_values = box.start;
     prepared_start = subject.box.start;
-    voxel_mm3 = subject.grid.spacing[0] * subject.grid.spacing[1] * subject.grid.spacing[2];
+    voxel_mm3 = voxel_volume(subject.grid);
     Problems problems;
     for (std::size_t channel = 0; channel < settings.channels.size(); ++channel) {
         context.check();

@@ -5,6 +5,7 @@
 #include "habitat/features.hpp"
 #include "habitat/packed_features.hpp"
 #include "habitat/region_descriptors.hpp"
+#include "habitat/rings.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -139,17 +140,21 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
         throw Error("the labels, the features and the settings are not of one case and study");
     }
     const PackedFeatures packed(features, lesion_margin(settings, layout.grid));
-    if (!packed.mosaic().moves()) {
-        return describe_packed(labels, labels.values, features, settings, context);
+    Description description =
+        packed.mosaic().moves()
+            ? describe_packed({labels.grid,
+                               labels.input_grid,
+                               packed.layout().picture,
+                               packed.mosaic().packed(labels.values),
+                               labels.habitats,
+                               {},
+                               labels.quantization_error},
+                              labels.values, packed, settings, context)
+            : describe_packed(labels, labels.values, features, settings, context);
+    if (!settings.rings_mm.empty()) {
+        description.whole.rings = describe_rings(labels, features, settings, context);
     }
-    return describe_packed({labels.grid,
-                            labels.input_grid,
-                            packed.layout().picture,
-                            packed.mosaic().packed(labels.values),
-                            labels.habitats,
-                            {},
-                            labels.quantization_error},
-                           labels.values, packed, settings, context);
+    return description;
 }
 
 }  // namespace chasm::habitat

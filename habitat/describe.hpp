@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "habitat/channel_values.hpp"
 #include "habitat/predict.hpp"
 #include "habitat/radiomics.hpp"
 
@@ -36,6 +37,13 @@ struct HabitatSummary {
     std::vector<double> descriptors = {};
 };
 
+struct RingSummary {
+    std::int64_t voxels = 0;
+    /// For each channel.
+    std::vector<ValueSummary> values = {};
+    std::vector<double> descriptors = {};
+};
+
 /// The whole region, or one lesion.
 struct RegionSummary {
     /// Those with a habitat.
@@ -50,6 +58,8 @@ struct RegionSummary {
     std::vector<HabitatSummary> habitats = {};
     RegionFeatures region_features = {};
     std::vector<double> descriptors = {};
+    /// For each of Settings::rings_mm. Empty in a lesion.
+    std::vector<RingSummary> rings = {};
 };
 
 struct Description {

@@ -83,9 +83,15 @@ void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sin
     };
     for (int channel = 0; channel < std::ssize(subject.channels); ++channel) {
         const Volume<double>& values = subject.channels[channel].values;
+        // Rings must leave these out.
+        const Mask& hidden = subject.channels[channel].out_of_range;
         for (int z = 0; z < box.size.z; ++z) {
             for_each_line(z, [&](Index3 at, int length) {
-                std::copy_n(&values[start + at + Index3{0, 0, z}], length, &slice[at]);
+                const Index3 from = start + at + Index3{0, 0, z};
+                std::copy_n(&values[from], length, &slice[at]);
+                for (Index3 step; step.x < length && !hidden.values().empty(); ++step.x) {
+                    slice[at + step] = hidden[from + step] != 0 ? NAN : slice[at + step];
+                }
             });
             sink.write_picture_slice(channel, z, slice.values());
             for_each_line(z, [&](Index3 at, int length) {

@@ -3,11 +3,13 @@
 #include <utility>
 
 #include "habitat/capped_features.hpp"
+#include "habitat/centres.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/training_set.hpp"
 #include "habitat/weights.hpp"
 #include "som/on_card.hpp"
 #include "som/start.hpp"
+#include "som/winners.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -44,20 +46,23 @@ public:
     CaseMap measuring() {
         return {[this](std::size_t index) {
                     som::Scaling own = own_statistics(cohort_.open(index), settings_, context_);
-                    for (const std::vector<double>* part : {&own.spread, &own.mean, &own.sd}) {
+                    for (const std::vector<double>* part :
+                         {&own.spread, &own.mean, &own.sd, &own.low, &own.high}) {
                         own.center.insert(own.center.end(), part->begin(), part->end());
                     }
                     return bytes_of(own.center);
                 },
                 [this](std::size_t /*index*/, const std::string& bytes) {
                     const std::vector<double> values = values_in<double>(bytes);
-                    const auto part = [&, length = std::ssize(values) / 4](int place) {
-                        return std::vector(values.begin() + place * length,
-                                           values.begin() + (place + 1) * length);
+                    const auto part = [&, length = std::ssize(map_.feature_names)](int place) {
+                        return place * length < std::ssize(values)
+                                   ? std::vector(values.begin() + place * length,
+                                                 values.begin() + (place + 1) * length)
+                                   : std::vector<double>{};
                     };
                     own_statistics_.push_back(
                         {values.empty() ? som::Scaling{}.method : settings_.scaling.method, part(0),
-                         part(1), part(2), part(3)});
+                         part(1), part(2), part(3), part(4), part(5)});
                 }};
     }
 
@@ -141,17 +146,22 @@ std::vector<RowFile> survey_cases(CohortFeatures& cohort, const Context& context
 }
 
 /// Online training is one chain of steps, which a card does no quicker.
-Context for_training(const TrainingSet& samples, const som::Settings& settings,
-                     const Context& context) {
-    const double epochs = settings.mode == som::Mode::batch ? settings.epochs : 0;
-    const double terms =
-        static_cast<double>(samples.count()) * samples.features() * settings.lattice.units();
-    return context.for_step(2.5e-11 * terms * epochs, 2e-3 + 1e-4 * epochs);
+Context for_training(const TrainingSet& samples, const Settings& settings, const Context& context) {
+    const auto values = static_cast<double>(samples.count() * samples.features());
+    if (settings.method != Method::som_ward || settings.supervoxels) {
+        // About ten rounds, which mostly add up. A mixture's rounds and supervoxels are the CPU's
+        // work.
+        return context.for_step(
+            settings.method == Method::kmeans && !settings.supervoxels ? 2e-8 * values : 0, 5e-3);
+    }
+    const double epochs = settings.som.mode == som::Mode::batch ? settings.som.epochs : 0;
+    return context.for_step(2.5e-11 * (values * settings.som.lattice.units()) * epochs,
+                            2e-3 + 1e-4 * epochs);
 }
 
 /// Whether each case needs more than one scaling of all samples does.
 bool treats_cases(const Settings& settings) {
-    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 ||
+    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 || settings.supervoxels ||
            settings.scaling.method == som::ScalingMethod::coherence ||
            std::ranges::any_of(settings.channels, [](const Channel& channel) {
                return channel.center_cases || channel.weight != 1;
@@ -173,7 +183,7 @@ void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, Scale
     som::Scaling pooled;
     with_held(samples, cases_of(cohort, true, context), context,
               [&](const som::SampleSource& rows) {
-                  pooled = som::fit_scaling(rows, method, context.threads());
+                  pooled = scaling_for(rows, settings.scaling, context.threads());
               });
     scaled.close();
     map.scaling = std::move(pooled);
@@ -205,37 +215,91 @@ Map untrained_map(const Settings& settings, std::vector<std::string> names) {
     return {settings.som.lattice.rows, settings.som.lattice.columns, std::move(names), {}, {}, {}};
 }
 
+void train_on(const som::SampleSource& samples, const Settings& settings, const Context& context,
+              Map& map) {
+    if (settings.method != Method::som_ward) {
+        train_centres(samples, settings, context, map);
+        return;
+    }
+    map.trained =
+        som::train(samples, settings.som, context.execution,
+                   samples_that_fit(samples.features(), context), context.progress("som"));
+}
+
+RowFile file_in_memory(std::span<const float> table, std::int64_t features,
+                       std::function<std::string()> name) {
+    const std::int64_t count = std::ssize(table) / features;
+    return {std::move(name), count,
+            [=](std::int64_t first, std::span<float> rows) {
+                std::copy_n(&table[first * features], rows.size(), rows.begin());
+            },
+            [=](const Context& placed) {
+                auto rows = gpu::make_rows(placed.execution, count, static_cast<int>(features));
+                if (rows) {
+                    rows->upload(0, table);
+                }
+                return rows;
+            }};
+}
+
+/// The scaling and the weights come from the voxels, and then each supervoxel is one sample.
+void train_on_supervoxels(const TrainingSet& voxels, CohortFeatures& cohort, ScaledCohort& scaled,
+                          const Settings& settings, const Context& context, Map& map) {
+    if (map.coherence.empty()) {
+        map.divisors = divisors_for(voxels, map, settings, context.threads());
+    } else {
+        with_held(voxels, cases_of(cohort, false, context), context,
+                  [&](const som::SampleSource& rows) {
+                      map.divisors = divisors_for(rows, map, settings, context.threads());
+                  });
+    }
+    scaled.close();
+    std::vector<std::vector<float>> means;
+    cases_of(cohort, false, context)({[&](std::size_t index) {
+                                          return bytes_of(supervoxels_of(cohort.open(index),
+                                                                         scaled.scaling_of(index),
+                                                                         map, settings, context)
+                                                              .means);
+                                      },
+                                      [&](std::size_t /*index*/, const std::string& bytes) {
+                                          means.push_back(values_in<float>(bytes));
+                                      }});
+    const auto open = [&](std::size_t index) {
+        return file_in_memory(means[index], voxels.features(),
+                              [&cohort, index] { return cohort.digest(index); });
+    };
+    const TrainingSet samples(means.size(), open, voxels.features(),
+                              settings.max_samples.value_or(som::all_samples), settings.som.seed,
+                              context, settings.balance == Balance::cases);
+    with_held(samples, {}, context,
+              [&](const som::SampleSource& rows) { train_on(rows, settings, context, map); });
+}
+
 /// If the map has its scaling, the samples have it too, and lack only their weights. Else one is
 /// fitted and applied.
 void train(const TrainingSet& samples, HeldSamples held, const Settings& settings,
            const Context& context, Map& map) {
     const int threads = context.threads();
-    const auto scaling_for = [&](const som::SampleSource& source) {
+    const auto last_scaling = [&](const som::SampleSource& source) {
         if (map.scaling.center.empty()) {
-            return map.scaling = som::fit_scaling(source, settings.scaling.method, threads);
+            return map.scaling = scaling_for(source, settings.scaling, threads);
         }
         map.divisors = divisors_for(source, map, settings, threads);
         return weighting_of(map);
     };
     if (held.rows.empty()) {
         const som::SampleSource& source = held.stored ? std::as_const(*held.stored) : samples;
-        const som::Scaling scaling = scaling_for(source);
-        const auto train_on = [&](const som::SampleSource& rows) {
-            return som::train(rows, settings.som, context.execution,
-                              samples_that_fit(samples.features(), context),
-                              context.progress("som"));
-        };
+        const som::Scaling scaling = last_scaling(source);
         // On a card they are scaled once, and not for each of training's passes.
         const som::ScaledSource scaled(source, scaling, threads);
         const gpu::SharedRows on_card = scaled.on_card();
-        map.trained = on_card ? train_on(som::CardSamples(on_card)) : train_on(scaled);
+        on_card ? train_on(som::CardSamples(on_card), settings, context, map)
+                : train_on(scaled, settings, context, map);
         return;
     }
     const som::SampleView view(held.rows, samples.features());
-    scaling_for(view).apply(held.rows, threads);
-    map.trained =
-        som::train(view, settings.som, context.execution,
-                   samples_that_fit(samples.features(), context), context.progress("som"));
+    last_scaling(view).apply(held.rows, threads);
+    train_on(view, settings, context, map);
 }
 
 }  // namespace
@@ -247,6 +311,18 @@ std::int64_t samples_that_fit(int features, const Context& context) {
 void require_room_for_map(const Settings& settings, std::size_t features, const Context& context) {
     context.require_memory(som::map_bytes(settings.som, static_cast<int>(features)), "the map",
                            "choose fewer units or features");
+}
+
+som::Settings search_settings(const Map& map, const Settings& settings) {
+    return settings.method == Method::som_ward ? settings.som : som::row_of_centres(map.columns);
+}
+
+std::vector<std::int32_t> best_units(const Map& map, const Settings& settings,
+                                     std::span<const float> rows, const Execution& execution) {
+    return map.mixture.shares.empty()
+               ? som::WinnerSearch(map.trained.weights, search_settings(map, settings),
+                                   execution)(rows)
+               : som::posteriors_of(map.mixture, rows, execution.threads).components;
 }
 
 std::string map_revisions(const Settings& settings, std::size_t features) {
@@ -271,7 +347,7 @@ Map train_map(CohortFeatures& cases, const Settings& settings, const Context& gi
             "no voxel of the region has a pair in its window, so there is nothing to train on; use "
             "a larger region, a shorter haralick.distance, or haralick.masked false");
     }
-    const Context context = for_training(samples, settings.som, given);
+    const Context context = for_training(samples, settings, given);
     ScaledCohort scaled(cohort, map, settings, context);
     if (treats_cases(settings)) {
         for (std::size_t index = 0; index < cohort.size(); ++index) {
@@ -283,6 +359,10 @@ Map train_map(CohortFeatures& cases, const Settings& settings, const Context& gi
                 [&, index](const Context& /*same*/) { return scaled.on_card(index); });
         }
         fit_scaling_first(samples, cohort, scaled, settings, context, map);
+    }
+    if (settings.supervoxels) {
+        train_on_supervoxels(samples, cohort, scaled, settings, context, map);
+        return map;
     }
     HeldSamples held(samples, cases_of(cohort, !treats_cases(settings), context), context);
     if (held.rows.empty() && !held.stored) {
@@ -303,19 +383,7 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
             "another scaling.method");
     }
     const auto all = [&](std::size_t /*only*/) {
-        return RowFile{[] { return "table"; }, std::ssize(table) / std::ssize(names),
-                       [&](std::int64_t first, std::span<float> rows) {
-                           std::copy_n(&table[first * names.size()], rows.size(), rows.begin());
-                       },
-                       [&](const Context& placed) {
-                           auto rows = gpu::make_rows(placed.execution,
-                                                      std::ssize(table) / std::ssize(names),
-                                                      static_cast<int>(names.size()));
-                           if (rows) {
-                               rows->upload(0, table);
-                           }
-                           return rows;
-                       }};
+        return file_in_memory(table, std::ssize(names), [] { return "table"; });
     };
     require_room_for_map(settings, names.size(), context);
     const TrainingSet samples(1, all, static_cast<int>(names.size()),
@@ -325,7 +393,7 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
         throw Error("the table has no row of finite numbers to train on");
     }
     Map map = untrained_map(settings, names);
-    const Context placed = for_training(samples, settings.som, context);
+    const Context placed = for_training(samples, settings, context);
     train(samples, {samples, {}, placed}, settings, placed, map);
     return map;
 }
@@ -334,6 +402,9 @@ clustering::Habitats cluster_units(const Map& map, const Settings& settings, con
                                    std::vector<clustering::Merge> known_tree) {
     const Progress progress = context.progress("cluster");
     progress(0);
+    if (settings.method != Method::som_ward) {
+        return habitats_of_centres(map);
+    }
     clustering::Habitats habitats =
         clustering::find_habitats(map.trained.weights, map.trained.hits, settings.clustering,
                                   context.threads(), progress, std::move(known_tree));

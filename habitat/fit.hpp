@@ -1,13 +1,14 @@
 #pragma once
 
 // Step 3. train_map() draws training voxels from the cases' features, scales and smooths them, and
-// trains the self-organizing map. cluster_units() groups its units into habitats. For images in
-// memory, fit() in habitat/habitat.hpp does both.
+// trains the self-organizing map, or k-means or a mixture. cluster_units() groups its units into
+// habitats. For images in memory, fit() in habitat/habitat.hpp does both.
 
 #include "habitat/case_features.hpp"
 #include "habitat/case_map.hpp"
 #include "habitat/context.hpp"
 #include "habitat/settings.hpp"
+#include "som/mixture.hpp"
 #include "som/train.hpp"
 
 namespace chasm::habitat {
@@ -28,6 +29,12 @@ struct Map {
     /// What each feature is divided by after smoothing, for its coherence and its channel's weight;
     /// with 0 it becomes 0. Empty if neither applies.
     std::vector<double> divisors = {};
+    /// With k-means or a mixture, the units are the habitats' centres, and these are up to 4,096
+    /// scaled samples in a random order, on which other counts are tried.
+    std::vector<float> survey = {};
+    /// Likewise, as clustering::Habitats has them.
+    std::vector<double> count_scores = {};
+    som::Mixture mixture = {};
 };
 
 /// All that labelling a new case takes.
@@ -71,6 +78,19 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
 clustering::Habitats cluster_units(const Map& map, const Settings& settings,
                                    const Context& context = {},
                                    std::vector<clustering::Merge> known_tree = {});
+
+/// For k-means and mixtures: a map of the survey for each count from 2 to 10 that it allows.
+std::vector<Map> maps_for_counts(const Map& map, const Settings& settings,
+                                 const Context& context = {});
+/// On the survey of one of those.
+clustering::CountEvidence evidence_of(const Map& map);
+
+/// What the search for the map's best matching units takes.
+som::Settings search_settings(const Map& map, const Settings& settings);
+
+/// For rows that are scaled as the map's samples were. A mixture's is the likeliest component.
+std::vector<std::int32_t> best_units(const Map& map, const Settings& settings,
+                                     std::span<const float> rows, const Execution& execution);
 
 /// Throws Error unless a map of that many features fits the memory. train_map() starts with it.
 void require_room_for_map(const Settings& settings, std::size_t features, const Context& context);

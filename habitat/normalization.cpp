@@ -165,6 +165,16 @@ Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted) {
     return rescaling;
 }
 
+/// Whether a hundredth of them has most of the spread.
+bool has_wild_values(std::vector<double> values) {
+    const double median = quantile_of(values, 0.5);
+    std::ranges::for_each(values,
+                          [=](double& value) { value = (value - median) * (value - median); });
+    std::ranges::sort(values);
+    const auto last = values.end() - std::ssize(values) / 100;
+    return std::accumulate(last, values.end(), 0.0) > std::accumulate(values.begin(), last, 0.0);
+}
+
 }  // namespace
 
 double foreground_threshold(std::vector<double>& values) {
@@ -176,7 +186,7 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
                         const Context& context) {
     for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
-        if (!wanted.clip_percentiles && (!wanted.normalize || wanted.standardizes_region())) {
+        if (!wanted.rescales()) {
             continue;
         }
         PreparedChannel& own = working.channels[channel];
@@ -187,10 +197,23 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
                 throw Error(
                     "it has no value among the voxels of preprocess.normalize_over; choose others");
             }
+            if (settings.channels[channel].derivation && !wanted.clip_percentiles &&
+                has_wild_values(values)) {
+                context.warn(fmt::format(
+                    "{}: a few extreme values, as from dividing by nearly 0, decide its "
+                    "normalization; set {}",
+                    own.name, key_in(settings.channels[channel], "preprocess.clip_percentiles")));
+            }
             return rescaling_for(std::move(values), wanted);
         });
+        own.out_of_range = wanted.range != Preprocess{}.range ? Mask(own.values.size()) : Mask();
         for (const Box& part : working.filled_parts()) {
-            for_each_voxel(part, [&](Index3 at) { own.values[at] = rescaling(own.values[at]); });
+            for_each_voxel(part, [&](Index3 at) {
+                if (own.values[at] < wanted.range[0] || own.values[at] > wanted.range[1]) {
+                    own.out_of_range[at] = 1;
+                }
+                own.values[at] = rescaling(own.values[at]);
+            });
         }
     }
 }

@@ -16,7 +16,7 @@ constexpr std::int32_t no_unit = -1;
 /// Of consecutive rows.
 struct Matches {
     std::vector<std::int32_t> units;
-    /// Only with Assign::centroid.
+    /// Only where the settings give a confidence.
     std::vector<som::Nearest> nearest;
 };
 
@@ -27,7 +27,8 @@ public:
         : model_(model),
           features_(std::ssize(model.map.feature_names)),
           threads_(context.threads()),
-          search_(model.map.trained.weights, model.settings.som, context.execution),
+          search_(model.map.trained.weights, search_settings(model.map, model.settings),
+                  context.execution),
           step_(voxels / 16384 | 1) {}
 
     /// Rows without features, or that overflowed in scaling, become 0.
@@ -44,14 +45,28 @@ public:
             }
         }
         weighting_of(model_.map).apply(rows, threads_);
+        return match_weighted(first, rows, gaps);
+    }
+
+    Matches match_weighted(std::int64_t first, std::span<const float> rows,
+                           std::span<const std::int64_t> gaps) {
         Matches matches{without(gaps, search_(rows)), {}};
-        for (std::int64_t index = 0; index < count && by_centroid(); ++index) {
-            matches.nearest.push_back(
-                som::nearest_centroid(row(index).data(), model_.habitats.centroids.data(),
-                                      model_.habitats.count, static_cast<int>(features_)));
-        }
         for (const std::int64_t index : measured(first, matches.units)) {
-            measure(row(index), matches.units[index]);
+            measure(rows.subspan(index * features_, features_), matches.units[index]);
+        }
+        if (const som::Mixture& mixture = model_.map.mixture; !mixture.shares.empty()) {
+            const som::Posteriors found = som::posteriors_of(mixture, rows, threads_);
+            std::ranges::transform(found.components, found.probabilities,
+                                   std::back_inserter(matches.nearest),
+                                   [](std::int32_t component, float probability) {
+                                       return som::Nearest{component, probability};
+                                   });
+            return {without(gaps, found.components), std::move(matches.nearest)};
+        }
+        for (std::size_t row = 0; row < rows.size() && by_centroid(); row += features_) {
+            matches.nearest.push_back(
+                som::nearest_centroid(&rows[row], model_.habitats.centroids.data(),
+                                      model_.habitats.count, static_cast<int>(features_)));
         }
         return matches;
     }
@@ -85,7 +100,7 @@ public:
     double quantization_error() const { return total_ / std::max(count_, 1.0); }
 
 private:
-    bool by_centroid() const { return model_.settings.assign == Assign::centroid; }
+    bool by_centroid() const { return model_.settings.gives_confidence(); }
 
     static std::vector<std::int32_t> without(std::span<const std::int64_t> gaps,
                                              std::vector<std::int32_t> units) {
@@ -110,7 +125,7 @@ private:
     void measure(std::span<const float> row, std::int32_t unit) {
         total_ += som::reference::distance_between(
             row, std::span(model_.map.trained.weights).subspan(unit * features_, features_),
-            model_.settings.som.distance);
+            search_settings(model_.map, model_.settings).distance);
         ++count_;
     }
 
@@ -142,6 +157,26 @@ void paint(const Model& model, const Matches& matches, std::int64_t first,
     labels.units.insert(labels.units.end(), units.begin(), units.end());
 }
 
+/// Each voxel takes its supervoxel's match. Also sets the labels' supervoxels and quantization
+/// error.
+Matches match_supervoxels(const Model& model, const CaseFeatures& features,
+                          const som::Scaling& scaling, const Context& context, Labels& labels) {
+    clustering::Supervoxels found =
+        supervoxels_of(features, scaling, model.map, model.settings, context);
+    Matcher matcher(model, std::ssize(found.means) / std::ssize(model.map.feature_names), context);
+    const Matches own = matcher.match_weighted(0, found.means, {});
+    Matches matches;
+    for (const std::int32_t supervoxel : found.of_voxel) {
+        matches.units.push_back(supervoxel < 0 ? no_unit : own.units[supervoxel]);
+        if (!own.nearest.empty()) {
+            matches.nearest.push_back(own.nearest[std::max(supervoxel, 0)]);
+        }
+    }
+    labels.supervoxels = std::move(found.of_voxel);
+    labels.quantization_error = matcher.quantization_error();
+    return matches;
+}
+
 void label_voxels(const Model& model, const CaseFeatures& features, const Context& context,
                   Labels& labels) {
     const FeatureLayout& layout = features.layout();
@@ -149,8 +184,13 @@ void label_voxels(const Model& model, const CaseFeatures& features, const Contex
         model.map.scaling, own_statistics(features, model.settings, context), model.settings);
     const std::vector<double> smooth_mm = smoothing_on(layout.grid, model.map, model.settings);
     Matcher matcher(model, layout.voxels, context);
-    std::shared_ptr<gpu::Rows> on_card = scaled_on_card(features, scaling, smooth_mm, context);
-    const std::optional<Matches> all = on_card ? matcher.match(std::move(on_card)) : std::nullopt;
+    std::optional<Matches> all;
+    if (model.settings.supervoxels) {
+        all = match_supervoxels(model, features, scaling, context, labels);
+    } else if (model.settings.method != Method::gmm) {
+        std::shared_ptr<gpu::Rows> on_card = scaled_on_card(features, scaling, smooth_mm, context);
+        all = on_card ? matcher.match(std::move(on_card)) : std::nullopt;
+    }
     std::optional<ScaledCase> streamed;
     if (!all) {
         streamed.emplace(features, scaling, smooth_mm, context);
@@ -168,7 +208,9 @@ void label_voxels(const Model& model, const CaseFeatures& features, const Contex
         }
         progress(static_cast<double>(labels.units.size()) / static_cast<double>(layout.voxels));
     });
-    labels.quantization_error = matcher.quantization_error();
+    if (!model.settings.supervoxels) {
+        labels.quantization_error = matcher.quantization_error();
+    }
 }
 
 }  // namespace
@@ -181,10 +223,11 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
     const FeatureLayout& layout = features.layout();
     const Settings& settings = model.settings;
     context.check();
-    if (layout.names != model.map.feature_names || !layout.steps.empty() ||
-        model.map.rows != settings.som.lattice.rows ||
-        model.map.columns != settings.som.lattice.columns ||
-        std::ssize(model.habitats.unit_habitat) != settings.som.lattice.units()) {
+    const som::Lattice lattice = search_settings(model.map, settings).lattice;
+    if (model.map.mixture.shares.empty() == (settings.method == Method::gmm) ||
+        layout.names != model.map.feature_names || !layout.steps.empty() ||
+        model.map.rows != lattice.rows || model.map.columns != lattice.columns ||
+        std::ssize(model.habitats.unit_habitat) != lattice.units()) {
         throw Error(
             "the features or the settings are not those that the model was trained with; extract "
             "them with the model's");
@@ -193,14 +236,13 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
                   Volume<std::uint8_t>(layout.picture.size), model.habitats.count};
     labels.input_region = features.read_input_region();
     labels.units.reserve(layout.voxels);
-    if (settings.assign == Assign::centroid) {
+    if (settings.gives_confidence()) {
         labels.confidence = Volume<float>(labels.box.size);
     }
     const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
     label_voxels(model, CappedFeatures(features, columns_of(settings)),
-                 context.for_step(values * (2e-8 + 5e-11 * settings.som.lattice.units())), labels);
-    const bool may_lose_confidence =
-        settings.min_component > 1 && settings.assign == Assign::centroid;
+                 context.for_step(values * (2e-8 + 5e-11 * lattice.units())), labels);
+    const bool may_lose_confidence = settings.min_component > 1 && settings.gives_confidence();
     const Volume<std::uint8_t> nearest =
         may_lose_confidence ? labels.values : Volume<std::uint8_t>();
     clustering::remove_small_pieces(labels.values, settings.min_component, settings.small_pieces);

@@ -22,8 +22,11 @@ struct Labels {
     double quantization_error = 0;
     InputRegion input_region = {};
     /// With Assign::centroid, it covers the box: 1 - d1/d2, from the distances to the two nearest
-    /// centroids. 0 outside the region, without features, and in small pieces.
+    /// centroids; likewise with k-means, and with a mixture the posterior. 0 outside the region,
+    /// without features, and in small pieces.
     Volume<float> confidence = {};
+    /// With supervoxels, that of each row from 0; -1 without features.
+    std::vector<std::int32_t> supervoxels = {};
 
     /// The whole label image, to overlay the first channel. Labels cover the mask and nothing else,
     /// less what preprocessing dropped.

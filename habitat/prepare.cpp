@@ -8,21 +8,28 @@
 #include <utility>
 
 #include "core/mosaic.hpp"
+#include "core/quantile.hpp"
 #include "habitat/features.hpp"
 #include "habitat/normalization.hpp"
 
 namespace chasm::habitat {
 namespace {
 
-Index3 picture_margin(const Grid& grid) {
+double context_for(const Settings& settings) {
+    return std::accumulate(settings.rings_mm.begin(), settings.rings_mm.end(), usual_context_mm,
+                           greater<double>);
+}
+
+Index3 picture_margin(const Grid& grid, double mm) {
     const auto along = [&](int axis) {
-        return static_cast<int>(std::clamp(std::ceil(15 / grid.spacing.at(axis)), 1.0, 64.0));
+        const double most = mm > usual_context_mm ? grid.size[axis] : 64;
+        return static_cast<int>(std::clamp(std::ceil(mm / grid.spacing.at(axis)), 1.0, most));
     };
     return {along(0), along(1), along(2)};
 }
 
 Index3 needed_margin(const Grid& grid, const Settings& settings) {
-    Index3 margin = settings.surroundings ? picture_margin(grid) : Index3{};
+    Index3 margin = settings.surroundings ? picture_margin(grid, context_for(settings)) : Index3{};
     for (const Column& column : columns_of(settings)) {
         const Texture& texture = settings.channels[column.channel].texture;
         const windowing::Reach reach = column.family->reach(texture.widest_on(grid));
@@ -265,8 +272,14 @@ void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& regi
 
 Box PreparedCase::picture() const {
     const Box occupied = bounding_box(region);
-    const Box around = clipped(grown(occupied, picture_margin(grid)), box.size);
+    const Box around = clipped(grown(occupied, picture_margin(grid, context_mm)), box.size);
     return {box.start + around.start, around.size};
+}
+
+std::string prepare_revisions(const Settings& settings) {
+    const double mm = context_for(settings);
+    return (settings.resample_mm ? " input region 2" : "") +
+           (mm > usual_context_mm ? fmt::format(" context {} mm", mm) : "");
 }
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {
@@ -300,6 +313,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
             ? filters::respace(first.grid, *settings.resample_mm, settings.alignment)
             : filters::Respaced{first.grid, {}};
     PreparedCase working{respaced.grid, first.grid, {}, {}, {}};
+    working.context_mm = context_for(settings);
     working.box = needed_box(
         filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
         working.grid, settings);
@@ -385,6 +399,25 @@ void normalize(Volume<double>& values, const Mask& region) {
     }
 }
 
+windowing::LevelImage levels_for(const Volume<double>& values, const Mask& region,
+                                 const Texture& texture, Index3 reach, const Execution& execution) {
+    std::vector<double> inside;
+    for_each_in(region, texture.fence ? region.box() : Box{},
+                [&](Index3 /*place*/, std::int64_t at) { inside.push_back(values.values()[at]); });
+    const double lower = inside.empty() ? 0 : quantile_of(inside, 0.25);
+    const double range = inside.empty() ? 0 : quantile_of(inside, 0.75) - lower;
+    if (!texture.fence || range == 0) {
+        return assign_levels_on(values, region, texture.levels, reach, execution);
+    }
+    Volume<double> fenced = values;
+    for (double& value : fenced.values()) {
+        value = std::isfinite(value) ? std::clamp(value, lower - *texture.fence * range,
+                                                  lower + (1 + *texture.fence) * range)
+                                     : value;
+    }
+    return assign_levels_on(fenced, region, texture.levels, reach, execution);
+}
+
 windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
                                     const Settings& settings, Index3 reach,
                                     const Context& context) {
@@ -396,12 +429,13 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
     if (!has_texture(wanted)) {
         return {};
     }
-    windowing::LevelSettings mode = wanted.texture.levels;
+    Texture texture = wanted.texture;
+    windowing::LevelSettings& mode = texture.levels;
     mode.may_round = input_of(wanted) == windowing::Input::any_levels;
     const std::string key = key_in(wanted, "haralick.levels");
     mode.key = key;
     windowing::LevelImage levels = in_context(own.name, [&] {
-        return assign_levels_on(own.values, subject.region, mode, reach, context.execution);
+        return levels_for(own.values, subject.region, texture, reach, context.execution);
     });
     if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
         warn_about_few_levels(levels, subject.region, own, wanted, context);

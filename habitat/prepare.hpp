@@ -10,12 +10,16 @@
 
 namespace chasm::habitat {
 
+inline constexpr double usual_context_mm = 15;
+
 struct PreparedChannel {
     /// Not yet standardized over the region.
     Volume<double> values;
     /// Of the image that it came from.
     std::string name;
     filters::IndexMap to_source;
+    /// Only where rescaled values no longer tell it.
+    Mask out_of_range = {};
 };
 
 /// The part of a case, on the working grid, that features and pictures need. It owns its memory.
@@ -33,8 +37,10 @@ struct PreparedCase {
     Index3 margin = {};
     /// The region before `range` and `outlier_sigma` dropped voxels. Empty without them.
     Mask outline = {};
+    /// 15 mm, or the widest ring.
+    double context_mm = usual_context_mm;
 
-    /// The region's box with 15 mm of context, in the grid.
+    /// The region's box with its context, in the grid.
     Box picture() const;
     /// The parts, or else the whole box.
     std::vector<Box> filled_parts() const {
@@ -55,9 +61,7 @@ inline PreparedCase prepare(const Case& subject, const Settings& settings,
 Index3 source_margin(const Grid& grid, const Settings& settings);
 
 /// Like family_revisions(), for what prepare() adds to the features with these settings.
-inline std::string prepare_revisions(const Settings& settings) {
-    return settings.resample_mm ? " input region 2" : "";
-}
+std::string prepare_revisions(const Settings& settings);
 
 /// One prepared case can serve several choices of features. Throws UsageError for one that would
 /// look beyond its box.
@@ -65,6 +69,10 @@ void require_prepared_for(const PreparedCase& subject, const Settings& settings)
 
 /// Gives the region's values the mean 0 and the deviation 1.
 void normalize(Volume<double>& values, const Mask& region);
+
+/// As windowing::assign_levels_on(), with the texture's levels and its fence.
+windowing::LevelImage levels_for(const Volume<double>& values, const Mask& region,
+                                 const Texture& texture, Index3 reach, const Execution& execution);
 
 /// Standardizes a channel over the region if it is to be. If it has texture features, assigns its
 /// levels within `reach` of the region.

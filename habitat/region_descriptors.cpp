@@ -37,16 +37,6 @@ std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features,
     return image;
 }
 
-/// A habitat's voxels, or with 0 those of any label.
-Mask with_label(const Volume<std::uint8_t>& labels, int habitat) {
-    Mask region(labels.size());
-    std::ranges::transform(labels.values(), region.values().begin(),
-                           [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
-                               return own == 0 ? label != 0 : label == own;
-                           });
-    return region;
-}
-
 /// The whole region, or one lesion.
 struct Part {
     RegionSummary* summary;
@@ -176,6 +166,15 @@ struct ChannelImage {
 
 }  // namespace
 
+Mask with_label(const Volume<std::uint8_t>& labels, int habitat) {
+    Mask region(labels.size());
+    std::ranges::transform(labels.values(), region.values().begin(),
+                           [own = static_cast<std::uint8_t>(habitat)](std::uint8_t label) {
+                               return own == 0 ? label != 0 : label == own;
+                           });
+    return region;
+}
+
 haralick::Aggregation aggregation_for(const Channel& channel, const Settings& settings) {
     using enum haralick::Aggregation;
     return settings.region_aggregation.value_or(
@@ -226,15 +225,15 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
         const ChannelImage image(labels, features, channel, wanted, of_images, context);
         for (const Part& part : parts) {
             windowing::LevelImage levels = image.levels_in(part.box);
-            add_to_each(*part.summary, part.own_of(labels.values),
-                        [&, &measured = of_images](Mask region) {
-                            levels.region = std::move(region);
-                            return measure_region(
-                                {levels.region, levels, image.values, part.box.start,
-                                 spacing[0] * spacing[1] * spacing[2], wanted.texture.energy_shift},
-                                {}, spacing, measured, wanted.texture.region_on(labels.grid),
-                                aggregation_for(wanted, settings), rest);
-                        });
+            add_to_each(
+                *part.summary, part.own_of(labels.values), [&, &measured = of_images](Mask region) {
+                    levels.region = std::move(region);
+                    return measure_region({levels.region, levels, image.values, part.box.start,
+                                           voxel_volume(labels.grid), wanted.texture.energy_shift},
+                                          {}, spacing, measured,
+                                          wanted.texture.region_on(labels.grid),
+                                          aggregation_for(wanted, settings), rest);
+                });
         }
     }
     if (description.lesions.size() == 1) {

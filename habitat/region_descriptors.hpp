@@ -18,4 +18,7 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
                      const CaseFeatures& features, const Settings& settings, const Context& context,
                      Description& description);
 
+/// A habitat's voxels, or with 0 those of any label.
+Mask with_label(const Volume<std::uint8_t>& labels, int habitat);
+
 }  // namespace chasm::habitat

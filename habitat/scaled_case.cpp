@@ -7,6 +7,7 @@
 
 #include "filters/smooth_on_card.hpp"
 #include "habitat/features.hpp"
+#include "habitat/weights.hpp"
 #include "som/on_card.hpp"
 
 namespace chasm::habitat {
@@ -46,16 +47,23 @@ void with_all_rows(const CaseFeatures& features, const Context& context,
     with_held(TrainingSet(1, all, columns, som::all_samples, 0, context), {}, context, use);
 }
 
+som::Scaling scaling_for(const som::SampleSource& samples, const ScalingSettings& settings,
+                         int threads) {
+    return settings.fence ? som::fit_scaling(samples, settings.method, *settings.fence, threads)
+                          : som::fit_scaling(samples, settings.method, threads);
+}
+
 som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
                             const Context& context) {
     som::Scaling own;
     if (settings.scaling.per_case ||
         std::ranges::any_of(settings.channels, &Channel::center_cases)) {
         with_all_rows(features, context, [&](const som::SampleSource& rows) {
-            own = som::fit_scaling(
-                rows,
-                settings.scaling.per_case ? settings.scaling.method : som::ScalingMethod::coherence,
-                context.threads());
+            own = scaling_for(rows,
+                              settings.scaling.per_case
+                                  ? settings.scaling
+                                  : ScalingSettings{som::ScalingMethod::coherence},
+                              context.threads());
         });
     }
     return own;
@@ -241,6 +249,43 @@ void ScaledCase::read(std::int64_t first, std::span<float> rows) {
         rows = rows.subspan(count);
         first += count / features;
     }
+}
+
+clustering::Supervoxels supervoxels_of(const CaseFeatures& features, const som::Scaling& scaling,
+                                       const Map& map, const Settings& settings,
+                                       const Context& context) {
+    const FeatureLayout& layout = features.layout();
+    const auto width = std::ssize(layout.names);
+    context.require_memory(layout.voxels * (4 * width + 64), "finding supervoxels",
+                           "choose fewer features, or raise preprocess.resample_mm");
+    ScaledCase scaled(features, scaling, smoothing_on(layout.grid, map, settings), context);
+    std::vector<std::int64_t> usable;
+    std::vector<std::int32_t> places;
+    std::vector<float> rows;
+    rows.reserve(layout.voxels * width);
+    features.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+        std::vector<float> run(voxels.size() * width);
+        scaled.read(first, run);
+        for (std::int64_t at = 0; at < std::ssize(voxels); ++at) {
+            const std::span row = std::span(run).subspan(at * width, width);
+            places.push_back(has_features(row) ? static_cast<std::int32_t>(usable.size()) : -1);
+            if (places.back() >= 0) {
+                usable.push_back(voxels[at]);
+                rows.insert(rows.end(), row.begin(), row.end());
+            }
+        }
+    });
+    if (usable.empty()) {
+        return {std::move(places), {}};
+    }
+    weighting_of(map).apply(rows, context.threads());
+    clustering::Supervoxels found =
+        clustering::find_supervoxels(layout.grid, usable, rows, settings.supervoxels.value(),
+                                     [&](double /*share*/) { context.check(); });
+    for (std::int32_t& place : places) {
+        place = place < 0 ? place : found.of_voxel[place];
+    }
+    return {std::move(places), std::move(found.means)};
 }
 
 }  // namespace chasm::habitat

@@ -26,6 +26,9 @@ void with_held(const TrainingSet& samples, const ForEachCase& for_each, const Co
 void with_all_rows(const CaseFeatures& features, const Context& context,
                    const std::function<void(const som::SampleSource&)>& use);
 
+som::Scaling scaling_for(const som::SampleSource& samples, const ScalingSettings& settings,
+                         int threads);
+
 /// What a case's scaling takes from the case itself: all of it with `per_case`, and else the
 /// medians of `center_cases`. Empty if it takes nothing.
 som::Scaling own_statistics(const CaseFeatures& features, const Settings& settings,
@@ -76,5 +79,10 @@ private:
     std::vector<float> slice_;
     std::int64_t slice_first_ = 0;
 };
+
+/// Of the rows that have features, as scaled, smoothed and weighted. Other rows get -1.
+clustering::Supervoxels supervoxels_of(const CaseFeatures& features, const som::Scaling& scaling,
+                                       const Map& map, const Settings& settings,
+                                       const Context& context);
 
 }  // namespace chasm::habitat

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "habitat/features.hpp"
 #include "habitat/radiomics.hpp"
+#include "som/mixture.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -96,6 +97,11 @@ void validate(const Texture& texture) {
 void validate_scaling(const Settings& settings) {
     const bool by_coherence = settings.scaling.method == som::ScalingMethod::coherence;
     require(!by_coherence || !settings.scaling.per_case, "coherence scaling cannot be per_case");
+    using enum som::ScalingMethod;
+    require(!settings.scaling.fence ||
+                (*settings.scaling.fence >= 0 &&
+                 (settings.scaling.method == zscore || settings.scaling.method == minmax)),
+            R"(a "fence" must be 0 or more, and is for the scaling methods zscore and minmax)");
     bool weighs = false;
     for (const Column& column : columns_of(settings)) {
         const Channel& channel = settings.channels[column.channel];
@@ -197,13 +203,25 @@ void validate(const Settings& settings) {
     require(settings.scaling.smooth_mm >= 0 && settings.scaling.smooth_mm <= 1000,
             R"("smooth_mm" must be from 0 to 1,000)");
     validate_scaling(settings);
+    require(std::ranges::all_of(settings.rings_mm, [](double mm) { return mm > 0 && mm <= 1000; }),
+            R"("rings_mm" must be above 0, and up to 1,000)");
+    if (const auto& own = settings.supervoxels) {
+        require(
+            own->count.has_value() != own->size_mm.has_value() && own->count.value_or(1) > 0 &&
+                own->size_mm.value_or(1) > 0 && own->compactness > 0,
+            R"("supervoxels" need a "count" or a "size_mm", and that and their "compactness" must be above 0)");
+    }
+    require(
+        settings.method != Method::gmm || features <= som::max_mixture_features,
+        fmt::format("a mixture of {} features is past the limit of 256; choose fewer, or kmeans",
+                    features));
     region_features_named(settings.descriptors);
     require(settings.max_samples.value_or(1) >= 1, R"("max_samples" must be 1 or more)");
     in_context("som", [&] { som::validate(settings.som); });
     const int habitats = settings.clustering.habitats.value_or(clustering::least_automatic_count);
     require(habitats >= 1 && habitats <= clustering::max_habitats,
             R"("habitats" must be from 1 to 250)");
-    require(habitats <= settings.som.lattice.units(),
+    require(habitats <= settings.som.lattice.units() || settings.method != Method::som_ward,
             fmt::format("{} units cannot form {} habitats; raise som.rows or som.columns, or lower "
                         "clustering.habitats",
                         settings.som.lattice.units(), habitats));

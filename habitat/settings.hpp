@@ -18,6 +18,7 @@
 
 #include "clustering/descriptors.hpp"
 #include "clustering/habitats.hpp"
+#include "clustering/supervoxels.hpp"
 #include "filters/resample.hpp"
 #include "haralick/region.hpp"
 #include "som/scaling.hpp"
@@ -47,6 +48,8 @@ struct Preprocess {
     bool standardizes_region() const {
         return normalize && !by_mean && baseline == Baseline::region;
     }
+    /// Whether pictures and tables have other values than `range` saw.
+    bool rescales() const { return clip_percentiles || (normalize && !standardizes_region()); }
     bool takes_statistics() const { return normalize || clip_percentiles; }
 };
 
@@ -90,6 +93,9 @@ struct Texture {
     /// See windowing::Window and windowing::MapSource.
     std::vector<int> offsets = {};
     double energy_shift = 0;
+    /// "levels.fence": bins of `bin_count` end this many interquartile ranges beyond the region's
+    /// quartiles.
+    std::optional<double> fence = std::nullopt;
 
     /// One for each window and distance, window by window. Throws Error where `windows_mm` spans
     /// too many voxels.
@@ -125,11 +131,15 @@ enum class Balance : std::uint8_t { voxels, cases };
 /// centroid.
 enum class Assign : std::uint8_t { unit, centroid };
 
+/// "clustering.method"
+enum class Method : std::uint8_t { som_ward, kmeans, gmm };
+
 /// "scaling"
 struct ScalingSettings {
     som::ScalingMethod method = som::ScalingMethod::robust;
     bool per_case = false;
     double smooth_mm = 0;
+    std::optional<double> fence = std::nullopt;
 };
 
 struct Settings {
@@ -161,6 +171,15 @@ struct Settings {
     std::vector<std::string> descriptors = {};
     /// Whether 15 mm around the region are kept for pictures. It is no config key.
     bool surroundings = true;
+    /// All but the first take nothing of `som` but its seed, and of `clustering` only the habitats,
+    /// the restarts and the seed.
+    Method method = Method::som_ward;
+    std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
+    std::vector<double> rings_mm = {};
+
+    bool gives_confidence() const {
+        return assign == Assign::centroid || method != Method::som_ward;
+    }
 
     std::size_t image_count() const {
         return std::ranges::count(channels, false,

@@ -6,7 +6,8 @@ chasm_library(pipeline
   SOURCES console.cpp control_groups.cpp machine.cpp record.cpp run.cpp turns.cpp workers.cpp
           artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
           artifacts/habitat_file.cpp artifacts/map_file.cpp
-          config/cases.cpp config/channel.cpp config/channel_list.cpp config/cohort_table.cpp config/config.cpp
+          config/cases.cpp config/channel.cpp config/channel_list.cpp config/cohort_table.cpp
+          config/cohort_use.cpp config/config.cpp
           config/documents.cpp config/formula.cpp config/json.cpp config/keys.cpp config/resolve.cpp
           config/recipes.cpp config/schema.cpp
           corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
@@ -18,7 +19,7 @@ chasm_library(pipeline
           stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
-          study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
+          study/describe.cpp study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
           study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
          nlohmann_json::nlohmann_json
@@ -29,7 +30,7 @@ endif()
 
 # Objects, so that the tests can link the same program with the CUDA emulator.
 add_library(chasm_cli OBJECT
-          cli/apply.cpp cli/check.cpp cli/command.cpp cli/defects.cpp cli/doctor.cpp
+          cli/apply.cpp cli/check.cpp cli/command.cpp cli/defects.cpp cli/describe.cpp cli/doctor.cpp
           cli/export.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
           cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
           cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp

@@ -68,6 +68,7 @@ void read_outcome(const Json& own, CaseStatus& status) {
     status.carried = own.at("carried");
     status.state = own.at("status");
     status.error = own.value("error", "");
+    status.is_test = own.value("split", "") == "test";
     if (own.contains("habitat_voxels")) {
         status.tally = {own.at("voxels"), own.at("habitat_voxels"), own.at("rim_voxels"),
                         own.at("quantization_error"), own.at("spacing")};
@@ -131,6 +132,7 @@ Json status_object(const CaseStatus& status) {
     set_unless_empty(object["remembered"], "fitted_for", remembered.estimates.key);
     set_unless_empty(object["remembered"], "warned_for", remembered.warned_for);
     set_unless_empty(object["remembered"], "image_path", remembered.image_path);
+    set_unless_empty(object, "split", status.is_test ? "test" : "");
     set_unless_empty(object, "applied_model", status.applied_model);
     set_unless_empty(object, "error", status.error);
     set_trust(object, status.trust);
@@ -168,6 +170,9 @@ void write_record(const Record& record, const std::filesystem::path& path) {
                 {"seconds", Json::object()}};
     object.update(record.circumstances);
     set_unless_empty(object, "model", record.model);
+    if (record.described) {
+        object["described"] = true;
+    }
     set_unless_empty(object, "error", record.error);
     set_trust(object, record.trust);
     for (const auto& [stage, seconds] : record.seconds) {
@@ -234,6 +239,7 @@ Record record_from(const Json& object) {
     object.at("carried_columns").get_to(record.carried_columns);
     object.at("warnings").get_to(record.warnings);
     record.model = object.value("model", "");
+    record.described = object.value("described", false);
     for (const auto& [id, own] : object.at("cases").items()) {
         CaseStatus& status = record.cases[id] = {id};
         read_outcome(own, status);

@@ -55,6 +55,7 @@ struct CaseStatus {
     std::optional<habitat::Trust> trust = std::nullopt;
     /// The fingerprint of the model, if its labels come from `chasm apply`.
     std::string applied_model = {};
+    bool is_test = false;
 };
 
 struct Record {
@@ -66,6 +67,8 @@ struct Record {
     std::vector<std::string> carried_columns;
     /// The model that was applied; empty if it trained.
     std::string model;
+    /// Whether the labels were made elsewhere, so that there is no model.
+    bool described = false;
     State state = State::running;
     std::string error;
     std::vector<std::string> warnings;

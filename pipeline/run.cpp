@@ -29,6 +29,7 @@ Run::Run(const Config& settings)
     utsname system{};
     uname(&system);
     record.version = version;
+    record.described = config.describes;
     record.config = without_patient_facts(config.resolved);
     record.carried_columns = config.cohort.carried_columns;
     record.circumstances = {{"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},

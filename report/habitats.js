@@ -23,7 +23,7 @@ function shares() {
       const share = habitat.voxels / Math.max(entry.voxels, 1);
       return svg("rect", { x: (left += 390 * share) - 390 * share, y: row * pitch, width: 390 * share, height: pitch > 4 ? 0.85 * pitch : pitch, fill: data.palette[index + 1] },
         svg("title", {}, `${entry.id}: habitat ${index + 1}, ${percent(share)}`));
-    }).concat(row % Math.ceil(12 / pitch) === 0 ? label(122, Math.max((row + 0.42) * pitch, 6), shortened(entry.id, 18), "end", INK) : null);
+    }).concat(row % Math.ceil(12 / pitch) === 0 ? label(122, Math.max((row + 0.42) * pitch, 6), entry.test ? `${shortened(entry.id, 11)} (test)` : shortened(entry.id, 18), "end", INK) : null);
   });
   const bottom = Math.ceil(data.cases.length * pitch);
   const most = Math.max(...data.cases.map((entry) => entry.habitats.length));
@@ -31,7 +31,7 @@ function shares() {
 }
 
 const sharesFigure = figure("Share in each case", shares(),
-  data.model || data.labelled === 1 ? null : "Each case has its own model, so equal colors do not mean equal textures.");
+  data.model || data.described || data.labelled === 1 ? null : "Each case has its own model, so equal colors do not mean equal textures.");
 
 // Over the pictured cases that share the model, or for one case.
 function valuesFigure(entries) {
@@ -54,14 +54,14 @@ function showHabitats(model, entry) {
     (data.config.scaling.method === "coherence" ? "Features that are mostly noise have little weight, and so stay near 0." : "");
   const profile = model ? [figure("Feature profiles", profiles(model), caption)] : [];
   byId("habitat-figures").replaceChildren(...valuesFigure(entry ? [entry] : data.cases), ...profile, sharesFigure);
-  byId("habitats-note").textContent = data.model || data.labelled === 1 ? "" : `The profiles and the map are those of case ${entry.id}.`;
+  byId("habitats-note").textContent = data.model || data.described || data.labelled === 1 ? "" : `The profiles and the map are those of case ${entry.id}.`;
 }
 
 function showStability() {
   const stability = data.stability;
   if (!stability) {
     byId("stability-results").append(html("p", { class: "note" },
-      "Not measured for these results. Habitats can change under slight noise: run chasm stability on the study's config before relying on them."));
+      data.described ? "Not measured: these habitats were made elsewhere." : "Not measured for these results. Habitats can change under slight noise: run chasm stability on the study's config before relying on them."));
     return;
   }
   const { noise } = stability.settings;

@@ -9,8 +9,10 @@ function showSummary() {
   const habitats = counts.length === 1 ? counted(counts[0], "habitat") : `${counts[0]} to ${counts.at(-1)} habitats`;
   let model = data.model ? " All cases share one model, so their habitats compare." : " Each case has its own model.";
   model = data.applied ? " The labels come from a model that was trained before." : data.labelled > 1 ? model : "";
+  const tests = data.cases.filter((entry) => entry.test).length;
+  if (tests > 0 && !data.described) model += ` It was not trained on the ${counted(tests, "test case")}.`;
   byId("lead").append(html("strong", {}, `${habitats} in ${counted(data.labelled, "case")}`),
-    `, from ${counted(data.feature_names.length, "feature")} at each voxel. A habitat is a part of the lesion whose texture differs from the rest.${model}`);
+    data.described ? ", from label images that were made elsewhere." : `, from ${counted(data.feature_names.length, "feature")} at each voxel. A habitat is a part of the lesion whose texture differs from the rest.${model}`);
   const notes = [
     ...data.failed.map(({ id, error }) => html("p", { class: "failure" }, `Case ${id} failed: ${error}`)),
     ...data.warnings.map((text) => html("p", { class: "warning" }, html("strong", {}, "Warning: "), text)),
@@ -74,7 +76,7 @@ function showCase(index) {
     byId("picture").replaceChildren(figure(shortened(entry.id, 50), canvas, legendText));
     drawSlice();
   }
-  if (!data.model) {
+  if (!data.model && !data.described) {
     showHabitats(entry.model, entry);
     showMap(entry.model);
   }
@@ -96,7 +98,7 @@ function showGallery() {
 }
 
 showSummary();
-byId("case").append(...data.cases.map((entry) => html("option", {}, entry.id)));
+byId("case").append(...data.cases.map((entry) => html("option", {}, entry.id + (entry.test ? " (test)" : ""))));
 byId("case").onchange = () => showCase(byId("case").selectedIndex);
 byId("slice").oninput = byId("opacity").oninput = drawSlice;
 byId("layer").onchange = () => {
@@ -105,7 +107,7 @@ byId("layer").onchange = () => {
   drawSlice();
 };
 if (data.cases.length > 1) showGallery();
-if (data.model) {
+if (data.model || data.described) {
   showHabitats(data.model);
   showMap(data.model);
 }

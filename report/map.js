@@ -78,6 +78,8 @@ function dendrogram(model) {
     line(48, y(model.cut), 340, y(model.cut), "#d55e00", { "stroke-dasharray": "5 3", "stroke-width": 1.5 }));
 }
 
+const clusteringMethod = data.config.clustering.method ?? "som_ward";
+
 function mapFigures(model) {
   const figures = [];
   if (model.unit_habitats) {
@@ -87,10 +89,11 @@ function mapFigures(model) {
       figure("U-matrix", shadedView(model, model.u_matrix, 346), "Distance to adjacent units. Bright ridges separate unlike textures."),
       figure("Clustered units", unitView(model, 346, (unit) => data.palette[habitats[unit]], (y) => legend(model.habitats, 0, y, 346)), `A voxel takes the habitat of ${data.config.clustering.assign === "centroid" ? "the nearest of these clusters' centroids" : "its nearest unit"}.`));
   }
-  figures.push(
+  if (clusteringMethod === "kmeans") figures.push(figure("Training", curve(model.errors, "round"), "Mean distance from a sample to its centre, in the last rounds, which take all samples."));
+  if (clusteringMethod === "som_ward") figures.push(
     figure("Training", curve(model.errors, "epoch"), `Mean distance from a voxel to its unit. Topographic error: ${percent(model.topographic_error)}.`),
     figure("Dendrogram", dendrogram(model), `The top of Ward's tree. The dashed line cuts it into ${counted(model.habitats, "habitat")}${data.config.clustering.refine ? ", which are then refined" : ""}.`));
-  if (model.count_scores.length > 0) {
+  if (model.count_scores.length > 0 && clusteringMethod !== "gmm") {
     const points = model.count_scores.map((score, index) => [index + 2, score]);
     figures.push(figure("Number of habitats", curve(points, "habitats", model.habitats), "How well the two closest habitats stand apart; the highest is taken. Under 2, they are parts of one continuum."));
   }
@@ -100,6 +103,12 @@ function mapFigures(model) {
 function showMap(model) {
   const planes = model?.planes ?? [];
   byId("map-figures").replaceChildren(...(model ? mapFigures(model) : []));
+  if (clusteringMethod !== "som_ward" || data.described) {
+    byId("map").hidden = document.querySelector('a[href="#map"]').hidden = byId("map-figures").children.length === 0;
+    byId("map").querySelector("h2").textContent = document.querySelector('a[href="#map"]').textContent = "k-means";
+    byId("map").querySelector(".note").hidden = true;
+    return;
+  }
   byId("planes").replaceChildren(...planes.map((plane, feature) => figure(shortened(spaced(data.feature_names[feature]), 25), shadedView(model, plane, 248))));
   byId("map-note").textContent = planes.length < data.feature_names.length
     ? `To keep this page small, it shows ${planes.length} of ${counted(data.feature_names.length, "component plane")}; model.h5 has all.`

@@ -2,21 +2,23 @@
 _chasm() {
     local words=""
     case ${COMP_WORDS[1]}:$3:$2 in
-    run:--recipe:*) words="classic coherent paper" ;;
+    run:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
     run:--until:*) words="features average som cluster label report" ;;
     run:--only:*) words="features average som cluster label report" ;;
-    apply:--recipe:*) words="classic coherent paper" ;;
+    apply:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
     apply:--until:*) words="features average label report" ;;
     apply:--only:*) words="features average label report" ;;
-    init:--recipe:*) words="classic coherent paper" ;;
-    check:--recipe:*) words="classic coherent paper" ;;
-    stability:--recipe:*) words="classic coherent paper" ;;
+    describe:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    init:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    check:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    stability:--recipe:*) words="classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
     export:--format:*) words="nifti nrrd png csv" ;;
     radiomics:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged 2d 2.5d 3d none" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
     defects:--method:*) words="integral running direct" ;;
     run:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
     apply:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
+    describe:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --habitats --force --help" ;;
     init:*:-*) words="--schema --from-pyradiomics --recipe --help" ;;
     check:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --model --list --help" ;;
     stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --help" ;;
@@ -32,7 +34,7 @@ _chasm() {
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;
     reference:*:-*) words="--help" ;;
     esac
-    ((COMP_CWORD > 1)) || words="run apply init check stability inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
+    ((COMP_CWORD > 1)) || words="run apply describe init check stability inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }
 complete -o default -F _chasm chasm

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -107,6 +108,29 @@ Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int thread
     } else if (method == ScalingMethod::coherence) {
         take_quartiles(source, threads, scaling);
         std::ranges::for_each(scaling.spread, [](double& spread) { spread *= 2; });
+    }
+    return scaling;
+}
+
+Scaling fit_scaling(const SampleSource& source, ScalingMethod method, double fence, int threads) {
+    constexpr double widest = std::numeric_limits<float>::max();
+    Scaling limits = fit_scaling(source, ScalingMethod::none, threads);
+    limits.method = ScalingMethod::zscore;
+    for (const auto [lower, median, upper] : quartiles(source, threads)) {
+        const double room = upper > lower ? fence * (upper - lower) : INFINITY;
+        limits.low.push_back(std::max(lower - room, -widest));
+        limits.high.push_back(std::min(upper + room, widest));
+    }
+    Scaling scaling = fit_scaling(ScaledSource(source, limits, threads), method, threads);
+    for (std::size_t feature = 0; feature < limits.low.size(); ++feature) {
+        const auto scaled = [&](double limit) {
+            return scaling.spread[feature] > 0
+                       ? std::clamp((limit - scaling.center[feature]) / scaling.spread[feature],
+                                    -widest, widest)
+                       : 0;
+        };
+        scaling.low.push_back(scaled(limits.low[feature]));
+        scaling.high.push_back(scaled(limits.high[feature]));
     }
     return scaling;
 }

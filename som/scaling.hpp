@@ -32,6 +32,10 @@ struct Scaling {
 
 Scaling fit_scaling(const SampleSource& source, ScalingMethod method, int threads);
 
+/// For `zscore` and `minmax`. Values more than `fence` interquartile ranges beyond the quartiles
+/// are set to that limit first, unless the range is 0.
+Scaling fit_scaling(const SampleSource& source, ScalingMethod method, double fence, int threads);
+
 /// Scales another source's samples as they are read. Both arguments must outlive it.
 class ScaledSource final : public SampleSource {
 public:

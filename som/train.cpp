@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/error.hpp"
 #include "som/engine.hpp"
@@ -20,7 +21,8 @@ namespace {
 /// Passes all samples through an engine: by loading them once if they fit, else chunk by chunk.
 class Feed {
 public:
-    Feed(const SampleSource& source, Engine& engine, std::int64_t chunk_samples)
+    Feed(const SampleSource& source, Engine& engine, std::int64_t chunk_samples,
+         Reuse reuse = Reuse::often)
         : source_(source),
           engine_(engine),
           chunk_samples_(
@@ -31,7 +33,7 @@ public:
                                      most_spare));
         const gpu::SharedRows rows = resident() ? source_.on_card() : nullptr;
         if (resident() && !(rows && engine_.load_from(*rows, 0, source_.count()))) {
-            engine_.load(source_.read(0, source_.count(), scratch_), Reuse::often);
+            engine_.load(source_.read(0, source_.count(), scratch_), reuse);
         }
     }
 
@@ -126,6 +128,70 @@ TrainedMap run_epochs(const SampleSource& source, const FeatureSummary& summary,
     return map;
 }
 
+TrainedMap run_rounds(const SampleSource& source, const FeatureSummary& summary,
+                      std::vector<float> centres, std::optional<double> tolerance,
+                      const Execution& execution, std::int64_t chunk_samples,
+                      const Progress& progress) {
+    const Settings settings = row_of_centres(static_cast<int>(centres.size() / source.features()));
+    const std::unique_ptr<Engine> engine =
+        make_engine(training_problem(settings, summary, source.count()), execution);
+    engine->set_weights(centres);
+    // An index of the samples does not repay for so few units.
+    Feed feed(source, *engine, chunk_samples, Reuse::once);
+    int passes = 0;
+    for (bool settled = !tolerance;;) {
+        engine->clear_sums();
+        feed.each_chunk([&] {
+            progress(1.0 * passes / settings.epochs);
+            engine->accumulate(passes);
+        });
+        if (passes++ == settings.epochs || settled) {
+            break;
+        }
+        engine->update_from_sums(0.5);
+        const std::vector<float> earlier = std::exchange(centres, engine->weights());
+        settled =
+            std::inner_product(centres.begin(), centres.end(), earlier.begin(), 0.0, std::plus{},
+                               [](double a, double b) { return (a - b) * (a - b); }) <= tolerance;
+    }
+    TrainedMap map{std::move(centres), engine->hits(), std::vector<float>(settings.lattice.units()),
+                   engine->distance_totals()};
+    map.quantization_error.resize(passes);
+    for (double& error : map.quantization_error) {
+        error /= static_cast<double>(source.count());
+    }
+    return map;
+}
+
+/// Calls `run(samples, their summary, divisor)` with samples whose squares fit a float, and gives
+/// its result in the original units.
+template <class Run>
+TrainedMap within_range(const SampleSource& source, Distance distance, int threads,
+                        const Run& run) {
+    if (source.count() == 0) {
+        throw Error("there are no samples to train on");
+    }
+    if (source.features() > max_features) {
+        throw Error(fmt::format("{} features are past the limit of 4,096; choose fewer",
+                                source.features()));
+    }
+    const FeatureSummary summary = summarize(source, threads);
+    const double divisor = range_divisor(largest_sizes(summary));
+    if (divisor == 1) {
+        return run(source, summary, divisor);
+    }
+    const std::vector<double> zeros(source.features(), 0);
+    const Scaling division{ScalingMethod::minmax, zeros, std::vector(zeros.size(), divisor), zeros,
+                           zeros};
+    const ScaledSource divided(source, division, threads);
+    TrainedMap map = run(divided, summarize(divided, threads), divisor);
+    multiply(map.weights, divisor);
+    for (double& error : map.quantization_error) {
+        error *= distance == Distance::tanimoto ? 1 : divisor;
+    }
+    return map;
+}
+
 }  // namespace
 
 Problem training_problem(const Settings& settings, const FeatureSummary& summary,
@@ -162,32 +228,35 @@ std::int64_t map_bytes(const Settings& settings, int features) {
 TrainedMap train(const SampleSource& source, const Settings& settings, const Execution& execution,
                  std::int64_t chunk_samples, const Progress& progress) {
     validate(settings);
-    if (source.count() == 0) {
-        throw Error("there are no samples to train on");
-    }
-    if (source.features() > max_features) {
-        throw Error(fmt::format("{} features are past the limit of 4,096; choose fewer",
-                                source.features()));
-    }
-    const FeatureSummary summary = summarize(source, execution.threads);
-    const double divisor = range_divisor(largest_sizes(summary));
-    TrainedMap map;
-    if (divisor == 1) {
-        map = run_epochs(source, summary, settings, execution, chunk_samples, progress);
-    } else {
-        const std::vector<double> zeros(source.features(), 0);
-        const Scaling division{ScalingMethod::minmax, zeros, std::vector(zeros.size(), divisor),
-                               zeros, zeros};
-        const ScaledSource divided(source, division, execution.threads);
-        map = run_epochs(divided, summarize(divided, execution.threads), settings, execution,
-                         chunk_samples, progress);
-        multiply(map.weights, divisor);
-        for (double& error : map.quantization_error) {
-            error *= settings.distance == Distance::tanimoto ? 1 : divisor;
-        }
-    }
+    TrainedMap map = within_range(
+        source, settings.distance, execution.threads,
+        [&](const SampleSource& samples, const FeatureSummary& summary, double /*divisor*/) {
+            return run_epochs(samples, summary, settings, execution, chunk_samples, progress);
+        });
     map.u_matrix = u_matrix(map.weights, settings.lattice, settings.distance);
     return map;
+}
+
+Settings row_of_centres(int count) {
+    Settings settings;
+    settings.lattice = {1, count};
+    settings.epochs = 300;
+    settings.neighborhood = Neighborhood::bubble;
+    return settings;
+}
+
+TrainedMap move_centres(const SampleSource& source, std::vector<float> centres,
+                        std::optional<double> tolerance, const Execution& execution,
+                        std::int64_t chunk_samples, const Progress& progress) {
+    return within_range(
+        source, Distance::euclidean, execution.threads,
+        [&](const SampleSource& samples, const FeatureSummary& summary, double divisor) {
+            multiply(centres, 1 / divisor);
+            return run_rounds(
+                samples, summary, centres,
+                tolerance ? std::optional(*tolerance / divisor / divisor) : std::nullopt, execution,
+                chunk_samples, progress);
+        });
 }
 
 }  // namespace chasm::som

@@ -34,6 +34,16 @@ TrainedMap train(const SampleSource& source, const Settings& settings, const Exe
                  std::int64_t chunk_samples = all_samples,
                  const Progress& progress = ignore_progress);
 
+/// The settings under which a batch epoch is a round of k-means.
+Settings row_of_centres(int count);
+
+/// Lloyd's k-means from those centres, with the same search and streaming. It ends after 300
+/// rounds, or one whose squared moves sum to no more than `tolerance`. Without that, nothing moves.
+TrainedMap move_centres(const SampleSource& source, std::vector<float> centres,
+                        std::optional<double> tolerance, const Execution& execution,
+                        std::int64_t chunk_samples = all_samples,
+                        const Progress& progress = ignore_progress);
+
 /// A bound on the memory that training takes for each sample of a chunk.
 std::int64_t training_bytes_per_sample(int features);
 

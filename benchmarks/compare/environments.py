@@ -26,6 +26,7 @@ PACKAGES = {
     "Somoclu": ("numpy1", ["--no-build-isolation", "--no-cache-dir", "somoclu", *NUMPY_1]),
     "fastcluster": ("current", ["fastcluster"]),
     "scikit-image": ("current", ["scikit-image"]),
+    "scikit-learn": ("current", ["scikit-learn"]),
     "HABIT": ("habit", [*PYRADIOMICS, "habitat-analysis==3.0.0", "torch"]),
     "pictologics": ("newer", ["pictologics"]),
     "SimpleITK": ("current", ["nibabel"]),

@@ -47,6 +47,10 @@ def sarcoma(data: Path) -> tuple[Path, Path]:
     return data / "sarcoma/STS_002/CT_image.nii.gz", data / "sarcoma/STS_002/CT_mask.nii.gz"
 
 
+def two_million_voxels(data: Path) -> list[Path]:
+    return [data / f"sarcoma/{name}/CT_image.nii.gz" for name in ("STS_002", "STS_008")]
+
+
 def all_jobs(data: Path) -> list[Job]:
     def one_case(image: Path, mask: Path | None = None, **config: object) -> dict[str, Any]:
         return {"cases": [{"id": "case", "image": image, "mask": mask}], **config}
@@ -80,6 +84,17 @@ def all_jobs(data: Path) -> list[Job]:
             f"SOM, {side} x {side}", f"som_100_epochs/side:{side}", list(peers), "som", study
         )
 
+    def centres(method: str, count: int) -> Job:
+        study = {
+            "cases": [{"id": path.parent.name, "image": path} for path in two_million_voxels(data)],
+            "haralick": {"window": 5},
+            "scaling": {"method": "zscore"},
+            "som": {"max_samples": None},
+            "clustering": {"method": method, "habitats": count},
+        }
+        name = f"{method}/clusters:{count}"
+        return Job(f"{method}, {count} clusters", name, [Peer("scikit-learn")], "som", study)
+
     six = {"cases": data / "sarcoma/ct.csv"}
     coherent = {**six, "recipe": "coherent"}
     scan = one_case(SCAN / "image.nii.gz", SCAN / "one.nii.gz")
@@ -96,6 +111,7 @@ def all_jobs(data: Path) -> list[Job]:
         Job("sarcoma, region features", "radiomics/features:120", [Peer("pictologics", 2, 5)]),
         som(20, Peer("XPySom", 100, 200), *OTHER_MAPS, ONE_THREAD),
         som(66, Peer("XPySom", 250, 500), *OTHER_MAPS),
+        *(centres(method, count) for method in ("kmeans", "gmm") for count in (3, 8)),
         Job("six CTs", "study/cases:6", [Peer("HABIT", 15, 30)], "cpu", six),
         Job("six CTs, coherent", "coherent/cases:6", [Peer("HABIT", 10, 20)], "cpu", coherent),
         Job("512 x 512 x 300 scan", "scan/slices:300", [Peer("SimpleITK", 0.7, 1.5)], "wall", scan),

@@ -1,4 +1,4 @@
-"""Self-organizing maps and Ward's method by the peers, on the z-scored features of ct512."""
+"""The peers that cluster, on z-scored features of CT."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,16 +7,21 @@ from typing import Any
 import h5py
 import numpy as np
 from environments import WORK
+from jobs import two_million_voxels
 from measure import OUTPUT, Result, chasm, chasm_features, timed
 from scipy.spatial import cKDTree
 
 EPOCHS = 100
 
 
-def samples(data: Path) -> Any:
-    _, maps = chasm_features(data / "benchmark/ct512.nii.gz", None, window=5)
-    rows = np.column_stack(list(maps.values())).astype(float)
+def z_scored_features(images: list[Path]) -> Any:
+    maps = (chasm_features(image, None, window=5)[1] for image in images)
+    rows = np.vstack([np.column_stack(list(own.values())) for own in maps]).astype(float)
     return ((rows - rows.mean(0)) / rows.std(0)).astype(np.float32)
+
+
+def samples(data: Path) -> Any:
+    return z_scored_features([data / "benchmark/ct512.nii.gz"])
 
 
 def chasm_model(rows: Any, dataset: str, **settings: object) -> Any:
@@ -108,3 +113,44 @@ def fastcluster(data: Path, _kind: str, points: int) -> Result:
     )
     agrees = bool(np.allclose(ours[:, 2], theirs[:, 2]))
     return Result(seconds, agrees, f"heights on a 50 x 50 map {'agree' if agrees else 'DIFFER'}")
+
+
+def scikit_learn(data: Path, method: str, count: int) -> Result:
+    """k-means gets ten starts, as in chasm, and the mixture its default of one."""
+    from scipy.special import logsumexp
+    from scipy.stats import multivariate_normal
+    from sklearn.cluster import KMeans
+    from sklearn.mixture import GaussianMixture
+
+    rows = z_scored_features(two_million_voxels(data))
+
+    def ours(dataset: str) -> Any:
+        return chasm_model(rows, dataset, **settings)
+
+    settings: dict[str, Any] = {
+        "clustering": {"method": method, "habitats": count},
+        "som": {"max_samples": None},
+    }
+    if method == "gmm":
+        # Its covariances are not positive definite in single precision.
+        exact = rows.astype(float)
+        seconds, model = timed(lambda: GaussianMixture(count, random_state=0).fit(exact))
+        parts = zip(
+            *(ours(f"mixture/{own}") for own in ("shares", "means", "covariances")), strict=True
+        )
+        densities = [
+            np.log(share) + multivariate_normal.logpdf(exact, mean, spread, allow_singular=True)
+            for share, mean, spread in parts
+        ]
+        own, theirs = logsumexp(densities, 0).mean(), model.score(exact)
+        return Result(
+            seconds, bool(own >= theirs), f"log-likelihood {own:.4f} against {theirs:.4f}"
+        )
+    one, first = timed(lambda: KMeans(count, random_state=0).fit(rows))
+    seconds, best = timed(lambda: KMeans(count, n_init=10, random_state=0).fit(rows))
+    own, theirs, of_one = (
+        np.mean(cKDTree(np.reshape(centres, (count, -1))).query(rows)[0] ** 2)
+        for centres in (ours("weights"), best.cluster_centers_, first.cluster_centers_)
+    )
+    note = f"mean square {own:.5f} against {theirs:.5f}; one start: {np.median(one):.2f} s, {of_one:.5f}"
+    return Result(seconds, bool(own <= theirs * (1 + 1e-4)), note)

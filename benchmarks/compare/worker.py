@@ -19,6 +19,7 @@ PEERS = {
     "fastersom": map_peers.fastersom,
     "Somoclu": map_peers.somoclu,
     "fastcluster": map_peers.fastcluster,
+    "scikit-learn": map_peers.scikit_learn,
     "HABIT": study_peers.habit,
     "SimpleITK": study_peers.simpleitk,
     "pictologics": family_peers.pictologics,

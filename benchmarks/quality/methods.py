@@ -132,6 +132,10 @@ class Baseline:
 METHODS: dict[str, Method] = {
     "coherent": Chasm({"recipe": "coherent"}),
     "classic": Chasm({"clustering": {"habitats": 3}}),
+    **{
+        name: Chasm({"recipe": name})
+        for name in ("intensity_entropy", "two_step", "voxel_radiomics")
+    },
     "configs/stable.json": Chasm(
         json.loads(re.sub("//.*", "", (ROOT / "configs/stable.json").read_text()))
     ),

@@ -98,13 +98,20 @@ public:
         problems.attempt([&] { becquerels = 1e6 * dose(); });
         problems.attempt([&] { left = share_left(); });
         problems.throw_if_any<Error>();
+        // That is 0.25 MBq/kg.
+        if (becquerels < 250 * grams) {
+            warnings_.emplace_back(
+                "for SUV, its RadionuclideTotalDose (0018,1074) or suv_dose_mbq is very low for "
+                "its weight; check that it is not in mCi or GBq");
+        }
         return grams / (becquerels * left);
     }
 
     double from_counts() const {
         const double to_suv = header_.number(Tag::philips_suv_scale, 0);
         const double to_activity = header_.number(Tag::philips_activity_scale, 0);
-        if (to_activity > 0 && (to_suv <= 0 || has_fields())) {
+        if (to_activity > 0 &&
+            (to_suv <= 0 || has_dose_fields() || !field(body_weight.field).empty())) {
             return to_activity * from_activity();
         }
         if (to_suv <= 0) {
@@ -117,12 +124,13 @@ public:
     }
 
     double from_suv(const std::string& type) const {
-        if (type.empty() || type == "BW") {
-            if (has_fields()) {
-                warnings_.emplace_back(
-                    "its scanner has computed SUV, so the case's suv_ fields are not used; if its "
-                    "header is wrong, export it in Bq/ml");
-            }
+        const bool by_weight = type.empty() || type == "BW";
+        if (has_dose_fields() || (by_weight && !field(body_weight.field).empty())) {
+            warnings_.emplace_back(
+                "its scanner has computed SUV, so the case's suv_ fields cannot correct that; if "
+                "its header is wrong, export it in Bq/ml");
+        }
+        if (by_weight) {
             return 1;
         }
         const double kg = weight();
@@ -146,10 +154,10 @@ private:
         return given_.contains(name) ? given_.at(name) : "";
     }
 
-    bool has_fields() const {
-        return std::ranges::any_of(std::array{"suv_weight_kg", "suv_dose_mbq", "suv_injection_time",
-                                              "suv_scan_time", "suv_half_life_s"},
-                                   [&](const char* name) { return !field(name).empty(); });
+    bool has_dose_fields() const {
+        return std::ranges::any_of(
+            std::array{"suv_dose_mbq", "suv_injection_time", "suv_scan_time", "suv_half_life_s"},
+            [&](const char* name) { return !field(name).empty(); });
     }
 
     static double stated(const Item& holder, const Quantity& quantity) {
@@ -223,14 +231,18 @@ private:
     }
 
     Moment injection() const {
-        for (const auto& moment : {given_moment("suv_injection_time"),
-                                   moment_in(header_, tracer_.text(Tag::injection_date_time)),
-                                   moment_in(header_, tracer_.text(Tag::injection_time))}) {
-            if (moment) {
-                return *moment;
-            }
+        if (const auto given = given_moment("suv_injection_time")) {
+            return *given;
         }
-        throw refusal(injection_names, "missing", "suv_injection_time");
+        const auto dated = moment_in(header_, tracer_.text(Tag::injection_date_time));
+        const auto clock = moment_in(header_, tracer_.text(Tag::injection_time));
+        if (dated && clock && std::abs(dated->by_clock_since(*clock)) > 60) {
+            throw refusal(injection_names, "at odds with the other", "suv_injection_time");
+        }
+        if (!dated && !clock) {
+            throw refusal(injection_names, "missing", "suv_injection_time");
+        }
+        return dated ? *dated : *clock;
     }
 
     /// The seconds into a frame at which the activity equals its mean. Nothing without a duration.
@@ -367,6 +379,11 @@ private:
             warnings_.emplace_back(
                 "for SUV, its injection and its scan are taken to be within hours, though their "
                 "dates differ, as after anonymizing; check that their times of day were kept");
+        }
+        if (seconds > std::max(3 * half, 900.0)) {
+            warnings_.emplace_back(
+                "for SUV, its injection lies over three half-lives before the scan, which is rare; "
+                "check it, and give the case the field or column suv_injection_time");
         }
         if (seconds < 1 && least > -2 && !header_.has(Tag::decay_corrected)) {
             warnings_.emplace_back(

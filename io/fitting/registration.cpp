@@ -70,12 +70,21 @@ void fit_motion(RegistrationJob& job) {
     for (RegistrationJob::Level& level : job.levels) {
         improve(level, job.radius_mm, *rigid);
     }
-    affine->SetMatrix(rigid->GetMatrix());
-    affine->SetOffset(rigid->GetOffset());
-    // Coarse levels have too little detail for twelve parameters.
-    for (RegistrationJob::Level& level :
-         std::span(job.levels).last(job.affine ? std::min<std::size_t>(job.levels.size(), 2) : 0)) {
-        improve(level, job.radius_mm, *affine);
+    const auto take_rigid = [&] {
+        affine->SetMatrix(rigid->GetMatrix());
+        affine->SetOffset(rigid->GetOffset());
+    };
+    take_rigid();
+    if (job.affine) {
+        // Coarse levels have too little detail for twelve parameters.
+        for (RegistrationJob::Level& level :
+             std::span(job.levels).last(std::min<std::size_t>(job.levels.size(), 2))) {
+            improve(level, job.radius_mm, *affine);
+        }
+        if (information_at(job.levels.back(), *affine) <
+            information_at(job.levels.back(), *rigid)) {
+            take_rigid();
+        }
     }
     job.outcome.information = {before, information_at(job.levels.back(), *affine)};
     affine->GetMatrix().GetVnlMatrix().copy_out(job.outcome.matrix.data());

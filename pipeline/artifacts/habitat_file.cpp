@@ -60,6 +60,14 @@ habitat::RegionSummary summary_in(const Json& object) {
     }
     summary.region_features = region_features_in(object);
     summary.descriptors = descriptors_in(object);
+    for (const Json& own : object.value("rings", Json::array())) {
+        summary.rings.push_back({own.at("voxels"), {}, descriptors_in(own)});
+        for (const Json& values : own.at("values")) {
+            const auto at = [&](const char* name) { return number_in(values.at(name)); };
+            summary.rings.back().values.push_back(
+                {at("mean"), at("sd"), at("median"), at("p10"), at("p90")});
+        }
+    }
     return summary;
 }
 
@@ -84,6 +92,14 @@ Json to_json(const habitat::RegionSummary& summary) {
             faces;
     }
     add_region_features(summary, result);
+    for (const habitat::RingSummary& ring : summary.rings) {
+        Json& own = result["rings"].emplace_back(
+            Json{{"voxels", ring.voxels}, {"descriptors", ring.descriptors}});
+        for (const auto& [mean, sd, median, p10, p90] : ring.values) {
+            own["values"].push_back(
+                {{"mean", mean}, {"sd", sd}, {"median", median}, {"p10", p10}, {"p90", p90}});
+        }
+    }
     return result;
 }
 
@@ -109,6 +125,9 @@ void write_labels(ArtifactWriter& artifact, const habitat::Labels& labels,
     artifact.write_grid("/input_grid", labels.input_grid);
     artifact.write_input_region(labels.input_region);
     file.write("/bmu", {std::ssize(labels.units)}, labels.units);
+    if (!labels.supervoxels.empty()) {
+        file.write("/supervoxels", {std::ssize(labels.supervoxels)}, labels.supervoxels);
+    }
     file.create_dataset<std::int64_t>("/voxel_index", {std::ssize(labels.units)});
     const bool has_confidence = !labels.confidence.values().empty();
     if (has_confidence) {
@@ -164,21 +183,33 @@ Volume<std::uint8_t> HabitatReader::read_labels(const Box& box) const {
     return labels;
 }
 
-std::optional<Volume<float>> HabitatReader::read_confidence(const Box& box) const {
-    if (!artifact_.file().has("/confidence")) {
+template <class T>
+std::optional<Volume<T>> HabitatReader::read_in_box(const std::string& name, const Box& box,
+                                                    T added) const {
+    if (!artifact_.file().has(name)) {
         return std::nullopt;
     }
     const auto voxels = artifact_.file().read<std::int64_t>("/voxel_index");
-    const auto values = artifact_.file().read<float>("/confidence");
-    artifact_.require(voxels.size() == values.size(), "/confidence");
-    Volume<float> confidence(box.size);
+    const auto values = artifact_.file().read<T>(name);
+    artifact_.require(voxels.size() == values.size() &&
+                          std::ranges::count(values, std::numeric_limits<T>::max()) == 0,
+                      name);
+    Volume<T> result(box.size);
     for (std::size_t row = 0; row < voxels.size(); ++row) {
         if (const Index3 at = position_of(voxels[row], grid_.size) - box.start;
             is_inside(at, box.size)) {
-            confidence[at] = values[row];
+            result[at] = values[row] + added;
         }
     }
-    return confidence;
+    return result;
+}
+
+std::optional<Volume<float>> HabitatReader::read_confidence(const Box& box) const {
+    return read_in_box("/confidence", box, 0.0F);
+}
+
+std::optional<Volume<std::int32_t>> HabitatReader::read_supervoxels(const Box& box) const {
+    return read_in_box("/supervoxels", box, 1);
 }
 
 habitat::Overlay HabitatReader::overlay(const Box& box) const {

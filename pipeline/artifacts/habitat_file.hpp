@@ -26,12 +26,17 @@ public:
     /// Its lesions are not kept, but handed over one by one.
     habitat::Description description(
         const std::function<void(const habitat::RegionSummary&)>& take_lesion = {}) const;
-    /// 0 outside the region. Nothing unless the labels are of the nearest centroids.
+    /// 0 outside the region. Nothing unless the method gives one.
     std::optional<Volume<float>> read_confidence(const Box& box) const;
+    /// From 1, with 0 outside. Nothing if it has none.
+    std::optional<Volume<std::int32_t>> read_supervoxels(const Box& box) const;
     /// Its region holds the labels of `box`, which must hold them all.
     habitat::Overlay overlay(const Box& box) const;
 
 private:
+    template <class T>
+    std::optional<Volume<T>> read_in_box(const std::string& name, const Box& box, T added) const;
+
     ArtifactReader artifact_;
     Grid grid_;
 };

@@ -32,6 +32,41 @@ std::vector<T> read_shaped(const ArtifactReader& artifact, const std::string& na
     return values;
 }
 
+/// What k-means and mixtures have beyond a map.
+void write_centres(io::Hdf5File& file, const StoredMap& map) {
+    const std::int64_t features = std::ssize(map.feature_names);
+    file.write("/survey", {std::ssize(map.survey) / features, features}, map.survey);
+    if (!map.count_scores.empty()) {
+        file.write("/count_scores", {std::ssize(map.count_scores)}, map.count_scores);
+    }
+    if (!map.mixture.shares.empty()) {
+        file.create_group("/mixture");
+        file.write("/mixture/shares", {map.columns}, map.mixture.shares);
+        file.write("/mixture/means", {map.columns, features}, map.mixture.means);
+        file.write("/mixture/covariances", {map.columns, features, features},
+                   map.mixture.covariances);
+    }
+}
+
+void read_centres(const ArtifactReader& artifact, bool is_mixture, StoredMap& map) {
+    const io::Hdf5File& file = artifact.file();
+    const std::int64_t features = std::ssize(map.feature_names);
+    const io::Shape survey = file.shape("/survey");
+    artifact.require(map.rows == 1 && map.columns <= clustering::max_habitats && !survey.empty() &&
+                         survey[0] > 0,
+                     "/survey");
+    map.survey = read_shaped<float>(artifact, "/survey", {survey[0], features});
+    if (file.has("/count_scores")) {
+        map.count_scores = file.read<double>("/count_scores");
+    }
+    if (is_mixture) {
+        map.mixture = {read_shaped<double>(artifact, "/mixture/shares", {map.columns}),
+                       read_shaped<double>(artifact, "/mixture/means", {map.columns, features}),
+                       read_shaped<double>(artifact, "/mixture/covariances",
+                                           {map.columns, features, features})};
+    }
+}
+
 }  // namespace
 
 void write_map(ArtifactWriter& artifact, const StoredMap& map) {
@@ -61,6 +96,9 @@ void write_map(ArtifactWriter& artifact, const StoredMap& map) {
         if (!(map.*part).empty()) {
             file.write(name, {features}, map.*part);
         }
+    }
+    if (!map.survey.empty()) {
+        write_centres(file, map);
     }
 }
 
@@ -105,6 +143,10 @@ StoredMap read_map(const ArtifactReader& artifact) {
         std::ranges::all_of(map.smoothing_voxels,
                             [](double voxels) { return voxels >= 1 && voxels <= 1e6; }),
         "/scaling/smoothing_voxels");
+    if (const auto place = "/clustering/method"_json_pointer;
+        artifact.provenance().settings.contains(place)) {
+        read_centres(artifact, artifact.provenance().settings[place] == "gmm", map);
+    }
     return map;
 }
 

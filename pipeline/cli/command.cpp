@@ -77,10 +77,11 @@ int Arguments::choice(const std::string& name, const std::vector<std::string>& c
 
 const std::vector<Command>& commands() {
     static const std::vector<Command> all{
-        run_command(),       apply_command(),   init_command(),       check_command(),
-        stability_command(), inspect_command(), export_command(),     report_command(),
-        phantom_command(),   doctor_command(),  som_command(),        radiomics_command(),
-        glcm_command(),      defects_command(), similarity_command(), reference_command()};
+        run_command(),       apply_command(),     describe_command(), init_command(),
+        check_command(),     stability_command(), inspect_command(),  export_command(),
+        report_command(),    phantom_command(),   doctor_command(),   som_command(),
+        radiomics_command(), glcm_command(),      defects_command(),  similarity_command(),
+        reference_command()};
     return all;
 }
 

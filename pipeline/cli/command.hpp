@@ -66,6 +66,7 @@ inline constexpr const char* program_summary =
 
 Command run_command();
 Command apply_command();
+Command describe_command();
 Command init_command();
 Command check_command();
 Command stability_command();

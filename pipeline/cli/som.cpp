@@ -8,7 +8,7 @@ namespace chasm::cli {
 Command som_command() {
     return {
         "som",
-        "Clusters the rows of a numeric table with a SOM and Ward's method",
+        "Clusters the rows of a numeric table with a SOM and Ward's method, k-means or a mixture",
         {{"TABLE", "", "A CSV, TSV or HDF5 file with a row for each sample", Takes::one, true},
          {"--output", "DIR", "The folder for results", Takes::one, true},
          {"--id", "COLUMN", "A column to pass through instead of training on; repeatable",

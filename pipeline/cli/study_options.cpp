@@ -10,6 +10,7 @@
 #include "pipeline/machine.hpp"
 #include "pipeline/results/table_cells.hpp"
 #include "pipeline/study/apply.hpp"
+#include "pipeline/study/describe.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -62,7 +63,8 @@ bool take_share(Config& config, Request& request) {
 void print_summary(const Config& config, const Request& request, const Record& record) {
     for (const auto& [id, status] : record.cases) {
         if (status.tally) {
-            std::string line = fmt::format("{}: {} voxels", id, status.tally->voxels);
+            std::string line = fmt::format("{}{}: {} voxels", id, status.is_test ? " (test)" : "",
+                                           status.tally->voxels);
             int habitat = 0;
             for (const std::int64_t voxels : status.tally->habitat_voxels) {
                 const std::string name = habitat_name(record.config, ++habitat);
@@ -174,7 +176,7 @@ Json case_from(const std::vector<std::string>& images, const Arguments& argument
         entry[name] = name.starts_with("volume") || name.ends_with("label") ? label_from_text(text)
                                                                             : Json(text);
     }
-    for (const std::string field : {"id", "mask", "series"}) {
+    for (const std::string field : {"id", "mask", "series", "habitats"}) {
         if (arguments.has("--" + field)) {
             entry[field] = arguments.text("--" + field);
         }
@@ -188,7 +190,7 @@ Json case_from(const std::vector<std::string>& images, const Arguments& argument
     return entry;
 }
 
-Config config_from(const Arguments& arguments) {
+Config config_from(const Arguments& arguments, bool describes) {
     std::vector<Override> overrides = overrides_from(arguments);
     for (const std::string key : {"output", "recipe"}) {
         if (arguments.has("--" + key)) {
@@ -197,6 +199,9 @@ Config config_from(const Arguments& arguments) {
     }
     const std::string model = arguments.text(arguments.has("--model") ? "--model" : "MODEL");
     const auto read = [&](const Json& given, const std::filesystem::path& folder) {
+        if (describes) {
+            return describing_config(given, overrides, folder);
+        }
         return model.empty() ? study_config(given, overrides, folder)
                              : applying_config(model, given, overrides, folder);
     };
@@ -209,8 +214,8 @@ Config config_from(const Arguments& arguments) {
         }
         return read({{"cases", Json::array({case_from(arguments.all("--image"), arguments)})}}, {});
     }
-    for (const char* option :
-         {"--image", "--mask", "--label", "--series", "--volume", "--id", "--field"}) {
+    for (const char* option : {"--image", "--mask", "--label", "--series", "--volume", "--id",
+                               "--field", "--habitats"}) {
         if (arguments.has(option)) {
             throw UsageError(
                 fmt::format("{} has no effect with a config; set it in the config's cases, or "
@@ -233,8 +238,11 @@ Config config_from(const Arguments& arguments) {
     return in_context(file.string(), [&] { return read(given, folder); });
 }
 
-void run_as_asked(const Arguments& arguments) {
-    Config config = config_from(arguments);
+void run_as_asked(const Arguments& arguments, bool describes) {
+    Config config = config_from(arguments, describes);
+    if (describes) {
+        require_one_device(config);
+    }
     Request request = request_from(arguments);
     if (take_share(config, request)) {
         // The process that started this one meets any failure again, and reports it.

@@ -22,10 +22,10 @@ std::vector<Option> request_options(const std::vector<std::string>& stages);
 pipeline::Json case_from(const std::vector<std::string>& images, const Arguments& arguments);
 
 /// From study_options(), with the settings of MODEL or --model if there is one.
-pipeline::Config config_from(const Arguments& arguments);
+pipeline::Config config_from(const Arguments& arguments, bool describes = false);
 
 /// Runs what request_options() ask for, and prints a summary. Throws Error if cases failed.
-void run_as_asked(const Arguments& arguments);
+void run_as_asked(const Arguments& arguments, bool describes = false);
 
 /// Lets a process for each of the config's GPUs do a share of the cases' own work.
 void spread_over_devices(const pipeline::Config& config, const pipeline::Request& request,

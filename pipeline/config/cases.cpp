@@ -230,8 +230,17 @@ std::filesystem::path CohortBuilder::locate(std::string path) const {
     return path_from(folder_, path);
 }
 
-void CohortBuilder::add(const Json& entry, std::vector<std::string> carried) {
+void CohortBuilder::add(Json entry, std::vector<std::string> carried) {
+    const Json habitats = entry.contains("habitats") ? entry["habitats"] : Json();
+    if (entry.is_object() && entry.erase("habitats") > 0 && !with_habitats_) {
+        throw UsageError(
+            R"("habitats" is a label image for chasm describe; use that command, or remove it)");
+    }
     Case subject = case_from(entry);
+    if (with_habitats_ && habitats.is_null()) {
+        throw UsageError(R"("habitats" is missing; give each case its label image)");
+    }
+    subject.habitats = with_habitats_ ? locate(text_field("habitats", habitats)) : "";
     for (Source& source : subject.images) {
         source.path = locate(source.path);
     }
@@ -265,13 +274,14 @@ Cohort CohortBuilder::finish(Cohort cohort) {
     return cohort;
 }
 
-Cohort read_cases(const Json& value, const std::filesystem::path& folder) {
+Cohort read_cases(const Json& value, const std::filesystem::path& folder,
+                  const FurtherFields& further) {
     if (value.is_string()) {
         const std::filesystem::path table = path_from(folder, value);
         try {
             const std::string text = io::read_text(table, max_config_megabytes);
-            Cohort cohort =
-                in_context(table.string(), [&] { return parse_cohort(text, table.parent_path()); });
+            Cohort cohort = in_context(
+                table.string(), [&] { return parse_cohort(text, table.parent_path(), further); });
             Problems named;
             named.attempt([&] {
                 in_context(table.string(), [&] { cohort.problems.throw_if_any<Error>(); });
@@ -287,12 +297,20 @@ Cohort read_cases(const Json& value, const std::filesystem::path& folder) {
             "\"cases\" is needed; set it to a list of cases, or to the path of a cohort table");
     }
     check_case_count(value.size());
-    CohortBuilder builder(folder);
+    CohortBuilder builder(folder, further.habitats);
     Cohort cohort;
+    cohort.carried_columns.assign(further.split.empty() ? 0 : 1, further.split);
+    const auto add = [&](Json entry) {
+        std::vector<std::string> carried(cohort.carried_columns.size());
+        if (!carried.empty() && entry.contains(further.split)) {
+            carried.front() = text_field(further.split, entry[further.split]);
+            entry.erase(further.split);
+        }
+        builder.add(std::move(entry), std::move(carried));
+    };
     for (std::size_t index = 0; index < value.size(); ++index) {
-        cohort.problems.attempt([&] {
-            in_context(fmt::format("cases[{}]", index), [&] { builder.add(value[index]); });
-        });
+        cohort.problems.attempt(
+            [&] { in_context(fmt::format("cases[{}]", index), [&] { add(value[index]); }); });
     }
     return builder.finish(std::move(cohort));
 }

@@ -36,6 +36,8 @@ struct Case {
     /// Read only where "preprocess.normalize_over" asks for it.
     std::filesystem::path reference_mask = {};
     std::vector<io::Label> reference_labels = {};
+    /// By "study.split": it is labelled, and never trained on.
+    bool is_test = false;
 };
 
 struct Cohort {
@@ -49,25 +51,37 @@ struct Cohort {
     bool has_masks = false;
 };
 
+/// Names that mean something only to some studies.
+struct FurtherFields {
+    /// A column that listed cases may have as a field; may be empty.
+    std::string split = {};
+    /// Whether "habitats" is each case's label image.
+    bool habitats = false;
+};
+
 /// The cases that the "cases" key lists or names. Paths are relative to the file that names them;
 /// the config lies in `folder`. Throws UsageError where no entry can be read.
-Cohort read_cases(const nlohmann::json& value, const std::filesystem::path& folder);
+Cohort read_cases(const nlohmann::json& value, const std::filesystem::path& folder,
+                  const FurtherFields& further = {});
 
 /// The cases of a cohort table's text, like read_cases().
-Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder);
+Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder,
+                    const FurtherFields& further = {});
 
 /// Builds a cohort from entries in the config's form.
 class CohortBuilder {
 public:
-    explicit CohortBuilder(std::filesystem::path folder) : folder_(std::move(folder)) {}
+    CohortBuilder(std::filesystem::path folder, bool with_habitats)
+        : folder_(std::move(folder)), with_habitats_(with_habitats) {}
 
     /// Throws UsageError for a bad entry.
-    void add(const nlohmann::json& entry, std::vector<std::string> carried = {});
+    void add(nlohmann::json entry, std::vector<std::string> carried = {});
     Cohort finish(Cohort cohort);
     std::filesystem::path locate(std::string path) const;
 
 private:
     std::filesystem::path folder_;
+    bool with_habitats_;
     std::map<std::string, Case> cases_;
 };
 
@@ -79,6 +93,10 @@ void check_channel_name(const std::string& name, const std::vector<std::string>&
 
 /// One of io::suv_fields, perhaps with a channel's name after it.
 bool is_suv_field(const std::string& name);
+
+inline bool is_reference_field(const std::string& name) {
+    return name == "reference_mask" || name == "reference_label";
+}
 
 /// A config whose listed cases have none of those fields.
 nlohmann::json without_patient_facts(nlohmann::json config);

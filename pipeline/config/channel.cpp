@@ -24,7 +24,8 @@ habitat::Texture texture_from(const Values& values) {
                        values["haralick.window_mm"].is_array() ||
                        values["haralick.distance"].is_array(),
         .merged = values["haralick.aggregation"] == "merged",
-        .energy_shift = values["haralick.energy_shift"]};
+        .energy_shift = values["haralick.energy_shift"],
+        .fence = values.number<double>("haralick.levels.fence")};
     for (const Json& millimetres : values["haralick.window_mm"]) {
         texture.windows_mm.push_back(millimetres);
     }

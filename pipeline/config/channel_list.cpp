@@ -89,6 +89,7 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
         drop("preprocess.register", register_without_others);
     }
     if (!own["formula"].is_null()) {
+        own["unit"] = own_changes.value("unit", Json());
         for (const std::string step :
              {"suv", "bias_correction", "register", "interpolation", "round"}) {
             if (step != "round" || own_changes.value("preprocess.round", Json()) != true) {
@@ -103,10 +104,12 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
 }
 
 /// Likewise for the study's keys, where no channel has a use for one.
-void require_some_use(const Json& resolved, const std::vector<habitat::Channel>& channels,
-                      std::size_t images) {
+void require_some_use(const Json& resolved, const std::vector<habitat::Channel>& channels) {
     const Json& steps = resolved["preprocess"];
-    if (steps["register"] != "none" && images == 1) {
+    if (steps["register"] != "none" &&
+        std::ranges::all_of(resolved.value("channels", Json::object()), [](const Json& own) {
+            return own["preprocess"]["register"] == "none";
+        })) {
         throw UsageError(
             fmt::format(R"("preprocess.register" has no effect {})", register_without_others));
     }
@@ -189,7 +192,7 @@ std::vector<habitat::Channel> read_channels(Json& resolved,
             R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula")",
             brief(changes.begin().key()), fmt::join(names, ", ")));
     }
-    require_some_use(resolved, channels, images.size());
+    require_some_use(resolved, channels);
     return channels;
 }
 

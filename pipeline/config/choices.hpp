@@ -81,6 +81,11 @@ inline Choices<habitat::Assign> choices_of(habitat::Assign /*any*/) {
     return {{"unit", unit}, {"centroid", centroid}};
 }
 
+inline Choices<habitat::Method> choices_of(habitat::Method /*any*/) {
+    using enum habitat::Method;
+    return {{"som_ward", som_ward}, {"kmeans", kmeans}, {"gmm", gmm}};
+}
+
 inline Choices<som::Mode> choices_of(som::Mode /*any*/) {
     using enum som::Mode;
     return {{"batch", batch}, {"online", online}};

@@ -201,8 +201,7 @@ std::vector<Role> roles_of(const Header& header, const std::vector<ColumnLook>& 
                              chosen != header.names.end() &&
                              roles[chosen - header.names.begin()] == Role::channel;
         if (chooses || is_suv_field(name) ||
-            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume",
-                                          "reference_mask", "reference_label"},
+            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume"},
                                name) > 0) {
             roles[column] = Role::field;
         }
@@ -266,19 +265,34 @@ Json labels_in(const std::string& cell) {
     return std::ranges::all_of(numbers, &Json::is_number) ? numbers : split("|");
 }
 
+Json field_in(const std::string& name, const std::string& cell, char delimiter) {
+    if (name == "label" || name == "reference_label") {
+        const Json labels = labels_in(as_one_number(cell, delimiter));
+        return labels.empty() && name != "label" ? Json() : labels;
+    }
+    if (is_suv_field(name)) {
+        return suv_fact_in(cell);
+    }
+    return name.starts_with("volume") ? label_from_text(as_one_number(cell, delimiter))
+                                      : Json(cell);
+}
+
 }  // namespace
 
-Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder) {
+Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder,
+                    const FurtherFields& further) {
     const auto is_header = [](const io::CsvRow& row) {
         return row.cells.size() > 1 && std::ranges::count(row.cells, "id", io::lower_case) > 0;
     };
     io::CsvReader reader(text, {is_header, nullptr});
     const Header header = find_header(reader);
     Cohort cohort;
-    CohortBuilder builder(folder);
-    const std::vector<Role> roles =
+    CohortBuilder builder(folder, further.habitats);
+    std::vector<Role> roles =
         roles_of(header, survey_cells(reader, header, builder), reader.delimiter(), cohort);
     for (std::size_t column = 0; column < roles.size(); ++column) {
+        roles[column] =
+            further.habitats && header.names[column] == "habitats" ? Role::field : roles[column];
         if (roles[column] >= Role::carried) {
             cohort.carried_columns.push_back(header.written[column]);
         }
@@ -302,19 +316,16 @@ Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder) 
                 }
                 carried.push_back(roles[column] == Role::carried_decimals ? with_decimal_point(cell)
                                                                           : cell);
-            } else if (roles[column] == Role::channel) {
+            }
+            // Those of the reference are carried too, unless the study turns out to use them.
+            if (roles[column] == Role::channel) {
                 entry["images"].push_back({{name.substr(6), cell}});
-            } else if (!cell.empty() && (name == "label" || name == "reference_label")) {
-                entry[name] = labels_in(as_one_number(cell, reader.delimiter()));
-            } else if (is_suv_field(name)) {
-                entry[name] = suv_fact_in(cell);
-            } else if (!cell.empty() && !name.empty()) {
-                entry[name] = name.starts_with("volume")
-                                  ? label_from_text(as_one_number(cell, reader.delimiter()))
-                                  : Json(cell);
+            } else if (!cell.empty() &&
+                       (roles[column] == Role::field || is_reference_field(name))) {
+                entry[name] = field_in(name, cell, reader.delimiter());
             }
         }
-        builder.add(entry, std::move(carried));
+        builder.add(std::move(entry), std::move(carried));
     };
     while (reader.next(row)) {
         cohort.problems.attempt([&] { in_context(fmt::format("line {}", row.line), add_row); });

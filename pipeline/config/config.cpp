@@ -40,7 +40,8 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
     method.mask_interpolation =
         first.choice<filters::Interpolation>("preprocess.mask_interpolation");
     method.scaling = {values.choice<som::ScalingMethod>("scaling.method"),
-                      values["scaling.per_case"], values["scaling.smooth_mm"]};
+                      values["scaling.per_case"], values["scaling.smooth_mm"],
+                      values.number<double>("scaling.fence")};
     method.som = som_settings(values);
     method.max_samples = values.number<std::int64_t>("som.max_samples");
     method.clustering = {values.number<int>("clustering.habitats"),
@@ -56,6 +57,16 @@ void read_method(const Values& values, const Values& first, habitat::Settings& m
     method.alignment = first["preprocess.align"] == "corner" ? filters::Alignment::corner
                                                              : filters::Alignment::centre;
     method.descriptors = one_or_more_names(values["descriptors"]);
+    method.method = values.choice<habitat::Method>("clustering.method");
+    const clustering::SupervoxelSettings supervoxels{
+        values.number<std::int64_t>("supervoxels.count"),
+        values.number<double>("supervoxels.size_mm"), values["supervoxels.compactness"]};
+    if (supervoxels.count || supervoxels.size_mm || supervoxels.compactness != 1) {
+        method.supervoxels = supervoxels;
+    }
+    for (const Json& mm : values["rings_mm"]) {
+        method.rings_mm.push_back(mm);
+    }
     habitat::validate(method);
 }
 
@@ -190,19 +201,22 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
     std::ranges::transform(cohort.cases.front().images, std::back_inserter(channels),
                            &Source::channel);
     Config config = settings_from(std::move(resolved), folder, channels);
-    config.cohort = std::move(cohort);
+    take_cohort(config, std::move(cohort));
     return config;
 }
 
 Config study_config(const Json& given, const std::vector<Override>& overrides,
                     const std::filesystem::path& folder) {
     Json resolved = resolve(given, overrides);
-    Cohort cohort = read_cases(resolved["cases"], folder);
+    Cohort cohort = read_cases(resolved["cases"], folder, further_fields(resolved));
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    Json own = with_overrides(given, overrides);
-    config.chose_features = own.contains("recipe") || names_features(own) ||
-                            std::ranges::any_of(own["channels"], names_features);
+    config.chose_features = chooses_features(with_overrides(given, overrides));
     return config;
+}
+
+bool chooses_features(Json given) {
+    return given.contains("recipe") || names_features(given) ||
+           std::ranges::any_of(given["channels"], names_features);
 }
 
 Config tool_config(const std::vector<Override>& overrides, std::vector<std::string> allowed,

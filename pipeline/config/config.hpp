@@ -55,6 +55,8 @@ struct Config {
     Perturbation perturbation;
     /// Whether the user named a recipe or features.
     bool chose_features = true;
+    /// Whether the cases bring their labels, and nothing is trained.
+    bool describes = false;
 };
 
 /// Why "haralick.distance" has no effect.
@@ -69,6 +71,12 @@ std::string correction_revisions(const Config& config);
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels = {""});
 
+/// What the keys, given or resolved, make special in their cases.
+FurtherFields further_fields(const Json& keys);
+
+/// Gives the config its cases, which have its channels. Throws UsageError for a split that fails.
+void take_cohort(Config& config, Cohort cohort);
+
 /// With those cases, and their channels.
 Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder);
 
@@ -76,6 +84,9 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
 /// stay in the cohort.
 Config study_config(const Json& given, const std::vector<Override>& overrides,
                     const std::filesystem::path& folder);
+
+/// Whether keys that a user gave name a recipe or features.
+bool chooses_features(Json given);
 
 /// For work on one image without windows. The overrides may choose the back end and the keys in
 /// `allowed`; any other "has no effect `where`".

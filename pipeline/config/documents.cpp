@@ -29,6 +29,7 @@ Json case_schema() {
     for (const std::string field : io::suv_fields) {
         entry["patternProperties"]["^" + field] = or_null(label);
     }
+    entry["properties"]["habitats"] = text();
     entry["required"] = {"id"};
     return entry;
 }
@@ -109,6 +110,7 @@ std::string json_schema() {
         (*place)["properties"][key.path.substr(start)] = type;
     }
     Json& keys = root["properties"];
+    keys["supervoxels"]["type"] = Json::array({"object", "null"});
     keys["$schema"] = schema::text();
     keys["cases"] = schema::either(
         {schema::text(), {{"type", "array"}, {"items", case_schema()}, {"minItems", 1}}});

@@ -6,6 +6,7 @@
 
 #include <cfloat>
 #include <numeric>
+#include <regex>
 
 #include "core/error.hpp"
 #include "core/portable_math.hpp"
@@ -43,6 +44,9 @@ std::string plain_arithmetic(std::string formula) {
     std::ranges::replace_if(
         formula, [](char letter) { return letter >= '\t' && letter <= '\r'; }, ' ');
     formula = io::lower_case(formula);
+    // muparser wants a function's bracket right behind its name.
+    formula = std::regex_replace(formula.substr(0, longest_formula + 1),
+                                 std::regex(R"(\b(log|exp|abs|min|max)( +)\()"), "$1($2");
     // Where each bracket that is still open lies.
     std::vector<std::size_t> open;
     for (std::size_t at = 0; at < formula.size(); ++at) {
@@ -58,7 +62,8 @@ std::string plain_arithmetic(std::string formula) {
                              "channels, log, exp, abs, min and max");
         }
         if (letter == ',' && (open.empty() || !takes_several(formula.substr(0, open.back())))) {
-            throw mistake_at(at, "a comma only parts the values of min and max; write decimals with a point");
+            throw mistake_at(
+                at, "a comma only parts the values of min and max; write decimals with a point");
         }
         if (letter == ')' && open.empty()) {
             throw mistake_at(at, "that bracket was not opened");
@@ -125,7 +130,8 @@ UsageError explained(const mu::ParserError& error, const std::string& text,
                                                  word.empty() ? rest.substr(0, 1) : word,
                                                  io::suggestion(word, names)));
         case mu::ecTOO_FEW_PARAMS:
-            return mistake_at(std::min(text.rfind(')', place), place), "a function needs a value in its brackets");
+            return mistake_at(std::min(text.rfind(')', place), place),
+                              "a function needs a value in its brackets");
         case mu::ecUNEXPECTED_EOF:
         case mu::ecEMPTY_EXPRESSION:
             return mistake_at(text.size(), "it ends where a value should follow");

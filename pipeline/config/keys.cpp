@@ -165,7 +165,7 @@ std::vector<Key> model_keys() {
          "Moves units to the nearest habitat centroid after the cut."},
         {"clustering.restarts", Stage::cluster, 0, integer(0, 10000),
          "Also refines from this many seeded starts, and keeps the tightest result. Steadies the "
-         "habitats.",
+         "habitats. For k-means and mixtures it is the number of starts, and 0 stands for 10.",
          when("clustering.refine", {true})},
         // These two act on labels, but the model keeps them for chasm apply.
         {"clustering.min_component", Stage::cluster, 0, integer(0, INT64_MAX),
@@ -285,9 +285,37 @@ std::vector<Key> later_keys() {
          "Takes each case's median from each of its features, which removes offsets between "
          "scanners, and between patients.",
          when("scaling.per_case", {false})},
+        {"study.split", no_artifact, nullptr, or_null(text()),
+         "A column of the cohort table, or a field of the cases, that says `train` or `test`. Test "
+         "cases are labelled, and never trained on.",
+         when("study.design", {"cohort"})},
+        {"rings_mm", Stage::label, Json::array(),
+         either({number(1e-3, 1000), one_of(Json::array({Json::array()})),
+                 list(number(1e-3, 1000), 20)}),
+         "Shells of these widths around the region get their values and `descriptors` in "
+         "`habitats.csv`."},
+        {"haralick.levels.fence", Stage::features, nullptr, or_null(number(0, 1e6)),
+         "The bins end this many interquartile ranges beyond the region's quartiles, so that "
+         "outliers do not take them.",
+         when("haralick.levels.mode", {"bin_count"})},
+        {"scaling.fence", Stage::som, nullptr, or_null(number(0, 1e6)),
+         "Features are first kept within this many interquartile ranges of their quartiles, so "
+         "that outliers do not decide the habitats.",
+         when("scaling.method", {"zscore", "minmax"})},
+        {"supervoxels.count", Stage::som, nullptr, or_null(integer(1, 1000000)),
+         "Divides each case into this many supervoxels, and clusters their means in place of the "
+         "voxels.",
+         when("supervoxels.size_mm", {nullptr})},
+        {"supervoxels.size_mm", Stage::som, nullptr, or_null(number(1e-3, 1e6)),
+         "In place of `count`: the side of a cube of their mean volume."},
+        {"supervoxels.compactness", Stage::som, 1, number(1e-3, 1e3),
+         "Higher gives rounder supervoxels, and lower ones that follow the features."},
+        {"clustering.method", Stage::som, "som_ward", names<habitat::Method>(),
+         "A self-organizing map and Ward's method, k-means, or a Gaussian mixture. The last two "
+         "train again for other `habitats` or `restarts`."},
         {"clustering.assign", Stage::cluster, "unit", names<habitat::Assign>(),
          "A voxel takes the habitat of its best matching unit, or the nearest habitat centroid, "
-         "which also gives `confidence.nii.gz`."},
+         "which also gives `confidence.nii.gz`. k-means and mixtures always give that."},
         {"clustering.names", no_artifact, nullptr, or_null(list(text(), clustering::max_habitats)),
          "A name for each habitat, shown beside its number. Changing them retrains nothing."},
     };
@@ -297,8 +325,13 @@ std::vector<Key> later_keys() {
 template <class Visit>
 void for_each_setting(const Json& settings, Stage stage, const Visit& visit) {
     const auto channels = settings.value("channel_order", std::vector<std::string>{});
+    const bool has_map =
+        settings.value("/clustering/method"_json_pointer, "som_ward") == "som_ward";
     for (const Key& key : config_keys()) {
-        if (!key.affects || *key.affects > stage) {
+        const bool trains =
+            stage == Stage::som && !has_map &&
+            (key.path == "clustering.habitats" || key.path == "clustering.restarts");
+        if (!key.affects || (*key.affects > stage && !trains)) {
             continue;
         }
         visit(key, pointer_to(key.path));
@@ -319,7 +352,14 @@ const std::vector<Key>& config_keys() {
              {general_keys(), preprocess_keys(), haralick_keys(), model_keys(), stability_keys()}) {
             all.insert(all.end(), part.begin(), part.end());
         }
-        std::ranges::for_each(all, [](Key& key) { key.recorded = Recorded::always; });
+        for (Key& key : all) {
+            key.recorded = Recorded::always;
+            if (key.condition.key.empty() &&
+                ((key.path.starts_with("som.") && key.path != "som.max_samples") ||
+                 key.path == "clustering.weights" || key.path == "clustering.refine")) {
+                key.condition = when("clustering.method", {"som_ward"});
+            }
+        }
         std::ranges::copy(later_keys(), std::back_inserter(all));
         return all;
     }();

@@ -3,9 +3,43 @@
 namespace chasm::pipeline {
 namespace {
 
+/// Those of k-means. The fences keep a few voxels of bone or air from taking the bins or a habitat.
+Json with_published_designs(Json all) {
+    all["intensity_entropy"] = Json::parse(R"({
+      "features": ["intensity", "firstorder_entropy"],
+      "haralick.window": 5,
+      "haralick.levels.mode": "bin_count",
+      "haralick.levels.count": 32,
+      "haralick.levels.fence": 3,
+      "scaling.method": "zscore",
+      "scaling.fence": 3,
+      "clustering.method": "kmeans",
+      "clustering.habitats": 3,
+      "clustering.restarts": 10,
+      "stability.noise": "auto"
+    })");
+    all["two_step"] = all["voxel_radiomics"] = all["intensity_entropy"];
+    all["two_step"]["supervoxels.count"] = 50;
+    all["voxel_radiomics"].update(Json::parse(R"({
+      "features": [
+        "firstorder_entropy", "firstorder_mean_absolute_deviation", "firstorder_median",
+        "difference_average", "difference_entropy", "difference_variance", "angular_second_moment",
+        "joint_entropy", "inverse_variance", "sum_entropy", "information_correlation_1",
+        "information_correlation_2",
+        "glrlm_run_entropy", "glrlm_run_variance", "glrlm_long_run_emphasis",
+        "glszm_size_zone_non_uniformity_normalized", "glszm_small_area_high_gray_level_emphasis",
+        "ngtdm_contrast", "ngtdm_strength"],
+      "haralick.window": 3,
+      "haralick.dimensions": 3,
+      "haralick.masked": true,
+      "haralick.levels.count": 16
+    })"));
+    return all;
+}
+
 /// A released recipe never changes. habitat::coherent() is the library's twin of `coherent`.
 const Json& recipes() {
-    static const Json all = Json::parse(R"({
+    static const Json all = with_published_designs(Json::parse(R"({
       "classic": {},
       "coherent": {
         "features": ["pair"],
@@ -28,7 +62,7 @@ const Json& recipes() {
         "clustering.weights": "none",
         "clustering.refine": false
       }
-    })");
+    })"));
     return all;
 }
 

@@ -118,6 +118,8 @@ void assign(const std::string& path, const Json& value, Json& resolved) {
     } else if (const Key* key = find_key(path)) {
         check_value(*key, value);
         resolved[pointer_to(path)] = value;
+    } else if (path == "supervoxels" && value.is_null()) {
+        assign(path, {{"count", nullptr}, {"size_mm", nullptr}, {"compactness", 1}}, resolved);
     } else if (const Key* example = first_key_in(path)) {
         if (!value.is_object()) {
             throw UsageError(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "io/text.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/corrections/bias.hpp"
 #include "pipeline/corrections/registration.hpp"
@@ -52,21 +53,19 @@ std::string estimates_key(const Config& config, const std::string& digest) {
 void check_suv(const CaseImages& images, const Config& config, const habitat::Context& context) {
     const auto is_pet = [](const ImageFile& file) { return file.notes.modality == "PT"; };
     // Set for a whole study of several channels, it means whichever is PET.
-    if (config.corrections.size() > 1 &&
-        std::ranges::all_of(config.corrections, &Corrections::suv)) {
-        if (std::ranges::none_of(images.channels, is_pet)) {
-            context.warn(
-                "none of its channels is DICOM PET, so preprocess.suv converts nothing; check that "
-                "its PET is in SUV");
-        }
-        return;
-    }
+    const bool for_all =
+        config.corrections.size() > 1 && std::ranges::all_of(config.corrections, &Corrections::suv);
+    bool found = std::ranges::any_of(images.channels, is_pet);
     for (std::size_t channel = 0; channel < images.channels.size(); ++channel) {
         const habitat::Image& image = images.placed.channels[channel];
         const std::string& modality = images.channels[channel].notes.modality;
-        if (!config.corrections[channel].suv || is_pet(images.channels[channel])) {
+        const std::string name = io::lower_case(config.method.channels[channel].name);
+        const bool meant = !for_all || name.find("pet") != std::string::npos ||
+                           name.find("suv") != std::string::npos;
+        if (!config.corrections[channel].suv || !meant || is_pet(images.channels[channel])) {
             continue;
         }
+        found = true;
         if (!modality.empty()) {
             throw Error(
                 fmt::format("{}: for SUV, its Modality (0008,0060) is {:.16} and not PT; set "
@@ -81,13 +80,18 @@ void check_suv(const CaseImages& images, const Config& config, const habitat::Co
         context.warn(image.name +
                      ": it is not DICOM, so preprocess.suv takes its values as SUV already");
     }
+    if (for_all && !found) {
+        context.warn(
+            "none of its channels is DICOM PET, so preprocess.suv converts nothing; check that its "
+            "PET is in SUV");
+    }
 }
 
-std::string correct(CaseImages& images, const Config& config, const Case& subject, Estimates& known,
-                    const habitat::Context& context) {
-    if (const std::string key = estimates_key(config, images.digest); known.key != key) {
-        known = {key};
-    }
+std::string correct(CaseImages& images, const Config& config, const Case& subject,
+                    Estimates& earlier, const habitat::Context& context) {
+    const std::string key = estimates_key(config, images.digest);
+    // A copy, so that a failure leaves no part of the fits under the key of all.
+    Estimates known = earlier.key == key ? earlier : Estimates{key};
     std::vector<std::string> fitted;
     // The first channel comes first, so both images of a registration are free of bias.
     for (std::size_t channel = 0; channel < images.channels.size() && !known.key.empty();
@@ -133,6 +137,7 @@ std::string correct(CaseImages& images, const Config& config, const Case& subjec
             context.warn(fmt::format("{}: {}", image.name, registration.doubt));
         }
     }
+    earlier = std::move(known);
     return fmt::format("{}", fmt::join(fitted, ", "));
 }
 

@@ -229,6 +229,11 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
             found.shift_mm, found.turn_degrees,
             affine ? fmt::format(" and a stretch of {:.0f}%", 100 * found.stretch) : "");
     }
+    if (const auto thinnest = [](Index3 size) { return std::min({size.x, size.y, size.z}); };
+        found.doubt.empty() && thinnest(image.grid.size) < 4 &&
+        thinnest(image.grid.size) < thinnest(fixed.box.size)) {
+        found.doubt = "it has too few slices for its registration to be sure; check the overlay";
+    }
     return found;
 }
 

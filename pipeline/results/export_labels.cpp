@@ -102,14 +102,18 @@ void export_labels(Exporter& exporter) {
                                   std::ranges::max(voxels) < voxel_count(working.size),
                               "/voxel_index");
     const std::optional<Volume<float>> confidence = reader.read_confidence({{}, working.size});
+    const auto supervoxels = reader.read_supervoxels({{}, working.size});
     if (request.format == ExportFormat::csv) {
         exporter.write_table("voxels.csv", [&](std::ostream& table) {
-            table << voxel_header << ",habitat,bmu" << (confidence ? ",confidence" : "");
+            table << voxel_header << ",habitat,bmu" << (confidence ? ",confidence" : "")
+                  << (supervoxels ? ",supervoxel" : "");
             for (std::size_t row = 0; row < voxels.size(); ++row) {
                 table << fmt::format("\n{},{},{}", voxel_cells(working, voxels[row]),
                                      own_labels.values()[voxels[row]],
                                      units[row] < 0 ? "" : std::to_string(units[row]))
-                      << (confidence ? fmt::format(",{}", confidence->values()[voxels[row]]) : "");
+                      << (confidence ? fmt::format(",{}", confidence->values()[voxels[row]]) : "")
+                      << (supervoxels ? fmt::format(",{}", supervoxels->values()[voxels[row]])
+                                      : "");
             }
         });
         return;
@@ -132,6 +136,9 @@ void export_labels(Exporter& exporter) {
     }
     if (confidence) {
         exporter.write_volume("confidence", grid, overlay.of(*confidence, 0.0F));
+    }
+    if (supervoxels) {
+        exporter.write_volume("supervoxels", grid, overlay.of(*supervoxels, 0));
     }
     Volume<std::int32_t> unit_map(working.size, -1);
     for (std::size_t row = 0; row < voxels.size(); ++row) {

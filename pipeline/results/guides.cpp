@@ -4,7 +4,9 @@
 
 #include <fstream>
 
+#include "core/parallel.hpp"
 #include "io/csv.hpp"
+#include "io/text.hpp"
 #include "pipeline/config/config.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/stability/comparison.hpp"
@@ -53,7 +55,7 @@ std::string unit_of(const habitat::RegionFeature& feature, const std::string& of
     if (feature.is_of(texture::Group::shape)) {
         using namespace texture::of_shape;
         const std::map<int, std::string> others{
-            {mesh_volume, "mm3"},  {voxel_volume, "mm3"},
+            {mesh_volume, "mm3"},  {texture::of_shape::voxel_volume, "mm3"},
             {surface_area, "mm2"}, {surface_volume_ratio, "1/mm"},
             {sphericity, ""},      {elongation, ""},
             {flatness, ""}};
@@ -103,6 +105,20 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
     if (std::ranges::count(shape.descriptors, name) > 0) {
         return explain_descriptor(name, "the region", shape, config);
     }
+    if (const std::string word = name.substr(std::min<std::size_t>(name.size(), 4));
+        name.starts_with("msi_") && std::isdigit(word.front()) == 0) {
+        return {fmt::format(
+            "The {} of the spatial interaction matrix; it depends on how the habitats are numbered",
+            word)};
+    }
+    if (name.starts_with("msi_")) {
+        name.erase(0, 4);
+        const std::string first = take_habitat();
+        return {fmt::format("The area of the faces between {} and {}, over that of all faces of "
+                            "the region's voxels",
+                            first, take_habitat()),
+                "fraction"};
+    }
     if (name.starts_with("faces_")) {
         name.erase(0, 6);
         const std::string first = take_habitat();
@@ -112,6 +128,13 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
     if (name.starts_with('h') && std::isdigit(name[1]) != 0) {
         name.erase(0, 1);
         part = take_habitat();
+    } else if (name.starts_with("ring")) {
+        part =
+            fmt::format("the ring of {} mm around the region", name.substr(4, name.find('_') - 4));
+        name.erase(0, name.find('_') + 1);
+        if (name == "voxels" || name == "volume_mm3") {
+            return {"The size of " + part, name == "voxels" ? name : "mm3"};
+        }
     }
     static const std::map<std::string, Explanation> plain{
         {"habitats", {"The number of habitats in the model"}},
@@ -119,6 +142,7 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
         {"volume_mm3", {"The labelled volume of {}", "mm3"}},
         {"share", {"The share of {} among the labelled voxels", "fraction"}},
         {"pieces", {"Face-connected pieces of {}", "pieces"}},
+        {"depth_mm", {"The mean distance from {} to the nearest voxel outside the region", "mm"}},
         {"share_entropy", {"The entropy of the habitats' shares", "bits"}},
         {"ith_score",
          {"Intratumor heterogeneity, from 0 for habitats of one piece each to 1 for scattered "
@@ -134,16 +158,17 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
 }
 
 std::string figure_cell(const Json& holder, const Json::json_pointer& place) {
-    return holder.contains(place) && holder[place].is_number()
+    return holder.contains(place) && holder[place].is_number() &&
+                   std::isfinite(holder[place].get<double>())
                ? fmt::format(",{:.8g}", holder[place].get<double>())
                : ",";
 }
 
 Json index_rows(const std::vector<clustering::CountEvidence>& evidence) {
     Json rows = Json::array();
-    for (const auto& [count, units, indices] : evidence) {
+    for (const auto& [count, units, indices, bic] : evidence) {
         rows.push_back({indices.separation, indices.silhouette, indices.calinski_harabasz,
-                        indices.davies_bouldin});
+                        indices.davies_bouldin, std::isnan(bic) ? Json() : Json(bic)});
     }
     return rows;
 }
@@ -194,7 +219,9 @@ void write_column_guide(const Record& record, const std::filesystem::path& outpu
     add("id", {"The case"});
     add("lesion", {"In lesions.csv, the connected piece of the case's region, largest first"});
     for (const std::string& name : carried) {
-        add(name, {"Carried from the cohort table"});
+        add(name, {io::lower_case(name) == io::lower_case(further_fields(record.config).split)
+                       ? "Whether the model was trained on the case, or only labels it"
+                       : "Carried from the cohort table"});
     }
     for (const std::string& name : columns) {
         add(name, explain(name, shape, record.config));
@@ -202,23 +229,28 @@ void write_column_guide(const Record& record, const std::filesystem::path& outpu
     write_guide(output / "columns.csv", text);
 }
 
-std::vector<clustering::CountEvidence> count_evidence(const std::filesystem::path& model) {
-    return count_evidence(read_model(model), [](double /*share*/) { check_interrupt(); });
-}
-
 std::vector<clustering::CountEvidence> count_evidence(const StoredModel& stored,
-                                                      const Progress& progress) {
-    return clustering::evidence_for_counts(stored.map.trained.weights, stored.map.trained.hits,
-                                           recorded_config(stored.settings).method.clustering,
-                                           stored.habitats.merges, progress);
+                                                      const habitat::Context& context) {
+    const habitat::Settings settings = recorded_config(stored.settings).method;
+    if (settings.method == habitat::Method::som_ward) {
+        return clustering::evidence_for_counts(stored.map.trained.weights, stored.map.trained.hits,
+                                               settings.clustering, stored.habitats.merges,
+                                               [&](double /*share*/) { context.check(); });
+    }
+    const std::vector<habitat::Map> maps = habitat::maps_for_counts(stored.map, settings, context);
+    std::vector<clustering::CountEvidence> evidence(maps.size());
+    parallel_for(std::ssize(maps), context.threads(), [&](std::int64_t at, int /*worker*/) {
+        evidence[at] = habitat::evidence_of(maps[at]);
+    });
+    return evidence;
 }
 
-std::string count_guide(const StoredModel& model, const Progress& progress) {
-    return counts_text(index_rows(count_evidence(model, progress)), {});
+std::string count_guide(const StoredModel& model, const habitat::Context& context) {
+    return counts_text(index_rows(count_evidence(model, context)), {});
 }
 
 void write_count_guide(const Record& record, const std::filesystem::path& output,
-                       const Json& stability) {
+                       const Json& stability, int threads) {
     const std::filesystem::path path = output / "habitat_counts.csv";
     if (stability.is_null() && record.config.at("clustering").at("habitats") != "auto") {
         if (is_own_guide(path)) {
@@ -227,10 +259,12 @@ void write_count_guide(const Record& record, const std::filesystem::path& output
         return;
     }
     std::vector<Json> models;
+    Listener listener([](const std::string& /*none*/) {});
     for (const std::string& id :
          record.per_case() ? record.labelled_ids() : std::vector<std::string>{""}) {
-        models.push_back(
-            index_rows(count_evidence((id.empty() ? output : output / "cases" / id) / "model.h5")));
+        models.push_back(index_rows(
+            count_evidence(read_model((id.empty() ? output : output / "cases" / id) / "model.h5"),
+                           {{Backend::cpu, threads}, &listener})));
     }
     write_guide(path, counts_text(mean_of(models), stability));
 }

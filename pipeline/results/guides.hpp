@@ -19,14 +19,13 @@ void write_column_guide(const Record& record, const std::filesystem::path& outpu
 
 /// habitat_counts.csv, if the count is automatic or `stability` is not null.
 void write_count_guide(const Record& record, const std::filesystem::path& output,
-                       const Json& stability);
+                       const Json& stability, int threads);
 
-/// What each count of habitats would make of a model.h5's map.
-std::vector<clustering::CountEvidence> count_evidence(const std::filesystem::path& model);
+/// What each count of habitats would make of a model's map, or of its survey.
 std::vector<clustering::CountEvidence> count_evidence(const StoredModel& stored,
-                                                      const Progress& progress);
+                                                      const habitat::Context& context);
 
 /// The text of one model's habitat_counts.csv.
-std::string count_guide(const StoredModel& model, const Progress& progress);
+std::string count_guide(const StoredModel& model, const habitat::Context& context);
 
 }  // namespace chasm::pipeline

@@ -174,8 +174,11 @@ void compare_with_record(Json& artifacts, const Json& record, const std::filesys
         const std::filesystem::path own = folder / "cases" / id;
         const std::filesystem::path models = per_case ? own : folder;
         if (status.contains("habitat_voxels")) {
-            expected.insert({own / "features.h5", own / "habitats.h5", models / "model.h5",
-                             models / (record.contains("model") ? "model.h5" : "som.h5")});
+            expected.insert({own / "features.h5", own / "habitats.h5"});
+        }
+        if (status.contains("habitat_voxels") && !record.contains("described")) {
+            expected.insert(
+                {models / "model.h5", models / (record.contains("model") ? "model.h5" : "som.h5")});
         }
     }
     for (Json& facts : artifacts) {

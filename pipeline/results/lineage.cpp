@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/results.hpp"
@@ -147,6 +149,9 @@ StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optio
             Own& own = cases.emplace_back(
                 Own{folder, read_status(folder / "status.json").value_or(CaseStatus{}), {}});
             own.features = lineage.features(folder, own.status);
+            if (record && record->cases.at(folder.filename()).is_test) {
+                continue;
+            }
             training += own.features && !own.status.remembered.features_failed
                             ? lineage.entry_for(*own.features)
                             : "";
@@ -157,7 +162,11 @@ StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optio
                     : 0;
         }
     }
-    const bool knows_training = record && record->model.empty() && trainers == record->cases.size();
+    const bool knows_training =
+        record && record->model.empty() &&
+        std::cmp_equal(trainers, std::ranges::count(record->cases, false, [](const auto& own) {
+                           return own.second.is_test;
+                       }));
     const bool per_case = record ? record->per_case() : !intact.contains(output / "model.h5");
     const std::optional<Made> shared =
         per_case ? std::nullopt

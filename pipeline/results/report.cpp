@@ -110,7 +110,8 @@ Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
             figures["centroids"][at / features].push_back(rounded(habitats.centroids[at]));
         }
     }
-    const std::int64_t layers = bytes / std::ssize(map.trained.hits);
+    // Only a self-organizing map has a lattice to draw.
+    const std::int64_t layers = map.survey.empty() ? bytes / std::ssize(map.trained.hits) : 0;
     if (layers >= 3) {
         std::vector<float> roots;
         std::ranges::transform(map.trained.hits, std::back_inserter(roots), [](std::int64_t hits) {
@@ -142,6 +143,7 @@ Json case_numbers(const std::filesystem::path& folder) {
         });
     Json numbers = to_json(description.whole);
     numbers.erase("faces");
+    numbers.erase("rings");
     for (const char* lengthy : {"region_features", "descriptors"}) {
         numbers.erase(lengthy);
         for (Json& habitat : numbers["habitats"]) {
@@ -220,6 +222,7 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
     Json data{{"version", record.version},
               {"config", config},
               {"applied", !record.model.empty()},
+              {"described", record.described},
               {"warnings", warnings},
               {"failed", Json::array()},
               {"labelled", ids.size()},
@@ -242,7 +245,7 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
             data["failed"].push_back({{"id", id}, {"error", shareable(status.error)}});
         }
     }
-    if (!record.per_case()) {
+    if (!record.per_case() && !record.described) {
         data["model"] = model_figures(output / "model.h5", model_bytes);
     }
     return data;
@@ -252,6 +255,7 @@ Json case_data(const Record& record, const std::filesystem::path& folder,
                std::int64_t pictured_cases) {
     Json entry = case_numbers(folder);
     entry["id"] = folder.filename().string();
+    entry["test"] = record.cases.at(folder.filename()).is_test;
     for (const auto& [name, own] :
          record.cases.at(folder.filename()).remembered.estimates.registrations) {
         entry["registration"][name] = {own.shift_mm, own.turn_degrees};

@@ -40,7 +40,9 @@ void judge_stored_labels(Record& record, const std::filesystem::path& output) {
     std::optional<StoredModel> model;
     for (auto& [id, status] : record.cases) {
         const std::filesystem::path folder = output / "cases" / id;
-        if (status.state == State::done && !status.tally) {
+        if (status.state == State::done && record.described) {
+            tally_described(record, id, folder);
+        } else if (status.state == State::done && !status.tally) {
             if (record.per_case() || !model) {
                 model = read_model((record.per_case() ? folder : output) / "model.h5");
             }
@@ -58,7 +60,7 @@ std::vector<std::filesystem::path> files_behind_labels(const Record& record,
     for (const auto& [id, status] : record.cases) {
         const std::filesystem::path folder = output / "cases" / id;
         if (status.state == State::done) {
-            if (record.per_case() || files.empty()) {
+            if (!record.described && (record.per_case() || files.empty())) {
                 files.push_back((record.per_case() ? folder : output) / "model.h5");
             }
             files.insert(files.end(), {folder / "features.h5", folder / "habitats.h5"});
@@ -77,7 +79,9 @@ void require_study(const std::filesystem::path& output) {
 Record finished_record(const std::filesystem::path& output,
                        const std::function<void(const std::filesystem::path&)>& verify) try {
     const std::optional<Record> record = record_from(read_record(output / "run.json"));
-    const std::string command = record->model.empty() ? "chasm run" : "chasm apply";
+    const std::string command = record->described
+                                    ? "chasm describe"
+                                    : (record->model.empty() ? "chasm run" : "chasm apply");
     const std::vector<std::filesystem::path> files = files_behind_labels(*record, output);
     const auto missing = std::ranges::find_if(
         files, [](const auto& file) { return !std::filesystem::exists(file); });

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "habitat/arrangement.hpp"
 #include "haralick/features.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
@@ -44,24 +45,52 @@ void add_descriptor_cells(const std::string& start, std::vector<double> values,
     }
 }
 
-void add_value_cells(ChannelValues values, const TableShape& shape, Cells& cells) {
-    values.resize(shape.habitats);
-    for (std::size_t habitat = 0; habitat < shape.habitats; ++habitat) {
-        values[habitat].resize(shape.channels.size());
-        for (std::size_t channel = 0; channel < shape.channels.size(); ++channel) {
-            const std::string& name = shape.channels[channel];
-            const std::string start =
-                fmt::format("h{}_{}", habitat + 1, name.empty() ? "" : name + "_");
-            const habitat::ValueSummary& own = values[habitat][channel];
-            // Those of an only channel are among the descriptors.
-            if (!name.empty()) {
-                cells.insert(cells.end(),
-                             {{start + "mean", own.mean}, {start + "sd", own.deviation}});
-            }
-            cells.insert(cells.end(), {{start + "median", own.median},
-                                       {start + "p10", own.tenth_percentile},
-                                       {start + "p90", own.ninetieth_percentile}});
+/// `part` is such as "h1_". A habitat's mean and deviation of an only channel come earlier.
+void add_value_cells(const std::string& part, std::vector<habitat::ValueSummary> values,
+                     const TableShape& shape, Cells& cells) {
+    values.resize(shape.channels.size());
+    for (std::size_t channel = 0; channel < shape.channels.size(); ++channel) {
+        const std::string& name = shape.channels[channel];
+        const std::string start = name.empty() ? part : fmt::format("{}{}_", part, name);
+        const habitat::ValueSummary& own = values[channel];
+        if (!name.empty() || part.starts_with("ring")) {
+            cells.insert(cells.end(), {{start + "mean", own.mean}, {start + "sd", own.deviation}});
         }
+        cells.insert(cells.end(), {{start + "median", own.median},
+                                   {start + "p10", own.tenth_percentile},
+                                   {start + "p90", own.ninetieth_percentile}});
+    }
+}
+
+void add_arrangement_cells(const habitat::Arrangement& own, const TableShape& shape, Cells& cells) {
+    const std::size_t known = own.depth_mm.size();
+    for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
+        cells.emplace_back(fmt::format("h{}_depth_mm", habitat),
+                           habitat <= known ? own.depth_mm[habitat - 1] : NAN);
+    }
+    for (std::size_t lower = 0; lower <= shape.habitats; ++lower) {
+        for (std::size_t higher = std::max<std::size_t>(lower, 1); higher <= shape.habitats;
+             ++higher) {
+            cells.emplace_back(fmt::format("msi_{}_{}", lower, higher),
+                               higher <= known ? own.interaction[higher][lower] : NAN);
+        }
+    }
+    cells.insert(cells.end(), {{"msi_contrast", own.contrast},
+                               {"msi_homogeneity", own.homogeneity},
+                               {"msi_correlation", own.correlation},
+                               {"msi_energy", own.energy}});
+}
+
+void add_ring_cells(std::vector<habitat::RingSummary> rings, const Grid& grid,
+                    const TableShape& shape, Cells& cells) {
+    rings.resize(shape.rings.size());
+    for (std::size_t place = 0; place < rings.size(); ++place) {
+        const std::string part = shape.rings[place] + "_";
+        cells.emplace_back(part + "voxels", rings[place].voxels);
+        cells.emplace_back(part + "volume_mm3",
+                           static_cast<double>(rings[place].voxels) * voxel_volume(grid));
+        add_value_cells(part, rings[place].values, shape, cells);
+        add_descriptor_cells(part, rings[place].descriptors, shape, cells);
     }
 }
 
@@ -105,6 +134,9 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
       descriptors(
           habitat::DescriptorLists(one_or_more_names(config.value("descriptors", Json::array())))
               .names(channels)) {
+    for (const Json& mm : config.value("rings_mm", Json::array())) {
+        rings.push_back(fmt::format("ring{}", mm.get<double>()));
+    }
     std::vector<std::set<std::string>> found(channels.size());
     for (const std::vector<std::string>& own : units_of_cases) {
         for (std::size_t channel = 0; channel < std::min(found.size(), own.size()); ++channel) {
@@ -127,7 +159,7 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
 Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
                        const TableShape& shape) {
     const std::size_t habitats = shape.habitats;
-    const double voxel_mm3 = grid.spacing[0] * grid.spacing[1] * grid.spacing[2];
+    const double voxel_mm3 = voxel_volume(grid);
     const auto all = static_cast<double>(part.voxels);
     Cells cells{{"habitats", part.habitats.size()},
                 {"voxels", part.voxels},
@@ -170,11 +202,19 @@ Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
     return cells;
 }
 
-Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
-                 const TableShape& shape) {
+Cells case_cells(const habitat::RegionSummary& whole, const Volume<std::uint8_t>& labels,
+                 const habitat::CaseFeatures& features, const TableShape& shape) {
+    const Grid& grid = features.layout().grid;
+    const auto habitats = static_cast<int>(whole.habitats.size());
     Cells cells = descriptor_cells(whole, grid, shape);
     add_region_cells(whole, shape, cells);
-    add_value_cells(std::move(values), shape, cells);
+    auto values = habitat::channel_values(labels, habitats, features);
+    values.resize(shape.habitats);
+    for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
+        add_value_cells(fmt::format("h{}_", habitat), values[habitat - 1], shape, cells);
+    }
+    add_arrangement_cells(habitat::arrangement_of(labels, habitats, grid), shape, cells);
+    add_ring_cells(whole.rings, grid, shape, cells);
     return cells;
 }
 
@@ -193,18 +233,19 @@ Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
     const FeatureReader features(folder / "features.h5", Kind::features);
     reader.artifact().require(features.layout().grid.size == reader.grid().size,
                               "/grid, against features.h5");
-    ChannelValues values =
-        habitat::channel_values(reader.read_labels(features.layout().picture),
-                                static_cast<int>(whole.habitats.size()), features);
+    Volume<std::uint8_t> labels = reader.read_labels(features.layout().picture);
     if (!matching.empty()) {
-        values = renumbered(std::move(values), matching);
+        for_each_in(labels, labels.box(), [&](Index3 at, std::int64_t /*index*/) {
+            const bool matched = labels[at] <= whole.habitats.size() && matching[labels[at]] > 0;
+            labels[at] = matched ? matching[labels[at]] : clustering::no_features_label;
+        });
         whole.habitats = renumbered(std::move(whole.habitats), matching);
         for (const auto& [between, faces] : std::exchange(whole.faces, {})) {
             whole.faces[std::minmax(
                 {int{matching[between.first]}, int{matching[between.second]}})] += faces;
         }
     }
-    return case_cells(whole, reader.grid(), std::move(values), shape);
+    return case_cells(whole, labels, features, shape);
 }
 
 std::string habitat_name(const Json& config, std::size_t habitat) {

@@ -26,13 +26,14 @@ struct TableShape {
     std::vector<std::string> descriptors;
     /// For each channel; empty if unknown.
     std::vector<std::string> units;
+    /// Such as "ring5".
+    std::vector<std::string> rings;
 };
 
-using ChannelValues = std::vector<std::vector<habitat::ValueSummary>>;
-
-/// A row of habitats.csv, and one of lesions.csv, without the id and the carried cells.
-Cells case_cells(const habitat::RegionSummary& whole, const Grid& grid, ChannelValues values,
-                 const TableShape& shape);
+/// A row of habitats.csv, and one of lesions.csv, without the id and the carried cells. The labels
+/// cover the features' picture.
+Cells case_cells(const habitat::RegionSummary& whole, const Volume<std::uint8_t>& labels,
+                 const habitat::CaseFeatures& features, const TableShape& shape);
 Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
                        const TableShape& shape);
 

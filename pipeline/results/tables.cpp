@@ -133,7 +133,7 @@ void write_tables(const Record& record, const std::filesystem::path& output, con
     const TableHeader written = fill_tables(record, output, machine, cases.stream, lesions.stream);
     const Json stability = current_stability(record, output);
     write_column_guide(record, output, written.carried, written.columns, stability);
-    write_count_guide(record, output, stability);
+    write_count_guide(record, output, stability, machine.threads);
     cases.commit();
     lesions.commit();
 }

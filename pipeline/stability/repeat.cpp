@@ -23,6 +23,7 @@ Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturba
         config.resolved["region_features"] = "none";
         config.method.region_features = false;
         config.resolved["descriptors"] = config.method.descriptors = {};
+        config.resolved["rings_mm"] = config.method.rings_mm = {};
     }
     // The status has what was fitted to the images, which repeats perturb after correcting them.
     const bool takes_over = perturbation.resample_cases || !correction_revisions(config).empty();

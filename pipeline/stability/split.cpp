@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "core/random.hpp"
+#include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/machine.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/stability/comparison.hpp"
 #include "pipeline/stability/repeat.hpp"
@@ -24,6 +26,50 @@ struct HalfCase {
         std::ranges::transform(voxels, std::back_inserter(labels),
                                [&](std::int64_t voxel) { return all.values()[voxel]; });
     }
+};
+
+/// What each count of habitats would make of the cases of one model.
+class OtherCounts {
+public:
+    OtherCounts(const std::filesystem::path& file, const habitat::Settings& settings,
+                const habitat::Context& context)
+        : settings_(settings), context_(context) {
+        const StoredModel model = read_model(file);
+        if (settings.method == habitat::Method::som_ward) {
+            cuts_ = count_evidence(model, context);
+        } else {
+            maps_ = habitat::maps_for_counts(model.map, settings, context);
+        }
+    }
+
+    std::size_t size() const { return cuts_.size() + maps_.size(); }
+
+    /// For each row of the case; anything where it has no features.
+    std::vector<std::uint8_t> labels(std::size_t place, const HalfCase& subject,
+                                     const std::filesystem::path& folder) const {
+        std::vector<std::uint8_t> result;
+        if (maps_.empty()) {
+            std::ranges::transform(
+                subject.units, std::back_inserter(result),
+                [&](std::int32_t unit) { return cuts_[place].unit_habitat[std::max(unit, 0)]; });
+            return result;
+        }
+        const std::vector<std::int32_t> units =
+            habitat::predict(
+                {settings_, maps_[place], habitat::cluster_units(maps_[place], settings_)},
+                FeatureReader(folder / "features.h5", Kind::features), context_)
+                .units;
+        std::ranges::transform(units, std::back_inserter(result), [](std::int32_t unit) {
+            return static_cast<std::uint8_t>(unit + 1);
+        });
+        return result;
+    }
+
+private:
+    const habitat::Settings& settings_;
+    const habitat::Context& context_;
+    std::vector<clustering::CountEvidence> cuts_;
+    std::vector<habitat::Map> maps_;
 };
 
 /// `label(half, row)` gives the habitat of a row. Null without enough neighbors, or borders, to
@@ -57,7 +103,10 @@ Json compare_halves(const Config& config, const std::filesystem::path& model, bo
     const std::array repeats{
         Repeat(config, model, {.seed = seed, .half = 0, .pure_noise = pure_noise}),
         Repeat(config, model, {.seed = seed, .half = 1, .pure_noise = pure_noise})};
-    std::array<std::vector<clustering::CountEvidence>, 2> counts;
+    Listener listener([](const std::string& /*none*/) {});
+    const habitat::Context context =
+        choose_machine(Backend::cpu, config.threads, 0, config.memory_mb).context(listener);
+    std::vector<OtherCounts> counts;
     Json cases = Json::object();
     std::vector<Json> by_count;
     const std::vector<std::string> labelled = repeats[1].record().labelled_ids();
@@ -70,15 +119,20 @@ Json compare_halves(const Config& config, const std::filesystem::path& model, bo
         cases[id]["adjusted_rand_index"] = neighbors_agreement(
             halves, [&](int half, std::size_t row) { return halves.at(half).labels[row]; });
         const bool own_model = config.design == Design::per_case;
-        for (int half = 0; half < 2 && !pure_noise && (own_model || by_count.empty()); ++half) {
-            counts.at(half) =
-                count_evidence((own_model ? folder(half) : repeats.at(half).folder()) / "model.h5");
+        if (own_model) {
+            counts.clear();
+        }
+        for (auto half = static_cast<int>(counts.size()); half < 2 && !pure_noise; ++half) {
+            counts.emplace_back((own_model ? folder(half) : repeats.at(half).folder()) / "model.h5",
+                                config.method, context);
         }
         Json& own = by_count.emplace_back(Json::array());
-        for (std::size_t count = 0; count < std::min(counts[0].size(), counts[1].size()); ++count) {
-            own.push_back(neighbors_agreement(halves, [&](int half, std::size_t row) {
-                return counts.at(half)[count].unit_habitat[halves.at(half).units[row]];
-            }));
+        for (std::size_t count = 0;
+             !pure_noise && count < std::min(counts[0].size(), counts[1].size()); ++count) {
+            const std::array labels{counts[0].labels(count, halves[0], folder(0)),
+                                    counts[1].labels(count, halves[1], folder(1))};
+            own.push_back(neighbors_agreement(
+                halves, [&](int half, std::size_t row) { return labels.at(half)[row]; }));
         }
     }
     Json result = mean_of({cases.begin(), cases.end()});

@@ -164,8 +164,11 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
     require_own_results(config.output / "stability");
     const Outcome study = run_study(config, {.stages = {}, .model = model});
     Config sound = config;
+    // Its figures guide the choice of settings, so test cases stay out of them.
+    Record training = study.record;
+    std::erase_if(training.cases, [](const auto& own) { return own.second.is_test; });
     std::erase_if(sound.cohort.cases, [&](const Case& subject) {
-        return study.record.cases.at(subject.id).state != State::done;
+        return subject.is_test || study.record.cases.at(subject.id).state != State::done;
     });
     if (sound.cohort.cases.empty()) {
         throw Error(study.failure);
@@ -178,7 +181,7 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
         largest.emplace_back(static_cast<double>(std::ranges::max(tally.habitat_voxels)) /
                              static_cast<double>(tally.voxels));
     }
-    Comparison comparison(study.record, config.output);
+    Comparison comparison(training, config.output);
     Json summary{{"settings", config.resolved["stability"]},
                  {"warnings", Json::array()},
                  {"pooled", config.design == Design::cohort},
@@ -211,7 +214,7 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
     comparison.write_agreement(folder);
     io::write_text(folder / "features.csv",
                    icc_table(habitat::feature_names(config.method), summary["perturbations"]));
-    io::write_text(folder / "cases.csv", case_table(study.record, summary));
+    io::write_text(folder / "cases.csv", case_table(training, summary));
     io::write_text(folder / "summary.json", pretty(summary));
     write_results(study.record, config.output,
                   choose_machine(Backend::cpu, config.threads, 0, config.memory_mb).whole());

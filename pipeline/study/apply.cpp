@@ -37,6 +37,9 @@ void take_captions(const Json& wished, const Json& record, const Json& stored, J
 /// No model fixes the descriptors, but new cases should get the columns that its study has.
 void take_descriptors(const Json& given, const Json& record, Json& wished) {
     const Json study = record.is_object() ? record.value("config", Json::object()) : Json::object();
+    if (!given.contains("rings_mm")) {
+        wished["rings_mm"] = study.value("rings_mm", wished["rings_mm"]);
+    }
     if (given.contains("descriptors") || study.value("descriptors", Json::array()).empty()) {
         return;
     }
@@ -131,7 +134,7 @@ Config config_of_model(const Json& stored, const Json& wished, const Json& recor
     Json others;
     for (const char* key :
          {"output", "backend", "threads", "device", "memory_mb", "region_features", "descriptors",
-          "descriptor_bin_width", "stability", "haralick.keep_directions"}) {
+          "descriptor_bin_width", "rings_mm", "stability", "haralick.keep_directions"}) {
         others[pointer_to(key)] = wished[pointer_to(key)];
     }
     others["stability"].erase("resample_cases");
@@ -155,7 +158,7 @@ Config applying_config(const std::filesystem::path& model, const Json& given,
     take_descriptors(with_overrides(given, overrides), record, wished);
     Config config = config_of_model(stored, wished, record, folder);
     config.resolved["cases"] = wished.value("cases", Json());
-    config.cohort = read_cases(config.resolved["cases"], folder);
+    take_cohort(config, read_cases(config.resolved["cases"], folder, further_fields(wished)));
     order_channels(config.cohort, image_channels(stored));
     return config;
 }

@@ -140,7 +140,7 @@ public:
     }
 
     habitat::Image image(Source source, const std::string& role, const Corrections& wanted,
-                         ImageFile& file) {
+                         ImageFile& file, bool is_channel = true) {
         source.choice.suv = wanted.suv;
         std::optional<habitat::Image> view = find(source.path, role);
         if (view && (source.choice.volume || !source.choice.series.empty())) {
@@ -153,7 +153,7 @@ public:
             header = {view->grid, {}, view->has_geometry};
             return compared(file, *view);
         }
-        if (digest_) {
+        if (digest_ && is_channel) {
             ChannelIntake intake(file.voxels, *digest_, slices_);
             header = io::read_image(source.path, source.choice, intake);
         } else {
@@ -258,7 +258,7 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
                              config.corrections.at(channel), images.channels[channel]));
         });
     }
-    if (subject.mask.empty() && config.cohort.has_masks) {
+    if (subject.mask.empty() && subject.habitats.empty() && config.cohort.has_masks) {
         context.warn("it has no mask though other cases do, so its whole image is the region");
     }
     problems.attempt([&] {
@@ -273,7 +273,7 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
         }
         if (!subject.habitats.empty()) {
             images.habitats =
-                reader.image({"", subject.habitats}, "the labels", {}, images.habitats_file);
+                reader.image({"", subject.habitats}, "the labels", {}, images.habitats_file, false);
         }
         io::MaskImage reference;
         if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {
@@ -311,15 +311,18 @@ CaseImages load_case(const Config& config, const Case& subject, const habitat::C
     return images;
 }
 
+CaseImages load_uncorrected(const Config& config, const Case& subject, habitat::Context context) {
+    context.observer = nullptr;
+    return load_images(config, subject, context, nullptr, false);
+}
+
 CaseImages load_for_features(const Config& config, const Case& subject,
                              const habitat::Context& context) {
     CaseImages images = load_images(config, subject, context, nullptr, true);
     // The digest covers a channel's pairing by index, which is known only once it has passed.
     if (!std::ranges::equal(images.channels, images.placed.channels, {}, &io::Image::has_geometry,
                             &habitat::Image::has_geometry)) {
-        habitat::Context silent = context;
-        silent.observer = nullptr;
-        images.digest = load_images(config, subject, silent, nullptr, false).placed.digest();
+        images.digest = load_uncorrected(config, subject, context).placed.digest();
     }
     return images;
 }

@@ -36,10 +36,13 @@ public:
     virtual void arrange(const std::vector<habitat::Image*>& images) = 0;
 };
 
-/// Reads and corrects them; see correct() for `known`. Throws one Error with the problems of all
+/// Reads and corrects them; `known` is as for correct(). Throws one Error with the problems of all
 /// the case's files.
 CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
                      HeldImages* held = nullptr, Estimates* known = nullptr);
+
+/// As the files have them, and without their warnings.
+CaseImages load_uncorrected(const Config& config, const Case& subject, habitat::Context context);
 
 /// With the digest, but not yet corrected. Slices that features and pictures do not need may be 0.
 CaseImages load_for_features(const Config& config, const Case& subject,

@@ -7,9 +7,11 @@
 
 #include "core/version.hpp"
 #include "io/image_file.hpp"
+#include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/corrections/corrections.hpp"
 #include "pipeline/corrections/registration.hpp"
 #include "pipeline/results/lineage.hpp"
+#include "pipeline/study/describe.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
@@ -157,6 +159,10 @@ std::string CaseWork::describe_sources() {
         }
     };
     add_mask("mask", subject_.mask, subject_.labels);
+    if (!subject_.habitats.empty()) {
+        add("habitats", subject_.habitats);
+        sources.push_back("labels");
+    }
     if (run_.config.method.uses(habitat::Baseline::reference)) {
         sources.push_back("reference");
         add_mask("reference_mask", subject_.reference_mask, subject_.reference_labels);
@@ -220,8 +226,10 @@ Provenance CaseWork::update_first_artifact() {
     });
     const Provenance provenance = run_.provenance(
         run_.config.keep_directions ? Kind::directions : Kind::features, remembered.content);
-    if (planner_.forces(Stage::features) ||
-        remembered.estimates.key != estimates_key(run_.config, remembered.content)) {
+    const auto has_estimates = [&] {
+        return remembered.estimates.key == estimates_key(run_.config, remembered.content);
+    };
+    if (planner_.forces(Stage::features) || !has_estimates()) {
         remove_transforms(folder(), planner_.dry() ? Estimates{} : remembered.estimates);
         remembered.estimates = {};
     }
@@ -248,7 +256,7 @@ Provenance CaseWork::update_first_artifact() {
             remembered.features_failed = true;
         });
     });
-    if (!stale && !images && remembered.warned_for == warnings_key(provenance)) {
+    if (!stale && !images && has_estimates() && remembered.warned_for == warnings_key(provenance)) {
         repeat_warnings();
     } else if (!stale && !planner_.dry()) {
         run_.clock.time_stage(Stage::features,
@@ -305,19 +313,38 @@ void CaseWork::update_features() {
 }
 
 void CaseWork::update_labels(const StoredModel& model) {
+    update_labels(model.fingerprint, [&](const habitat::CaseFeatures& features,
+                                         const habitat::Context& context) {
+        return habitat::predict({run_.config.method, model.map, model.habitats}, features, context);
+    });
+}
+
+void CaseWork::adopt_labels() {
+    const auto adopt = [&](const habitat::CaseFeatures& features, const habitat::Context& context) {
+        return labels_from_file(run_.config, subject_, features, context);
+    };
+    // Only reading them again gives their warnings.
+    if (!update_labels(status_.inputs.at("habitats").sha256, adopt) && !planner_.dry()) {
+        Listener listener = run_.listener(&subject_);
+        adopt(FeatureReader(Run::artifact_path(folder(), Kind::features), Kind::features),
+              run_.machine.context(listener));
+    }
+}
+
+bool CaseWork::update_labels(const std::string& origin, const Labeller& labeller) {
     const Provenance provenance =
-        run_.provenance(Kind::habitats, digest_of({model.fingerprint, features_fingerprint_}));
+        run_.provenance(Kind::habitats, digest_of({origin, features_fingerprint_}));
     if (!planner_.wants(Stage::label)) {
         planner_.require(folder(), Kind::habitats, provenance.inputs);
-        return;
+        return false;
     }
     // Saved first, so that the labels are never on the disk without what made them.
-    if (const std::string applied = run_.record.model.empty() ? "" : model.fingerprint;
+    if (const std::string applied = run_.record.model.empty() ? "" : origin;
         std::exchange(status_.applied_model, applied) != applied && !planner_.dry()) {
         save_status();
     }
     const bool stale = planner_.update(Stage::label, folder(), provenance,
-                                       [&] { label_case(run_, subject_, model, provenance); });
+                                       [&] { label_case(run_, subject_, labeller, provenance); });
     run_.clock.time_stage(Stage::label, [&] {
         run_.clock.time_io([&] {
             const auto state = [&] {
@@ -338,6 +365,7 @@ void CaseWork::update_labels(const StoredModel& model) {
             }
         });
     });
+    return stale;
 }
 
 }  // namespace chasm::pipeline

@@ -13,7 +13,9 @@ public:
         : run_(run),
           planner_(planner),
           subject_(subject),
-          status_(run.record.cases[subject.id] = {subject.id, subject.carried}) {}
+          status_(run.record.cases[subject.id] = {subject.id, subject.carried}) {
+        status_.is_test = subject.is_test;
+    }
 
     const Case& subject() const { return subject_; }
     std::filesystem::path folder() const { return run_.case_folder(subject_); }
@@ -33,6 +35,8 @@ public:
 
     /// `model` has only its fingerprint in a dry run.
     void update_labels(const StoredModel& model);
+    /// Likewise from the case's own label image.
+    void adopt_labels();
 
 private:
     void attempt(const std::function<void()>& work);
@@ -45,6 +49,8 @@ private:
     std::string warnings_key(const Provenance& provenance) const;
     Provenance update_first_artifact();
     void correct_images(CaseImages& images);
+    /// `origin` is a digest of what makes them. Returns whether they were not current.
+    bool update_labels(const std::string& origin, const Labeller& labeller);
     void repeat_warnings();
 
     Run& run_;

@@ -165,7 +165,7 @@ int check_cases(const Config& config, const std::filesystem::path& model_file) {
                 config, subject, host, model ? &*model : nullptr, [&](const std::string& text) {
                     fmt::print("case {}: warning: {}\n", subject.id, text);
                 });
-            all = {all.voxels + needs.voxels, all.disk + needs.disk,
+            all = {all.voxels + (subject.is_test ? 0 : needs.voxels), all.disk + needs.disk,
                    std::max(all.memory, needs.memory), all.has_pairs || needs.has_pairs};
             largest_case = std::max(largest_case, needs.voxels);
             fmt::print("case {}: ok, {} voxels\n", subject.id, needs.voxels);

@@ -17,7 +17,14 @@ void judge_case(Record& record, const std::string& id, const std::filesystem::pa
         status.trust = habitat::judge_habitats({tally}, model.habitats, context);
     } else if (!model.training_cases.contains(features.artifact().fingerprint())) {
         habitat::judge_new_case(tally, model.map, context);
+    } else if (status.is_test) {
+        context.warn(
+            "its images are those of a training case, so it tests nothing; remove one of the two");
     }
+}
+
+void tally_described(Record& record, const std::string& id, const std::filesystem::path& folder) {
+    record.cases.at(id).tally = habitat::tally(HabitatReader(folder / "habitats.h5").description());
 }
 
 void judge_cohort(Record& record, const StoredModel& model) {

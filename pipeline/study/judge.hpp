@@ -15,4 +15,7 @@ void judge_case(Record& record, const std::string& id, const std::filesystem::pa
 /// For the cases that share the model, once each is judged.
 void judge_cohort(Record& record, const StoredModel& model);
 
+/// Labels from elsewhere are only counted.
+void tally_described(Record& record, const std::string& id, const std::filesystem::path& folder);
+
 }  // namespace chasm::pipeline

@@ -112,6 +112,9 @@ std::optional<Work> work_in(const fs::path& output, const std::vector<std::strin
             return Work::training;
         }
     }
+    if (record.contains("described")) {
+        return Work::describing;
+    }
     std::vector<fs::path> folders = cases.empty() ? case_folders(output) : std::vector<fs::path>{};
     std::ranges::transform(cases, std::back_inserter(folders),
                            [&](const std::string& id) { return output / "cases" / id; });
@@ -150,7 +153,7 @@ void claim_output(const fs::path& output, const Claim& claim) {
     }
     if (!claim.force) {
         constexpr std::array names{"a trained study", "the results of chasm apply",
-                                   "the results of chasm som"};
+                                   "the results of chasm som", "the results of chasm describe"};
         throw UsageError(fmt::format(
             "{} holds {}, which would be replaced; {}choose another --output, or replace them with "
             "--force (for all cases, from the first stage)",

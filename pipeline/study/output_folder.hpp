@@ -12,7 +12,7 @@
 
 namespace chasm::pipeline {
 
-enum class Work : std::uint8_t { training, applying, table };
+enum class Work : std::uint8_t { training, applying, table, describing };
 
 struct Claim {
     Work work;

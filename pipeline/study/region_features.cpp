@@ -99,11 +99,11 @@ std::vector<double> RegionFeatures::values(std::span<const habitat::RegionFeatur
                                            haralick::Aggregation aggregation,
                                            const habitat::Context& context) const {
     const std::array<double, 3>& spacing = case_.grid.spacing;
-    return measure_region({levels_.region, levels_, case_.channels.front().values, levels_.start,
-                           spacing[0] * spacing[1] * spacing[2],
-                           config_.method.channels.front().texture.energy_shift},
-                          case_.outline.values().empty() ? case_.region : case_.outline, spacing,
-                          features, settings_, aggregation, context);
+    return measure_region(
+        {levels_.region, levels_, case_.channels.front().values, levels_.start,
+         voxel_volume(case_.grid), config_.method.channels.front().texture.energy_shift},
+        case_.outline.values().empty() ? case_.region : case_.outline, spacing, features, settings_,
+        aggregation, context);
 }
 
 }  // namespace chasm::pipeline

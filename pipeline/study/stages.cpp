@@ -63,7 +63,8 @@ std::vector<clustering::Merge> earlier_tree(const std::filesystem::path& path,
     const ArtifactReader earlier(path, Kind::model);
     const Provenance& made = earlier.provenance();
     const Json::json_pointer weighting("/clustering/weights");
-    const bool reusable = made.inputs == wanted.inputs &&
+    const bool reusable = !wanted.settings.contains("/clustering/method"_json_pointer) &&
+                          made.inputs == wanted.inputs &&
                           earlier.fingerprint() == made.fingerprint() &&
                           made.fingerprint() != wanted.fingerprint() &&
                           made.settings.value(weighting, Json()) == wanted.settings[weighting];
@@ -131,9 +132,14 @@ void store_map(Run& run, const std::filesystem::path& folder, const Provenance& 
     const std::int64_t samples = std::reduce(map.trained.hits.begin(), map.trained.hits.end());
     const bool streamed =
         samples > habitat::samples_that_fit(static_cast<int>(map.feature_names.size()), context);
-    job.finish(fmt::format("{} x {} units on {} samples{}, quantization error {:.4g}", map.rows,
-                           map.columns, samples, streamed ? " streamed to fit memory_mb" : "",
-                           map.trained.quantization_error.back()));
+    const habitat::Settings& method = run.config.method;
+    job.finish(fmt::format(
+        "{} on {} {}{}, quantization error {:.4g}",
+        method.method == habitat::Method::som_ward
+            ? fmt::format("{} x {} units", map.rows, map.columns)
+            : fmt::format("{} with {} centres", name_of(method.method), map.columns),
+        samples, method.supervoxels ? "supervoxels" : "samples",
+        streamed ? " streamed to fit memory_mb" : "", map.trained.quantization_error.back()));
 }
 
 void train_map(Run& run, const std::vector<TrainingCase>& cases,
@@ -166,7 +172,7 @@ void cluster_units(Run& run, const std::filesystem::path& folder, const Provenan
                            tree.empty() ? "" : ", cut from the earlier tree"));
 }
 
-void label_case(Run& run, const Case& subject, const StoredModel& model,
+void label_case(Run& run, const Case& subject, const Labeller& labeller,
                 const Provenance& provenance) {
     Job job("label " + subject.id);
     Listener listener = run.listener(&subject, &job);
@@ -175,13 +181,13 @@ void label_case(Run& run, const Case& subject, const StoredModel& model,
     FeatureReader features(path, Kind::features, &run.clock);
     features.set_card_rows(
         std::exchange(run.card_rows[{subject.id, features.artifact().fingerprint()}], nullptr));
-    habitat::Labels labels =
-        habitat::predict({run.config.method, model.map, model.habitats}, features, context);
+    habitat::Labels labels = labeller(features, context);
     ArtifactWriter artifact(Run::artifact_path(run.case_folder(subject), Kind::habitats),
                             provenance);
     run.clock.time_io([&] { write_labels(artifact, labels, features); });
     // They take four times the labels' memory, and describing needs none of them.
     labels.units = std::vector<std::int32_t>();
+    labels.supervoxels = std::vector<std::int32_t>();
     labels.confidence = {};
     write_summary(artifact, habitat::describe(labels, features, run.config.method, context));
     run.clock.time_io([&] { artifact.commit(); });

@@ -3,6 +3,7 @@
 // Each stage is a cache around a step of habitat/: it reads artifacts, which the study has found
 // intact and current, calls the step, and stores the result.
 
+#include "habitat/predict.hpp"
 #include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/run.hpp"
 #include "pipeline/study/case_images.hpp"
@@ -37,8 +38,11 @@ void store_map(Run& run, const std::filesystem::path& folder, const Provenance& 
 /// Writes model.h5 from som.h5.
 void cluster_units(Run& run, const std::filesystem::path& folder, const Provenance& provenance);
 
+using Labeller =
+    std::function<habitat::Labels(const habitat::CaseFeatures&, const habitat::Context&)>;
+
 /// Writes habitats.h5.
-void label_case(Run& run, const Case& subject, const StoredModel& model,
+void label_case(Run& run, const Case& subject, const Labeller& labeller,
                 const Provenance& provenance);
 
 /// Writes habitats.nii.gz from habitats.h5.

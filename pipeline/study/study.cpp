@@ -80,6 +80,7 @@ public:
 private:
     bool whole() const { return request_.cases.empty(); }
     bool applies() const { return !request_.model.empty(); }
+    bool trains() const { return !applies() && !run_.config.describes; }
     bool reaches(Stage stage) const { return request_.stages.last >= stage; }
     bool shares_model() const { return run_.config.design == Design::cohort; }
 
@@ -91,6 +92,20 @@ private:
             }
         }
         return sound;
+    }
+
+    std::vector<CaseWork*> training_cases() {
+        std::vector<CaseWork*> cases = sound_cases();
+        std::erase_if(cases, [](const CaseWork* work) { return work->subject().is_test; });
+        return cases;
+    }
+
+    /// A test case that failed keeps no model from being trained.
+    bool lacks_training_cases() {
+        return training_cases().empty() ||
+               (!run_.config.skip_failed && std::ranges::any_of(cases_, [](const CaseWork& work) {
+                   return work.failed() && !work.subject().is_test;
+               }));
     }
 
     bool on_card() const {
@@ -134,7 +149,7 @@ private:
             run_.record.warn("", warning);
         }
         if (const habitat::Settings& method = run_.config.method;
-            reaches(Stage::cluster) && !applies()) {
+            reaches(Stage::cluster) && trains()) {
             Listener listener = run_.listener(nullptr);
             habitat::judge_settings(method, {{}, &listener});
         }
@@ -151,8 +166,7 @@ private:
         });
         say_lines("error: ", run_.failures.summary());
         untrained_ = sound_cases().empty() ||
-                     (shares_model() && whole() && !applies() && !run_.config.skip_failed &&
-                      sound_cases().size() < cases_.size());
+                     (shares_model() && whole() && trains() && lacks_training_cases());
         if (shares_model() && reaches(Stage::som) && !untrained_) {
             run_cohort();
         }
@@ -165,11 +179,19 @@ private:
     }
 
     void run_cohort() {
+        if (run_.config.describes) {
+            work_on(sound_cases(), Stage::label, [&](CaseWork& work) {
+                work.adopt_labels();
+                tally_described(run_.record, work.subject().id, work.folder());
+                work.status().state = State::done;
+            });
+            return;
+        }
         std::optional<StoredModel> model;
         if (applies()) {
             model = adopt_model();
         } else {
-            model = whole() ? update_model(sound_cases(), run_.config.output) : existing_model();
+            model = whole() ? update_model(training_cases(), run_.config.output) : existing_model();
         }
         work_on(sound_cases(), Stage::label, [&](CaseWork& work) { finish_case(work, model); });
         if (whole() && reaches(Stage::label) && !planner_.dry() && !sound_cases().empty()) {
@@ -235,7 +257,7 @@ private:
         try {
             planner_.require(run_.config.output, Kind::model);
             StoredModel model = read_model(Run::artifact_path(run_.config.output, Kind::model));
-            for (const CaseWork* work : sound_cases()) {
+            for (const CaseWork* work : training_cases()) {
                 if (!model.training_cases.contains(work->features_fingerprint())) {
                     throw Error(fmt::format(
                         "model.h5 was not trained on case {} as it is now; run the som stage again",
@@ -271,7 +293,7 @@ private:
                                                cases_.front().status().error);
         }
         const bool blocks_model =
-            shares_model() && whole() && !applies() && reaches(Stage::som) && untrained_;
+            shares_model() && whole() && trains() && reaches(Stage::som) && untrained_;
         return fmt::format(
             "{} of {} cases failed{} (see above, or run.json)", failures, cases_.size(),
             blocks_model ? ", so no cohort model was trained; correct or remove them, or set "
@@ -329,8 +351,9 @@ void check_request(const Config& config, const Request& request) {
 }
 
 void claim_output(const Config& config, const Request& request) {
+    const Work own = config.describes ? Work::describing : Work::training;
     claim_output(config.output,
-                 {request.model.empty() ? Work::training : Work::applying,
+                 {request.model.empty() ? own : Work::applying,
                   request.force && request.cases.empty() && request.stages.first == Stage::features,
                   request.dry_run, request.cases, request.model});
 }

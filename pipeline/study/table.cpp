@@ -10,7 +10,6 @@
 #include "io/numeric_table.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/stages.hpp"
-#include "som/winners.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -41,11 +40,11 @@ std::string rows_csv(const io::NumericTable& table, const std::vector<std::int32
 }  // namespace
 
 Config table_config(const std::vector<Override>& overrides) {
-    require_only(
-        overrides,
-        {"version", "seed", "backend", "threads", "device", "memory_mb", "scaling.method", "som",
-         "clustering.habitats", "clustering.weights", "clustering.refine", "clustering.restarts"},
-        "on a table");
+    require_only(overrides,
+                 {"version", "seed", "backend", "threads", "device", "memory_mb", "scaling.method",
+                  "som", "scaling.fence", "clustering.method", "clustering.habitats",
+                  "clustering.weights", "clustering.refine", "clustering.restarts"},
+                 "on a table");
     Config config = settings_from(resolve({{"output", "."}}, overrides), {});
     require_one_device(config);
     for (const char* key : {"preprocess", "haralick", "extra_features"}) {
@@ -95,8 +94,8 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     const StoredMap& map = model.map;
     const std::vector<std::uint8_t>& unit_cluster = model.habitats.unit_habitat;
     map.scaling.apply(table.values, run.machine.execution.threads);
-    const std::vector<std::int32_t> units = som::WinnerSearch(
-        map.trained.weights, config.method.som, run.machine.execution)(table.values);
+    const std::vector<std::int32_t> units =
+        habitat::best_units(map, config.method, table.values, run.machine.execution);
     io::write_text(rows_path, rows_csv(table, units, unit_cluster));
 
     std::vector<std::int64_t> sizes(std::ranges::max(unit_cluster));

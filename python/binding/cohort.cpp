@@ -17,6 +17,11 @@ CohortInMemory::CohortInMemory(const pipeline::Config& config, Call& call)
     for (const std::string& warning : config.cohort.warnings) {
         call.warn(warning);
     }
+    for (std::size_t index = 0; index < cases_.size(); ++index) {
+        if (!config.cohort.cases[index].is_test) {
+            training_.push_back(index);
+        }
+    }
 }
 
 pipeline::CaseImages CohortInMemory::load(std::size_t index) {
@@ -34,7 +39,8 @@ habitat::FeatureMaps CohortInMemory::extract(pipeline::CaseImages images) {
                             config_.method, call_.context(), habitat::Keep::on_both);
 }
 
-habitat::FeatureMaps CohortInMemory::compute(std::size_t index) {
+habitat::FeatureMaps CohortInMemory::compute(std::size_t place) {
+    const std::size_t index = training_[place];
     call_.enter("features", index);
     habitat::FeatureMaps features = extract(load(index));
     call_.enter("som");
@@ -55,7 +61,7 @@ pipeline::StoredModel CohortInMemory::train(const std::filesystem::path& path) {
     });
     trained_ = true;
     std::vector<std::string> fingerprints;
-    for (std::size_t index = 0; index < size(); ++index) {
+    for (const std::size_t index : training_) {
         model.map.trained_on += fingerprints.emplace_back(fingerprint(index)) + " ";
     }
     const pipeline::Provenance map =
@@ -74,8 +80,7 @@ habitat::Description CohortInMemory::measure(std::size_t index, const habitat::L
         habitat::describe(labels, features, config_.method, call_.context());
     const pipeline::Case& subject = config_.cohort.cases[index];
     rows_ = {subject.id, subject.carried,
-             case_cells(description.whole, labels.grid,
-                        habitat::channel_values(labels.values, labels.habitats, features), shape)};
+             case_cells(description.whole, labels.values, features, shape)};
     for (const habitat::RegionSummary& lesion : description.lesions) {
         rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape));
     }
@@ -95,11 +100,11 @@ nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle 
         const habitat::Model method{config_.method, model.map, model.habitats};
         const habitat::Context context = call_.context();
         std::vector<habitat::Tally> tallies;
-        for (std::size_t index = 0; index < size(); ++index) {
+        for (std::size_t index = 0, place = 0; index < cases_.size(); ++index) {
             call_.enter("label", index);
-            const habitat::FeatureMaps fresh =
-                trained_ ? habitat::FeatureMaps() : extract(load(index));
-            const habitat::CaseFeatures& features = trained_ ? open(index) : fresh;
+            const bool kept = trained_ && !config_.cohort.cases[index].is_test;
+            const habitat::FeatureMaps fresh = kept ? habitat::FeatureMaps() : extract(load(index));
+            const habitat::CaseFeatures& features = kept ? open(place++) : fresh;
             call_.enter("label", index);
             const habitat::Labels labels = habitat::predict(method, features, context);
             tallies.push_back(habitat::tally(measure(index, labels, features), features,
@@ -108,10 +113,11 @@ nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle 
                 habitat::judge_new_case(tallies.back(), model.map, context);
             }
             const nb::gil_scoped_acquire locked;
-            take(object_of(rows_), whole ? images_of({labels.input_grid, labels.grid, labels.box,
-                                                      labels.values, labels.input_region},
-                                                     labels.confidence, features)
-                                         : nb::dict());
+            take(object_of(rows_), whole
+                                       ? images_of({labels.input_grid, labels.grid, labels.box,
+                                                    labels.values, labels.input_region},
+                                                   labels.confidence, labels.supervoxels, features)
+                                       : nb::dict());
         }
         call_.enter("label");
         habitat::judge_habitats(tallies, model.habitats, context);

@@ -12,8 +12,8 @@ public:
     /// Both must outlive it.
     CohortInMemory(const pipeline::Config& config, Call& call);
 
-    std::size_t size() const override { return cases_.size(); }
-    std::string digest(std::size_t index) override { return cases_[index].digest; }
+    std::size_t size() const override { return training_.size(); }
+    std::string digest(std::size_t place) override { return cases_[training_[place]].digest; }
 
     /// Also writes the model.h5 that the program would.
     pipeline::StoredModel train(const std::filesystem::path& path);
@@ -30,7 +30,7 @@ private:
         pipeline::Estimates estimates;
     };
 
-    habitat::FeatureMaps compute(std::size_t index) override;
+    habitat::FeatureMaps compute(std::size_t place) override;
     pipeline::CaseImages load(std::size_t index);
     habitat::FeatureMaps extract(pipeline::CaseImages images);
     std::string fingerprint(std::size_t index) const;
@@ -42,6 +42,8 @@ private:
     const pipeline::Config& config_;
     Call& call_;
     std::vector<Known> cases_;
+    /// The indices of those that are no test cases, which are all that training sees.
+    std::vector<std::size_t> training_;
     /// Else each case's features are needed once, and are not kept.
     bool trained_ = false;
     Rows rows_;

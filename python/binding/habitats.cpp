@@ -1,3 +1,4 @@
+#include "core/parallel.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/config/keys.hpp"
 #include "pipeline/results/guides.hpp"
@@ -14,6 +15,13 @@ using pipeline::StoredModel;
 
 constexpr const char* in_memory = "without an output folder";
 
+struct SignalWatch final : Observer {
+    bool cancelled() override {
+        check_signals();
+        return false;
+    }
+};
+
 nb::object fit(const std::string& text, const std::filesystem::path& path, nb::handle caller) {
     const pipeline::Config config = Given(text).config(Stage::label, in_memory);
     if (config.design == pipeline::Design::per_case && config.cohort.cases.size() > 1) {
@@ -29,7 +37,7 @@ nb::object label(const StoredModel& model, const std::string& text, bool whole, 
     const Given given(text);
     pipeline::Config config =
         pipeline::config_of_model(model.settings, given.resolved(Stage::label, in_memory), {}, {});
-    config.cohort = given.cohort();
+    take_cohort(config, given.cohort());
     order_channels(config.cohort, pipeline::image_channels(model.settings));
     Call call(caller, config);
     return CohortInMemory(config, call).label(model, caller.attr("take"), whole);
@@ -41,8 +49,8 @@ nb::object describe(const std::string& text, const std::filesystem::path& labels
     const auto count = "/clustering/habitats"_json_pointer;
     // Of the later stages' keys, only these bear on descriptors.
     std::vector<pipeline::Override> later;
-    for (const char* key :
-         {"clustering.habitats", "region_features", "descriptors", "descriptor_bin_width"}) {
+    for (const char* key : {"clustering.habitats", "region_features", "descriptors",
+                            "descriptor_bin_width", "rings_mm"}) {
         if (const Json::json_pointer place = pipeline::pointer_to(key);
             given.keys.contains(place)) {
             later.emplace_back(key, given.keys[place]);
@@ -93,7 +101,8 @@ void add_habitats(nb::module_& module) {
              })
         .def("counts", [](const StoredModel& model) {
             return without_gil([&] {
-                return pipeline::count_guide(model, [](double /*share*/) { check_signals(); });
+                SignalWatch watch;
+                return pipeline::count_guide(model, {{Backend::cpu, available_threads()}, &watch});
             });
         });
 }

@@ -58,12 +58,22 @@ nb::dict stored_maps_of(const habitat::CaseFeatures& features) {
 }
 
 nb::dict images_of(const habitat::Overlay& overlay, const Volume<float>& confidence,
+                   std::span<const std::int32_t> supervoxels,
                    const habitat::CaseFeatures& features) {
     nb::dict fields;
     fields["geometry"] = geometry_of(overlay.input_grid);
     fields["labels"] = array_of(overlay.of<std::uint8_t>(overlay.region, 0));
     fields["confidence"] =
         confidence.values().empty() ? nb::none() : array_of(overlay.of(confidence, 0.0F));
+    fields["supervoxels"] = nb::none();
+    if (!supervoxels.empty()) {
+        Volume<std::int32_t> numbers(overlay.box.size);
+        auto next = supervoxels.begin();
+        for_each_in(overlay.region, numbers.box(), [&](Index3 at, std::int64_t /*index*/) {
+            numbers[at] = next == supervoxels.end() ? 0 : *next++ + 1;
+        });
+        fields["supervoxels"] = array_of(overlay.of(numbers, 0));
+    }
     nb::list channels;
     for (int channel = 0; channel < features.layout().channels; ++channel) {
         channels.append(array_of(features.read_picture(channel, overlay.box)));

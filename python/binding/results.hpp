@@ -12,8 +12,9 @@ nb::dict maps_of(habitat::FeatureMaps features);
 nb::dict stored_maps_of(const habitat::CaseFeatures& features);
 
 /// `overlay` holds the labels. It and the confidence, which may be empty, cover the features'
-/// picture.
+/// picture. The supervoxels, which may be empty too, are as Labels has them.
 nb::dict images_of(const habitat::Overlay& overlay, const Volume<float>& confidence,
+                   std::span<const std::int32_t> supervoxels,
                    const habitat::CaseFeatures& features);
 
 /// A case's rows in habitats.csv and lesions.csv.

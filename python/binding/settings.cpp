@@ -12,7 +12,7 @@ Given::Given(const std::string& text) : keys(pipeline::parse_json(text)), cases(
 pipeline::Cohort Given::cohort() const {
     pipeline::Cohort found = cases.is_object()
                                  ? pipeline::parse_cohort(cases["table"].get<std::string>(), {})
-                                 : pipeline::read_cases(cases, {});
+                                 : pipeline::read_cases(cases, {}, pipeline::further_fields(keys));
     found.problems.throw_if_any<UsageError>();
     return found;
 }
@@ -22,7 +22,7 @@ Json Given::resolved(pipeline::Stage last, const std::string& where) const {
     std::vector<std::string> allowed{"version", "recipe", "backend",
                                      "threads", "device", "memory_mb"};
     if (last > pipeline::Stage::features) {
-        allowed.insert(allowed.end(), {"unit", "clustering.names", "study.design"});
+        allowed.insert(allowed.end(), {"unit", "clustering.names", "study.design", "study.split"});
     }
     for (const pipeline::Key& key : pipeline::config_keys()) {
         if (key.affects && *key.affects <= last) {
@@ -43,7 +43,9 @@ Json Given::resolved(pipeline::Stage last, const std::string& where) const {
 
 pipeline::Config Given::config(pipeline::Stage last, const std::string& where) const {
     Json all = resolved(last, where);
-    return pipeline::config_for(std::move(all), cohort(), {});
+    pipeline::Config config = pipeline::config_for(std::move(all), cohort(), {});
+    config.cohort.problems.throw_if_any<UsageError>();
+    return config;
 }
 
 }  // namespace chasm::python

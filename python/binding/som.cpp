@@ -19,7 +19,12 @@ constexpr std::array scaling_fields{
     std::pair{"mean", &som::Scaling::mean}, std::pair{"sd", &som::Scaling::sd}};
 
 pipeline::Config som_config(const std::string& text) {
-    return pipeline::table_config(overrides_of(pipeline::parse_json(text)));
+    pipeline::Config config = pipeline::table_config(overrides_of(pipeline::parse_json(text)));
+    if (config.method.method != habitat::Method::som_ward || config.method.scaling.fence) {
+        throw UsageError(
+            R"("clustering.method" and "scaling.fence" have no effect on a SOM; remove them)");
+    }
+    return config;
 }
 
 template <class T>

@@ -52,7 +52,11 @@ nb::dict read_images(const std::filesystem::path& folder) {
     const pipeline::HabitatReader labels(folder / "habitats.h5");
     const Box& box = features.layout().picture;
     const habitat::Overlay overlay = labels.overlay(box);
-    return images_of(overlay, labels.read_confidence(box).value_or(Volume<float>()), features);
+    const io::Hdf5File& file = labels.artifact().file();
+    return images_of(overlay, labels.read_confidence(box).value_or(Volume<float>()),
+                     file.has("/supervoxels") ? file.read<std::int32_t>("/supervoxels")
+                                              : std::vector<std::int32_t>{},
+                     features);
 }
 
 }  // namespace

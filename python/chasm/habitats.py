@@ -64,7 +64,7 @@ class Habitats(Estimator):
     features_ : list of str
         The feature maps that it was trained on.
     table_ : DataFrame
-        The training cases' rows of ``habitats.csv``. Only after `fit`.
+        The rows of ``habitats.csv`` for the cases of `fit`, test cases too. Only after `fit`.
     registration_ : dict
         Each training case's `Result.registration`. Only after `fit`.
     warnings_ : list of str

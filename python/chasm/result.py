@@ -24,8 +24,10 @@ class Result:
     labels : ndarray of uint8, z, y, x
         0 outside the region, and habitats from 1. 254 has no features, and 255 is a small piece.
     confidence : ndarray of float32, or None
-        From 0 between two habitats to 1 at a centroid, and 0 outside. It needs
-        ``clustering.assign`` "centroid", as in the recipe "coherent".
+        From 0 between two habitats to 1 at a centroid, and 0 outside. It needs k-means, or
+        ``clustering.assign`` "centroid" as in the recipe "coherent". A mixture's is the posterior.
+    supervoxels : ndarray of int32, or None
+        From 1, and 0 outside.
     table, lesions : DataFrame
         The case's rows of ``habitats.csv`` and ``lesions.csv``.
     registration : dict
@@ -37,11 +39,13 @@ class Result:
     def __init__(self, call: Call, legend: dict[str, Any]) -> None:
         self.geometry: Geometry = call.images["geometry"]
         shape = self.geometry.shape[call.flat :]
-        confidence = call.images["confidence"]
         self.labels: NDArray[np.uint8] = call.images["labels"].reshape(shape)
-        self.confidence: NDArray[np.float32] | None = (
-            None if confidence is None else confidence.reshape(shape)
+        confidence, supervoxels = (
+            None if call.images[name] is None else call.images[name].reshape(shape)
+            for name in ("confidence", "supervoxels")
         )
+        self.confidence: NDArray[np.float32] | None = confidence
+        self.supervoxels: NDArray[np.int32] | None = supervoxels
         self.table: pd.DataFrame = frame_of(call.rows, legend, "whole")
         self.lesions: pd.DataFrame = frame_of(call.rows, legend, "lesions")
         self.registration: dict[str, dict[str, Any]] = call.rows[0]["registration"]
@@ -49,15 +53,20 @@ class Result:
         self._picture, self._legend, self._kind = call.images["picture"], legend, call.kind
 
     def image(
-        self, name: Literal["labels", "confidence"] = "labels", kind: Kind | None = None
+        self,
+        name: Literal["labels", "confidence", "supervoxels"] = "labels",
+        kind: Kind | None = None,
     ) -> Any:
         """Return it with its geometry: for nibabel if the input was, and else for SimpleITK."""
-        values = {"labels": self.labels, "confidence": self.confidence}.get(name)
-        if values is None:
+        known = [
+            own for own in ("labels", "confidence", "supervoxels") if vars(self)[own] is not None
+        ]
+        if name not in known:
             raise UsageError(
-                f'this result has no {name!r}; there are "labels" and, with '
-                'clustering={"assign": "centroid"}, "confidence"'
+                f"this result has no {name!r}, only {' and '.join(known)}; confidence needs "
+                'clustering={"assign": "centroid"}, and supervoxels their key'
             )
+        values = vars(self)[name]
         return self.geometry.image(values, kind or self._kind)
 
     def plot(

@@ -55,6 +55,7 @@ class Study:
         self.lesions: pd.DataFrame = frame_of(call.rows, self._legend, "lesions")
         record = json.loads((self.folder / "run.json").read_bytes())
         self.config: dict[str, Any] = record["config"]
+        self._described = "described" in record
         self.warnings: list[str] = record["warnings"]
 
     def result(self, case: str) -> Result:
@@ -75,12 +76,14 @@ class Study:
     @cached_property
     def model(self) -> Habitats:
         """The cohort's model."""
+        if self._described:
+            raise UsageError("these labels were made elsewhere, so there is no model")
         if self.config.get("study", {}).get("design") == "per_case":
             raise UsageError(
                 f"each case has its own model; use Habitats.load on {self.folder}/cases/ID/model.h5"
             )
         width = "descriptor_bin_width"
-        keys = ("region_features", "descriptors", width)
+        keys = ("region_features", "descriptors", "rings_mm", width)
         settings = {key: self.config[key] for key in keys if key in self.config}
         channels = self.config.get("channels", {})
         if widths := {name: {width: own[width]} for name, own in channels.items() if width in own}:
@@ -105,7 +108,7 @@ class Study:
 
 
 def open(folder: str | os.PathLike[str]) -> Study:
-    """Read the output folder of ``chasm run`` or ``chasm apply``, of this or an earlier release."""
+    """Read the output folder of ``chasm run``, ``apply`` or ``describe``, of any release so far."""
     return Study(folder)
 
 

@@ -120,6 +120,10 @@ STUDIES = {
             "descriptors": ["all"],
         },
     ),
+    "intensity_entropy": ("ct pet", {"recipe": "intensity_entropy", "rings_mm": [2.5]}),
+    "two_step": ("ct", {"recipe": "two_step"}),
+    "voxel_radiomics": ("ct", {"recipe": "voxel_radiomics"}),
+    "mixture": ("ct pet", {"recipe": "intensity_entropy", "clustering": {"method": "gmm"}}),
     "sarcoma": None,
 }
 
@@ -148,8 +152,9 @@ def write_config(folder, channels, settings, ids=("a", "b")):
         "output": "results",
         "clustering": {"habitats": 3},
         **settings,
-        "som": {"rows": 4, "columns": 5, "epochs": 6, **settings.get("som", {})},
     }
+    if settings.get("recipe", "coherent") == "coherent":
+        config["som"] = {"rows": 4, "columns": 5, "epochs": 6, **settings.get("som", {})}
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
     return folder / "config.json"
 

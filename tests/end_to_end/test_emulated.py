@@ -17,7 +17,9 @@ def test_a_real_ct_gets_the_cpus_checksums(tmp_path):
     assert checksums(tmp_path / "cuda") == checksums(tmp_path / "cpu")
 
 
-@pytest.mark.parametrize("name", ["pair", "all_features", "coherent", "families"])
+@pytest.mark.parametrize(
+    "name", ["pair", "all_features", "coherent", "families", "two_step", "mixture"]
+)
 def test_studies_get_their_pinned_checksums(name, tmp_path):
     found = run_study(name, tmp_path, settings={"backend": "cuda"}, **EMULATED)
     assert found == json.loads(GOLDEN.read_text())[name]

@@ -1,0 +1,31 @@
+#pragma once
+
+// How habitats lie in a region, in millimetres, so that thick slices do not distort it.
+
+#include <cmath>
+#include <vector>
+
+#include "core/grid.hpp"
+#include "core/volume.hpp"
+
+namespace chasm::habitat {
+
+struct Arrangement {
+    /// For each habitat from 1: the mean distance to the nearest voxel outside the region. NaN for
+    /// an absent one.
+    std::vector<double> depth_mm;
+    /// [higher][lower], where 0 is the outside: the share of the area of all faces that lies
+    /// between the two. Faces of the labels 254 and 255 do not count.
+    std::vector<std::vector<double>> interaction;
+    /// Of that matrix, made symmetric. They depend on how the habitats are numbered.
+    double contrast = 0;
+    double homogeneity = 0;
+    double correlation = 0;
+    double energy = 0;
+};
+
+/// `labels` are a part of the grid that holds the region. Beyond the grid is outside, except across
+/// an axis of one voxel.
+Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid);
+
+}  // namespace chasm::habitat

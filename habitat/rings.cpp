@@ -1,0 +1,123 @@
+#include "habitat/rings.hpp"
+
+#include <fmt/format.h>
+
+#include "core/distances.hpp"
+#include "habitat/features.hpp"
+#include "habitat/prepare.hpp"
+#include "habitat/region_descriptors.hpp"
+
+namespace chasm::habitat {
+namespace {
+
+/// Spacings are often stored in single precision.
+constexpr double ring_allowance = 1 + 1e-6;
+
+/// In the grid.
+Box box_for_rings(const Labels& labels, double widest) {
+    const auto along = [&](int axis) {
+        return static_cast<int>(std::min<double>(
+            ring_allowance * widest / labels.grid.spacing.at(axis), labels.grid.size[axis]));
+    };
+    const Box region = bounding_box(with_label(labels.values, 0));
+    const Box box = clipped(
+        grown({labels.box.start + region.start, region.size}, {along(0), along(1), along(2)}),
+        labels.grid.size);
+    if (const Box inner{box.start - labels.box.start, box.size};
+        clipped(inner, labels.box.size) != inner) {
+        throw Error(
+            fmt::format("a ring of {:g} mm reaches past the 64 voxels that its features keep "
+                        "around the region; "
+                        "lower rings_mm, or raise preprocess.resample_mm",
+                        widest));
+    }
+    return box;
+}
+
+/// The stored levels end with the region, so a ring is binned as a region of its own.
+windowing::LevelImage levels_of_ring(const Volume<double>& values, const Mask& ring,
+                                     const Channel& wanted) {
+    using enum windowing::LevelMode;
+    Texture texture = has_texture(wanted) ? wanted.texture : Texture{};
+    if (wanted.descriptor_bin_width) {
+        texture = {.levels = {bin_width, *wanted.descriptor_bin_width, 0, true}};
+    }
+    texture.levels.may_round = true;
+    const windowing::LevelImage levels = levels_for(values, ring, texture, {}, {});
+    return levels.rounded ? windowing::LevelImage{} : levels;
+}
+
+void add_channel(const Volume<float>& picture, const Mask& region, const Mask& ring,
+                 const Grid& grid, const Channel& wanted, const Settings& settings,
+                 const Context& context, RingSummary& summary) {
+    std::vector<float> inside;
+    for_each_in(ring, ring.box(),
+                [&](Index3 /*place*/, std::int64_t at) { inside.push_back(picture.values()[at]); });
+    summary.values.push_back(summarize_values(inside));
+    const std::vector<RegionFeature> measured = DescriptorLists(settings.descriptors).of_images;
+    if (inside.empty() || measured.empty()) {
+        summary.descriptors.resize(summary.descriptors.size() + measured.size(), NAN);
+        return;
+    }
+    Volume<double> values(picture.size());
+    std::ranges::copy(picture.values(), values.values().begin());
+    if (wanted.preprocess.standardizes_region()) {
+        normalize(values, region);
+    }
+    const windowing::LevelImage levels = std::ranges::any_of(measured, &RegionFeature::takes_levels)
+                                             ? levels_of_ring(values, ring, wanted)
+                                             : windowing::LevelImage{};
+    std::ranges::copy(
+        measure_region({levels.region.values().empty() ? ring : levels.region, levels, values,
+                        levels.start, voxel_volume(grid), wanted.texture.energy_shift},
+                       {}, grid.spacing, measured, wanted.texture.region_on(grid),
+                       aggregation_for(wanted, settings), context),
+        std::back_inserter(summary.descriptors));
+}
+
+}  // namespace
+
+std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures& features,
+                                        const Settings& settings, const Context& context) {
+    const Box box = box_for_rings(labels, std::ranges::max(settings.rings_mm));
+    context.require_memory(23 * voxel_count(box.size), "measuring the rings", "lower rings_mm");
+    const Mask region =
+        with_label(labels.values.cropped({box.start - labels.box.start, box.size}), 0);
+    Volume<float> squares = squared_distances(region, labels.grid.spacing, false);
+    for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
+        const Preprocess& wanted = settings.channels[channel].preprocess;
+        // The picture of a rescaled channel has NaN for what lay outside its range.
+        const auto [low, high] = wanted.rescales() ? Preprocess{}.range : wanted.range;
+        const Volume<float> picture = features.read_picture(channel, box);
+        for (std::size_t at = 0; at < picture.values().size(); ++at) {
+            if (const float value = picture.values()[at]; !std::isfinite(value) ||
+                                                          value < static_cast<float>(low) ||
+                                                          value > static_cast<float>(high)) {
+                squares.values()[at] = INFINITY;
+            }
+        }
+    }
+    std::vector<RingSummary> rings;
+    for (const double mm : settings.rings_mm) {
+        context.check();
+        Mask ring(box.size);
+        std::ranges::transform(squares.values(), ring.values().begin(),
+                               [most = ring_allowance * mm](float square) {
+                                   return square > 0 && square <= most * most;
+                               });
+        RingSummary& summary = rings.emplace_back();
+        summary.voxels = count_region(ring, ring.box());
+        if (const auto of_shape = DescriptorLists(settings.descriptors).of_shape;
+            !of_shape.empty()) {
+            summary.descriptors = measure_region({{}, {}, {}, {}}, ring, labels.grid.spacing,
+                                                 of_shape, {}, {}, context);
+        }
+        for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
+            add_channel(features.read_picture(channel, box), region, ring, labels.grid,
+                        settings.channels[channel], settings, context, summary);
+        }
+    }
+    return rings;
+}
+
+}  // namespace chasm::habitat

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "habitat/describe.hpp"
+
+namespace chasm::habitat {
+
+/// One for each of Settings::rings_mm. Throws Error if the features' picture is too small for them.
+std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures& features,
+                                        const Settings& settings, const Context& context);
+
+}  // namespace chasm::habitat
