@@ -1,5 +1,7 @@
 #include "habitat/arrangement.hpp"
 
+#include <queue>
+
 #include "core/distances.hpp"
 #include "core/mosaic.hpp"
 #include "habitat/region_descriptors.hpp"
@@ -68,8 +70,38 @@ std::vector<std::vector<double>> interaction_in(const Mask& labels, int habitats
 
 }  // namespace
 
-Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid) {
-    const Mask own = framed(labels, grid);
+Volume<std::uint8_t> with_holes_marked(Volume<std::uint8_t> labels) {
+    const Index3 size = labels.size();
+    Mask unreached = with_label(labels, 0);
+    std::ranges::for_each(unreached.values(), [](std::uint8_t& own) { own ^= 1; });
+    std::queue<Index3> front;
+    const auto reach = [&](Index3 at) {
+        if (is_inside(at, size) && unreached[at] != 0) {
+            unreached[at] = 0;
+            front.push(at);
+        }
+    };
+    const Index3 frame{size.x > 1, size.y > 1, size.z > 1};
+    for_each_voxel(labels.box(), [&](Index3 at) {
+        if (!is_inside(at - frame, size - 2 * frame)) {
+            reach(at);
+        }
+    });
+    for (; !front.empty(); front.pop()) {
+        for (const Index3 step : {Index3{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}) {
+            reach(front.front() + step);
+            reach(front.front() - step);
+        }
+    }
+    for_each_in(unreached, labels.box(), [&](Index3 at, std::int64_t /*index*/) {
+        labels[at] = clustering::no_features_label;
+    });
+    return labels;
+}
+
+Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid,
+                           bool resegmented) {
+    const Mask own = resegmented ? with_holes_marked(framed(labels, grid)) : framed(labels, grid);
     Arrangement result{depths_in(own, habitats, grid), interaction_in(own, habitats, grid)};
     double mean = 0;
     double squares = 0;

@@ -25,7 +25,12 @@ struct Arrangement {
 };
 
 /// `labels` are a part of the grid that holds the region. Beyond the grid is outside, except across
-/// an axis of one voxel.
-Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid);
+/// an axis of one voxel. `resegmented` takes its holes as with_holes_marked() does.
+Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid,
+                           bool resegmented = false);
+
+/// Gives label 254 to the voxels that the region encloses. Those that `range` or `outlier_sigma`
+/// dropped are no surface, and no ring.
+Volume<std::uint8_t> with_holes_marked(Volume<std::uint8_t> labels);
 
 }  // namespace chasm::habitat

@@ -13,7 +13,7 @@ chasm_library(pipeline
           corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
           phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/export.cpp results/export_features.cpp results/export_labels.cpp
-          results/inspect.cpp results/lineage.cpp results/pictures.cpp
+          results/inspect.cpp results/lineage.cpp results/model_figures.cpp results/pictures.cpp
           results/report.cpp results/results.cpp
           results/guides.cpp results/table_cells.cpp results/tables.cpp
           stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp

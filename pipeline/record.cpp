@@ -21,6 +21,20 @@ void set_unless_empty(Json& object, const char* key, const std::string& text) {
     }
 }
 
+std::optional<habitat::Trust> trust_in(const Json& object) {
+    const Json own = object.value("trust", Json());
+    if (own.is_null()) {
+        return std::nullopt;
+    }
+    habitat::Trust trust{own.at("largest_share"), own.at("rim_share")};
+    read_if_sound(own, "/habitat_rim_shares", trust.habitat_rim_shares);
+    read_if_sound(own, "/coherence", trust.coherence);
+    if (own.contains("share_explained_by_case")) {
+        trust.share_explained_by_case = own["share_explained_by_case"].get<double>();
+    }
+    return trust;
+}
+
 void set_trust(Json& object, const std::optional<habitat::Trust>& trust) {
     if (trust) {
         object["trust"] = {{"largest_share", trust->largest_share},
@@ -152,11 +166,7 @@ CaseStatus status_from(const Json& object) {
     read_outcome(object, status);
     status.id = object.at("id");
     status.warnings = object.at("warnings");
-    if (const Json own = object.value("trust", Json()); !own.is_null()) {
-        habitat::Trust& trust = status.trust.emplace(own.at("largest_share"), own.at("rim_share"));
-        trust.coherence = own.at("coherence");
-        own.at("habitat_rim_shares").get_to(trust.habitat_rim_shares);
-    }
+    status.trust = trust_in(object);
     return status;
 }
 
@@ -240,9 +250,11 @@ Record record_from(const Json& object) {
     object.at("warnings").get_to(record.warnings);
     record.model = object.value("model", "");
     record.described = object.value("described", false);
+    record.trust = trust_in(object);
     for (const auto& [id, own] : object.at("cases").items()) {
         CaseStatus& status = record.cases[id] = {id};
         read_outcome(own, status);
+        status.trust = trust_in(own);
         read_if_sound(own, "/inputs", status.inputs);
         read_if_sound(own, "/remembered/units", status.remembered.units);
         read_if_sound(own, "/registration", status.remembered.estimates.registrations);

@@ -4,15 +4,27 @@ const INK = "#1c2430";
 const MUTED = "#5a6676";
 const LINE = "#d9dee5";
 
+// From the page's 96 pixels an inch to 300.
+const PRINT_SCALE = 300 / 96;
+
+function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; ++at) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
 const rgbOf = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
-// Dark blue to yellow with rising lightness, which reads alike with any color vision.
-const RAMP = range(256).map((shade) => {
-  const stops = [[0, 34, 78], [62, 74, 107], [124, 123, 120], [188, 175, 111], [254, 232, 56]];
-  const place = (Math.max(shade - 1, 0) / 254) * 3.999;
+const rampOf = (stops) => range(256).map((shade) => {
+  const place = (shade / 255) * (stops.length - 1.001);
   const [low, high] = stops.slice(Math.floor(place));
   return low.map((part, index) => Math.round(part + (high[index] - part) * (place % 1)));
 });
+const GRAY = rampOf([[0, 0, 0], [255, 255, 255]]);
+const HOT = rampOf([[0, 0, 0], [150, 0, 0], [255, 90, 0], [255, 210, 60], [255, 255, 255]]);
+// Dark blue to yellow with rising lightness, which reads alike with any color vision.
+const RAMP = rampOf([[0, 34, 78], [62, 74, 107], [124, 123, 120], [188, 175, 111], [254, 232, 56]]);
 const rampColor = (shade) => `rgb(${RAMP[shade]})`;
 
 const drawing = (width, height, ...children) =>
@@ -30,7 +42,7 @@ function download(name, address) {
 }
 
 function svgAddress(picture) {
-  const { width, height } = picture;
+  const [width, height] = [picture.width / PRINT_SCALE, picture.height / PRINT_SCALE];
   const element = picture.toDataURL
     ? drawing(width, height, svg("image", { width, height, href: picture.toDataURL() }))
     : picture;
@@ -38,26 +50,29 @@ function svgAddress(picture) {
   return URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
 }
 
-function savePng(name, picture) {
-  if (picture.toDataURL) return download(name, picture.toDataURL());
-  const image = new Image();
-  image.onload = () => {
-    const scale = Math.min(3, 16000 / image.height);
-    const canvas = html("canvas", { width: scale * image.width, height: scale * image.height });
+async function savePng(name, picture) {
+  let canvas = picture;
+  if (!picture.toBlob) {
+    const image = new Image();
+    image.src = svgAddress(picture);
+    await image.decode();
+    canvas = html("canvas", { width: Math.round(PRINT_SCALE * image.width), height: Math.round(PRINT_SCALE * image.height) });
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-    download(name, canvas.toDataURL());
-  };
-  image.src = svgAddress(picture);
+  }
+  const png = await new Promise((resolve) => canvas.toBlob(resolve));
+  // A pHYs chunk for 11,811 pixels a metre, after the header's 33 bytes.
+  const density = bytesOf("AAAACXBIWXMAAC4jAAAuIwF4pT92");
+  download(name, URL.createObjectURL(new Blob([png.slice(0, 33), density, png.slice(33)], { type: "image/png" })));
 }
 
 // `picture` is an SVG element or a canvas.
-function figure(title, picture, caption = null) {
+function figure(title, picture, caption = null, ...controls) {
   filled(picture, { role: "img", "aria-label": title }, []);
   return html("figure", {},
     html("h3", {}, html("span", {}, title),
-      html("button", { title: "Save as PNG", onclick: () => savePng(`${title}.png`, picture) }, "PNG"),
-      html("button", { title: "Save as SVG", onclick: () => download(`${title}.svg`, svgAddress(picture)) }, "SVG")),
-    picture, caption && html("figcaption", {}, caption));
+      html("button", { title: `Save ${title} as PNG at 300 dpi`, onclick: () => savePng(`${title}.png`, picture) }, "PNG"),
+      html("button", { title: `Save ${title} as SVG`, onclick: () => download(`${title}.svg`, svgAddress(picture)) }, "SVG")),
+    picture, controls, caption && html("figcaption", {}, caption));
 }
 
 // Maps low..high, widened to round ticks, onto from..to.
@@ -72,18 +87,25 @@ function scaleOf(low, high, from, to, leastStep = 0) {
   return place;
 }
 
-const rulesAcross = (y, left, right) =>
-  y.ticks.map((tick) => [line(left, y(tick), right, y(tick)), label(left - 6, y(tick), short(tick), "end")]);
+const axisAcross = (x, top, bottom, name, format = short) => [
+  x.ticks.map((tick) => [line(x(tick), top, x(tick), bottom), label(x(tick), bottom + 11, format(tick), "middle")]),
+  label((x(x.ticks[0]) + x(x.ticks.at(-1))) / 2, bottom + 28, name, "middle", INK),
+];
+
+const axisUp = (y, left, right, name) => [
+  y.ticks.map((tick) => [line(left, y(tick), right, y(tick)), label(left - 6, y(tick), short(tick), "end")]),
+  svg("g", { transform: `translate(8 ${(y(y.ticks[0]) + y(y.ticks.at(-1))) / 2}) rotate(-90)` }, label(0, 0, name, "middle", INK)),
+];
+
+const extentOf = (values) => [least(values, (value) => value), least(values, (value) => -value)];
 
 // `points` are [x, y]; the one at x = `marked` is ringed.
-function curve(points, xName, marked = null) {
-  const extent = (axis) => [Math.min, Math.max].map((pick) => pick(...points.map((point) => point[axis])));
-  const x = scaleOf(...extent(0), 48, 330, 1);
-  const y = scaleOf(...extent(1), 186, 10);
+function curve(points, xName, yName, marked = null) {
+  const x = scaleOf(...extentOf(points.map(([a]) => a)), 66, 330, 1);
+  const y = scaleOf(...extentOf(points.map(([, b]) => b)), 186, 10);
   const dot = ([a, b]) =>
     svg("circle", { cx: x(a), cy: y(b), r: a === marked ? 6 : 2.5, fill: a === marked ? "white" : INK, stroke: INK, "stroke-width": a === marked ? 2.5 : 0 });
-  return drawing(346, 224, rulesAcross(y, 48, 330),
-    x.ticks.map((tick) => label(x(tick), 198, short(tick), "middle")), label(189, 215, xName, "middle"),
+  return drawing(346, 224, axisUp(y, 66, 330, yName), axisAcross(x, 10, 186, xName),
     svg("polyline", { points: points.map(([a, b]) => [x(a), y(b)]).join(" "), fill: "none", stroke: INK, "stroke-width": 1.8 }),
     points.length <= 12 ? points.map(dot) : []);
 }

@@ -1,87 +1,91 @@
-// What the habitats are, and how stable.
+// What each habitat is, over the cases that share a model, or in one case.
 
-function profiles(model) {
-  const names = data.feature_names.slice(0, model.centroids[0].length).map((name) => shortened(spaced(name), 64));
-  const left = names.reduce((widest, name) => Math.max(widest, 14 + 6.3 * name.length), 215);
-  const values = model.centroids.flat();
-  const x = scaleOf(values.reduce((a, b) => Math.min(a, b), 0), values.reduce((a, b) => Math.max(a, b), 0), left, left + 305);
-  const y = (feature) => 12 + 19 * feature;
-  const bottom = y(names.length - 0.5);
-  return drawing(left + 321, bottom + 44,
-    x.ticks.map((tick) => [line(x(tick), 2, x(tick), bottom, tick === 0 ? MUTED : LINE), label(x(tick), bottom + 10, short(tick), "middle")]),
-    names.map((name, feature) => [line(left, y(feature), left + 305, y(feature), "#f0f2f5"), label(left - 10, y(feature), name, "end", INK)]),
-    model.centroids.map((centroid, index) => centroid.map((value, feature) =>
-      svg("circle", { cx: x(value), cy: y(feature), r: 5, fill: data.palette[index + 1], stroke: "white", "stroke-width": 0.7 }))),
-    legend(model.habitats, left, bottom + 34, 320));
-}
-
-function shares() {
-  const pitch = Math.max(Math.min(24, 900 / data.cases.length), 1);
-  const bars = data.cases.map((entry, row) => {
-    let left = 130;
-    return entry.habitats.map((habitat, index) => {
-      const share = habitat.voxels / Math.max(entry.voxels, 1);
-      return svg("rect", { x: (left += 390 * share) - 390 * share, y: row * pitch, width: 390 * share, height: pitch > 4 ? 0.85 * pitch : pitch, fill: data.palette[index + 1] },
-        svg("title", {}, `${entry.id}: habitat ${index + 1}, ${percent(share)}`));
-    }).concat(row % Math.ceil(12 / pitch) === 0 ? label(122, Math.max((row + 0.42) * pitch, 6), entry.test ? `${shortened(entry.id, 11)} (test)` : shortened(entry.id, 18), "end", INK) : null);
-  });
-  const bottom = Math.ceil(data.cases.length * pitch);
-  const most = Math.max(...data.cases.map((entry) => entry.habitats.length));
-  return drawing(540, bottom + 44, bars, [0, 25, 50, 75, 100].map((tick) => label(130 + 3.9 * tick, bottom + 10, `${tick}%`, "middle")), legend(most, 130, bottom + 34, 390));
-}
-
-const sharesFigure = figure("Share in each case", shares(),
-  data.model || data.described || data.labelled === 1 ? null : "Each case has its own model, so equal colors do not mean equal textures.");
-
-// Over the pictured cases that share the model, or for one case.
-function valuesFigure(entries) {
-  const known = entries.filter((entry) => entry.values);
-  if (known.length === 0) return [];
-  const middle = (values) => values.sort((a, b) => a - b).length === 0 ? null : (values[(values.length - 1) >> 1] + values[values.length >> 1]) / 2;
-  const cell = (habitat, channel) => {
-    const [low, median, high] = range(3).map((part) => middle(known.map((entry) => entry.values[habitat][channel][part]).filter((value) => value !== null)));
-    return median === null ? "–" : `${short(median)} (${short(low)} to ${short(high)})`;
+// Its median over the cases that have it, of each of their figures.
+function habitatFacts(entries, index) {
+  const having = entries.filter((entry) => entry.values && entry.habitats[index]?.voxels > 0);
+  const middle = (measure) => median(having.map(measure));
+  return {
+    index,
+    having,
+    share: median(entries.map((entry) => shareOf(entry, index))),
+    depth: middle((entry) => entry.depth_mm[index]),
+    values: channelNames.map((_, channel) => range(3).map((part) => middle((entry) => entry.values[index][channel][part]))),
   };
-  const header = (data.config.channel_order ?? ["Image"]).map((name, channel) => name + (data.units[channel] ? `, ${data.units[channel]}` : ""));
-  const rows = known[0].values.map((channels, habitat) => [habitatName(habitat + 1), ...channels.map((_, channel) => cell(habitat, channel))]);
-  return [html("figure", {}, html("h3", {}, "Values in each habitat"), html("table", {}, tableRows(["", ...header], rows)),
-    html("figcaption", {}, `The median, and the 10th to 90th percentile${known.length > 1 ? "; each is the median over the cases" : ""}.`))];
 }
 
-function showHabitats(model, entry) {
-  const caption = "Each habitat's mean of the scaled features. " +
-    (["robust", "zscore"].includes(data.config.scaling.method) ? "0 is average, and 1 is one deviation above it." : "") +
-    (data.config.scaling.method === "coherence" ? "Features that are mostly noise have little weight, and so stay near 0." : "");
-  const profile = model ? [figure("Feature profiles", profiles(model), caption)] : [];
-  byId("habitat-figures").replaceChildren(...valuesFigure(entry ? [entry] : data.cases), ...profile, sharesFigure);
-  byId("habitats-note").textContent = data.model || data.described || data.labelled === 1 ? "" : `The profiles and the map are those of case ${entry.id}.`;
+function habitatSentence(own, all, cases) {
+  if (own.having.length === 0) return "No pictured case has it.";
+  const others = all.filter((other) => other !== own && other.having.length > 0);
+  // Only a lead of a tenth of `spread` is worth a word.
+  const rank = (measure, spread, lowest, highest) => {
+    const leads = (way) => others.length > 0 && others.every((other) => way * (measure(own) - measure(other)) > spread / 10);
+    return leads(1) ? highest : leads(-1) ? lowest : "";
+  };
+  const values = own.values.map(([low, middle, high], channel) =>
+    `${inUnit(short(middle), data.units[channel])} in ${channelNames[channel].replace(/^image$/, "the image")}` +
+    rank((facts) => facts.values[channel][1], high - low, " (the lowest of all)", " (the highest of all)"));
+  return `It fills ${percent(own.share, 0)} of the ${cases > 1 ? "median case's " : ""}region${cases > 1 && own.having.length < cases ? `, and occurs in ${own.having.length} of ${cases} cases` : ""}. ` +
+    `Its median is ${listed(values)}. It lies ${short(own.depth)} mm below the surface on average${rank((facts) => facts.depth, own.depth, ", the outermost of all", ", the deepest of all")}.`;
 }
 
-function showStability() {
-  const stability = data.stability;
-  if (!stability) {
-    byId("stability-results").append(html("p", { class: "note" },
-      data.described ? "Not measured: these habitats were made elsewhere." : "Not measured for these results. Habitats can change under slight noise: run chasm stability on the study's config before relying on them."));
-    return;
+// `bar(facts)` gives the low end, the middle and the high end, and `dot(case, index)` a case's own value.
+function distribution(all, name, bar, dot) {
+  const shown = all.filter((own) => isKnown(bar(own)[1]));
+  const dots = (own) => (own.having.length > 1 ? own.having.map((entry) => [entry, dot(entry, own.index)]).filter(([, value]) => isKnown(value)) : []);
+  const x = scaleOf(...extentOf(shown.flatMap((own) => [...bar(own), ...dots(own).map(([, value]) => value)])), 74, 330);
+  const bottom = 40 * shown.length + 6;
+  return drawing(346, bottom + 38, axisAcross(x, 2, bottom, name), shown.map((own, row) => {
+    const [[low, middle, high], y, fill] = [bar(own).map(x), 40 * row + 8, data.palette[own.index + 1]];
+    return [label(66, y + 8, `Habitat ${own.index + 1}`, "end", INK), svg("rect", { x: low, y, width: Math.max(high - low, 1), height: 16, fill }),
+      line(middle, y - 2, middle, y + 18, INK, { "stroke-width": 2 }),
+      dots(own).map(([entry, value]) => svg("circle", { cx: x(value), cy: y + 25, r: 2.5, fill, opacity: 0.6 }, svg("title", {}, `${entry.id}: ${short(value)}`)))];
+  }));
+}
+
+// Of the cases with at least its usual share, those whose values are nearest to its own.
+function typicalCases({ index, having, share, values }) {
+  const apart = (entry) => sum(values.map(([low, middle, high], channel) => Math.abs(entry.values[index][channel][1] - middle) / (high - low || 1)));
+  const lacks = (entry) => shareOf(entry, index) < share;
+  return having.filter((entry) => entry.pictures).sort((a, b) => lacks(a) - lacks(b) || apart(a) - apart(b)).slice(0, channelNames.length > 1 ? 2 : 3);
+}
+
+async function drawTypical(canvas, habitat, entries) {
+  const [side, channels] = [156, Math.min(channelNames.length, 2)];
+  const isUnused = ({ channel }) => data.config.channels?.[channelNames[channel]]?.features?.length === 0;
+  const context = canvasContext(canvas, (side + 2) * entries.length * channels - 2, side + 18);
+  for (const [order, entry] of entries.entries()) {
+    const volume = await Volume.of(entry);
+    const planes = volume.placesAlong(volume.through).map((place) => volume.plane(volume.through, place));
+    const areas = planes.map(({ piece, width, height, index }) =>
+      sum(range(height).map((y) => range(width).filter((x) => piece.labels[index(x, y)] === habitat).length)));
+    const plane = planes[areas.indexOf(Math.max(...areas))];
+    volume.layers.sort((a, b) => isUnused(a) - isUnused(b)).slice(0, channels).forEach((layer, column) => {
+      const frame = [(order * channels + column) * (side + 2), 0, side, side];
+      drawPlane(context, volume, plane, layer, frame, layer.ramp === GRAY
+        ? { opacity: 0.45, only: habitat, colorOf: (label) => label > 0 && "white" }
+        : { colorOf: (label) => label === habitat && "white" });
+      write(context, entry.shortId + (channels > 1 ? `, ${shortened(channelNames[layer.channel], 8)}` : ""), frame[0] + side / 2, side + 9);
+    });
   }
-  const { noise } = stability.settings;
-  const splits = stability.split?.matched_noise ? [["Odd against even slices", stability.split], ["The same on matched noise", stability.split.matched_noise]] : [];
-  const names = { noise: noise === "auto" ? "A tenth more noise" : `Noise of deviation ${typeof noise === "number" ? noise : listed(Object.values(noise))}`, shift: `Shifts up to ${stability.settings.shift} voxels`, cases: "Resampled cases" };
-  const fixed = (value) => (value === null || value === undefined ? "–" : value.toFixed(2));
-  const kinds = Object.entries(stability.perturbations);
-  const habitats = range(Math.min(stability.dice.length, 10));
-  const framed = (title, rows, caption) => html("figure", { style: "flex:1 1 520px" }, html("h3", {}, title), html("table", {}, rows), html("figcaption", {}, caption));
-  const withIcc = kinds.filter(([, result]) => result.icc);
-  byId("stability-results").append(...(stability.warnings ?? []).map((text) => html("p", { class: "warning" }, text)),
-    html("ul", {}, (stability.verdict ?? []).map((text) => html("li", {}, text))), html("div", { class: "figures" },
-    framed("Labels", tableRows(["", "Rand index", "Median case", ...habitats.map((index) => `Dice ${index + 1}`)],
-      [...splits, ...kinds.map(([kind, result]) => [names[kind], result])].map(([name, result]) =>
-        [name, fixed(result.adjusted_rand_index), fixed(result.median_adjusted_rand_index), ...habitats.map((index) => fixed(result.dice?.[index]))])),
-      `Means of ${counted(stability.settings.repeats, "repeat")}. The adjusted Rand index is 1 for the same habitats and 0 for unrelated ones. ` +
-      (data.model && data.labelled > 1 ? "But for the slices, it pools all cases' voxels, so differences between patients raise it; the median case does not. " : "") +
-      `The largest habitat holds ${percent(stability.largest_share)} of a case on average; one that takes nearly everything only looks stable.`),
-    withIcc.length === 0 ? null : framed("Features", tableRows(["", ...withIcc.map(([kind]) => `ICC, ${kind}`)],
-      stability.feature_names.slice(0, 128).map((name, feature) => [spaced(name), ...withIcc.map(([, result]) => fixed(result.icc[feature]))])),
-      "Repeatability of each voxel's value; 1 is perfect.")));
+}
+
+async function showHabitats(cases) {
+  // What a habitat is, and so its name, should not depend on the test cases.
+  const entries = cases.some((entry) => !entry.test) ? cases.filter((entry) => !entry.test) : cases;
+  const all = range(Math.max(...entries.map((entry) => entry.habitats.length))).map((index) => habitatFacts(entries, index));
+  const several = entries.length > 1;
+  const figureOf = (title, name, bar, dot, caption) => all.some((own) => isKnown(bar(own)[1])) && figure(title, distribution(all, name, bar, dot), caption);
+  show("habitats-note", !comparable && `Each case has its own model. These are the habitats of case ${entries[0].id}; choose another under "Where are they?".`,
+    entries.length < cases.length && "These figures are of the training cases.");
+  show("habitat-figures", channelNames.map((name, channel) =>
+    figureOf(`Values in ${name}`, channelTitle(channel), (own) => own.values[channel], (entry, index) => entry.values[index][channel][1],
+      `The median, and the 10th to 90th percentile${several ? ", of the median case. Dots are the cases' medians" : ""}.`)),
+  figureOf("Depth", "mean distance from the surface (mm)", (own) => [0, own.depth, own.depth], (entry, index) => entry.depth_mm[index], several && "The median case, and a dot for each."));
+  const cards = all.map((own) => ({ own, typical: own.index < 12 ? typicalCases(own) : [], canvas: html("canvas", {}) }));
+  show("habitat-cards", cards.map(({ own, typical, canvas }) => html("div", { class: "card" },
+    html("div", {}, html("h3", {}, habitatName(own.index + 1)), html("p", {}, habitatSentence(own, all, entries.filter((entry) => entry.values).length)),
+      several && note(typical.map((entry) => [caseLink(entry), " "]))),
+    typical.length > 0 && figure(`Typical slices of habitat ${own.index + 1}`, canvas))));
+  for (const { own, typical, canvas } of cards.filter((card) => card.typical.length > 0)) await drawTypical(canvas, own.index + 1, typical);
 }
 

@@ -43,9 +43,11 @@ function unitShapes(model, lattice, scale, colorOf) {
 // `key(y)` draws the legend below the units.
 function unitView(model, side, colorOf, key) {
   const lattice = latticeOf(model);
-  const scale = side / Math.max(lattice.width, lattice.height);
+  const scale = (side - 18) / Math.max(lattice.width, lattice.height);
   const height = Math.ceil(scale * lattice.height);
-  return drawing(side, height + 26, unitShapes(model, lattice, scale, colorOf), key(height + 16));
+  return drawing(side, height + 44, svg("g", { transform: "translate(18 0)" }, unitShapes(model, lattice, scale, colorOf)),
+    svg("g", { transform: `translate(8 ${Math.max(height / 2, 22)}) rotate(-90)` }, label(0, 0, "map row", "middle")),
+    label(18 + (scale * lattice.width) / 2, height + 10, "map column", "middle"), key(height + 32));
 }
 
 function shadedView(model, layer, side, [low, high] = [layer.low, layer.high]) {
@@ -60,10 +62,10 @@ function shadedView(model, layer, side, [low, high] = [layer.low, layer.high]) {
 // A node of the tree is [height, first, second], or [habitat, units] for a branch left closed.
 function dendrogram(model) {
   const leaves = (node) => (node.length === 2 ? 1 : leaves(node[1]) + leaves(node[2]));
-  const step = 284 / leaves(model.tree);
+  const step = 270 / leaves(model.tree);
   const y = scaleOf(0, model.tree.length === 2 ? 1 : model.tree[0], 186, 10);
   const shapes = [];
-  let next = 52;
+  let next = 68;
   function draw(node) {
     if (node.length === 2) {
       shapes.push(svg("rect", { x: next, y: 188, width: step, height: 12, fill: data.palette[node[0]] }));
@@ -74,14 +76,26 @@ function dendrogram(model) {
     return [(left + right) / 2, y(node[0])];
   }
   draw(model.tree);
-  return drawing(346, 224, rulesAcross(y, 48, 340), shapes, label(194, 215, "branches, by habitat", "middle"),
-    line(48, y(model.cut), 340, y(model.cut), "#d55e00", { "stroke-dasharray": "5 3", "stroke-width": 1.5 }));
+  return drawing(346, 224, axisUp(y, 66, 340, "Ward distance"), shapes, label(203, 215, "branches, by habitat", "middle", INK),
+    line(66, y(model.cut), 340, y(model.cut), "#d55e00", { "stroke-dasharray": "5 3", "stroke-width": 1.5 }));
 }
 
-const clusteringMethod = data.config.clustering.method ?? "som_ward";
+function profiles(model) {
+  const names = data.feature_names.slice(0, model.centroids[0].length).map((name) => shortened(spaced(name), 64));
+  const left = names.reduce((widest, name) => Math.max(widest, 14 + 6.3 * name.length), 120);
+  const x = scaleOf(...extentOf([0, ...model.centroids.flat()]), left, left + 305);
+  const y = (feature) => 12 + 19 * feature;
+  const bottom = y(names.length - 0.5);
+  return drawing(left + 321, bottom + 58, axisAcross(x, 2, bottom, "mean of the scaled feature"),
+    names.map((name, feature) => [line(left, y(feature), left + 305, y(feature), "#f0f2f5"), label(left - 10, y(feature), name, "end", INK)]),
+    model.centroids.map((centroid, index) => centroid.map((value, feature) =>
+      svg("circle", { cx: x(value), cy: y(feature), r: 5, fill: data.palette[index + 1], stroke: "white", "stroke-width": 0.7 }))),
+    legend(model.habitats, left, bottom + 48, 320));
+}
 
 function mapFigures(model) {
-  const figures = [];
+  const scale = { robust: "0 is average, and 1 is one deviation above it.", coherence: "Features that are mostly noise have little weight, and so stay near 0." };
+  const figures = [figure("Feature profiles", profiles(model), scale[data.config.scaling.method.replace("zscore", "robust")])];
   if (model.unit_habitats) {
     const habitats = bytesOf(model.unit_habitats);
     figures.push(
@@ -89,29 +103,20 @@ function mapFigures(model) {
       figure("U-matrix", shadedView(model, model.u_matrix, 346), "Distance to adjacent units. Bright ridges separate unlike textures."),
       figure("Clustered units", unitView(model, 346, (unit) => data.palette[habitats[unit]], (y) => legend(model.habitats, 0, y, 346)), `A voxel takes the habitat of ${data.config.clustering.assign === "centroid" ? "the nearest of these clusters' centroids" : "its nearest unit"}.`));
   }
-  if (clusteringMethod === "kmeans") figures.push(figure("Training", curve(model.errors, "round"), "Mean distance from a sample to its centre, in the last rounds, which take all samples."));
+  if (clusteringMethod === "kmeans") figures.push(figure("Training", curve(model.errors, "round", "quantization error"), "Mean distance from a sample to its centre, in the last rounds, which take all samples."));
   if (clusteringMethod === "som_ward") figures.push(
-    figure("Training", curve(model.errors, "epoch"), `Mean distance from a voxel to its unit. Topographic error: ${percent(model.topographic_error)}.`),
+    figure("Training", curve(model.errors, "epoch", "quantization error"), `Mean distance from a voxel to its unit. Topographic error: ${percent(model.topographic_error)}.`),
     figure("Dendrogram", dendrogram(model), `The top of Ward's tree. The dashed line cuts it into ${counted(model.habitats, "habitat")}${data.config.clustering.refine ? ", which are then refined" : ""}.`));
-  if (model.count_scores.length > 0 && clusteringMethod !== "gmm") {
-    const points = model.count_scores.map((score, index) => [index + 2, score]);
-    figures.push(figure("Number of habitats", curve(points, "habitats", model.habitats), "How well the two closest habitats stand apart; the highest is taken. Under 2, they are parts of one continuum."));
-  }
   return figures;
 }
 
-function showMap(model) {
+function showModel(entry) {
+  const model = data.model ?? entry.model;
   const planes = model?.planes ?? [];
-  byId("map-figures").replaceChildren(...(model ? mapFigures(model) : []));
-  if (clusteringMethod !== "som_ward" || data.described) {
-    byId("map").hidden = document.querySelector('a[href="#map"]').hidden = byId("map-figures").children.length === 0;
-    byId("map").querySelector("h2").textContent = document.querySelector('a[href="#map"]').textContent = "k-means";
-    byId("map").querySelector(".note").hidden = true;
-    return;
-  }
-  byId("planes").replaceChildren(...planes.map((plane, feature) => figure(shortened(spaced(data.feature_names[feature]), 25), shadedView(model, plane, 248))));
-  byId("map-note").textContent = planes.length < data.feature_names.length
-    ? `To keep this page small, it shows ${planes.length} of ${counted(data.feature_names.length, "component plane")}; model.h5 has all.`
-    : "The small maps are component planes: each feature's scaled value in each unit.";
+  const omitted = planes.length < data.feature_names.length ? ` To keep this page small, it shows ${planes.length} of ${data.feature_names.length}; model.h5 has all.` : "";
+  show("map-note", !data.model && `This is the model of case ${entry.id}. `, clusteringMethod === "som_ward" &&
+    `Each cell of the self-organizing map is a unit: a typical texture that many voxels share. Neighboring units are alike, and clusters of units are the habitats. The small maps show each feature's scaled value in each unit.${omitted}`);
+  show("map-figures", model && mapFigures(model));
+  show("planes", planes.map((plane, feature) => figure(spaced(data.feature_names[feature]), shadedView(model, plane, 248))));
 }
 

@@ -1,21 +1,41 @@
-// The methods paragraph, from the resolved settings.
+// The methods, from the resolved settings.
 
-const listed = (items) => (items.length < 2 ? `${items}` : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`);
+// By how the text cites them.
+const REFERENCES = {
+  "Achanta et al. 2012": "Achanta R, Shaji A, Smith K, Lucchi A, Fua P, Süsstrunk S. SLIC superpixels compared to state-of-the-art superpixel methods. IEEE Trans Pattern Anal Mach Intell 2012;34:2274–2282.",
+  "Arthur and Vassilvitskii 2007": "Arthur D, Vassilvitskii S. k-means++: the advantages of careful seeding. Proc ACM-SIAM Symp Discrete Algorithms 2007:1027–1035.",
+  "Dempster et al. 1977": "Dempster AP, Laird NM, Rubin DB. Maximum likelihood from incomplete data via the EM algorithm. J R Stat Soc Series B 1977;39:1–38.",
+  "Haralick et al. 1973": "Haralick RM, Shanmugam K, Dinstein I. Textural features for image classification. IEEE Trans Syst Man Cybern 1973;SMC-3:610–621.",
+  "Hubert and Arabie 1985": "Hubert L, Arabie P. Comparing partitions. J Classif 1985;2:193–218.",
+  "Kohonen 1990": "Kohonen T. The self-organizing map. Proc IEEE 1990;78:1464–1480.",
+  "Mattes et al. 2003": "Mattes D, Haynor DR, Vesselle H, Lewellen TK, Eubank W. PET-CT image registration in the chest using free-form deformations. IEEE Trans Med Imaging 2003;22:120–128.",
+  "Rundo et al. 2021": "Rundo L, Tangherloni A, Cazzaniga P, et al. A CUDA-powered method for the feature extraction and unsupervised analysis of medical images. J Supercomput 2021;77:8514–8531.",
+  "Tustison et al. 2010": "Tustison NJ, Avants BB, Cook PA, et al. N4ITK: improved N3 bias correction. IEEE Trans Med Imaging 2010;29:1310–1320.",
+  "Ward 1963": "Ward JH. Hierarchical grouping to optimize an objective function. J Am Stat Assoc 1963;58:236–244.",
+  "Zwanenburg et al. 2020": "Zwanenburg A, Vallières M, Abdalah MA, et al. The Image Biomarker Standardization Initiative: standardized quantitative radiomics for high-throughput image-based phenotyping. Radiology 2020;295:328–338.",
+};
+const ITK = data.libraries.split(",")[0];
 
 function correctionSentences({ formula, preprocess: { bias_correction: bias, register: motion } }, first) {
   return [
     formula && `It was computed at each voxel as ${formula}, and voxels where that is undefined were excluded.`,
-    bias && "The bias field was removed with N4 (Tustison et al. 2010), fitted to the foreground around the region.",
-    (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by Mattes mutual information within 30 mm of the region, in ITK.`,
+    bias && `The bias field was removed with N4 (Tustison et al. 2010) in ${ITK}, fitted to the foreground around the region.`,
+    (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by mutual information (Mattes et al. 2003) within 30 mm of the region, in ${ITK}.`,
   ];
 }
 
-function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived) {
+function spacingText(spacing) {
+  const steps = [spacing].flat();
+  if (steps.length === 1) return `isotropic voxels of ${steps[0]} mm`;
+  return steps.includes(null) ? listed(steps.flatMap((step, axis) => (step === null ? [] : `${step} mm along ${"xyz"[axis]}`))) : `${steps.join(" × ")} mm`;
+}
+
+function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived, unit) {
   const baseline = { region: "the region", foreground: "the image's foreground", image: "the whole image", reference: "a reference tissue" }[over ?? "region"];
   const method = { linear: "linear", nearest: "nearest-neighbor", bspline: "cubic B-spline" }[interpolation];
-  const bounds = limits ? [limits[0] !== null && `below ${limits[0]}`, limits[1] !== null && `above ${limits[1]}`].filter(Boolean) : [];
+  const bounds = limits ? [limits[0] !== null && `below ${inUnit(limits[0], unit)}`, limits[1] !== null && `above ${inUnit(limits[1], unit)}`].filter(Boolean) : [];
   return [
-    spacing && !derived && `Images were resampled to ${spacing.map((step) => step ?? "native").join(" × ")} mm by ${method} interpolation.`,
+    spacing && !derived && `Images were resampled to ${spacingText(spacing)} by ${method} interpolation.`,
     bounds.length > 0 && `Voxels with values ${bounds.join(" or ")} were excluded.`,
     sigma && `Voxels more than ${sigma} standard deviations from the region's mean were excluded.`,
     clip && `Intensities were clipped to the percentiles ${listed(clip)} of ${baseline}.`,
@@ -24,7 +44,10 @@ function preprocessingSentences({ resample_mm: spacing, interpolation, range: li
   ];
 }
 
-function featureSentences({ features, haralick }, extras) {
+const FAMILY_WORDS = { firstorder: "first-order", glrlm: "GLRLM", glszm: "GLSZM", gldm: "GLDM", ngtdm: "NGTDM" };
+const featureWords = (name) => spaced(name).replace(/^\w+/, (word) => FAMILY_WORDS[word] ?? word);
+
+function featureSentences({ features, haralick }, extras, unit) {
   const sets = {
     chasm: "the 16 Haralick features of the CHASM method",
     ibsi: "the 25 co-occurrence features of the IBSI",
@@ -39,30 +62,31 @@ function featureSentences({ features, haralick }, extras) {
   };
   const names = (features ?? null) === null ? [haralick.features, extras].flat() : [features].flat();
   const plain = names.filter((name) => data.without_windows.includes(name));
-  const single = names.filter((name) => !(name in sets) && !plain.includes(name)).map(spaced);
+  const single = names.filter((name) => !(name in sets) && !plain.includes(name)).map(featureWords);
   const others = names.filter((name) => /^(firstorder|glrlm|glszm|gldm|ngtdm)/.test(name)).length;
-  const textures = [...names.filter((name) => name in sets).map((name) => sets[name]), single.length > 0 && `the ${others > 0 ? "" : "co-occurrence "}features ${listed(single)}`].filter(Boolean);
+  const textures = [...names.filter((name) => name in sets).map((name) => sets[name]), single.length > 0 && `the ${others > 0 ? "" : "co-occurrence "}feature${single.length > 1 ? "s" : ""} ${listed(single)}`].filter(Boolean);
   return [
-    textures.length > 0 && textureSentence(listed(textures), haralick, others + plain.length < names.length),
-    plain.length > 0 && `Each voxel's ${listed(plain.map(spaced))} ${textures.length > 0 ? "joined these features" : plain.length > 1 ? "were its features" : "was its feature"}.`,
+    textures.length > 0 && textureSentence(listed(textures), haralick, others + plain.length < names.length, unit),
+    plain.length > 0 && `Each voxel's ${listed(plain.map(featureWords))} ${textures.length > 0 ? (plain.length > 1 ? "were further features" : "was a further feature") : plain.length > 1 ? "were its features" : "was its feature"}.`,
     names.length === 0 && "It gave no features.",
   ];
 }
 
-function textureSentence(which, haralick, hasPairs) {
+function textureSentence(which, haralick, hasPairs, unit) {
+  const computed = /^the (co-occurrence )?feature /.test(which) ? "was computed" : "were computed";
   const { levels, directions, dimensions } = haralick;
   const quantized = {
     full: "at the images' full dynamic range",
-    bin_width: `with a fixed bin width of ${levels.width}`,
-    bin_count: `with ${levels.count} bins over each region's range${levels.fence == null ? "" : `, limited to ${levels.fence} interquartile ranges beyond its quartiles,`}`,
+    bin_width: `with a fixed bin width of ${inUnit(levels.width, unit)}`,
+    bin_count: `with ${levels.count} bins over each region's range${!isKnown(levels.fence) ? "" : `, limited to ${levels.fence} interquartile ranges beyond its quartiles,`}`,
     linear: `with ${levels.count} gray levels over each image's range`,
   }[levels.mode];
   const sides = [haralick.window_mm ?? haralick.window].flat();
-  const windows = `${listed(sides.map((side) => Array(dimensions).fill(side).join(" × ")))} ${haralick.window_mm ? "mm " : ""}windows${haralick.masked ? " restricted to the region" : ""}`;
+  const windows = `${listed(sides.map((side) => Array(dimensions).fill(side).join(" × ")))} ${haralick.window_mm ? "mm" : "voxel"} windows${haralick.masked ? " restricted to the region" : ""}`;
   const count = directions === "all" ? { 2: 4, 3: 13 }[dimensions] : directions.length;
   const joined = haralick.aggregation === "merged" ? "merged" : "and averaged";
-  if (!hasPairs) return `At each voxel, ${which} were computed ${quantized} in ${windows}${/run|glrlm/.test(which) ? `, with runs ${joined.replace("and ", "")} over ${counted(count, "direction")}` : ""}.`;
-  return `At each voxel, ${which} were computed ${quantized.replace(/,$/, "")}, from ${haralick.symmetric ? "symmetric" : "asymmetric"} matrices of pairs at distance ` +
+  if (!hasPairs) return `At each voxel, ${which} ${computed} ${quantized} in ${windows}${/run|glrlm/.test(which) ? `, with runs ${joined.replace("and ", "")} over ${counted(count, "direction")}` : ""}.`;
+  return `At each voxel, ${which} ${computed} ${quantized.replace(/,$/, "")}, from ${haralick.symmetric ? "symmetric" : "asymmetric"} co-occurrence matrices (Haralick et al. 1973) at distance ` +
     `${listed([haralick.offsets ?? haralick.distance].flat())} in ${windows}, ${joined} over ${haralick.offsets ? "all offsets" : counted(count, "direction")}.`;
 }
 
@@ -74,7 +98,7 @@ function scalingSentence({ method, per_case: perCase, smooth_mm: smoothing, fenc
     none: "left unscaled",
     coherence: "centred on their median, divided by twice their interquartile range and asinh-transformed",
   }[method];
-  return `Features were ${fence == null ? "" : `limited to ${fence} interquartile ranges beyond their quartiles and `}${scaled}${perCase ? " within each case" : ""}` +
+  return `Features were ${!isKnown(fence) ? "" : `limited to ${fence} interquartile ranges beyond their quartiles and `}${scaled}${perCase ? " within each case" : ""}` +
     (smoothing > 0 ? `, and smoothed inside the region with a Gaussian of ${smoothing} mm standard deviation.` : ".") +
     (method === "coherence" ? ` Each was then ${smoothing > 0 ? "" : "smoothed inside the region with a Gaussian whose width followed its image's noise, "}standardized, ` +
       "and weighted by its correlation between voxels whose windows did not overlap." : "");
@@ -82,15 +106,15 @@ function scalingSentence({ method, per_case: perCase, smooth_mm: smoothing, fenc
 
 function supervoxelSentence({ count, size_mm: size, compactness } = {}) {
   return (count || size) && `Each region was divided into ${count ? `about ${count} connected supervoxels` : `connected supervoxels of about ${size} mm`} ` +
-    `by SLIC on the scaled features (compactness ${compactness}, distances in mm), and each supervoxel's mean was one sample.`;
+    `by SLIC (Achanta et al. 2012) on the scaled features, with compactness ${compactness} and distances in mm, and each supervoxel's mean was one sample.`;
 }
 
 function mapSentences({ som, clustering, seed }, trained, count) {
   const distance = som.distance[0].toUpperCase() + som.distance.slice(1);
-  return `A ${som.rows} × ${som.columns} ${som.toroidal ? "toroidal " : ""}${som.lattice} self-organizing map was trained ${trained} for ${counted(som.epochs, `${som.mode} epoch`)} ` +
+  return `A ${som.rows} × ${som.columns} ${som.toroidal ? "toroidal " : ""}${som.lattice} self-organizing map (Kohonen 1990) was trained ${trained} for ${counted(som.epochs, `${som.mode} epoch`)} ` +
     `(${distance} distance, ${{ gaussian: "Gaussian", bubble: "bubble", mexican_hat: "Mexican-hat" }[som.neighborhood]} neighborhood, ` +
     `${{ pca: "principal-component", samples: "sampled", random: "random" }[som.init]} start, seed ${seed}). ` +
-    `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}`;
+    `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method (Ward 1963)${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}`;
 }
 
 function modelSentences(config) {
@@ -101,11 +125,11 @@ function modelSentences(config) {
   const count = clustering.habitats === "auto"
     ? `${data.model ? counted(data.model.habitats, "habitat") : "habitats"}, their number chosen from 2 to 10 by ${clusteringMethod === "gmm" ? "the Bayesian information criterion" : "the separation of the two closest clusters"}`
     : counted(clustering.habitats, "habitat");
-  const starts = `best of ${counted(clustering.restarts || 10, "k-means++ start")}, seed ${seed}`;
+  const starts = `best of ${counted(clustering.restarts || 10, "k-means++ start")}, seed ${seed}; Arthur and Vassilvitskii 2007`;
   const [fitted, taken] = {
     som_ward: () => [mapSentences(config, trained, count), clustering.assign === "centroid" ? "the nearest centroid" : "its best matching unit"],
-    kmeans: () => [`k-means (${starts}) was fitted ${trained} with ${count}`, "the nearest centroid"],
-    gmm: () => [`A Gaussian mixture with full covariances, started from k-means (${starts}), was fitted ${trained} with ${count}`, "its most probable component"],
+    kmeans: () => [`A k-means model (${starts}) was fitted ${trained} with ${count}`, "the nearest centroid"],
+    gmm: () => [`A Gaussian mixture with full covariances (Dempster et al. 1977), started from k-means (${starts}), was fitted ${trained} with ${count}`, "its most probable component"],
   }[clusteringMethod]();
   return [
     supervoxels,
@@ -116,30 +140,62 @@ function modelSentences(config) {
   ];
 }
 
-function methodsText() {
-  const config = data.config;
-  const suv = "DICOM PET was converted to body-weight standardized uptake values (SUV).";
+function stabilitySentences() {
+  if (!data.stability) return [];
+  const { perturbations, split, settings } = data.stability;
+  const results = Object.entries(perturbations).map(([kind, own]) => `${fixed(own.median_adjusted_rand_index)} after ${perturbationWords(kind)}`);
+  return [
+    results.length > 0 && `For stability, the analysis was repeated ${settings.repeats === 1 ? "once" : `${settings.repeats} times`} under each perturbation. ` +
+      `The median case's adjusted Rand index (Hubert and Arabie 1985) was ${listed(results)}.`,
+    split?.matched_noise && `Habitats that were fitted to the odd and to the even slices apart agreed with an adjusted Rand index of ${fixed(split.median_adjusted_rand_index)}, ` +
+      `against ${fixed(split.matched_noise.median_adjusted_rand_index)} in noise of matched strength and grain.`,
+  ];
+}
+
+function channelSentences(keys, channel, anySuv) {
+  const { config } = data;
+  // A table's unit is that after normalizing, and the range's is that before.
+  const [normalized, unit] = [keys.preprocess.normalize !== "none", data.units[channel]];
+  return [
+    keys.preprocess.suv && !anySuv && SUV_SENTENCE,
+    ...correctionSentences(keys, channelNames[0]),
+    ...preprocessingSentences(keys.preprocess, keys.formula, normalized ? "" : unit),
+    ...(data.described ? [] : [
+      ...featureSentences(keys, config.extra_features, normalized ? "" : unit),
+      keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
+      (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`,
+    ]),
+  ];
+}
+
+const SUV_SENTENCE = "DICOM PET was converted to body-weight standardized uptake values (SUV).";
+
+function methodsParagraphs() {
+  const { config } = data;
   // Set for all of several channels, it means whichever is PET.
   const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv);
-  const sentences = (keys) => [keys.preprocess.suv && !anySuv && suv, ...correctionSentences(keys, config.channel_order?.[0]),
-    ...preprocessingSentences(keys.preprocess, keys.formula), ...featureSentences(keys, config.extra_features),
-    keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
-    (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`];
-  const channels = config.channel_order?.flatMap((name) => [`Channel ${name}:`, ...sentences(config.channels[name])]) ?? sentences(config);
+  const channels = config.channel_order?.map((name, channel) => {
+    const sentences = channelSentences(config.channels[name], channel, anySuv).filter(Boolean);
+    return sentences.length > 0 ? [`The channel ${channelTitle(channel)} was processed as follows.`, ...sentences] : [];
+  }) ?? [channelSentences(config, 0, false)];
   const widths = [config.rings_mm ?? []].flat();
-  const rings = widths.length > 0 && `Peritumoral rings held the voxels outside the region within ${listed(widths)} mm of it.`;
-  if (data.described) {
-    const steps = (keys) => [keys.preprocess.suv && !anySuv && suv, ...correctionSentences(keys, config.channel_order?.[0]), ...preprocessingSentences(keys.preprocess, keys.formula)].filter(Boolean);
-    const named = config.channel_order?.flatMap((name) => (steps(config.channels[name]).length > 0 ? [`Channel ${name}:`, ...steps(config.channels[name])] : []));
-    return [`Habitats that had been found with another tool were described with chasm ${data.version}.`, anySuv && suv, ...(named ?? steps(config)), rings].filter(Boolean).join(" ");
-  }
+  const recipe = (config.recipe ?? "classic") === "classic" ? "" : `, starting from its recipe "${config.recipe}"`;
   return [
-    `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al.)${(config.recipe ?? "classic") === "classic" ? "" : `, starting from its recipe "${config.recipe}"`}.`,
-    anySuv && suv,
+    [data.described
+      ? `Habitats that had been found with another tool were described with chasm ${data.version}.`
+      : `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al. 2021)${recipe}.`,
+    "Standard texture features follow the definitions of the IBSI (Zwanenburg et al. 2020).", anySuv && SUV_SENTENCE],
     ...channels,
-    scalingSentence(config.scaling),
-    ...modelSentences(config),
-    rings,
-  ].filter(Boolean).join(" ");
+    [...(data.described ? [] : [scalingSentence(config.scaling), ...modelSentences(config)]),
+      widths.length > 0 && `Peritumoral rings held the voxels outside the region within ${listed(widths)} mm of it.`],
+    stabilitySentences(),
+  ].map((sentences) => sentences.filter(Boolean).join(" ")).filter(Boolean);
+}
+
+function showMethods() {
+  const paragraphs = methodsParagraphs();
+  const cited = Object.keys(REFERENCES).filter((name) => paragraphs.some((text) => text.includes(name)));
+  show("methods-text", paragraphs.map((text) => html("p", {}, text)));
+  show("references", cited.map((name) => html("li", {}, REFERENCES[name])));
 }
 

@@ -9,13 +9,16 @@ lint() {
     need build test bench lint venv
     has_nvcc || need thrust
     if ! cmp -s scripts/lint-requirements.txt build-lint/requirements.txt; then
-        say "installing ruff, mypy and what they read from PyPI into build-lint"
+        say "installing ruff, deno, mypy and what they read from PyPI into build-lint"
         "$PYTHON" -m venv build-lint
         build-lint/bin/pip install -q -r scripts/lint-requirements.txt
         cp scripts/lint-requirements.txt build-lint/requirements.txt
     fi
     tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.h' | xargs clang-format-19 --dry-run --Werror
     tracked run .ci/run '*.sh' '*.bash' | xargs shellcheck
+    # The page joins its scripts, so they share their names.
+    cat report/*.js |
+        DENO_NO_UPDATE_CHECK=1 build-lint/bin/deno lint --rules-include=no-undef,eqeqeq -
     build-lint/bin/ruff check -q .
     build-lint/bin/ruff format -q --check .
     tracked '*.py' '*.pyi' ':!tests' | xargs build-lint/bin/mypy --strict --ignore-missing-imports \

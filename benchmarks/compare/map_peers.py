@@ -152,5 +152,6 @@ def scikit_learn(data: Path, method: str, count: int) -> Result:
         np.mean(cKDTree(np.reshape(centres, (count, -1))).query(rows)[0] ** 2)
         for centres in (ours("weights"), best.cluster_centers_, first.cluster_centers_)
     )
-    note = f"mean square {own:.5f} against {theirs:.5f}; one start: {np.median(one):.2f} s, {of_one:.5f}"
+    note = f"mean square {own:.5f} against {theirs:.5f}"
+    note += f"; one start: {np.median(one):.2f} s, {of_one:.5f}"
     return Result(seconds, bool(own <= theirs * (1 + 1e-4)), note)

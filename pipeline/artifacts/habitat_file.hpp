@@ -28,6 +28,11 @@ public:
         const std::function<void(const habitat::RegionSummary&)>& take_lesion = {}) const;
     /// 0 outside the region. Nothing unless the method gives one.
     std::optional<Volume<float>> read_confidence(const Box& box) const;
+    bool has_confidence() const { return artifact_.file().has("/confidence"); }
+    /// Of the region's voxels from the `first` on.
+    void read_confidence(std::int64_t first, std::span<float> values) const {
+        artifact_.file().read_part("/confidence", {first}, values);
+    }
     /// From 1, with 0 outside. Nothing if it has none.
     std::optional<Volume<std::int32_t>> read_supervoxels(const Box& box) const;
     /// Its region holds the labels of `box`, which must hold them all.

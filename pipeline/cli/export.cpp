@@ -20,7 +20,8 @@ void export_file(const Arguments& arguments) {
         static_cast<pipeline::ExportFormat>(arguments.choice("--format", export_formats())),
         {},
         arguments.has("--working-grid")};
-    if (!arguments.has("--format")) {
+    const bool is_study = std::filesystem::is_directory(request.artifact);
+    if (!arguments.has("--format") && !is_study) {
         const pipeline::Kind kind = pipeline::require_intact(request.artifact);
         request.format = kind == pipeline::Kind::som || kind == pipeline::Kind::model
                              ? pipeline::ExportFormat::csv
@@ -32,7 +33,8 @@ void export_file(const Arguments& arguments) {
             request.features.push_back(name);
         }
     }
-    for (const std::filesystem::path& path : pipeline::export_artifact(request)) {
+    for (const std::filesystem::path& path :
+         is_study ? pipeline::export_study(request) : pipeline::export_artifact(request)) {
         fmt::print("{}\n", path.string());
     }
 }
@@ -41,8 +43,10 @@ void export_file(const Arguments& arguments) {
 
 Command export_command() {
     return {"export",
-            "Writes an artifact's maps, labels or units in common formats",
-            {{"ARTIFACT", "", "An .h5 artifact", Takes::one, true},
+            "Writes a study's or an artifact's maps, labels or units in common formats",
+            {{"ARTIFACT", "",
+              "An .h5 artifact, or a study's folder for the maps and labels of each case",
+              Takes::one, true},
              {"--output", "DIR", "The folder for the files", Takes::one, true},
              {"--format", "FORMAT",
               "By default nifti, or csv for a map's units; nrrd adds a Slicer segmentation, and "

@@ -10,6 +10,7 @@
 #include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/exporter.hpp"
+#include "pipeline/results/results.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -78,6 +79,22 @@ std::string voxel_cells(const Grid& grid, std::int64_t index) {
     const Index3 at = position_of(index, grid.size);
     const auto [x, y, z] = physical_point(grid, at);
     return fmt::format("{},{},{},{:.9g},{:.9g},{:.9g}", at.x, at.y, at.z, x, y, z);
+}
+
+std::vector<std::filesystem::path> export_study(const ExportRequest& request) {
+    require_study(request.artifact);
+    std::vector<std::filesystem::path> written;
+    for (const std::string& id :
+         finished_record(request.artifact, [](const auto& /*checked_later*/) {}).labelled_ids()) {
+        ExportRequest own = request;
+        own.output /= id;
+        for (const char* name : {"features.h5", "habitats.h5"}) {
+            own.artifact = request.artifact / "cases" / id / name;
+            std::ranges::copy(export_artifact(own), std::back_inserter(written));
+            own.features.clear();
+        }
+    }
+    return written;
 }
 
 std::vector<std::filesystem::path> export_artifact(const ExportRequest& request) {

@@ -22,4 +22,7 @@ struct ExportRequest {
 /// Writes an artifact's content in other formats, and returns the files' paths.
 std::vector<std::filesystem::path> export_artifact(const ExportRequest& request);
 
+/// Likewise the maps and labels of each case of a study's folder, into a folder for each.
+std::vector<std::filesystem::path> export_study(const ExportRequest& request);
+
 }  // namespace chasm::pipeline

@@ -137,7 +137,7 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
         }
     }
     static const std::map<std::string, Explanation> plain{
-        {"habitats", {"The number of habitats in the model"}},
+        {"habitats", {"The number of habitats"}},
         {"voxels", {"Labelled voxels of {}, on the working grid", "voxels"}},
         {"volume_mm3", {"The labelled volume of {}", "mm3"}},
         {"share", {"The share of {} among the labelled voxels", "fraction"}},
@@ -220,7 +220,7 @@ void write_column_guide(const Record& record, const std::filesystem::path& outpu
     add("lesion", {"In lesions.csv, the connected piece of the case's region, largest first"});
     for (const std::string& name : carried) {
         add(name, {io::lower_case(name) == io::lower_case(further_fields(record.config).split)
-                       ? "Whether the model was trained on the case, or only labels it"
+                       ? "Whether the case is for training, or only for testing"
                        : "Carried from the cohort table"});
     }
     for (const std::string& name : columns) {

@@ -2,7 +2,10 @@
 
 #include <cmath>
 #include <numeric>
+#include <sstream>
+#include <utility>
 
+#include "io/gzip.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "report/page.hpp"
 #include "windowing/window.hpp"
@@ -10,57 +13,15 @@
 namespace chasm::pipeline {
 namespace {
 
-/// How slices are cut from the picture's box.
-struct View {
-    /// The grid's axes that run across, down and through the slices.
-    std::array<int, 3> axes;
-    Box box;
-    /// Of every so many pixels along each side, one is kept.
-    int step = 1;
-
-    int width() const { return divide_up(box.size[axes[0]], step); }
-    int height() const { return divide_up(box.size[axes[1]], step); }
-    Index3 voxel(int across, int down, int slice) const {
-        std::array<int, 3> at{};
-        at.at(axes[0]) = across;
-        at.at(axes[1]) = down;
-        at.at(axes[2]) = slice;
-        return {at[0], at[1], at[2]};
-    }
-    Box slice_box(int slice) const {
-        return {box.start + voxel(0, 0, slice), voxel(box.size[axes[0]], box.size[axes[1]], 1)};
-    }
-
-    /// Appends the kept pixels of one slice's volume.
-    template <class T>
-    void take(const Volume<T>& slice, std::vector<T>& pixels) const {
-        const std::int64_t across = linear_index(voxel(step, 0, 0), slice.size());
-        const int count = width();
-        for (int y = 0; y < height(); ++y) {
-            const T* line = &slice[voxel(0, y * step, 0)];
-            pixels.resize(pixels.size() + count);
-            T* kept = &pixels[pixels.size() - count];
-            for (int x = 0; x < count; ++x) {
-                kept[x] = line[x * across];
-            }
-        }
-    }
-};
-
-View view_of(const FeatureLayout& layout, const std::string& plane) {
-    constexpr std::array<std::array<int, 3>, 3> orders{{{0, 1, 2}, {0, 2, 1}, {1, 2, 0}}};
+/// The axis across the slices that the study's windows lie in.
+int axis_through(const Grid& grid, const std::string& plane) {
     constexpr std::array names{"xy", "xz", "yz"};
-    const auto chosen = std::ranges::find(names, plane) - names.begin();
-    return {orders.at(chosen < 3 ? chosen : static_cast<int>(windowing::slice_plane(layout.grid))),
-            layout.picture};
+    const auto chosen = static_cast<int>(std::ranges::find(names, plane) - names.begin());
+    return 2 - (chosen < 3 ? chosen : static_cast<int>(windowing::slice_plane(grid)));
 }
 
-/// The region's voxels in each slice.
-std::vector<std::int64_t> slice_areas(const View& view, const Volume<std::uint8_t>& labels) {
-    std::vector<std::int64_t> areas(view.box.size[view.axes[2]]);
-    for_each_in(labels, labels.box(),
-                [&](Index3 at, std::int64_t /*index*/) { ++areas[at[view.axes[2]]]; });
-    return areas;
+Index3 with_part(Index3 of, int axis, int value) {
+    return {axis == 0 ? value : of.x, axis == 1 ? value : of.y, axis == 2 ? value : of.z};
 }
 
 /// The largest slice, and others evenly spread through the region.
@@ -88,56 +49,237 @@ std::vector<int> columns_by_interest(const std::vector<std::string>& names, std:
     return columns;
 }
 
-Json shaded(const std::string& name, std::span<const float> values, report::Window window) {
-    std::vector<std::uint8_t> shades(values.size());
-    std::ranges::transform(values, shades.begin(),
-                           [=](float value) { return window.shade(value); });
-    return {{"name", name},
-            {"low", window.low},
-            {"high", window.high},
-            {"shades", report::base64(shades)}};
+std::string packed(std::span<const std::uint8_t> bytes) {
+    std::ostringstream stream;
+    io::write_gzip(stream, {std::as_bytes(bytes)}, true);
+    const std::string_view text = stream.view();
+    return report::base64({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
-/// Each has the values of the kept pixels of the region, slice by slice.
-Json map_layers(const FeatureReader& reader, const View& view, const std::vector<int>& slices,
-                const std::vector<int>& columns) {
-    const FeatureLayout& layout = reader.layout();
-    std::vector<std::vector<float>> kept(view.box.size[view.axes[2]]);
-    std::vector<bool> shown(kept.size());
-    std::ranges::for_each(slices, [&](int slice) { shown[slice] = true; });
-    std::vector<float> rows;
-    reader.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
-        rows.clear();
-        for (std::size_t row = 0; row < voxels.size(); ++row) {
-            const Index3 at = position_of(voxels[row], layout.grid.size) - view.box.start;
-            if (!shown[at[view.axes[2]]] || at[view.axes[0]] % view.step != 0 ||
-                at[view.axes[1]] % view.step != 0) {
-                continue;
-            }
-            if (rows.empty()) {
-                rows.resize(voxels.size() * layout.names.size());
-                reader.read_rows(0, first, rows);
-            }
-            std::ranges::transform(
-                columns, std::back_inserter(kept[at[view.axes[2]]]),
-                [&](int column) { return rows[row * layout.names.size() + column]; });
-        }
-    });
-    std::vector<std::vector<float>> values(columns.size());
-    for (std::size_t map = 0; map < columns.size(); ++map) {
-        for (const int slice : slices) {
-            for (std::size_t at = map; at < kept[slice].size(); at += columns.size()) {
-                values[map].push_back(kept[slice][at]);
-            }
+/// Each value is `low` and a number of steps, less one, with 0 for NaN. Each number is stored as
+/// its difference from the last, with the sign in its lowest bit: first all low bytes, then all
+/// high ones.
+Json packed_values(std::span<const float> values, double finest_step) {
+    double low = INFINITY;
+    double high = -low;
+    bool whole = true;
+    for (const float value : values) {
+        if (std::isfinite(value)) {
+            low = std::min<double>(low, value);
+            high = std::max<double>(high, value);
+            whole = whole && (std::abs(value) > 1e9F ||
+                              value == static_cast<float>(static_cast<int>(value)));
         }
     }
-    Json layers = Json::array();
-    for (std::size_t map = 0; map < columns.size(); ++map) {
-        layers.push_back(shaded(reader.layout().names[columns[map]], values[map],
-                                report::window_for(values[map], 0)));
+    const double step = std::max(whole ? 1 : finest_step, (high - low) / 65534);
+    std::vector<std::uint8_t> bytes(2 * values.size());
+    int last = 0;
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        const int steps =
+            std::isfinite(values[at]) ? static_cast<int>((values[at] - low) / step + 1.5) : 0;
+        const int change = static_cast<std::int16_t>(steps - std::exchange(last, steps));
+        const int folded = change < 0 ? ~(2 * change) : 2 * change;
+        bytes[at] = static_cast<std::uint8_t>(folded);
+        bytes[values.size() + at] = static_cast<std::uint8_t>(folded >> 8);
     }
-    return layers;
+    return {{"low", low}, {"step", step}, {"packed", packed(bytes)}};
 }
+
+/// A case is shown as *pieces*: its whole box, or some planes of it.
+class Pictures {
+public:
+    Pictures(const std::filesystem::path& folder, const std::string& plane)
+        : features_(folder / "features.h5", Kind::features),
+          habitats_(folder / "habitats.h5"),
+          layout_(features_.layout()),
+          labels_(habitats_.read_labels(layout_.picture)),
+          through_(axis_through(layout_.grid, plane)),
+          areas_(labels_.size()[through_]) {
+        for_each_in(labels_, labels_.box(),
+                    [&](Index3 at, std::int64_t /*index*/) { ++areas_[at[through_]]; });
+        find_centre();
+    }
+
+    /// Maps give way first, down to three; then slices, down to three planes; then pixels.
+    void fit_into(std::int64_t bytes) {
+        const auto cost = [&](Index3 size, std::int64_t region) {
+            return voxel_count(kept(size)) * layout_.channels +
+                   (maps_ + 1) * region / voxel_count(step_);
+        };
+        maps_ = std::min<std::int64_t>(std::ssize(layout_.names), 128);
+        step_ = {1, 1, 1};
+        while (maps_ > 3 && cost(labels_.size(), layout_.voxels) > bytes) {
+            --maps_;
+        }
+        pieces_ = {labels_.box()};
+        if (cost(labels_.size(), layout_.voxels) <= bytes) {
+            return;
+        }
+        const auto slice_cost = [&] {
+            return cost(plane_at(through_, 0).size, areas_[centre_[through_]]);
+        };
+        while (3 * slice_cost() > bytes && voxel_count(kept(plane_at(through_, 0).size)) > 1) {
+            step_ = step_ + with_part({1, 1, 1}, through_, 0);
+        }
+        std::vector<int> occupied(areas_.size());
+        std::iota(occupied.begin(), occupied.end(), 0);
+        std::erase_if(occupied, [&](int slice) { return areas_[slice] == 0; });
+        pieces_ = {plane_at(through_, centre_[through_])};
+        const std::int64_t count =
+            std::clamp<std::int64_t>(bytes / slice_cost() - 2, 1, std::ssize(occupied));
+        for (const int slice : spread_slices(occupied, centre_[through_], count)) {
+            if (slice != centre_[through_]) {
+                pieces_.push_back(plane_at(through_, slice));
+            }
+        }
+        for (const int axis : {(through_ + 1) % 3, (through_ + 2) % 3}) {
+            pieces_.push_back(plane_at(axis, centre_[axis] / step_[axis] * step_[axis]));
+        }
+    }
+
+    Json to_json() const {
+        const Grid& grid = layout_.grid;
+        Json result{{"size", listed(kept(labels_.size()))},
+                    {"start", listed(layout_.picture.start)},
+                    {"step", listed(step_)},
+                    {"centre", listed(kept(centre_ + Index3{1, 1, 1}) - Index3{1, 1, 1})},
+                    {"through", through_},
+                    {"direction", grid.direction},
+                    {"all_maps", layout_.names.size()},
+                    {"placed", grid.spacing != Grid{}.spacing || grid.origin != Grid{}.origin ||
+                                   grid.size.z > 1}};
+        for (const Box& box : pieces_) {
+            const std::vector<std::uint8_t> labels = thinned(labels_.cropped(box));
+            Json piece{{"start", listed(kept(box.start))},
+                       {"size", listed(kept(box.size))},
+                       {"labels", packed(labels)}};
+            for (int channel = 0; channel < layout_.channels; ++channel) {
+                const std::vector<float> values = thinned(
+                    features_.read_picture(channel, {layout_.picture.start + box.start, box.size}));
+                Json& window = result["windows"][channel];
+                if (window.is_null()) {
+                    const auto [low, high] = lesion_window(values, labels);
+                    window = {low, high};
+                }
+                piece["images"].push_back(packed_values(
+                    values, (window[1].get<double>() - window[0].get<double>()) / 512));
+            }
+            result["pieces"].push_back(std::move(piece));
+        }
+        add_maps(result);
+        return result;
+    }
+
+private:
+    static Json listed(Index3 parts) { return {parts.x, parts.y, parts.z}; }
+
+    Index3 kept(Index3 size) const {
+        return {divide_up(size.x, step_.x), divide_up(size.y, step_.y), divide_up(size.z, step_.z)};
+    }
+
+    Box plane_at(int axis, int place) const {
+        return {with_part({}, axis, place), with_part(labels_.size(), axis, 1)};
+    }
+
+    template <class T>
+    std::vector<T> thinned(const Volume<T>& piece) const {
+        std::vector<T> values;
+        values.reserve(voxel_count(kept(piece.size())));
+        for_each_voxel({{}, kept(piece.size())}, [&](Index3 at) {
+            values.push_back(piece[{at.x * step_.x, at.y * step_.y, at.z * step_.z}]);
+        });
+        return values;
+    }
+
+    /// The voxel of the largest slice's region that is nearest to its mean.
+    void find_centre() {
+        const auto largest = std::ranges::max_element(areas_);
+        const Box slice = plane_at(through_, static_cast<int>(largest - areas_.begin()));
+        std::array<double, 3> mean{};
+        for_each_in(labels_, slice, [&](Index3 at, std::int64_t /*index*/) {
+            for (int axis = 0; axis < 3; ++axis) {
+                mean.at(axis) += at[axis] / static_cast<double>(*largest);
+            }
+        });
+        double least = INFINITY;
+        for_each_in(labels_, slice, [&](Index3 at, std::int64_t /*index*/) {
+            const double apart =
+                std::abs(at.x - mean[0]) + std::abs(at.y - mean[1]) + std::abs(at.z - mean[2]);
+            centre_ = apart < least ? at : centre_;
+            least = std::min(least, apart);
+        });
+    }
+
+    /// For each piece, the rows of the voxels of the region that it keeps: those columns, and any
+    /// confidence.
+    std::vector<std::vector<float>> map_rows(const std::vector<int>& columns) const {
+        std::vector<std::vector<float>> of_piece(pieces_.size());
+        std::vector<float> rows;
+        std::vector<float> confidence;
+        features_.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
+            rows.resize(voxels.size() * layout_.names.size());
+            features_.read_rows(0, first, rows);
+            if (habitats_.has_confidence()) {
+                confidence.resize(voxels.size());
+                habitats_.read_confidence(first, confidence);
+            }
+            for (std::size_t row = 0; row < voxels.size(); ++row) {
+                const Index3 at =
+                    position_of(voxels[row], layout_.grid.size) - layout_.picture.start;
+                const bool is_kept = voxel_count(step_) == 1 ||
+                                     at.x % step_.x + at.y % step_.y + at.z % step_.z == 0;
+                for (std::size_t piece = 0; is_kept && piece < pieces_.size(); ++piece) {
+                    if (is_inside(at - pieces_[piece].start, pieces_[piece].size)) {
+                        for (const int column : columns) {
+                            of_piece[piece].push_back(
+                                column < 0 ? confidence[row]
+                                           : rows[row * layout_.names.size() + column]);
+                        }
+                    }
+                }
+            }
+        });
+        return of_piece;
+    }
+
+    /// A byte for each labelled voxel.
+    void add_maps(Json& result) const {
+        std::vector<int> columns = columns_by_interest(layout_.names, maps_);
+        columns.insert(columns.begin(), habitats_.has_confidence() ? 1 : 0, -1);
+        const std::vector<std::vector<float>> rows = map_rows(columns);
+        for (std::size_t map = 0; map < columns.size(); ++map) {
+            report::Window window;
+            for (std::size_t piece = 0; piece < rows.size(); ++piece) {
+                std::vector<float> values;
+                for (std::size_t at = map; at < rows[piece].size(); at += columns.size()) {
+                    values.push_back(rows[piece][at]);
+                }
+                window = piece == 0 && columns[map] >= 0 ? report::window_for(values, 0) : window;
+                std::vector<std::uint8_t> shades(values.size());
+                std::ranges::transform(values, shades.begin(),
+                                       [=](float value) { return window.shade(value); });
+                result["pieces"][piece]["maps"].push_back(packed(shades));
+            }
+            result["maps"].push_back(
+                {{"name", columns[map] < 0 ? "confidence" : layout_.names[columns[map]]},
+                 {"window", {window.low, window.high}}});
+        }
+    }
+
+    FeatureReader features_;
+    HabitatReader habitats_;
+    const FeatureLayout& layout_;
+    Volume<std::uint8_t> labels_;
+    int through_;
+    /// The region's voxels in each slice.
+    std::vector<std::int64_t> areas_;
+    /// This and the pieces count from the box's start.
+    Index3 centre_;
+    std::vector<Box> pieces_;
+    /// Of every so many voxels along each axis, one is kept.
+    Index3 step_;
+    std::int64_t maps_ = 0;
+};
 
 }  // namespace
 
@@ -153,71 +295,14 @@ report::Window lesion_window(std::span<const float> image, std::span<const std::
 
 Json case_pictures(const std::filesystem::path& folder, const std::string& plane,
                    std::int64_t bytes) {
-    const FeatureReader reader(folder / "features.h5", Kind::features);
-    const FeatureLayout& layout = reader.layout();
-    View view = view_of(layout, plane);
-    const Volume<std::uint8_t> all_labels =
-        HabitatReader(folder / "habitats.h5").read_labels(view.box);
-    const std::vector<std::int64_t> areas = slice_areas(view, all_labels);
-    std::vector<int> occupied;
-    for (int slice = 0; slice < std::ssize(areas); ++slice) {
-        if (areas[slice] > 0) {
-            occupied.push_back(slice);
-        }
+    Pictures pictures(folder, plane);
+    pictures.fit_into(bytes);
+    if (Json result = pictures.to_json(); std::ssize(result.dump()) <= bytes * 4 / 3) {
+        return result;
     }
-    const auto largest = static_cast<int>(std::ranges::max_element(areas) - areas.begin());
-    const auto slice_bytes = [&](std::int64_t maps) {
-        return std::int64_t{view.width()} * view.height() * (1 + layout.channels) +
-               maps * areas[largest] / view.step / view.step;
-    };
-    // Maps give way first, down to three; then slices, down to three; then pixels.
-    std::int64_t maps = std::min<std::int64_t>(std::ssize(layout.names), 128);
-    while (maps > 3 &&
-           slice_bytes(maps) * std::min<std::int64_t>(std::ssize(occupied), 12) > bytes) {
-        --maps;
-    }
-    while (slice_bytes(maps) * std::min<std::int64_t>(std::ssize(occupied), 3) > bytes &&
-           view.width() * view.height() > 1) {
-        ++view.step;
-    }
-    const std::vector<int> slices =
-        spread_slices(occupied, largest,
-                      std::clamp<std::int64_t>(bytes / slice_bytes(maps), 1, std::ssize(occupied)));
-
-    std::vector<std::uint8_t> labels;
-    Json numbers;
-    for (const int slice : slices) {
-        view.take(all_labels.cropped(
-                      {view.slice_box(slice).start - view.box.start, view.slice_box(slice).size}),
-                  labels);
-        numbers.push_back(view.box.start[view.axes[2]] + slice);
-    }
-    Json pictures{
-        {"width", view.width()},
-        {"height", view.height()},
-        {"step", view.step},
-        {"slices", numbers},
-        {"all_slices", occupied.size()},
-        {"largest", std::ranges::find(slices, largest) - slices.begin()},
-        {"all_maps", layout.names.size()},
-        {"labels", report::base64(labels)},
-        {"maps", map_layers(reader, view, slices, columns_by_interest(layout.names, maps))},
-        {"placed", layout.grid.spacing != Grid{}.spacing || layout.grid.origin != Grid{}.origin ||
-                       layout.grid.size.z > 1}};
-    for (const int axis : {view.axes[0], view.axes[1]}) {
-        const auto& direction = layout.grid.direction;
-        pictures["pixel_mm"].push_back(layout.grid.spacing.at(axis) * view.step);
-        pictures["directions"].push_back(
-            {direction.at(axis), direction.at(3 + axis), direction.at(6 + axis)});
-    }
-    for (int channel = 0; channel < layout.channels; ++channel) {
-        std::vector<float> pixels;
-        std::ranges::for_each(slices, [&](int slice) {
-            view.take(reader.read_picture(channel, view.slice_box(slice)), pixels);
-        });
-        pictures["images"].push_back(shaded("", pixels, lesion_window(pixels, labels)));
-    }
-    return pictures;
+    // A value mostly packs into a byte, but noise of 16 bits takes two.
+    pictures.fit_into(bytes * 2 / 5);
+    return pictures.to_json();
 }
 
 }  // namespace chasm::pipeline

@@ -8,8 +8,8 @@
 
 namespace chasm::pipeline {
 
-/// A case's slices for the report, in about `bytes`: as many slices and feature maps as fit, then
-/// fewer pixels. `plane` is the config's. report/viewer.js reads the result.
+/// A case's images, labels and maps for the report, in about `bytes`. `plane` is the config's.
+/// report/volume.js reads the result.
 Json case_pictures(const std::filesystem::path& folder, const std::string& plane,
                    std::int64_t bytes);
 

@@ -1,14 +1,16 @@
 #include <fmt/format.h>
 
-#include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "habitat/arrangement.hpp"
 #include "habitat/channel_values.hpp"
 #include "habitat/features.hpp"
+#include "io/text.hpp"
+#include "io/versions.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
-#include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/results/guides.hpp"
+#include "pipeline/results/model_figures.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/results/table_cells.hpp"
@@ -22,118 +24,6 @@ constexpr std::int64_t picture_bytes = 27 << 20;
 constexpr std::int64_t model_bytes = 5 << 20;
 constexpr std::size_t max_pictured_cases = 1000;
 constexpr std::size_t max_listed_cases = 5000;
-
-double rounded(double value) {
-    const double scale =
-        value == 0 ? 1 : std::pow(10.0, 3 - std::floor(std::log10(std::abs(value))));
-    return std::isfinite(scale) ? std::round(value * scale) / scale : 0;
-}
-
-/// The top of Ward's tree: [height, first, second] for a merge, and [habitat, units] for a branch
-/// that is not opened.
-class TreeTop {
-public:
-    explicit TreeTop(const clustering::Habitats& habitats)
-        : habitats_(habitats), points_(static_cast<int>(habitats.tree_units.size())) {}
-
-    Json from(int node) const {
-        if (node < points_) {
-            return {habitats_.unit_habitat[habitats_.tree_units[node]], 1};
-        }
-        const clustering::Merge& merge = habitats_.merges[node - points_];
-        if (node < 2 * points_ - std::max(40, habitats_.count + 10)) {
-            return {usual_habitat(node), merge.points};
-        }
-        return {rounded(merge.height), from(merge.first), from(merge.second)};
-    }
-
-private:
-    int usual_habitat(int node) const {
-        std::array<int, 256> units{};
-        for (std::vector<int> open{node}; !open.empty();) {
-            const int next = open.back();
-            open.pop_back();
-            if (next < points_) {
-                ++units.at(habitats_.unit_habitat[habitats_.tree_units[next]]);
-            } else {
-                open.insert(open.end(), {habitats_.merges[next - points_].first,
-                                         habitats_.merges[next - points_].second});
-            }
-        }
-        return static_cast<int>(std::ranges::max_element(units) - units.begin());
-    }
-
-    const clustering::Habitats& habitats_;
-    int points_;
-};
-
-Json unit_layer(const std::vector<float>& values) {
-    const auto [low, high] = std::ranges::minmax(values);
-    const report::Window window{low, high > low ? high : low + 1};
-    std::vector<std::uint8_t> shades(values.size());
-    std::ranges::transform(values, shades.begin(),
-                           [=](float value) { return window.shade(value); });
-    return {{"low", rounded(low)}, {"high", rounded(high)}, {"shades", report::base64(shades)}};
-}
-
-/// report/map.js and report/habitats.js read it.
-Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
-    const StoredModel model = read_model(path);
-    const StoredMap& map = model.map;
-    const clustering::Habitats& habitats = model.habitats;
-    const std::size_t features = map.feature_names.size();
-    const std::vector<double>& errors = map.trained.quantization_error;
-    const auto merges = std::ssize(habitats.merges);
-    const auto height = [&](std::int64_t merge) {
-        return merge < 0 ? 0 : habitats.merges[std::min(merge, merges - 1)].height;
-    };
-    Json figures{
-        {"rows", map.rows},
-        {"columns", map.columns},
-        {"habitats", habitats.count},
-        {"count_scores", habitats.count_scores},
-        {"topographic_error", map.trained.topographic_error},
-        {"samples", std::reduce(map.trained.hits.begin(), map.trained.hits.end())},
-        {"training_cases", map.training_spacing.size() / 3},
-        {"tree", TreeTop(habitats).from(static_cast<int>(2 * merges))},
-        {"cut", merges == 0
-                    ? 0
-                    : (height(merges - habitats.count) + height(merges - habitats.count + 1)) / 2},
-        {"coherence", map.coherence},
-        {"planes", Json::array()}};
-    for (std::size_t back = 0; back < errors.size(); back += divide_up(errors.size(), 100)) {
-        figures["errors"].push_back(
-            {errors.size() - back, rounded(errors[errors.size() - 1 - back])});
-    }
-    for (std::size_t at = 0; at < habitats.centroids.size(); ++at) {
-        if (at % features < 128) {
-            figures["centroids"][at / features].push_back(rounded(habitats.centroids[at]));
-        }
-    }
-    // Only a self-organizing map has a lattice to draw.
-    const std::int64_t layers = map.survey.empty() ? bytes / std::ssize(map.trained.hits) : 0;
-    if (layers >= 3) {
-        std::vector<float> roots;
-        std::ranges::transform(map.trained.hits, std::back_inserter(roots), [](std::int64_t hits) {
-            return std::sqrt(static_cast<float>(hits));
-        });
-        figures.update(
-            {{"root_hits", unit_layer(roots)},
-             {"hits", {std::ranges::min(map.trained.hits), std::ranges::max(map.trained.hits)}},
-             {"u_matrix", unit_layer(map.trained.u_matrix)},
-             {"unit_habitats", report::base64(habitats.unit_habitat)}});
-    }
-    for (std::int64_t feature = 0;
-         feature < std::min<std::int64_t>({layers - 3, std::ssize(map.feature_names), 128});
-         ++feature) {
-        std::vector<float> plane;
-        for (std::size_t at = feature; at < map.trained.weights.size(); at += features) {
-            plane.push_back(map.trained.weights[at]);
-        }
-        figures["planes"].push_back(unit_layer(plane));
-    }
-    return figures;
-}
 
 Json case_numbers(const std::filesystem::path& folder) {
     std::int64_t lesions = 0;
@@ -156,12 +46,40 @@ Json case_numbers(const std::filesystem::path& folder) {
 
 Json stability_figures(const Record& record, const std::filesystem::path& output) {
     Json stability = current_stability(record, output);
-    if (record.cases.size() > max_pictured_cases && !stability.is_null()) {
+    if (!stability.is_null()) {
+        stability.erase("column_icc");
         for (Json& kind : stability["perturbations"]) {
-            kind["cases"] = Json::object();
+            kind.erase("cases");
+            kind.erase("column_icc");
         }
     }
     return stability;
+}
+
+Json trust_figures(const std::optional<habitat::Trust>& trust) {
+    return trust ? Json{{"largest_share", trust->largest_share},
+                        {"rim_shares", trust->habitat_rim_shares},
+                        {"explained", trust->share_explained_by_case.value_or(NAN)}}
+                 : Json();
+}
+
+/// The carried columns that divide the cases into a few groups. Others, such as names or dates,
+/// could identify a patient.
+Json grouping_columns(const Record& record, std::span<const std::string> ids) {
+    Json columns = Json::object();
+    for (std::size_t column = 0; column < record.carried_columns.size(); ++column) {
+        std::vector<std::string> cells;
+        for (const std::string& id : ids) {
+            cells.push_back(record.cases.at(id).carried.at(column));
+        }
+        std::set<std::string> groups(cells.begin(), cells.end());
+        groups.erase("");
+        const auto filled = cells.size() - std::ranges::count(cells, "");
+        if (groups.size() >= 2 && groups.size() <= std::min<std::size_t>(8, filled / 2)) {
+            columns[record.carried_columns[column]] = cells;
+        }
+    }
+    return columns;
 }
 
 /// Takes the folders out of the paths in messages, since a report gets shared.
@@ -220,6 +138,10 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
     std::ranges::transform(std::span(record.warnings).first(warnings.size()), warnings.begin(),
                            std::cref(shareable));
     Json data{{"version", record.version},
+              {"libraries", io::library_versions()},
+              {"trust", trust_figures(record.trust)},
+              {"groups", grouping_columns(
+                             record, std::span(ids).first(std::min(ids.size(), max_listed_cases)))},
               {"config", config},
               {"applied", !record.model.empty()},
               {"described", record.described},
@@ -245,39 +167,50 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
             data["failed"].push_back({{"id", id}, {"error", shareable(status.error)}});
         }
     }
+    if (const std::filesystem::path counts = output / "habitat_counts.csv"; is_own_guide(counts)) {
+        data["counts"] = io::read_text(counts, 1);
+    }
     if (!record.per_case() && !record.described) {
         data["model"] = model_figures(output / "model.h5", model_bytes);
     }
     return data;
 }
 
-Json case_data(const Record& record, const std::filesystem::path& folder,
+Json case_data(const Record& record, const std::filesystem::path& folder, const TableShape& shape,
                std::int64_t pictured_cases) {
+    const CaseStatus& status = record.cases.at(folder.filename());
     Json entry = case_numbers(folder);
-    entry["id"] = folder.filename().string();
-    entry["test"] = record.cases.at(folder.filename()).is_test;
-    for (const auto& [name, own] :
-         record.cases.at(folder.filename()).remembered.estimates.registrations) {
+    entry.update({{"id", status.id},
+                  {"test", status.is_test},
+                  {"trust", trust_figures(status.trust)},
+                  {"coherence", status.tally ? status.tally->coherence : NAN}});
+    for (const auto& [name, own] : status.remembered.estimates.registrations) {
         entry["registration"][name] = {own.shift_mm, own.turn_degrees};
     }
     if (pictured_cases > 0) {
         const FeatureReader features(folder / "features.h5", Kind::features);
-        for (const auto& channels : habitat::channel_values(
-                 HabitatReader(folder / "habitats.h5").read_labels(features.layout().picture),
-                 static_cast<int>(entry["habitats"].size()), features)) {
+        const Volume<std::uint8_t> labels =
+            HabitatReader(folder / "habitats.h5").read_labels(features.layout().picture);
+        const auto habitats = static_cast<int>(entry["habitats"].size());
+        entry["depth_mm"] =
+            habitat::arrangement_of(labels, habitats, features.layout().grid, shape.resegmented)
+                .depth_mm;
+        for (const auto& channels : habitat::channel_values(labels, habitats, features)) {
             Json& own = entry["values"].emplace_back();
             for (const habitat::ValueSummary& values : channels) {
                 own.push_back(
                     {values.tenth_percentile, values.median, values.ninetieth_percentile});
             }
         }
+    }
+    if (pictured_cases > 0) {
         // Past this, more slices of one case only make the page slow to write and to open.
         entry["pictures"] =
             case_pictures(folder, record.config.at("haralick").at("plane"),
                           std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
-    }
-    if (pictured_cases > 0 && record.per_case()) {
-        entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);
+        if (record.per_case()) {
+            entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);
+        }
     }
     return entry;
 }
@@ -295,6 +228,7 @@ void write_report(const Record& record, const std::filesystem::path& output, con
     Job job("report");
     const std::vector<std::string> ids = record.labelled_ids();
     const std::string digest = labels_digest(record, output);
+    const TableShape shape(record);
     const auto text_of = [](const Json& value) {
         return value.dump(-1, ' ', false, Json::error_handler_t::replace);
     };
@@ -305,7 +239,7 @@ void write_report(const Record& record, const std::filesystem::path& output, con
         const std::size_t listed = std::min(ids.size(), max_listed_cases);
         const auto pictured = static_cast<std::int64_t>(std::min(ids.size(), max_pictured_cases));
         const auto text_for = [&](std::size_t index) {
-            return text_of(case_data(record, output / "cases" / ids[index],
+            return text_of(case_data(record, output / "cases" / ids[index], shape,
                                      index < max_pictured_cases ? pictured : 0));
         };
         map_cases(machine, {listed, 2}, text_for, [&](std::size_t index, const std::string& text) {

@@ -146,6 +146,10 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
     for (const std::string& name : channels) {
         const Json& keys = name.empty() ? config : config.at("channels").at(name);
         const std::set<std::string>& own = found[units.size()];
+        for (const auto& limit :
+             {"/preprocess/range"_json_pointer, "/preprocess/outlier_sigma"_json_pointer}) {
+            resegmented = resegmented || !keys.value(limit, Json()).is_null();
+        }
         const Json given = keys.value("unit", Json());
         const std::string normalize = keys.value("/preprocess/normalize"_json_pointer, "none");
         std::string unit = own.size() == 1 ? *own.begin() : "";
@@ -213,7 +217,8 @@ Cells case_cells(const habitat::RegionSummary& whole, const Volume<std::uint8_t>
     for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
         add_value_cells(fmt::format("h{}_", habitat), values[habitat - 1], shape, cells);
     }
-    add_arrangement_cells(habitat::arrangement_of(labels, habitats, grid), shape, cells);
+    add_arrangement_cells(habitat::arrangement_of(labels, habitats, grid, shape.resegmented), shape,
+                          cells);
     add_ring_cells(whole.rings, grid, shape, cells);
     return cells;
 }

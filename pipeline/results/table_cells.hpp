@@ -28,6 +28,8 @@ struct TableShape {
     std::vector<std::string> units;
     /// Such as "ring5".
     std::vector<std::string> rings;
+    /// Whether preprocessing drops voxels by their values.
+    bool resegmented = false;
 };
 
 /// A row of habitats.csv, and one of lesions.csv, without the id and the carried cells. The labels

@@ -272,8 +272,10 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
             views.mask = reader.mask(subject, subject.mask, subject.labels, "the mask", mask);
         }
         if (!subject.habitats.empty()) {
-            images.habitats =
-                reader.image({"", subject.habitats}, "the labels", {}, images.habitats_file, false);
+            in_context(R"("habitats" must be one label image, not a SEG or layers)", [&] {
+                images.habitats = reader.image({"", subject.habitats}, "the labels", {},
+                                               images.habitats_file, false);
+            });
         }
         io::MaskImage reference;
         if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {

@@ -1,6 +1,9 @@
 #include "pipeline/study/describe.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
 
 #include "habitat/adopt.hpp"
 #include "pipeline/config/recipes.hpp"
@@ -10,17 +13,33 @@
 namespace chasm::pipeline {
 namespace {
 
-/// 1 for a file that cannot be read, whose case fails later.
-int highest_label_in(const std::filesystem::path& file) try {
+/// A file that cannot be read adds none; its case fails later.
+void add_labels_in(const std::filesystem::path& file, std::set<int>& labels) try {
     io::Voxels voxels;
     io::read_image(file, {}, voxels);
-    double highest = 1;
     voxels.for_each_run([&](double label, std::int64_t /*first*/, std::int64_t /*length*/) {
-        highest = label > highest && label <= clustering::max_habitats ? label : highest;
+        if (label >= 1 && label <= clustering::max_habitats) {
+            labels.insert(static_cast<int>(label));
+        }
     });
-    return static_cast<int>(highest);
 } catch (const Error&) {
-    return 1;
+    return;
+}
+
+int count_in(const Cohort& cohort) {
+    std::set<int> labels;
+    for (const Case& subject : cohort.cases) {
+        check_interrupt();
+        add_labels_in(subject.habitats, labels);
+    }
+    const int highest = labels.empty() ? 1 : *labels.rbegin();
+    if (highest >= 10 && highest > 2 * std::ssize(labels)) {
+        throw Error(fmt::format(
+            "the label images have the values {}, which look like gray levels or colors; number "
+            "the habitats 1, 2, 3 and so on, or set clustering.habitats to {} to keep the gaps",
+            fmt::join(labels, ", "), highest));
+    }
+    return highest;
 }
 
 void refuse_training_keys(const Json& resolved) {
@@ -51,12 +70,7 @@ Config describing_config(const Json& given, std::vector<Override> overrides,
     resolved["study"]["design"] = "cohort";
     if (const auto count = "/clustering/habitats"_json_pointer;
         !own.contains(count) || !own[count].is_number()) {
-        resolved[count] = 1;
-        for (const Case& subject : cohort.cases) {
-            check_interrupt();
-            resolved[count] =
-                std::max(resolved[count].get<int>(), highest_label_in(subject.habitats));
-        }
+        resolved[count] = count_in(cohort);
     }
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
     config.describes = true;

@@ -19,7 +19,8 @@ void judge_case(Record& record, const std::string& id, const std::filesystem::pa
         habitat::judge_new_case(tally, model.map, context);
     } else if (status.is_test) {
         context.warn(
-            "its images are those of a training case, so it tests nothing; remove one of the two");
+            "the model was trained on its images, so it tests nothing; remove its double, or if it "
+            "was a training case, run the whole study again");
     }
 }
 
@@ -30,7 +31,10 @@ void tally_described(Record& record, const std::string& id, const std::filesyste
 void judge_cohort(Record& record, const StoredModel& model) {
     std::vector<habitat::Tally> tallies;
     for (const std::string& id : record.labelled_ids()) {
-        tallies.push_back(record.cases.at(id).tally.value());
+        // These warnings lead to other settings, so test cases have no say in them.
+        if (const CaseStatus& own = record.cases.at(id); !own.is_test) {
+            tallies.push_back(own.tally.value());
+        }
     }
     Listener listener([&](const std::string& text) { record.warn("", text); });
     if (!tallies.empty()) {

@@ -307,3 +307,24 @@ def test_check_tries_new_cases_on_a_model(tmp_path):
         in chasm("check", *model, *arguments_for(new, pre=PRE), status=2).stderr
     )
     assert not (new / "out").exists()
+
+
+def test_a_space_may_follow_a_function(tmp_path):
+    found, _ = columns_of(tmp_path, {"channels.most.formula": "max (pre, Early)"})
+    np.testing.assert_array_equal(found["most"], np.maximum(PRE, EARLY)[REGION > 0])
+
+
+def test_wild_ratios_get_a_warning(tmp_path):
+    ratio = {
+        "formula": f"1 / (pre + 0.001 - {PRE[1, 9, 11]})",
+        "preprocess": {"normalize": "zscore"},
+    }
+    _, messages = columns_of(tmp_path, {"channels.ratio": ratio})
+    assert "clip_percentiles" in messages
+
+
+def test_a_reference_column_that_nothing_uses_is_carried(tmp_path):
+    config = write_study(tmp_path)
+    (tmp_path / "cohort.csv").write_text("id,image,reference_label\na,a.nii.gz,benign\n")
+    chasm("run", config, settings={"cases": str(tmp_path / "cohort.csv")})
+    assert read_table(tmp_path / "results/habitats.csv")[0]["reference_label"] == "benign"

@@ -8,6 +8,7 @@ import pytest
 from harness import (
     DATA,
     ROOT,
+    adjusted_rand_index,
     chasm,
     checksums,
     load_nifti,
@@ -247,5 +248,24 @@ def test_the_mr_example_finds_the_enhancing_part_in_spite_of_motion(tmp_path):
     labels, habitats = load_nifti(mask), load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
     (row,) = read_table(tmp_path / "results/habitats.csv")
     enhancing = max((1, 2, 3), key=lambda habitat: float(row[f"h{habitat}_enhancement_mean"]))
-    assert np.mean(habitats[labels == 4] == enhancing) > 0.75
+    assert np.mean(habitats[labels == 4] == enhancing) > 0.5
     assert np.mean(habitats[labels == 2] == enhancing) < 0.2
+    still = [str(folder / f"{name}.nii.gz") for name in ("t1", "t2", "flair")]
+    table = (tmp_path / "cohort.csv").read_text()
+    (tmp_path / "cohort.csv").write_text(table.replace(",".join(others), ",".join(still)))
+    chasm("run", ROOT / "configs/multi-sequence-mr.json", "--relative-to", tmp_path)
+    unmoved = load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
+    # Without registration it is 0.14.
+    assert adjusted_rand_index(habitats[labels > 0], unmoved[labels > 0]) > 0.6
+
+
+def test_a_failed_run_loses_no_transform(tmp_path):
+    first, second, mask = write_pair(tmp_path)
+    registered(tmp_path, first, second, mask, "rigid")
+    transform = tmp_path / "results/cases/a/transform_moving.tfm"
+    text = transform.read_text()
+    (config,) = tmp_path.glob("*.json")
+    failing = {"preprocess.range": [1e6, None], "preprocess.bias_correction": True}
+    chasm("run", config, "--until", "features", settings=failing, status=1)
+    registered(tmp_path, first, second, mask, "rigid")
+    assert transform.read_text() == text

@@ -143,9 +143,35 @@ def test_a_studys_own_labels_give_its_tables(tmp_path):
     [
         (lambda labels: labels / np.float32(2), {}, 1, "habitats.nii"),
         (lambda labels: labels, {"clustering.habitats": 2}, 1, "habitats.nii"),
+        (lambda labels: labels * 85, {}, 1, "values 85, 170"),
         (lambda labels: labels, {"som.rows": 4}, 2, "no effect"),
     ],
 )
 def test_what_is_no_label_is_refused(change, settings, status, words, tmp_path):
     image, labels = lesion(0)
     assert words in describe(tmp_path, image, change(labels), settings, status=status)
+
+
+@pytest.mark.parametrize("steps", [{"outlier_sigma": 3}, {"range": [None, 500]}])
+def test_dropped_voxels_are_neither_surface_nor_ring(steps, tmp_path):
+    image, _ = lesion(0)
+    labels = np.zeros(image.shape, np.uint8)
+    labels[2:7, 5:30, 6:38] = 1
+    clean = describe(tmp_path, image, labels, {"rings_mm": 3})
+    image[4, 10:25:4, 12:30:5] = 3000
+    row = describe(tmp_path, image, labels, {"rings_mm": 3, "preprocess": steps})
+    assert row["voxels"] == clean["voxels"] - 16
+    assert (row["ring3_voxels"], row["ring3_mean"]) == (clean["ring3_voxels"], clean["ring3_mean"])
+    assert row["h1_depth_mm"] == pytest.approx(clean["h1_depth_mm"], rel=0.01)
+
+
+def test_resampling_leaves_no_voxel_without_a_label(tmp_path):
+    row = describe(tmp_path, *lesion(1), {"preprocess.resample_mm": [1.5, 2.5, 2]})
+    assert row["voxels_without_features"] == 0
+
+
+def test_labels_that_are_left_out_get_a_warning(tmp_path):
+    image, labels = lesion(0)
+    assert "outside the region" in describe(tmp_path, image, labels, mask=labels == 3, status=0)
+    labels[labels == 3] = 255
+    assert "254 or 255" in describe(tmp_path, image, labels, status=0)

@@ -13,6 +13,7 @@ from harness import (
     save_nifti,
     textured,
     voxels_of,
+    write_study,
 )
 from PIL import Image
 
@@ -148,3 +149,19 @@ def test_the_report_is_written_again_from_the_artifacts(study):
     (study / "report.html").unlink()
     chasm("report", study)
     assert (study / "report.html").read_bytes() == page
+
+
+@pytest.mark.parametrize("kind", ["nifti", "png", "csv"])
+def test_a_study_gives_each_cases_files(kind, tmp_path):
+    chasm("run", write_study(tmp_path))
+    options = ["--format", kind, "--features", "contrast"]
+    written = chasm("export", tmp_path / "results", "--output", tmp_path / "all", *options).stdout
+    assert len(set(written.split())) == len(written.split())
+    export(tmp_path / "results", "features", tmp_path / "a", *options)
+    export(tmp_path / "results", "habitats", tmp_path / "a", *options[:2])
+    whole, alone = (
+        {path.name: path.read_bytes() for path in own.iterdir()}
+        for own in (tmp_path / "all/a", tmp_path / "a")
+    )
+    assert whole == alone
+    assert {path.name for path in (tmp_path / "all/b").iterdir()} == set(alone)

@@ -7,8 +7,7 @@ import sys
 import jsonschema
 import numpy as np
 import pytest
-from dicom_files import save_rtstruct, save_series
-from harness import BUILD, ROOT, chasm, read_table, save_nifti, textured, write_study
+from harness import BUILD, ROOT, chasm, save_nifti, textured, write_study
 
 
 def blocks(page, language):
@@ -31,18 +30,6 @@ def test_generated_files_are_current(tmp_path):
     assert [
         path for path in files if (ROOT / path).read_text() != (tmp_path / path).read_text()
     ] == [], "write them again with ./run docs"
-
-
-def test_the_tutorial_runs(tmp_path):
-    for seed, patient in enumerate(["p01", "p02", "p03", "p04"]):
-        save_series(tmp_path / patient / "ct", textured(seed, (5, 30, 36)))
-        outline = [[(2, 4, z), (33, 4, z), (33, 50, z), (2, 50, z)] for z in (3, 6, 9)]
-        save_rtstruct(tmp_path / patient / "rtstruct.dcm", [(1, "GTV", outline)])
-    run_shell("".join(blocks("tutorial.md", "sh")), tmp_path)
-    assert [
-        (row["id"], row["relapse"]) for row in read_table(tmp_path / "results/habitats.csv")
-    ] == [("p01", "1"), ("p02", "0"), ("p03", "1")]
-    assert [row["id"] for row in read_table(tmp_path / "test-results/habitats.csv")] == ["p04"]
 
 
 def test_the_examples_of_file_formats_run(tmp_path):

@@ -74,6 +74,12 @@ def test_the_config_gives_pyradiomics_values(case, own_names, tmp_path):
         loose = name.endswith("axis_length")
         for where, value in found.items():
             exact = float(row[f"{case} {where}"]) - 3 * (name == "firstorder_kurtosis")
+            if case == "normalized" and name.startswith("firstorder_"):
+                # chasm's deviation divides by n.
+                size = volume_and_region()[0].size
+                power = 2 if name.endswith(("energy", "variance")) else 1
+                if not name.endswith(("entropy", "uniformity", "skewness", "kurtosis")):
+                    exact *= (size / (size - 1)) ** (power / 2)
             if value != pytest.approx(exact, rel=5e-3 if loose else 2e-5, abs=2e-5):
                 wrong.append((name, where, value, exact))
     assert not wrong, "\n".join(map(str, wrong))

@@ -5,15 +5,17 @@ import shutil
 import time
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from golden import write_config, write_inputs
-from harness import chasm, write_study
+from harness import chasm, load_nifti, run_image, save_nifti, textured, write_study
 from PIL import Image
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("chromedriver"), reason="the report's test needs Chromium and its driver"
 )
 
+DOWN, RIGHT, ENTER = "\ue015", "\ue014", "\ue007"
 MARKUP = '<img src=x onerror=alert(1)><!--<script>"&amp;'
 
 
@@ -56,12 +58,31 @@ def assert_quiet_and_offline(browser):
     ] == ["report.html"]
 
 
-def picture_after(browser, control, change):
-    script = (
-        f"const control = byId('{control}'); {change}; "
-        f"control.dispatchEvent(new Event('input')); control.dispatchEvent(new Event('change'));"
-    )
-    return browser.execute_script(script + "return byId('view').toDataURL()")
+def settle(browser):
+    deadline = time.monotonic() + 60
+    while browser.execute_script("return document.body.ariaBusy") != "false":
+        assert time.monotonic() < deadline, browser.get_log("browser")
+        time.sleep(0.02)
+
+
+def open_report(browser, folder):
+    browser.get((folder / "results/report.html").as_uri())
+    settle(browser)
+
+
+def press(browser, selector, *keys):
+    for key in keys:
+        browser.find_element("css selector", selector).send_keys(key)
+        settle(browser)
+
+
+def picture(browser):
+    return browser.execute_script("return view.panels.at(-1).canvas.toDataURL()")
+
+
+def checks_of(browser):
+    rows = browser.find_elements("css selector", "#verdict tr")[1:]
+    return dict([cell.text for cell in row.find_elements("tag name", "td")[:2]] for row in rows)
 
 
 def text_of(browser, selector):
@@ -75,26 +96,36 @@ def text_of(browser, selector):
         {"study.design": "per_case", "som": {"rows": 41, "columns": 41}},
     ],
 )
-def test_the_controls_work_and_markup_stays_text(settings, browser, tmp_path):
+def test_the_controls_work_by_keyboard_and_markup_stays_text(settings, browser, tmp_path):
     config = write_study(tmp_path)
     cases = json.loads(config.read_text())["cases"]
     cases[0]["id"] = MARKUP
     chasm("stability", config, "--repeats", 1, settings={"cases": cases, **settings})
-    browser.get((tmp_path / "results/report.html").as_uri())
+    open_report(browser, tmp_path)
     assert text_of(browser, "#case option") == MARKUP
     assert browser.find_elements("css selector", "img") == []
-    changes = {
-        "opacity": "control.value = 90",
-        "slice": "control.value = 2",
-        "layer": "control.selectedIndex = 3",
-        "case": "control.selectedIndex = 1",
-    }
-    pictures = [picture_after(browser, "slice", "control.value = 0")] + [
-        picture_after(browser, *change) for change in changes.items()
-    ]
-    assert len(set(pictures)) == 5
+    pictures = [picture(browser)]
+    for control, key in {
+        "#opacity": RIGHT,
+        "#slice-0": RIGHT,
+        "#slice-1": RIGHT,
+        "#slice-2": RIGHT,
+        "#panels input": "1",
+        "#overlay": DOWN,
+        "#crosshair": " ",
+        "#layer": DOWN,
+        "#case": DOWN,
+    }.items():
+        press(browser, control, key)
+        pictures.append(picture(browser))
+    assert len(set(pictures)) == len(pictures)
     assert "16 Haralick features" in text_of(browser, "#methods-text")
-    assert "Noise of deviation 2" in text_of(browser, "#stability")
+    assert "after adding noise of deviation 2" in text_of(browser, "#methods-text")
+    assert checks_of(browser)["Stability"] != "Not measured"
+    press(browser, "#map summary", ENTER)
+    browser.implicitly_wait(10)
+    browser.find_element("css selector", "#map figure")
+    browser.implicitly_wait(0)
     if "som.lattice" in settings:
         assert (
             len(
@@ -102,7 +133,7 @@ def test_the_controls_work_and_markup_stays_text(settings, browser, tmp_path):
             )
             == 12
         )
-        assert "Number of habitats" in text_of(browser, "#map")
+        assert "Separation" in text_of(browser, "#counts")
     assert_quiet_and_offline(browser)
 
 
@@ -113,11 +144,13 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
         "channels": {"pet": {"features": "intensity"}},
     }
     chasm("run", write_config(tmp_path, "ct pet", settings))
-    browser.get((tmp_path / "results/report.html").as_uri())
-    ct, pet = browser.execute_script("return methodsText()").split("Channel pet:")
-    assert "grain and skew of voxel pairs and the co-occurrence features contrast were" in ct
-    assert "chi square joined these features" in ct
-    assert pet.startswith(" Each voxel's intensity was its feature. Features were")
+    open_report(browser, tmp_path)
+    ct, pet = text_of(browser, "#methods-text").split(
+        "The channel pet (SUV) was processed as follows."
+    )
+    assert "grain and skew of voxel pairs and the co-occurrence feature contrast were" in ct
+    assert "chi square was a further feature" in ct
+    assert pet.startswith(" Each voxel's intensity was its feature.\nFeatures were")
     assert_quiet_and_offline(browser)
 
 
@@ -131,9 +164,10 @@ def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
     }
     settings = {"features": "intensity", "channels": channels}
     chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
-    browser.get((tmp_path / "results/report.html").as_uri())
-    _, ct, pet, derived = browser.execute_script("return methodsText()").split("Channel ")
+    open_report(browser, tmp_path)
+    _, ct, pet, derived = text_of(browser, "#methods-text").split("The channel ")
     assert "with N4" in ct
+    assert "N4ITK" in text_of(browser, "#references")
     assert "percentiles 1 and 99 of the image's foreground" in ct
     assert "deviation of the image's foreground" in ct
     assert "body-weight standardized uptake" in pet
@@ -148,12 +182,122 @@ def test_figures_are_saved(browser, tmp_path):
     browser.execute_cdp_cmd(
         "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
     )
-    browser.get((tmp_path / "results/report.html").as_uri())
-    for button in browser.find_elements("css selector", "#map-figures figure:first-child button"):
-        browser.execute_script("arguments[0].click()", button)
+    open_report(browser, tmp_path)
+    for part in ("#shares", "#panels"):
+        for button in browser.find_elements("css selector", f"{part} button"):
+            button.send_keys(ENTER)
     deadline = time.monotonic() + 60
-    while len(list(tmp_path.glob("Hit_counts.???"))) < 2 and time.monotonic() < deadline:
+    while len(list(tmp_path.glob("*.[ps][nv]g"))) < 4 and time.monotonic() < deadline:
         time.sleep(0.1)
-    assert Image.open(tmp_path / "Hit_counts.png").width == 3 * 346
-    assert len(ElementTree.parse(tmp_path / "Hit_counts.svg").findall("{*}polygon")) == 30
+    for name, width in (("Share_in_each_case", 740), ("a_image", 480)):
+        with Image.open(tmp_path / f"{name}.png") as saved:
+            assert saved.width == pytest.approx(width * 300 / 96, abs=1)
+            assert saved.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+            saved.verify()
+        assert ElementTree.parse(tmp_path / f"{name}.svg").getroot().get("width") == str(width)
+    assert_quiet_and_offline(browser)
+
+
+@pytest.mark.parametrize("shape", [(5, 30, 36), (1, 30, 36), (40, 470, 480)])
+def test_the_readout_under_the_pointer_is_the_images_own_value(shape, browser, tmp_path):
+    """The last is too large to be shown whole."""
+    image = np.random.default_rng(0).integers(-30000, 30000, shape, np.int16)
+    mask = np.zeros(shape, np.uint8)
+    mask[:, 5:25, 4:20] = mask[:, -6:-2, -9:-1] = 1
+    affine = np.diag([1.0, -1, 3, 1])
+    settings = {"features": "intensity", "clustering": {"method": "kmeans", "habitats": 3}}
+    files = [
+        save_nifti(tmp_path / f"{name}.nii", own, affine)
+        for name, own in (("a", image), ("m", mask))
+    ]
+    run_image(files[0], tmp_path / "results", mask=files[1], settings=settings)
+    labels = load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
+    open_report(browser, tmp_path)
+    assert ("some of the slices" in text_of(browser, "#case-note")) == (shape[0] == 40)
+    readouts = browser.execute_script("""
+        const [{ canvas, frames }] = view.panels, box = canvas.getBoundingClientRect();
+        return frames.flatMap(({ plane, place: [left, top, across, down] }) =>
+          [0.25, 0.5].map((share) => {
+            const [x, y] = plane.pixel(view.cursor).map((at) => Math.floor(2 * share * at) + 0.5);
+            const [clientX, clientY] = [box.left + left + x * across, box.top + top + y * down];
+            canvas.onpointermove({ clientX, clientY });
+            return byId("readout").textContent;
+          }));""")
+    assert len(readouts) == (6 if shape[0] > 1 else 2)
+    voxels = []
+    for readout in readouts:
+        name, value, place = readout.split(" · ")
+        voxels.append(tuple(int(part) for part in place.removeprefix("voxel ").split(", "))[::-1])
+        assert name == (
+            f"Habitat {labels[voxels[-1]]}" if mask[voxels[-1]] else "Outside the region"
+        )
+        assert value.endswith(
+            ("\N{EN DASH}", f" {image[voxels[-1]]:,}".replace("-", "\N{MINUS SIGN}"))
+        )
+        assert "\N{EN DASH}" not in value or not mask[voxels[-1]]
+    # This image's x runs to the patient's right, which is the picture's left.
+    assert voxels[0][2] > voxels[1][2]
+    assert_quiet_and_offline(browser)
+
+
+def test_the_gravest_warning_comes_first_and_cases_stay_apart(browser, tmp_path):
+    ids = [
+        f"a-long-name-of-the-study-and-its-site-{number}-with-a-long-end-as-well"
+        for number in range(6)
+    ]
+    rows = ["id,image,mask,set,arm,surname"]
+    for number, name in enumerate(ids):
+        save_nifti(tmp_path / f"{number}.nii", textured(number) // 20 + 100 * (number % 3))
+        part = "test" if number > 4 else "train"
+        rows.append(f"{name},{number}.nii,m.nii,{part},{'AB'[number % 2]},private-{number}")
+    save_nifti(tmp_path / "m.nii", (1 + (textured() > 0)).astype(np.uint8))
+    (tmp_path / "cohort.csv").write_text("\n".join(rows))
+    settings = {
+        "cases": str(tmp_path / "cohort.csv"),
+        "features": "intensity",
+        "study.split": "set",
+    }
+    chasm("run", write_study(tmp_path), settings=settings)
+    open_report(browser, tmp_path)
+    assert text_of(browser, ".verdict").startswith("Not as they are.")
+    checks = checks_of(browser)
+    assert (checks["Independence of the patient"], checks["Stability"]) == ("Poor", "Not measured")
+    boxes = browser.find_elements("css selector", "#warnings .warning")
+    assert "tell cases apart" in boxes[0].text
+    (minor,) = (box for box in boxes if "it has the labels" in box.get_attribute("textContent"))
+    assert not minor.is_displayed()
+    press(browser, "#warnings > details > summary", ENTER)
+    links = minor.find_elements("tag name", "a")
+    assert len({link.text for link in links}) == 6
+    links[4].send_keys(ENTER)
+    settle(browser)
+    assert ids[4] in text_of(browser, "#case-note")
+    press(browser, "#group", DOWN)
+    titles = [line for line in text_of(browser, "#shares").splitlines() if "arm" in line]
+    assert titles == [
+        "Training, arm: A (3 cases)",
+        "Training, arm: B (2 cases)",
+        "Test, arm: B (1 case)",
+    ]
+    assert "private-" not in (tmp_path / "results/report.html").read_text()
+    assert browser.print_page().startswith("JVBERi")
+    assert_quiet_and_offline(browser)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "gmm", "described"])
+def test_each_design_has_its_words(method, browser, tmp_path):
+    config = write_study(tmp_path, recipe="two_step", som={}, rings_mm=[3])
+    if method == "described":
+        image, labels = tmp_path / "a.nii.gz", tmp_path / "a_mask.nii.gz"
+        chasm("describe", "--image", image, "--habitats", labels, "--output", tmp_path / "results")
+    else:
+        chasm("run", config, settings={"clustering": {"method": method, "habitats": "auto"}})
+    open_report(browser, tmp_path)
+    words = {"kmeans": "A k-means model", "gmm": "Gaussian mixture", "described": "another tool"}
+    methods = text_of(browser, "#methods")
+    assert words[method] in methods
+    assert "self-organizing" not in methods
+    assert ("Bayesian" in text_of(browser, "#counts")) == (method == "gmm")
+    assert "mm below the surface" in text_of(browser, ".card")
+    assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
     assert_quiet_and_offline(browser)

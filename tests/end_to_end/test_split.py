@@ -67,6 +67,7 @@ def test_nothing_of_a_test_case_reaches_the_model(settings, tmp_path):
         (own / "habitat_counts.csv").read_text() for own in (results(config), tmp_path / "alone")
     )
     assert len(set(counts)) == 1
+    assert record_of(results(config))["trust"] == record_of(tmp_path / "alone")["trust"]
 
 
 def test_test_cases_are_flagged_and_labelled_as_by_apply(tmp_path):

@@ -340,3 +340,20 @@ def test_the_example_on_a_patient_gives_its_nifti_twins_habitats(tmp_path):
         read(tmp_path / name / "cases/a/habitats.h5", "labels") for name in ("dicom", "nifti")
     )
     assert np.mean(one[one > 0] == other[one > 0]) > 0.98
+
+
+def test_two_injection_times_that_disagree_are_refused(tmp_path):
+    save_pet(tmp_path / "pet", RadiopharmaceuticalStartDateTime="19870605094733")
+    assert "suv_injection_time" in refusal(tmp_path / "pet", tmp_path / "out", settings=SUV)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"RadionuclideTotalDose": 7.6e6}, "very low for its weight"),
+        ({"RadiopharmaceuticalStartTime": "031733"}, "three half-lives"),
+    ],
+)
+def test_rare_facts_get_a_warning(changes, words, tmp_path):
+    save_pet(tmp_path / "pet", **changes)
+    assert words in voxels_of(tmp_path / "pet", tmp_path / "out", settings=SUV).messages

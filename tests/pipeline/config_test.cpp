@@ -295,7 +295,7 @@ TEST(Cases, AColumnIsAChannelIfItNamesImages) {
 }
 
 TEST(Config, SuggestsOnlyWhatIsNear) {
-    EXPECT_ERROR(config_with({"clustering.method=x"}), "unknown key.*choose from assign, habitats");
+    EXPECT_ERROR(config_with({"clustering.kind=x"}), "unknown key.*choose from assign, habitats");
     EXPECT_ERROR(config_with({"colour=x"}), "choose from backend, cases");
     EXPECT_ERROR(config_with({"som.window=3"}), "did you mean \"haralick.window\"");
     EXPECT_ERROR(config_with({"harlick.window=3"}), "did you mean \"haralick\"");
@@ -304,7 +304,8 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
                  "unknown key.*\"haralick\"");
     EXPECT_ERROR(
         config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
-        "choose from descriptor_bin_width, features, haralick, preprocess, scaling, unit, weight$");
+        "choose from descriptor_bin_width, features, formula, haralick, preprocess, scaling, unit, "
+        "weight$");
     EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }
 

@@ -203,3 +203,21 @@ def test_real_ct_and_pet_from_a_table(tmp_path):
     model = chasm.Habitats(**SMALL).fit(table)
     assert_frame_equal(model.table_, study.table, check_exact=True)
     assert model.profile()[["ct_unit", "pet_unit"]].loc[1].tolist() == ["HU", "SUV"]
+
+
+def test_supervoxels_a_split_and_rings_from_arrays():
+    cases = [{**case(seed), "set": part} for seed, part in enumerate(["train", "test", "train"])]
+    settings = {"recipe": "two_step", "rings_mm": [2]}
+    model = chasm.Habitats(study={"split": "set"}, **settings).fit(cases)
+    alone = chasm.Habitats(**settings).fit([case(0), case(2)])
+    assert list(model.table_["set"]) == ["train", "test", "train"]
+    assert_frame_equal(model.profile(), alone.profile())
+    subject = case(1)
+    arguments = (subject["image"], subject["mask"])
+    ours, theirs = (own.predict(*arguments, spacing=SPACING) for own in (model, alone))
+    np.testing.assert_array_equal(ours.labels, theirs.labels)
+    assert ((ours.supervoxels > 0) == subject["mask"]).all()
+    assert ours.image("supervoxels").GetSpacing() == SPACING[::-1]
+    row = chasm.describe(ours.labels, *arguments, spacing=SPACING, rings_mm=[2])
+    names = ["ring2_mean", "h1_depth_mm", "msi_contrast"]
+    assert np.ravel(row[names]).tolist() == model.table_[names].iloc[1].tolist()

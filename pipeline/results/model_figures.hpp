@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "pipeline/config/json.hpp"
+
+namespace chasm::pipeline {
+
+/// What report/map.js shows of a model.h5, in about `bytes`.
+Json model_figures(const std::filesystem::path& path, std::int64_t bytes);
+
+}  // namespace chasm::pipeline
