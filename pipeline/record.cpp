@@ -21,20 +21,6 @@ void set_unless_empty(Json& object, const char* key, const std::string& text) {
     }
 }
 
-std::optional<habitat::Trust> trust_in(const Json& object) {
-    const Json own = object.value("trust", Json());
-    if (own.is_null()) {
-        return std::nullopt;
-    }
-    habitat::Trust trust{own.at("largest_share"), own.at("rim_share")};
-    read_if_sound(own, "/habitat_rim_shares", trust.habitat_rim_shares);
-    read_if_sound(own, "/coherence", trust.coherence);
-    if (own.contains("share_explained_by_case")) {
-        trust.share_explained_by_case = own["share_explained_by_case"].get<double>();
-    }
-    return trust;
-}
-
 void set_trust(Json& object, const std::optional<habitat::Trust>& trust) {
     if (trust) {
         object["trust"] = {{"largest_share", trust->largest_share},
@@ -78,10 +64,25 @@ CaseStatus what_later_runs_need(const Json& object) {
     return status;
 }
 
+std::optional<habitat::Trust> trust_in(const Json& object) {
+    const Json own = object.value("trust", Json());
+    if (own.is_null()) {
+        return std::nullopt;
+    }
+    habitat::Trust trust{own.at("largest_share"), own.at("rim_share")};
+    read_if_sound(own, "/habitat_rim_shares", trust.habitat_rim_shares);
+    read_if_sound(own, "/coherence", trust.coherence);
+    if (own.contains("share_explained_by_case")) {
+        trust.share_explained_by_case = own["share_explained_by_case"].get<double>();
+    }
+    return trust;
+}
+
 void read_outcome(const Json& own, CaseStatus& status) {
     status.carried = own.at("carried");
     status.state = own.at("status");
     status.error = own.value("error", "");
+    status.trust = trust_in(own);
     status.is_test = own.value("split", "") == "test";
     if (own.contains("habitat_voxels")) {
         status.tally = {own.at("voxels"), own.at("habitat_voxels"), own.at("rim_voxels"),
@@ -166,7 +167,6 @@ CaseStatus status_from(const Json& object) {
     read_outcome(object, status);
     status.id = object.at("id");
     status.warnings = object.at("warnings");
-    status.trust = trust_in(object);
     return status;
 }
 
@@ -254,7 +254,6 @@ Record record_from(const Json& object) {
     for (const auto& [id, own] : object.at("cases").items()) {
         CaseStatus& status = record.cases[id] = {id};
         read_outcome(own, status);
-        status.trust = trust_in(own);
         read_if_sound(own, "/inputs", status.inputs);
         read_if_sound(own, "/remembered/units", status.remembered.units);
         read_if_sound(own, "/registration", status.remembered.estimates.registrations);

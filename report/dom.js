@@ -1,6 +1,4 @@
 // Building elements and words. Text only ever enters the page as text nodes, never as markup.
-/* global document, Image, IntersectionObserver, XMLSerializer */
-
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const channelNames = data.config.channel_order ?? ["image"];

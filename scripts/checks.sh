@@ -17,7 +17,7 @@ lint() {
     tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.h' | xargs clang-format-19 --dry-run --Werror
     tracked run .ci/run '*.sh' '*.bash' | xargs shellcheck
     # The page joins its scripts, so they share their names.
-    cat report/*.js |
+    cat <(echo 'const { document, Image, IntersectionObserver, XMLSerializer } = globalThis;') report/*.js |
         DENO_NO_UPDATE_CHECK=1 build-lint/bin/deno lint --rules-include=no-undef,eqeqeq -
     build-lint/bin/ruff check -q .
     build-lint/bin/ruff format -q --check .

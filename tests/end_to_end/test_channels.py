@@ -317,7 +317,7 @@ def test_a_space_may_follow_a_function(tmp_path):
 def test_wild_ratios_get_a_warning(tmp_path):
     ratio = {
         "formula": f"1 / (pre + 0.001 - {PRE[1, 9, 11]})",
-        "preprocess": {"normalize": "zscore"},
+        "preprocess": {"normalize": "zscore", "normalize_over": "image"},
     }
     _, messages = columns_of(tmp_path, {"channels.ratio": ratio})
     assert "clip_percentiles" in messages
