@@ -85,7 +85,8 @@ def registered(folder: Path, fixed: Path, moving: Path, mask: Path, kind: str) -
     found = json.loads((case / "status.json").read_text())["registration"]["moving"]
     motion = np.eye(4)
     motion[:3] = np.c_[np.reshape(found["matrix"], (3, 3)), found["offset"]]
-    return RAS_TO_LPS @ motion @ RAS_TO_LPS
+    result: Array = RAS_TO_LPS @ motion @ RAS_TO_LPS
+    return result
 
 
 def error_mm(found: Array, true: Array, mask: Path) -> float:
