@@ -151,6 +151,7 @@ private:
     double typical_spread() const {
         const std::vector<double> centres = group_means(places_, cell_of_, count_);
         std::vector<float> squares;
+        squares.reserve(voxels_.size());
         for (std::size_t voxel = 0; voxel < voxels_.size(); ++voxel) {
             squares.push_back(static_cast<float>(squared_distance(
                 row_in<float>(places_, voxel, 3), row_in<double>(centres, cell_of_[voxel], 3))));

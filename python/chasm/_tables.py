@@ -45,6 +45,14 @@ def table_of(rows: list[Fields], legend: Fields, cases: Cases) -> pd.DataFrame:
     return table
 
 
+def training_rows(table: pd.DataFrame, config: Fields) -> pd.DataFrame:
+    split = str((config.get("study") or {}).get("split") or "").lower()
+    for name in table.columns:
+        if split and str(name).lower() == split:
+            return table[~table[name].astype(str).str.strip().str.lower().str.startswith("test")]
+    return table
+
+
 def profile_of(table: pd.DataFrame, legend: Fields) -> pd.DataFrame:
     rows = []
     for habitat, name in enumerate(legend["names"], 1):

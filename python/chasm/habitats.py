@@ -16,7 +16,7 @@ from chasm._estimator import Estimator
 from chasm._images import Image
 from chasm._native import core
 from chasm._settings import Settings, differences, json_of, nested
-from chasm._tables import profile_of, table_of
+from chasm._tables import profile_of, table_of, training_rows
 from chasm.errors import UsageError
 from chasm.features import Label
 from chasm.result import Result
@@ -110,7 +110,9 @@ class Habitats(Estimator):
             self.table_ = table_of(call.rows, legend, call.cases)
             self.registration_ = {row["id"]: row["registration"] for row in call.rows}
             self.warnings_ = list(call.warnings)
-            self._profile: pd.DataFrame | None = profile_of(self.table_, legend)
+            self._profile: pd.DataFrame | None = profile_of(
+                training_rows(self.table_, self._config()), legend
+            )
         return self
 
     def predict(
@@ -161,7 +163,7 @@ class Habitats(Estimator):
             return profile_of(table_of(call.rows, legend, call.cases), legend)
         if self._profile is None:
             raise UsageError(
-                "a model.h5 holds no patient's values; call profile(cases), or take the model of "
+                "a model.h5 holds no case's profile; call profile(cases), or take the model of "
                 "chasm.open(results)"
             )
         return self._profile.copy()

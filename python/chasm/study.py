@@ -22,7 +22,7 @@ from chasm._native import core
 from chasm._program import PROGRAM
 from chasm._progress import Progress
 from chasm._settings import json_of, nested
-from chasm._tables import frame_of, profile_of
+from chasm._tables import frame_of, profile_of, training_rows
 from chasm.errors import Error, UsageError
 from chasm.features import Maps
 from chasm.habitats import Habitats
@@ -89,7 +89,7 @@ class Study:
         if widths := {name: {width: own[width]} for name, own in channels.items() if width in own}:
             settings["channels"] = widths
         model = Habitats.load(self.folder / "model.h5", **settings)
-        model._profile = profile_of(self.table, self._legend)
+        model._profile = profile_of(training_rows(self.table, self.config), self._legend)
         return model
 
     def _call_for(self, case: str) -> Call:

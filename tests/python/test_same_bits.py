@@ -60,7 +60,9 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
     assert causes(model.warnings_) == causes(record_of(output)["warnings"])
 
     unstored = {
-        key: config[key] for key in ("backend", "region_features", "descriptors") if key in config
+        key: config[key]
+        for key in ("backend", "region_features", "descriptors", "rings_mm")
+        if key in config
     }
     loaded = chasm.Habitats.load(output / "model.h5", **unstored)
     assert_frame_equal(loaded.transform(cases), table, check_exact=True)
