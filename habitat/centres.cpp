@@ -31,6 +31,12 @@ std::int64_t distinct_rows(std::span<const float> rows, std::size_t features, st
     return std::ssize(seen);
 }
 
+/// For work on too few samples for a card.
+Execution on_host(const Context& context, int threads) {
+    return {context.execution.backend == Backend::reference ? Backend::reference : Backend::cpu,
+            threads};
+}
+
 /// Starts compete on few samples, the better ones again on more, and only the best takes all.
 class CentreSearch {
 public:
@@ -123,10 +129,8 @@ private:
     }
 
     /// Returns the sum of squares that is left.
-    double settle(std::vector<float>& centres, std::int64_t samples, int threads) const {
-        const Execution host{
-            context_.execution.backend == Backend::reference ? Backend::reference : Backend::cpu,
-            threads};
+    double settle(std::vector<float>& centres, std::int64_t samples) const {
+        const Execution host = on_host(context_, 1);
         centres = som::move_centres(first(samples), std::move(centres), tolerance_, host).weights;
         const std::span<const float> rows = rows_of_first(samples);
         const auto count = static_cast<int>(centres.size() / features_);
@@ -154,7 +158,7 @@ private:
                                  auto& [squares, centres] = starts[done + own];
                                  centres =
                                      centres.empty() ? seeded_start(count, done + own) : centres;
-                                 squares = settle(centres, size, 1);
+                                 squares = settle(centres, size);
                              });
             }
             std::ranges::sort(starts);
@@ -267,10 +271,7 @@ void train_centres(const som::SampleSource& samples, const Settings& settings,
 
 std::vector<Map> maps_for_counts(const Map& map, const Settings& settings, const Context& context) {
     const som::SampleView survey(map.survey, static_cast<int>(map.feature_names.size()));
-    const Context host{
-        {context.execution.backend == Backend::reference ? Backend::reference : Backend::cpu,
-         context.threads()},
-        context.observer};
+    const Context host{on_host(context, context.threads()), context.observer};
     const CentreSearch search(survey, map.survey, settings, host);
     const std::int64_t most =
         distinct_rows(map.survey, survey.features(), clustering::most_automatic_count);

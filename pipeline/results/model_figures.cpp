@@ -79,7 +79,6 @@ Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
         {"rows", map.rows},
         {"columns", map.columns},
         {"habitats", habitats.count},
-        {"count_scores", habitats.count_scores},
         {"topographic_error", map.trained.topographic_error},
         {"samples", std::reduce(map.trained.hits.begin(), map.trained.hits.end())},
         {"training_cases", map.training_spacing.size() / 3},
