@@ -1,7 +1,7 @@
 chasm_library(habitat
   SOURCES adopt.cpp arrangement.cpp case.cpp case_features.cpp centres.cpp channel_values.cpp
           coherence.cpp columns.cpp describe.cpp digest.cpp extract.cpp features.cpp
-          fit.cpp habitat.cpp normalization.cpp on_grid.cpp packed_features.cpp predict.cpp
+          fit.cpp habitat.cpp levels.cpp normalization.cpp on_grid.cpp packed_features.cpp predict.cpp
           prepare.cpp radiomics.cpp region_descriptors.cpp rings.cpp scaled_case.cpp
           settings.cpp training_set.cpp trust.cpp weights.cpp
   HEADERS adopt.hpp arrangement.hpp case.hpp case_features.hpp case_map.hpp channel_values.hpp coherence.hpp context.hpp

@@ -177,6 +177,26 @@ bool has_wild_values(std::vector<double> values) {
 
 }  // namespace
 
+Spread spread_in(const Mask& region, const Volume<double>& values) {
+    const auto count = static_cast<double>(count_region(region, region.box()));
+    const auto mean_of = [&](const auto& term) {
+        double sum = 0;
+        for_each_in(region, region.box(),
+                    [&](Index3 /*place*/, std::int64_t at) { sum += term(values.values()[at]); });
+        return sum / count;
+    };
+    const double mean = mean_of([](double value) { return value; });
+    return {mean,
+            std::sqrt(mean_of([=](double value) { return (value - mean) * (value - mean); }))};
+}
+
+void normalize(Volume<double>& values, const Mask& region) {
+    const Spread spread = spread_in(region, values);
+    for (double& value : values.values()) {
+        value = (value - spread.mean) / (spread.deviation > 0 ? spread.deviation : 1);
+    }
+}
+
 double foreground_threshold(std::vector<double>& values) {
     const double low = quantile_of(values, 0.02);
     return low + (quantile_of(values, 0.98) - low) / 10;

@@ -7,6 +7,13 @@
 
 namespace chasm::habitat {
 
+struct Spread {
+    double mean;
+    double deviation;
+};
+
+Spread spread_in(const Mask& region, const Volume<double>& values);
+
 /// The values above it are an image's foreground: a tenth of the way from the 2nd percentile to the
 /// 98th. Unlike Otsu's threshold, that keeps dark tissue. It reorders the values, which are finite.
 double foreground_threshold(std::vector<double>& values);

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/mosaic.hpp"
-#include "core/quantile.hpp"
 #include "habitat/features.hpp"
 #include "habitat/normalization.hpp"
 
@@ -18,14 +17,6 @@ namespace {
 double context_for(const Settings& settings) {
     return std::accumulate(settings.rings_mm.begin(), settings.rings_mm.end(), usual_context_mm,
                            greater<double>);
-}
-
-Index3 picture_margin(const Grid& grid, double mm) {
-    const auto along = [&](int axis) {
-        const double most = mm > usual_context_mm ? grid.size[axis] : 64;
-        return static_cast<int>(std::clamp(std::ceil(mm / grid.spacing.at(axis)), 1.0, most));
-    };
-    return {along(0), along(1), along(2)};
 }
 
 Index3 needed_margin(const Grid& grid, const Settings& settings) {
@@ -118,24 +109,6 @@ std::int64_t restrict_region(Mask& region, const Volume<double>& values, const K
         }
     });
     return dropped;
-}
-
-struct Spread {
-    double mean;
-    double deviation;
-};
-
-Spread spread_in(const Mask& region, const Volume<double>& values) {
-    const auto count = static_cast<double>(count_region(region, region.box()));
-    const auto mean_of = [&](const auto& term) {
-        double sum = 0;
-        for_each_in(region, region.box(),
-                    [&](Index3 /*place*/, std::int64_t at) { sum += term(values.values()[at]); });
-        return sum / count;
-    };
-    const double mean = mean_of([](double value) { return value; });
-    return {mean,
-            std::sqrt(mean_of([=](double value) { return (value - mean) * (value - mean); }))};
 }
 
 void require_voxels(const Mask& region, const std::string& cause) {
@@ -240,35 +213,15 @@ void resegment(PreparedCase& working, const Settings& settings) {
     }
 }
 
-void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& region,
-                           const PreparedChannel& channel, const Channel& wanted,
-                           const Context& context) {
-    std::int32_t lowest = levels.highest;
-    std::int32_t highest = levels.lowest;
-    for (std::size_t at = 0; at < levels.region.values().size(); ++at) {
-        if (levels.region.values()[at] != 0) {
-            lowest = std::min(lowest, levels.levels.values()[at]);
-            highest = std::max(highest, levels.levels.values()[at]);
-        }
-    }
-    const std::int32_t count = highest - lowest + 1;
-    const double deviation =
-        count < (levels.rounded ? 256 : 4) ? spread_in(region, channel.values).deviation : 0;
-    if (deviation > 0 && levels.rounded) {
-        context.warn(
-            fmt::format("{}: values beside the region lie so far from its own that it keeps only "
-                        "{} gray levels; set {}",
-                        channel.name, count, key_in(wanted, "haralick.masked")));
-    } else if (deviation > 0) {
-        // A fifth of the deviation gives about 32 levels.
-        context.warn(fmt::format(
-            "{}: its bins leave only {} gray levels in the region; set "
-            "{} to about {:.1g}",
-            channel.name, count, key_in(wanted, "haralick.levels.width"), deviation / 5));
-    }
-}
-
 }  // namespace
+
+Index3 picture_margin(const Grid& grid, double mm) {
+    const auto along = [&](int axis) {
+        const double most = mm > usual_context_mm ? grid.size[axis] : 64;
+        return static_cast<int>(std::clamp(std::ceil(mm / grid.spacing.at(axis)), 1.0, most));
+    };
+    return {along(0), along(1), along(2)};
+}
 
 Box PreparedCase::picture() const {
     const Box occupied = bounding_box(region);
@@ -278,7 +231,7 @@ Box PreparedCase::picture() const {
 
 std::string prepare_revisions(const Settings& settings) {
     const double mm = context_for(settings);
-    return (settings.resample_mm ? " input region 2" : "") +
+    return (settings.resample_mm ? " input region 3" : "") +
            (mm > usual_context_mm ? fmt::format(" context {} mm", mm) : "");
 }
 
@@ -354,10 +307,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     for (const Channel& derived : std::span(settings.channels).subspan(subject.channels.size())) {
         derive_channel(working, derived, context);
     }
-    if (std::ranges::any_of(settings.channels, [](const Channel& channel) {
-            return channel.preprocess.range != Preprocess{}.range ||
-                   channel.preprocess.outlier_sigma;
-        })) {
+    if (settings.resegments()) {
         working.outline = working.region;
     }
     in_context(first.name, [&] { resegment(working, settings); });
@@ -390,57 +340,6 @@ void require_prepared_for(const PreparedCase& subject, const Settings& settings)
             "the case was prepared for other channels or narrower windows; prepare it with these "
             "settings");
     }
-}
-
-void normalize(Volume<double>& values, const Mask& region) {
-    const Spread spread = spread_in(region, values);
-    for (double& value : values.values()) {
-        value = (value - spread.mean) / (spread.deviation > 0 ? spread.deviation : 1);
-    }
-}
-
-windowing::LevelImage levels_for(const Volume<double>& values, const Mask& region,
-                                 const Texture& texture, Index3 reach, const Execution& execution) {
-    std::vector<double> inside;
-    for_each_in(region, texture.fence ? region.box() : Box{},
-                [&](Index3 /*place*/, std::int64_t at) { inside.push_back(values.values()[at]); });
-    const double lower = inside.empty() ? 0 : quantile_of(inside, 0.25);
-    const double range = inside.empty() ? 0 : quantile_of(inside, 0.75) - lower;
-    if (!texture.fence || range == 0) {
-        return assign_levels_on(values, region, texture.levels, reach, execution);
-    }
-    Volume<double> fenced = values;
-    for (double& value : fenced.values()) {
-        value = std::isfinite(value) ? std::clamp(value, lower - *texture.fence * range,
-                                                  lower + (1 + *texture.fence) * range)
-                                     : value;
-    }
-    return assign_levels_on(fenced, region, texture.levels, reach, execution);
-}
-
-windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
-                                    const Settings& settings, Index3 reach,
-                                    const Context& context) {
-    const Channel& wanted = settings.channels.at(channel);
-    PreparedChannel& own = subject.channels.at(channel);
-    if (wanted.preprocess.standardizes_region()) {
-        normalize(own.values, subject.region);
-    }
-    if (!has_texture(wanted)) {
-        return {};
-    }
-    Texture texture = wanted.texture;
-    windowing::LevelSettings& mode = texture.levels;
-    mode.may_round = input_of(wanted) == windowing::Input::any_levels;
-    const std::string key = key_in(wanted, "haralick.levels");
-    mode.key = key;
-    windowing::LevelImage levels = in_context(own.name, [&] {
-        return levels_for(own.values, subject.region, texture, reach, context.execution);
-    });
-    if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
-        warn_about_few_levels(levels, subject.region, own, wanted, context);
-    }
-    return levels;
 }
 
 }  // namespace chasm::habitat

@@ -48,6 +48,9 @@ struct PreparedCase {
     }
 };
 
+/// Along each axis, the voxels of that much context.
+Index3 picture_margin(const Grid& grid, double mm = usual_context_mm);
+
 /// Throws Error if no voxel of the region is left, or if the working grid does not fit the memory.
 PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context = {});
 

@@ -84,11 +84,8 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
     context.require_memory(23 * voxel_count(box.size), "measuring the rings", "lower rings_mm");
     const Mask region =
         with_label(labels.values.cropped({box.start - labels.box.start, box.size}), 0);
-    const bool resegmented = std::ranges::any_of(settings.channels, [](const Channel& own) {
-        return own.preprocess.outlier_sigma || own.preprocess.range != Preprocess{}.range;
-    });
-    Volume<float> squares = squared_distances(resegmented ? with_holes_marked(region) : region,
-                                              labels.grid.spacing, false);
+    Volume<float> squares = squared_distances(
+        settings.resegments() ? with_holes_marked(region) : region, labels.grid.spacing, false);
     for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
         // The picture of a rescaled channel has NaN for what lay outside its range.

@@ -185,6 +185,12 @@ struct Settings {
         return std::ranges::count(channels, false,
                                   [](const Channel& own) { return own.derivation.has_value(); });
     }
+    /// Whether preprocessing drops voxels from the region by their values.
+    bool resegments() const {
+        return std::ranges::any_of(channels, [](const Channel& own) {
+            return own.preprocess.outlier_sigma || own.preprocess.range != Preprocess{}.range;
+        });
+    }
     /// Whether some channel takes the statistics of those voxels.
     bool uses(Baseline baseline) const {
         return std::ranges::any_of(channels, [=](const Channel& own) {

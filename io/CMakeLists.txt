@@ -19,7 +19,7 @@ chasm_library(codecs
   SOURCES decode.cpp gzip.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp
           nrrd_volumes.cpp picture_checks.cpp tiff.cpp versions.cpp
           dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
-          dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/values.cpp dicom/volumes.cpp
+          dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/pet_timing.cpp dicom/values.cpp dicom/volumes.cpp
           fitting/bias_field.cpp fitting/registration.cpp
   PUBLIC chasm::io
   PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB ${CHASM_ISAL} fmt::fmt)

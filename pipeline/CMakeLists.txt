@@ -19,7 +19,8 @@ chasm_library(pipeline
           stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
-          study/describe.cpp study/failures.cpp study/judge.cpp study/output_folder.cpp study/planner.cpp
+          study/describe.cpp study/failures.cpp study/input_picture.cpp study/judge.cpp
+          study/output_folder.cpp study/planner.cpp
           study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
          nlohmann_json::nlohmann_json

@@ -126,7 +126,7 @@ function showNumbers(entry) {
   show("case-table", table(["", "Share", "Volume (ml)", "Pieces", "Depth (mm)", ...channelNames.map((_, channel) => `Median ${channelTitle(channel)}`)], rows));
   show("case-note", `Case ${entry.id}${entry.test ? ", a test case," : ""} has ${counted(entry.voxels, "voxel")} of ${entry.spacing.map(short).join(" × ")} mm in ${counted(entry.lesions, "lesion")}, and an ITH score of ${short(entry.ith_score)}. `,
     Object.entries(entry.registration ?? {}).map(([name, [mm, degrees]]) => `Registration moved ${name} by ${mm.toFixed(1)} mm and ${degrees.toFixed(1)}°. `),
-    omissions(entry), data.cases.length < data.labelled && ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.`);
+    entry.pictures?.resampled && "Its pictures show the resampled image. ", omissions(entry), data.cases.length < data.labelled && ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.`);
   show("case-warnings", warnings.filter((own) => own.entry === entry).map(({ text }) => html("p", { class: "warning" }, text)));
 }
 

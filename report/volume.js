@@ -40,9 +40,9 @@ class Volume {
     return volume;
   }
 
-  constructor({ pictures, spacing }) {
+  constructor({ pictures }) {
     Object.assign(this, pictures);
-    this.mm = spacing.map((own, axis) => own * this.step[axis]);
+    this.mm = this.spacing.map((own, axis) => own * this.step[axis]);
     const directions = range(3).map((axis) => range(3).map((part) => this.direction[3 * part + axis]));
     // Which of the patient's axes each is nearest to.
     this.anatomy = directions.map((direction) => least(range(3), (part) => -Math.abs(direction[part])));

@@ -7,25 +7,11 @@
 #include "core/error.hpp"
 #include "core/portable_math.hpp"
 #include "core/problems.hpp"
+#include "io/dicom/pet_frame.hpp"
 #include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
-
-struct Attribute {
-    Tag tag;
-    const char* keyword;
-
-    std::string name() const {
-        const auto code = static_cast<std::uint32_t>(tag);
-        return fmt::format("{} ({:04X},{:04X})", keyword, code >> 16, code & 0xffff);
-    }
-};
-
-Error refusal(const std::string& name, const std::string& fault, const std::string& field) {
-    return Error{fmt::format("for SUV, its {} is {}; give the case the field or column {}", name,
-                             fault, field)};
-}
 
 /// A number that a header has, or a case's field.
 struct Quantity {
@@ -50,43 +36,11 @@ double power_of(double base, double exponent) {
     return portable::exp(exponent * portable::log(base));
 }
 
-bool mentions(const std::string& text, const char* word) {
-    return lower_case(text).find(word) != std::string::npos;
-}
-
-std::optional<Moment> moment_in(const Item& header, const std::string& text,
-                                const std::string& date = "") {
-    return Moment::from(text, date, header.text(Tag::time_zone));
-}
-
-std::optional<Moment> acquisition_of(const Item& header) {
-    const auto start =
-        moment_in(header, header.text(Tag::acquisition_time), header.text(Tag::acquisition_date));
-    return start ? start : moment_in(header, header.text(Tag::acquisition_date_time));
-}
-
-std::optional<Moment> first_acquisition_in(const std::vector<const Item*>& series) {
-    std::optional<Moment> first;
-    for (const Item* header : series) {
-        if (const auto own = acquisition_of(*header);
-            own && (!first || own->by_clock_since(*first) < 0)) {
-            first = own;
-        }
-    }
-    return first;
-}
-
 /// What one frame's header and the case's fields say.
 class Scan {
 public:
-    Scan(const Item& header, std::size_t frame, const SuvFacts& given,
-         const std::optional<Moment>& first_acquisition, std::vector<std::string>& warnings)
-        : header_(header),
-          tracer_(header.first(Sequence::radiopharmaceuticals)),
-          frame_(frame),
-          given_(given),
-          first_acquisition_(first_acquisition),
-          warnings_(warnings) {}
+    explicit Scan(const PetFrame& frame)
+        : frame_(frame), header_(frame.header), tracer_(frame.tracer()) {}
 
     double from_activity() const {
         // All that is wrong is told at once.
@@ -100,7 +54,7 @@ public:
         problems.throw_if_any<Error>();
         // That is 0.25 MBq/kg.
         if (becquerels < 250 * grams) {
-            warnings_.emplace_back(
+            frame_.warnings.emplace_back(
                 "for SUV, its RadionuclideTotalDose (0018,1074) or suv_dose_mbq is very low for "
                 "its weight; check that it is not in mCi or GBq");
         }
@@ -111,7 +65,7 @@ public:
         const double to_suv = header_.number(Tag::philips_suv_scale, 0);
         const double to_activity = header_.number(Tag::philips_activity_scale, 0);
         if (to_activity > 0 &&
-            (to_suv <= 0 || has_dose_fields() || !field(body_weight.field).empty())) {
+            (to_suv <= 0 || has_dose_fields() || !frame_.field(body_weight.field).empty())) {
             return to_activity * from_activity();
         }
         if (to_suv <= 0) {
@@ -125,8 +79,8 @@ public:
 
     double from_suv(const std::string& type) const {
         const bool by_weight = type.empty() || type == "BW";
-        if (has_dose_fields() || (by_weight && !field(body_weight.field).empty())) {
-            warnings_.emplace_back(
+        if (has_dose_fields() || (by_weight && !frame_.field(body_weight.field).empty())) {
+            frame_.warnings.emplace_back(
                 "its scanner has computed SUV, so the case's suv_ fields cannot correct that; if "
                 "its header is wrong, export it in Bq/ml");
         }
@@ -150,14 +104,10 @@ public:
     }
 
 private:
-    std::string field(const std::string& name) const {
-        return given_.contains(name) ? given_.at(name) : "";
-    }
-
     bool has_dose_fields() const {
         return std::ranges::any_of(
             std::array{"suv_dose_mbq", "suv_injection_time", "suv_scan_time", "suv_half_life_s"},
-            [&](const char* name) { return !field(name).empty(); });
+            [&](const char* name) { return !frame_.field(name).empty(); });
     }
 
     static double stated(const Item& holder, const Quantity& quantity) {
@@ -166,7 +116,7 @@ private:
 
     /// `of_header` is in the quantity's unit, and 0 if it is missing.
     double checked(const Quantity& quantity, double of_header) const {
-        const std::string text = field(quantity.field);
+        const std::string text = frame_.field(quantity.field);
         const double value = text.empty() ? of_header : parse_number(text).value_or(0);
         const auto [least, most] = text.empty() ? quantity.in_header : quantity.in_field;
         if (value >= least && value <= most) {
@@ -213,7 +163,8 @@ private:
 
     double by_sex(std::array<double, 2> masses) const {
         const std::string sex =
-            lower_case(field("suv_sex").empty() ? header_.text(Tag::sex) : field("suv_sex"))
+            lower_case(frame_.field("suv_sex").empty() ? header_.text(Tag::sex)
+                                                       : frame_.field("suv_sex"))
                 .substr(0, 1);
         if (sex != "m" && sex != "f" && sex != "o") {
             throw refusal(Attribute{Tag::sex, "PatientSex"}.name(), "not M, F or O", "suv_sex");
@@ -221,194 +172,17 @@ private:
         return sex == "o" ? (masses[0] + masses[1]) / 2 : masses.at(sex == "f" ? 1 : 0);
     }
 
-    std::optional<Moment> given_moment(const char* name) const {
-        const std::optional<Moment> moment = moment_in(header_, field(name));
-        if (!moment && !field(name).empty()) {
-            throw Error(fmt::format(
-                "the case's {} is no time; write it as 09:05:30 or 2025-01-31 09:05:30", name));
-        }
-        return moment;
-    }
-
-    Moment injection() const {
-        if (const auto given = given_moment("suv_injection_time")) {
-            return *given;
-        }
-        const auto dated = moment_in(header_, tracer_.text(Tag::injection_date_time));
-        const auto clock = moment_in(header_, tracer_.text(Tag::injection_time));
-        if (dated && clock && std::abs(dated->by_clock_since(*clock)) > 60) {
-            throw refusal(injection_names, "at odds with the other", "suv_injection_time");
-        }
-        if (!dated && !clock) {
-            throw refusal(injection_names, "missing", "suv_injection_time");
-        }
-        return dated ? *dated : *clock;
-    }
-
-    /// The seconds into a frame at which the activity equals its mean. Nothing without a duration.
-    std::optional<double> time_of_mean() const {
-        const double rate = portable::ln2 / half_life();
-        const double decay = rate * header_.number(Tag::frame_duration, 0) / 1000;
-        if (!(decay > 0 && decay < 100)) {
-            return std::nullopt;
-        }
-        return decay < 1e-4 ? decay / rate / 2
-                            : portable::log(decay / (1 - portable::exp(-decay))) / rate;
-    }
-
-    /// The start of the scan, from a frame's own start and its place in the scan.
-    std::optional<Moment> start_by_frame() const {
-        std::optional<Moment> start = acquisition_of(header_);
-        // GE counts to a frame's start, and others to its mean activity.
-        const std::optional<double> within =
-            lower_case(header_.text(Tag::manufacturer)).starts_with("ge") ? 0 : time_of_mean();
-        if (!start || !within || !header_.has(Tag::frame_reference_time)) {
-            return std::nullopt;
-        }
-        start->seconds += *within - header_.number(Tag::frame_reference_time, 0) / 1000;
-        return start;
-    }
-
-    /// For DecayCorrection START. Processing a series may have reset its time.
-    Moment scan_start() const {
-        for (const auto& moment :
-             {moment_in(header_, header_.text(Tag::ge_scan_date_time)),
-              moment_in(header_, header_.text(Tag::siemens_decay_date_time))}) {
-            if (moment) {
-                return *moment;
-            }
-        }
-        const auto series =
-            moment_in(header_, header_.text(Tag::series_time), header_.text(Tag::series_date));
-        const std::optional<Moment> by_frame = start_by_frame();
-        const double lead = series && first_acquisition_
-                                ? first_acquisition_->by_date_since(*series).value_or(
-                                      first_acquisition_->by_clock_since(*series))
-                                : 0;
-        if (series && lead > -1 && lead < seconds_a_day / 2) {
-            if (lead > 1 && by_frame &&
-                std::abs(by_frame->by_clock_since(*series)) > half_life() / 30) {
-                warnings_.emplace_back(
-                    "for SUV, its SeriesTime is taken as the scan's start, but its frames' times "
-                    "say otherwise by over 2% of the dose; check it, and give the case the field "
-                    "or column suv_scan_time");
-            }
-            return *series;
-        }
-        if (!by_frame) {
-            throw refusal(Attribute{Tag::series_time, "SeriesTime"}.name(),
-                          "missing or after its AcquisitionTime (0008,0032), and its frames do "
-                          "not tell the scan's start",
-                          "suv_scan_time");
-        }
-        return *by_frame;
-    }
-
-    /// For values that are not corrected for decay.
-    Moment frame_middle() const {
-        std::optional<Moment> start = acquisition_of(header_);
-        if (const auto given = given_moment("suv_scan_time")) {
-            const double later =
-                start && first_acquisition_ ? start->by_clock_since(*first_acquisition_) : 0;
-            start = Moment{given->seconds + later, given->day, given->zone};
-        }
-        if (!start) {
-            throw refusal(Attribute{Tag::acquisition_time, "AcquisitionTime"}.name(), "missing",
-                          "suv_scan_time");
-        }
-        const std::optional<double> within = time_of_mean();
-        if (!within) {
-            throw Error(
-                "for SUV, its ActualFrameDuration (0018,1242) is missing or implausible; export it "
-                "with decay correction");
-        }
-        start->seconds += *within;
-        return *start;
-    }
-
-    /// The time to which the values refer.
-    Moment reference() const {
-        const std::string correction = header_.text(Tag::decay_correction);
-        if (correction == "NONE") {
-            return frame_middle();
-        }
-        const std::string enhanced = header_.text(Tag::decay_corrected);
-        const Attribute own =
-            enhanced == "NO" ? Attribute{Tag::frame_reference_date_time, "FrameReferenceDateTime"}
-                             : Attribute{Tag::decay_date_time, "DecayCorrectionDateTime"};
-        const Item& holder =
-            enhanced == "NO" ? header_.group(Sequence::frame_content, frame_) : header_;
-        for (const auto& moment :
-             {given_moment("suv_scan_time"), moment_in(header_, holder.text(own.tag))}) {
-            if (moment) {
-                return *moment;
-            }
-        }
-        if (correction != "START") {
-            throw refusal(
-                (enhanced.empty() ? Attribute{Tag::decay_correction, "DecayCorrection"} : own)
-                    .name(),
-                "missing or unknown", "suv_scan_time");
-        }
-        return scan_start();
-    }
-
-    double seconds_since_injection() const {
-        const Moment injected = injection();
-        const Moment scanned = reference();
-        const double half = half_life();
-        const bool lasts_days = half > 4 * 3600;
-        const double most = std::max(5 * half, 900.0);
-        // A dynamic scan may start before the injection.
-        const double least = mentions(header_.text(Tag::series_type), "dynamic") ? -600 : -1;
-        const std::optional<double> by_date = scanned.by_date_since(injected);
-        if (lasts_days && !by_date) {
-            throw refusal(injection_names,
-                          "without a date, or the scan is, which a nuclide of this half-life needs",
-                          "suv_injection_time or suv_scan_time");
-        }
-        const double seconds = lasts_days ? *by_date : scanned.by_clock_since(injected);
-        if (seconds < least || seconds > most) {
-            throw refusal(injection_names,
-                          seconds < least
-                              ? "after the scan, or half a day before it"
-                              : "over five of its RadionuclideHalfLife (0018,1075) before the scan",
-                          "suv_injection_time, suv_scan_time or suv_half_life_s");
-        }
-        if (by_date && std::abs(*by_date - seconds) > 1) {
-            warnings_.emplace_back(
-                "for SUV, its injection and its scan are taken to be within hours, though their "
-                "dates differ, as after anonymizing; check that their times of day were kept");
-        }
-        if (seconds > std::max(3 * half, 900.0)) {
-            warnings_.emplace_back(
-                "for SUV, its injection lies over three half-lives before the scan, which is rare; "
-                "check it, and give the case the field or column suv_injection_time");
-        }
-        if (seconds < 1 && least > -2 && !header_.has(Tag::decay_corrected)) {
-            warnings_.emplace_back(
-                "for SUV, its RadiopharmaceuticalStartTime (0018,1072) is the scan's own time; if "
-                "that is not when the dose was measured, give the case the field or column "
-                "suv_injection_time");
-        }
-        return seconds;
-    }
-
     double share_left() const {
-        return header_.text(Tag::decay_correction) == "ADMIN"
-                   ? 1
-                   : portable::exp(-portable::ln2 * seconds_since_injection() / half_life());
+        if (header_.text(Tag::decay_correction) == "ADMIN") {
+            return 1;
+        }
+        const double half = half_life();
+        return portable::exp(-portable::ln2 * seconds_since_injection(frame_, half) / half);
     }
 
-    static constexpr const char* injection_names =
-        "RadiopharmaceuticalStartDateTime (0018,1078) or RadiopharmaceuticalStartTime (0018,1072)";
-
+    const PetFrame& frame_;
     const Item& header_;
     const Item& tracer_;
-    std::size_t frame_;
-    const SuvFacts& given_;
-    const std::optional<Moment>& first_acquisition_;
-    std::vector<std::string>& warnings_;
 };
 
 }  // namespace
@@ -446,7 +220,8 @@ double SuvScale::factor(const Item& header, std::size_t frame, const PetUnit& un
     if (!first_acquisition_) {
         first_acquisition_ = first_acquisition_in(series_);
     }
-    const Scan scan(header, frame, given_, first_acquisition_, warnings);
+    const PetFrame own{header, frame, given_, first_acquisition_, warnings};
+    const Scan scan(own);
     if (unit.units == "BQML") {
         return scan.from_activity();
     }

@@ -105,6 +105,21 @@ void FeatureWriter::write_picture_slice(int channel, int slice, std::span<const 
     }
 }
 
+void FeatureWriter::write_input_picture(const InputPicture& picture) {
+    if (picture.channels.empty()) {
+        return;
+    }
+    const auto [start, size] = picture.box;
+    io::Hdf5File& file = artifact_.file();
+    file.create_dataset<float>("/input_image",
+                               {std::ssize(picture.channels), size.z, size.y, size.x});
+    file.set_numbers("/input_image", "start",
+                     std::array<std::int64_t, 3>{start.x, start.y, start.z});
+    for (std::int64_t channel = 0; const Volume<float>& values : picture.channels) {
+        write("/input_image", {channel++}, values.values());
+    }
+}
+
 FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, StageClock* clock)
     : artifact_(path, kind), clock_(clock) {
     const io::Hdf5File& file = artifact_.file();
@@ -189,6 +204,21 @@ Volume<float> FeatureReader::read_picture(int channel, const Box& box) const {
                                     values.values().data());
     });
     return values;
+}
+
+InputPicture FeatureReader::read_input_picture() const {
+    if (!artifact_.file().has("/input_image")) {
+        return {};
+    }
+    const io::Shape shape = artifact_.file().shape("/input_image");
+    artifact_.require(shape.size() == 4 && shape[0] == layout_.channels, "/input_image");
+    InputPicture picture{artifact_.read_box("/input_image", layout_.input_grid), {}};
+    artifact_.require(voxel_count(picture.box.size) <= InputPicture::most_values / shape[0],
+                      "/input_image");
+    for (int channel = 0; channel < layout_.channels; ++channel) {
+        read("/input_image", {channel}, picture.channels.emplace_back(picture.box.size).values());
+    }
+    return picture;
 }
 
 std::vector<float> FeatureReader::read_picture_slice(int channel, int slice) const {

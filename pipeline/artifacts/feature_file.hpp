@@ -11,6 +11,16 @@ namespace chasm::pipeline {
 
 using habitat::FeatureLayout;
 
+/// After resampling, the channels around the region as they would be without it. Only the report
+/// reads it.
+struct InputPicture {
+    static constexpr std::int64_t most_values = 1 << 24;
+
+    /// In the input grid.
+    Box box;
+    std::vector<Volume<float>> channels;
+};
+
 class FeatureWriter final : public habitat::FeatureSink {
 public:
     FeatureWriter(const std::filesystem::path& path, const Provenance& provenance,
@@ -27,6 +37,7 @@ public:
     void write_input_region(const habitat::InputRegion& region) override {
         clock_.time_io([&] { artifact_.write_input_region(region); });
     }
+    void write_input_picture(const InputPicture& picture);
     habitat::Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
     void commit() {
@@ -67,6 +78,8 @@ public:
     habitat::InputRegion read_input_region() const override {
         return artifact_.read_input_region();
     }
+    /// Without channels if it has none.
+    InputPicture read_input_picture() const;
     gpu::SharedRows card_rows() const override { return card_rows_; }
     /// They must be this file's.
     void set_card_rows(gpu::SharedRows rows) { card_rows_ = std::move(rows); }

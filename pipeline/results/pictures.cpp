@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "io/gzip.hpp"
-#include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/results/scene.hpp"
 #include "report/page.hpp"
 #include "windowing/window.hpp"
 
@@ -88,11 +88,12 @@ Json packed_values(std::span<const float> values, double finest_step) {
 /// A case is shown as *pieces*: its whole box, or some planes of it.
 class Pictures {
 public:
-    Pictures(const std::filesystem::path& folder, const std::string& plane)
-        : features_(folder / "features.h5", Kind::features),
-          habitats_(folder / "habitats.h5"),
+    Pictures(const FeatureReader& features, const HabitatReader& habitats, const std::string& plane)
+        : features_(features),
+          habitats_(habitats),
           layout_(features_.layout()),
-          labels_(habitats_.read_labels(layout_.picture)),
+          scene_(features, habitats),
+          labels_(scene_.labels()),
           through_(axis_through(layout_.grid, plane)),
           areas_(labels_.size()[through_]) {
         for_each_in(labels_, labels_.box(),
@@ -106,13 +107,14 @@ public:
             return voxel_count(kept(size)) * layout_.channels +
                    (maps_ + 1) * region / voxel_count(step_);
         };
+        const std::int64_t voxels = std::reduce(areas_.begin(), areas_.end());
         maps_ = std::min<std::int64_t>(std::ssize(layout_.names), 128);
         step_ = {1, 1, 1};
-        while (maps_ > 3 && cost(labels_.size(), layout_.voxels) > bytes) {
+        while (maps_ > 3 && cost(labels_.size(), voxels) > bytes) {
             --maps_;
         }
         pieces_ = {labels_.box()};
-        if (cost(labels_.size(), layout_.voxels) <= bytes) {
+        if (cost(labels_.size(), voxels) <= bytes) {
             return;
         }
         const auto slice_cost = [&] {
@@ -138,9 +140,11 @@ public:
     }
 
     Json to_json() const {
-        const Grid& grid = layout_.grid;
+        const Grid& grid = scene_.grid();
         Json result{{"size", listed(kept(labels_.size()))},
-                    {"start", listed(layout_.picture.start)},
+                    {"start", listed(scene_.start())},
+                    {"spacing", grid.spacing},
+                    {"resampled", grid.spacing != layout_.input_grid.spacing},
                     {"step", listed(step_)},
                     {"centre", listed(kept(centre_ + Index3{1, 1, 1}) - Index3{1, 1, 1})},
                     {"through", through_},
@@ -154,8 +158,7 @@ public:
                        {"size", listed(kept(box.size))},
                        {"labels", packed(labels)}};
             for (int channel = 0; channel < layout_.channels; ++channel) {
-                const std::vector<float> values = thinned(
-                    features_.read_picture(channel, {layout_.picture.start + box.start, box.size}));
+                const std::vector<float> values = thinned(scene_.image(channel, box));
                 Json& window = result["windows"][channel];
                 if (window.is_null()) {
                     const auto [low, high] = lesion_window(values, labels);
@@ -177,6 +180,8 @@ private:
         return {divide_up(size.x, step_.x), divide_up(size.y, step_.y), divide_up(size.z, step_.z)};
     }
 
+    Index3 spread(Index3 at) const { return {at.x * step_.x, at.y * step_.y, at.z * step_.z}; }
+
     Box plane_at(int axis, int place) const {
         return {with_part({}, axis, place), with_part(labels_.size(), axis, 1)};
     }
@@ -185,9 +190,8 @@ private:
     std::vector<T> thinned(const Volume<T>& piece) const {
         std::vector<T> values;
         values.reserve(voxel_count(kept(piece.size())));
-        for_each_voxel({{}, kept(piece.size())}, [&](Index3 at) {
-            values.push_back(piece[{at.x * step_.x, at.y * step_.y, at.z * step_.z}]);
-        });
+        for_each_voxel({{}, kept(piece.size())},
+                       [&](Index3 at) { values.push_back(piece[spread(at)]); });
         return values;
     }
 
@@ -210,10 +214,29 @@ private:
         });
     }
 
-    /// For each piece, the rows of the voxels of the region that it keeps: those columns, and any
-    /// confidence.
+    /// For each piece, the rows of the voxels of the region that it keeps: those columns, of which
+    /// -1 is the confidence.
     std::vector<std::vector<float>> map_rows(const std::vector<int>& columns) const {
-        std::vector<std::vector<float>> of_piece(pieces_.size());
+        struct Wanted {
+            std::int64_t source;
+            std::uint32_t piece;
+            std::uint32_t row;
+        };
+        std::vector<Wanted> wanted;
+        std::vector<std::vector<float>> of_piece;
+        for (std::uint32_t piece = 0; piece < pieces_.size(); ++piece) {
+            std::uint32_t row = 0;
+            for_each_voxel({{}, kept(pieces_[piece].size)}, [&](Index3 own) {
+                if (const Index3 at = pieces_[piece].start + spread(own); labels_[at] != 0) {
+                    wanted.push_back({scene_.source_of(at), piece, row++});
+                }
+            });
+            of_piece.emplace_back(row * columns.size(), NAN);
+        }
+        if (!std::ranges::is_sorted(wanted, {}, &Wanted::source)) {
+            std::ranges::sort(wanted, {}, &Wanted::source);
+        }
+        auto next = wanted.begin();
         std::vector<float> rows;
         std::vector<float> confidence;
         features_.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
@@ -224,18 +247,13 @@ private:
                 habitats_.read_confidence(first, confidence);
             }
             for (std::size_t row = 0; row < voxels.size(); ++row) {
-                const Index3 at =
-                    position_of(voxels[row], layout_.grid.size) - layout_.picture.start;
-                const bool is_kept = voxel_count(step_) == 1 ||
-                                     at.x % step_.x + at.y % step_.y + at.z % step_.z == 0;
-                for (std::size_t piece = 0; is_kept && piece < pieces_.size(); ++piece) {
-                    if (is_inside(at - pieces_[piece].start, pieces_[piece].size)) {
-                        for (const int column : columns) {
-                            of_piece[piece].push_back(
-                                column < 0 ? confidence[row]
-                                           : rows[row * layout_.names.size() + column]);
-                        }
-                    }
+                for (; next != wanted.end() && next->source <= voxels[row]; ++next) {
+                    std::ranges::transform(
+                        columns, &of_piece[next->piece][next->row * columns.size()],
+                        [&](int column) {
+                            return column < 0 ? confidence[row]
+                                              : rows[row * layout_.names.size() + column];
+                        });
                 }
             }
         });
@@ -266,10 +284,11 @@ private:
         }
     }
 
-    FeatureReader features_;
-    HabitatReader habitats_;
+    const FeatureReader& features_;
+    const HabitatReader& habitats_;
     const FeatureLayout& layout_;
-    Volume<std::uint8_t> labels_;
+    Scene scene_;
+    const Volume<std::uint8_t>& labels_;
     int through_;
     /// The region's voxels in each slice.
     std::vector<std::int64_t> areas_;
@@ -293,9 +312,9 @@ report::Window lesion_window(std::span<const float> image, std::span<const std::
     return report::window_for(inside, std::ranges::count(labels, 0) > 0 ? 0.5F : 0);
 }
 
-Json case_pictures(const std::filesystem::path& folder, const std::string& plane,
-                   std::int64_t bytes) {
-    Pictures pictures(folder, plane);
+Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
+                   const std::string& plane, std::int64_t bytes) {
+    Pictures pictures(features, habitats, plane);
     pictures.fit_into(bytes);
     if (Json result = pictures.to_json(); std::ssize(result.dump()) <= bytes * 4 / 3) {
         return result;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "pipeline/artifacts/feature_file.hpp"
+#include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/config/json.hpp"
 #include "report/colors.hpp"
 
@@ -10,8 +9,8 @@ namespace chasm::pipeline {
 
 /// A case's images, labels and maps for the report, in about `bytes`. `plane` is the config's.
 /// report/volume.js reads the result.
-Json case_pictures(const std::filesystem::path& folder, const std::string& plane,
-                   std::int64_t bytes);
+Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
+                   const std::string& plane, std::int64_t bytes);
 
 /// Suits the values at the labelled voxels, with some room for what lies around them.
 report::Window lesion_window(std::span<const float> image, std::span<const std::uint8_t> labels);

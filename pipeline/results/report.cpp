@@ -25,12 +25,10 @@ constexpr std::int64_t model_bytes = 5 << 20;
 constexpr std::size_t max_pictured_cases = 1000;
 constexpr std::size_t max_listed_cases = 5000;
 
-Json case_numbers(const std::filesystem::path& folder) {
+Json case_numbers(const HabitatReader& labelled) {
     std::int64_t lesions = 0;
     const habitat::Description description =
-        HabitatReader(folder / "habitats.h5").description([&](const auto& /*lesion*/) {
-            ++lesions;
-        });
+        labelled.description([&](const auto& /*lesion*/) { ++lesions; });
     Json numbers = to_json(description.whole);
     numbers.erase("faces");
     numbers.erase("rings");
@@ -179,7 +177,8 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
 Json case_data(const Record& record, const std::filesystem::path& folder, const TableShape& shape,
                std::int64_t pictured_cases) {
     const CaseStatus& status = record.cases.at(folder.filename());
-    Json entry = case_numbers(folder);
+    const HabitatReader labelled(folder / "habitats.h5");
+    Json entry = case_numbers(labelled);
     entry.update({{"id", status.id},
                   {"test", status.is_test},
                   {"trust", trust_figures(status.trust)},
@@ -189,8 +188,7 @@ Json case_data(const Record& record, const std::filesystem::path& folder, const 
     }
     if (pictured_cases > 0) {
         const FeatureReader features(folder / "features.h5", Kind::features);
-        const Volume<std::uint8_t> labels =
-            HabitatReader(folder / "habitats.h5").read_labels(features.layout().picture);
+        const Volume<std::uint8_t> labels = labelled.read_labels(features.layout().picture);
         const auto habitats = static_cast<int>(entry["habitats"].size());
         entry["depth_mm"] =
             habitat::arrangement_of(labels, habitats, features.layout().grid, shape.resegmented)
@@ -202,11 +200,9 @@ Json case_data(const Record& record, const std::filesystem::path& folder, const 
                     {values.tenth_percentile, values.median, values.ninetieth_percentile});
             }
         }
-    }
-    if (pictured_cases > 0) {
         // Past this, more slices of one case only make the page slow to write and to open.
         entry["pictures"] =
-            case_pictures(folder, record.config.at("haralick").at("plane"),
+            case_pictures(features, labelled, record.config.at("haralick").at("plane"),
                           std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
         if (record.per_case()) {
             entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);

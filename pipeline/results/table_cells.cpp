@@ -146,10 +146,11 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
     for (const std::string& name : channels) {
         const Json& keys = name.empty() ? config : config.at("channels").at(name);
         const std::set<std::string>& own = found[units.size()];
-        for (const auto& limit :
-             {"/preprocess/range"_json_pointer, "/preprocess/outlier_sigma"_json_pointer}) {
-            resegmented = resegmented || !keys.value(limit, Json()).is_null();
-        }
+        // The range [null, null] drops nothing.
+        resegmented = resegmented ||
+                      std::ranges::any_of(keys.value("/preprocess/range"_json_pointer, Json()),
+                                          &Json::is_number) ||
+                      keys.value("/preprocess/outlier_sigma"_json_pointer, Json()).is_number();
         const Json given = keys.value("unit", Json());
         const std::string normalize = keys.value("/preprocess/normalize"_json_pointer, "none");
         std::string unit = own.size() == 1 ? *own.begin() : "";

@@ -16,6 +16,7 @@
 #include "pipeline/run.hpp"
 #include "pipeline/study/case_images.hpp"
 #include "pipeline/study/failures.hpp"
+#include "pipeline/study/input_picture.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -73,12 +74,14 @@ Needs check_case(const Config& config, const Case& subject, const Machine& machi
     for (const io::Image& image : images.channels) {
         read += static_cast<double>(voxel_count(image.grid.size));
     }
+    const auto unresampled =
+        static_cast<double>(input_picture_values(images.placed, config.method));
     habitat::PreparedCase prepared = prepare_case(std::move(images), config, context);
     const auto channels = static_cast<double>(prepared.channels.size());
     const auto voxels = static_cast<double>(count_region(prepared.region, prepared.region.box()));
     const auto boxed = static_cast<double>(voxel_count(prepared.box.size));
     const double one_file =
-        voxels * (8 + 4 * channels) +
+        voxels * (8 + 4 * channels) + 4 * unresampled +
         4 * channels * static_cast<double>(voxel_count(prepared.picture().size));
     const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(config.method).size());
     double directions = 0;

@@ -10,6 +10,7 @@
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/study/input_picture.hpp"
 #include "pipeline/study/sample_file.hpp"
 
 namespace chasm::pipeline {
@@ -82,11 +83,14 @@ void compute_features(Run& run, const Case& subject, CaseImages&& images,
     Listener listener = run.listener(&subject, &job);
     const habitat::Context context = run.machine.context(listener);
     perturb(images, run.config, subject, context.threads());
+    InputPicture picture =
+        out_of_turn([&] { return input_picture(images.placed, run.config.method, context); });
     habitat::PreparedCase prepared =
         out_of_turn([&] { return prepare_case(std::move(images), run.config, context); });
     FeatureWriter writer(Run::artifact_path(run.case_folder(subject), provenance.kind), provenance,
                          run.clock,
                          run.keeps_features ? habitat::Keep::on_both : habitat::Keep::on_host);
+    writer.write_input_picture(std::exchange(picture, {}));
     out_of_turn([&] {
         habitat::extract(std::move(prepared), run.config.method, context, writer,
                          run.config.keep_directions ? habitat::Directions::apart
@@ -113,6 +117,7 @@ void average_directions(Run& run, const Case& subject, const Provenance& provena
     const FeatureReader reader(Run::artifact_path(folder, Kind::directions), Kind::directions,
                                &run.clock);
     FeatureWriter writer(Run::artifact_path(folder, Kind::features), provenance, run.clock);
+    writer.write_input_picture(reader.read_input_picture());
     habitat::average_directions(reader, writer, run.machine.context(listener));
     writer.commit();
     job.finish(fmt::format("{} directions", reader.layout().steps.size()));

@@ -107,10 +107,13 @@ nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle 
             const habitat::CaseFeatures& features = kept ? open(place++) : fresh;
             call_.enter("label", index);
             const habitat::Labels labels = habitat::predict(method, features, context);
-            tallies.push_back(habitat::tally(measure(index, labels, features), features,
-                                             config_.method, context));
+            const habitat::Tally tally =
+                habitat::tally(measure(index, labels, features), features, config_.method, context);
+            if (!config_.cohort.cases[index].is_test) {
+                tallies.push_back(tally);
+            }
             if (!model.training_cases.contains(fingerprint(index))) {
-                habitat::judge_new_case(tallies.back(), model.map, context);
+                habitat::judge_new_case(tally, model.map, context);
             }
             const nb::gil_scoped_acquire locked;
             take(object_of(rows_), whole
@@ -120,7 +123,9 @@ nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle 
                                        : nb::dict());
         }
         call_.enter("label");
-        habitat::judge_habitats(tallies, model.habitats, context);
+        if (!tallies.empty()) {
+            habitat::judge_habitats(tallies, model.habitats, context);
+        }
     });
     return legend(model.habitats.count);
 }

@@ -198,14 +198,26 @@ def test_figures_are_saved(browser, tmp_path):
     assert_quiet_and_offline(browser)
 
 
-@pytest.mark.parametrize("shape", [(5, 30, 36), (1, 30, 36), (40, 470, 480)])
-def test_the_readout_under_the_pointer_is_the_images_own_value(shape, browser, tmp_path):
+@pytest.mark.parametrize(
+    ("shape", "resample_mm"),
+    [
+        ((5, 30, 36), None),
+        ((1, 30, 36), None),
+        ((5, 30, 36), [2.3, 2.3, 4]),
+        ((5, 30, 36), [0.7, 0.7, 1]),
+        ((40, 470, 480), None),
+    ],
+)
+def test_the_readout_under_the_pointer_is_the_images_own_value(
+    shape, resample_mm, browser, tmp_path
+):
     """The last is too large to be shown whole."""
     image = np.random.default_rng(0).integers(-30000, 30000, shape, np.int16)
     mask = np.zeros(shape, np.uint8)
     mask[:, 5:25, 4:20] = mask[:, -6:-2, -9:-1] = 1
     affine = np.diag([1.0, -1, 3, 1])
     settings = {"features": "intensity", "clustering": {"method": "kmeans", "habitats": 3}}
+    settings["preprocess.resample_mm"] = resample_mm
     files = [
         save_nifti(tmp_path / f"{name}.nii", own, affine)
         for name, own in (("a", image), ("m", mask))
@@ -237,6 +249,41 @@ def test_the_readout_under_the_pointer_is_the_images_own_value(shape, browser, t
         assert "\N{EN DASH}" not in value or not mask[voxels[-1]]
     # This image's x runs to the patient's right, which is the picture's left.
     assert voxels[0][2] > voxels[1][2]
+    assert_quiet_and_offline(browser)
+
+
+@pytest.mark.parametrize("keep_directions", [False, True])
+def test_after_resampling_pictures_have_the_exports_voxels(keep_directions, browser, tmp_path):
+    write_inputs(tmp_path)
+    settings = {
+        "features": ["contrast"],
+        "haralick": {"keep_directions": keep_directions},
+        "preprocess": {"resample_mm": [1.7, 1.7, 2]},
+        "channels": {"pet": {"features": []}, "twice": {"formula": "2 * ct"}},
+    }
+    chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
+    case = tmp_path / "results/cases/a"
+    chasm("export", case / "features.h5", "--format", "nifti", "--output", tmp_path / "maps")
+    open_report(browser, tmp_path)
+    shown = browser.execute_async_script("""
+        const { start, size, pieces: [piece], maps } = view.volume;
+        const map = maps.findIndex(({ name }) => name === "ct__contrast");
+        view.volume.mapLayer(map).then((layer) => arguments[0]({
+          start, size, window: layer.window,
+          parts: [piece.labels, piece.images[0], piece.images[2], layer.valuesIn(piece)]
+            .map((values) => Array.from(values, (value) => value || 0)),
+        }));""")
+    box = tuple(slice(at, at + n) for at, n in zip(shown["start"], shown["size"], strict=True))[::-1]
+    labels, ct, twice, contrast = (np.reshape(own, shown["size"][::-1]) for own in shown["parts"])
+    np.testing.assert_array_equal(labels, load_nifti(case / "habitats.nii.gz")[box])
+    np.testing.assert_array_equal(ct, load_nifti(tmp_path / "a_ct.nii.gz")[box])
+    np.testing.assert_array_equal(twice, 2 * ct)
+    exported = load_nifti(tmp_path / "maps/ct__contrast.nii.gz")[box][labels > 0]
+    low, high = shown["window"]
+    np.testing.assert_allclose(
+        contrast[labels > 0], exported.clip(low, high), atol=(high - low) / 254
+    )
+    assert "resampled image" not in text_of(browser, "#case-note")
     assert_quiet_and_offline(browser)
 
 

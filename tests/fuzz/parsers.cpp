@@ -202,6 +202,7 @@ void write_line(io::Hdf5File& file, std::string_view line) {
 void read_features(const std::string& path, Kind kind) {
     const FeatureReader reader(path, kind);
     reader.read_picture(0, reader.layout().picture);
+    reader.read_input_picture();
     reader.first_row_of(1);
     reader.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
         std::vector<float> rows(voxels.size() * reader.layout().names.size());

@@ -207,6 +207,16 @@ def test_real_ct_and_pet_from_a_table(tmp_path):
     assert model.profile()[["ct_unit", "pet_unit"]].loc[1].tolist() == ["HU", "SUV"]
 
 
+def test_test_cases_have_no_say_in_the_cohorts_warnings():
+    training = [{**case(seed), "set": "train"} for seed in range(3)]
+    far = [{**case(seed), "id": f"far{seed}", "set": "test"} for seed in range(3, 20)]
+    for own in far:
+        own["image"] = own["image"] + 5000
+    settings = {"features": "intensity", "study": {"split": "set"}}
+    alone, both = (chasm.Habitats(**settings).fit(own) for own in (training, training + far))
+    assert [text for text in both.warnings_ if not text.startswith("case far")] == alone.warnings_
+
+
 def test_supervoxels_a_split_and_rings_from_arrays():
     cases = [{**case(seed), "set": part} for seed, part in enumerate(["train", "test", "train"])]
     settings = {"recipe": "two_step", "rings_mm": [2]}
