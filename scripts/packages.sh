@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Gets dependencies: from Debian or Ubuntu with root, else into a conda-forge environment.
 
+# Ubuntu's ITK links FFTW, which its package only recommends.
 declare -A debian_packages=(
     [build]="g++ ccache cmake ninja-build
-        libinsighttoolkit5-dev libgdcm-dev libeigen3-dev libhdf5-dev
+        libinsighttoolkit5-dev libfftw3-dev libgdcm-dev libeigen3-dev libhdf5-dev
         nlohmann-json3-dev libhwy-dev libcli11-dev libfmt-dev libssl-dev libtiff-dev libisal-dev
         libmuparser-dev libyaml-cpp-dev"
     [test]="git libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev hdf5-tools
