@@ -74,9 +74,9 @@ def test_a_tiff_with_its_colors_apart(tmp_path):
     + [("a.bmp", mode) for mode in ("L", "P", "RGB")],
 )
 def test_gray_in_any_mode_is_its_twin(name, mode, tmp_path):
-    Image.fromarray(GRAY).convert(mode).save(
-        tmp_path / name, compression="tiff_lzw" if "tif" in name else 1
-    )
+    # Pillow 10.2 cannot read back the compressed palette TIFFs that it writes.
+    compression = 1 if "tif" not in name else "raw" if mode == "P" else "tiff_lzw"
+    Image.fromarray(GRAY).convert(mode).save(tmp_path / name, compression=compression)
     assert np.array_equal(voxels_of(tmp_path / name, tmp_path).values[0], GRAY)
 
 
