@@ -70,10 +70,8 @@ def test_the_wheel_is_whole_and_needs_only_glibc():
     assert ("abi3" in wheel.name) == (sys.version_info >= (3, 12))
     with zipfile.ZipFile(wheel) as content:
         assert {"chasm/py.typed", "chasm/_core.pyi"} <= set(content.namelist())
-        for library in ("hdf5", "isa-l"):
-            assert any(
-                "licenses/bundled" in name and library in name for name in content.namelist()
-            )
+        for package in ("hdf5", "isa-?l"):
+            assert any(re.search(f"licenses/bundled/.*{package}", n) for n in content.namelist())
     package = Path(chasm.__file__).parent
     assert not package.is_relative_to(ROOT)
     needed = subprocess.check_output(
