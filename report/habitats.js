@@ -42,29 +42,39 @@ function distribution(all, name, bar, dot) {
   }));
 }
 
+const TYPICAL_SLICES = channelNames.length > 1 ? 2 : 3;
+
 // Of the cases with at least its usual share, those whose values are nearest to its own.
 function typicalCases({ index, having, share, values }) {
   const apart = (entry) => sum(values.map(([low, middle, high], channel) => Math.abs(entry.values[index][channel][1] - middle) / (high - low || 1)));
   const lacks = (entry) => shareOf(entry, index) < share;
-  return having.filter((entry) => entry.pictures).sort((a, b) => lacks(a) - lacks(b) || apart(a) - apart(b)).slice(0, channelNames.length > 1 ? 2 : 3);
+  return having.filter((entry) => entry.pictures).sort((a, b) => lacks(a) - lacks(b) || apart(a) - apart(b)).slice(0, TYPICAL_SLICES);
+}
+
+function fullestPlane(volume, axis, habitat) {
+  const planes = volume.placesAlong(axis).map((place) => volume.plane(axis, place));
+  const areas = planes.map(({ piece, width, height, index }) =>
+    sum(range(height).map((y) => range(width).filter((x) => piece.labels[index(x, y)] === habitat).length)));
+  return planes[areas.indexOf(Math.max(...areas))];
 }
 
 async function drawTypical(canvas, habitat, entries) {
   const [side, channels] = [156, Math.min(channelNames.length, 2)];
   const isUnused = ({ channel }) => data.config.channels?.[channelNames[channel]]?.features?.length === 0;
-  const context = canvasContext(canvas, (side + 2) * entries.length * channels - 2, side + 18);
-  for (const [order, entry] of entries.entries()) {
-    const volume = await Volume.of(entry);
-    const planes = volume.placesAlong(volume.through).map((place) => volume.plane(volume.through, place));
-    const areas = planes.map(({ piece, width, height, index }) =>
-      sum(range(height).map((y) => range(width).filter((x) => piece.labels[index(x, y)] === habitat).length)));
-    const plane = planes[areas.indexOf(Math.max(...areas))];
+  const volumes = await Promise.all(entries.map(Volume.of));
+  // A lone case fills the row with its other planes.
+  const views = entries.length > 1
+    ? volumes.map((volume, order) => [volume, volume.through, entries[order].shortId])
+    : volumes[0].planes.slice(0, TYPICAL_SLICES).map((axis) => [volumes[0], axis, volumes[0].planeName(axis)]);
+  const context = canvasContext(canvas, (side + 2) * views.length * channels - 2, side + 18);
+  for (const [order, [volume, axis, name]] of views.entries()) {
+    const plane = fullestPlane(volume, axis, habitat);
     volume.layers.sort((a, b) => isUnused(a) - isUnused(b)).slice(0, channels).forEach((layer, column) => {
       const frame = [(order * channels + column) * (side + 2), 0, side, side];
       drawPlane(context, volume, plane, layer, frame, layer.ramp === GRAY
         ? { opacity: 0.45, only: habitat, colorOf: (label) => label > 0 && "white" }
         : { colorOf: (label) => label === habitat && "white" });
-      write(context, entry.shortId + (channels > 1 ? `, ${shortened(channelNames[layer.channel], 8)}` : ""), frame[0] + side / 2, side + 9);
+      write(context, name + (channels > 1 ? `, ${shortened(channelNames[layer.channel], 8)}` : ""), frame[0] + side / 2, side + 9);
     });
   }
 }

@@ -67,7 +67,8 @@ function checkPatients() {
 function checkRim() {
   if (trusts.length === 0) return ["unknown", "That takes the windows that made the habitats."];
   const [low, high] = range(2).map((end) => percent(median(trusts.map((trust) => extentOf(trust.rim_shares.length > 0 ? trust.rim_shares : [0])[end])), 0));
-  const figures = high === "0%" ? "No window reaches outside the region." : `Of a habitat's windows, ${low} to ${high} reach outside the region.`;
+  const figures = high === "0%" ? "No window reaches outside the region." :
+    `Of a habitat's windows, ${low} to ${high} reach outside the region; one with 80%, and twice the others' share, is mostly rim.`;
   return warned(RIM).length === 0 ? ["good", figures] : ["caution", figures, "A habitat may show the outline. Switch haralick.masked, take a smaller window, or leave it out of conclusions."];
 }
 

@@ -287,6 +287,16 @@ def test_after_resampling_pictures_have_the_exports_voxels(keep_directions, brow
     assert_quiet_and_offline(browser)
 
 
+@pytest.mark.parametrize(("slices", "planes"), [(1, 1), (4, 3)])
+def test_a_lone_case_shows_each_habitat_in_all_its_planes(slices, planes, browser, tmp_path):
+    save_nifti(tmp_path / "a.nii.gz", textured(shape=(slices, 30, 36)))
+    run_image(tmp_path / "a.nii.gz", tmp_path / "results")
+    open_report(browser, tmp_path)
+    sizes = [own.size for own in browser.find_elements("css selector", "#habitat-cards canvas")]
+    assert {round(size["width"] / size["height"]) for size in sizes} == {planes}
+    assert_quiet_and_offline(browser)
+
+
 def test_the_gravest_warning_comes_first_and_cases_stay_apart(browser, tmp_path):
     ids = [
         f"a-long-name-of-the-study-and-its-site-{number}-with-a-long-end-as-well"
