@@ -273,8 +273,9 @@ def test_after_resampling_pictures_have_the_exports_voxels(keep_directions, brow
           parts: [piece.labels, piece.images[0], piece.images[2], layer.valuesIn(piece)]
             .map((values) => Array.from(values, (value) => value || 0)),
         }));""")
-    box = tuple(slice(at, at + n) for at, n in zip(shown["start"], shown["size"], strict=True))[::-1]
-    labels, ct, twice, contrast = (np.reshape(own, shown["size"][::-1]) for own in shown["parts"])
+    start, size = shown["start"][::-1], shown["size"][::-1]
+    box = tuple(slice(at, at + n) for at, n in zip(start, size, strict=True))
+    labels, ct, twice, contrast = (np.reshape(own, size) for own in shown["parts"])
     np.testing.assert_array_equal(labels, load_nifti(case / "habitats.nii.gz")[box])
     np.testing.assert_array_equal(ct, load_nifti(tmp_path / "a_ct.nii.gz")[box])
     np.testing.assert_array_equal(twice, 2 * ct)
