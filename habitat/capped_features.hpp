@@ -2,6 +2,7 @@
 
 #include "habitat/case_features.hpp"
 #include "habitat/features.hpp"
+#include "habitat/fit.hpp"
 
 namespace chasm::habitat {
 
@@ -52,6 +53,27 @@ private:
     const CaseFeatures& features_;
     std::size_t width_;
     std::vector<std::pair<std::size_t, float>> ceilings_;
+};
+
+class CappedCohort final : public CohortFeatures {
+public:
+    CappedCohort(CohortFeatures& cohort, const Settings& settings)
+        : cohort_(cohort), columns_(columns_of(settings)) {}
+
+    const CaseFeatures& open(std::size_t index) override {
+        return open_.emplace(cohort_.open(index), columns_);
+    }
+    std::size_t size() const override { return cohort_.size(); }
+    std::string digest(std::size_t index) override { return cohort_.digest(index); }
+    std::unique_ptr<som::SampleSource> store(const som::SampleSource& samples) override {
+        return cohort_.store(samples);
+    }
+    void for_each(const CaseMap& map) override { cohort_.for_each(map); }
+
+private:
+    CohortFeatures& cohort_;
+    std::vector<Column> columns_;
+    std::optional<CappedFeatures> open_;
 };
 
 }  // namespace chasm::habitat

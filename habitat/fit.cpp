@@ -4,7 +4,7 @@
 
 #include "habitat/capped_features.hpp"
 #include "habitat/centres.hpp"
-#include "habitat/scaled_case.hpp"
+#include "habitat/scaled_cohort.hpp"
 #include "habitat/training_set.hpp"
 #include "habitat/weights.hpp"
 #include "som/on_card.hpp"
@@ -13,103 +13,6 @@
 
 namespace chasm::habitat {
 namespace {
-
-class CappedCohort final : public CohortFeatures {
-public:
-    CappedCohort(CohortFeatures& cohort, const Settings& settings)
-        : cohort_(cohort), columns_(columns_of(settings)) {}
-
-    const CaseFeatures& open(std::size_t index) override {
-        return open_.emplace(cohort_.open(index), columns_);
-    }
-    std::size_t size() const override { return cohort_.size(); }
-    std::string digest(std::size_t index) override { return cohort_.digest(index); }
-    std::unique_ptr<som::SampleSource> store(const som::SampleSource& samples) override {
-        return cohort_.store(samples);
-    }
-    void for_each(const CaseMap& map) override { cohort_.for_each(map); }
-
-private:
-    CohortFeatures& cohort_;
-    std::vector<Column> columns_;
-    std::optional<CappedFeatures> open_;
-};
-
-/// Reads whichever case is open as the map has it so far: centred, then also scaled and smoothed.
-class ScaledCohort {
-public:
-    ScaledCohort(CohortFeatures& cohort, const Map& map, const Settings& settings,
-                 const Context& context)
-        : cohort_(cohort), map_(map), settings_(settings), context_(context) {}
-
-    /// Each case's own_statistics() must be known before its rows are read.
-    CaseMap measuring() {
-        return {[this](std::size_t index) {
-                    som::Scaling own = own_statistics(cohort_.open(index), settings_, context_);
-                    for (const std::vector<double>* part :
-                         {&own.spread, &own.mean, &own.sd, &own.low, &own.high}) {
-                        own.center.insert(own.center.end(), part->begin(), part->end());
-                    }
-                    return bytes_of(own.center);
-                },
-                [this](std::size_t /*index*/, const std::string& bytes) {
-                    const std::vector<double> values = values_in<double>(bytes);
-                    const auto part = [&, length = std::ssize(map_.feature_names)](int place) {
-                        return place * length < std::ssize(values)
-                                   ? std::vector(values.begin() + place * length,
-                                                 values.begin() + (place + 1) * length)
-                                   : std::vector<double>{};
-                    };
-                    own_statistics_.push_back(
-                        {values.empty() ? som::Scaling{}.method : settings_.scaling.method, part(0),
-                         part(1), part(2), part(3), part(4), part(5)});
-                }};
-    }
-
-    som::Scaling scaling_of(std::size_t index) const {
-        return case_scaling(map_.scaling, own_statistics_.at(index), settings_);
-    }
-
-    void read(std::size_t index, std::int64_t first, std::span<float> rows) {
-        if (!scaled_ || index != open_) {
-            scaled_.reset();
-            const CaseFeatures& features = cohort_.open(open_ = index);
-            scaled_.emplace(features, scaling_of(index), smoothing_of(features), context_);
-        }
-        scaled_->read(first, rows);
-    }
-
-    gpu::SharedRows on_card(std::size_t index) {
-        close();
-        const som::Scaling scaling = scaling_of(index);
-        const CaseFeatures& features = cohort_.open(index);
-        return scaled_on_card(features, scaling, smoothing_of(features), context_);
-    }
-
-    void close() { scaled_.reset(); }
-
-private:
-    std::vector<double> smoothing_of(const CaseFeatures& features) const {
-        return map_.scaling.center.empty() ? std::vector<double>{}
-                                           : smoothing_on(features.layout().grid, map_, settings_);
-    }
-
-    CohortFeatures& cohort_;
-    const Map& map_;
-    const Settings& settings_;
-    const Context& context_;
-    std::size_t open_ = 0;
-    std::optional<ScaledCase> scaled_;
-    std::vector<som::Scaling> own_statistics_;
-};
-
-/// Work on a card stays in this process.
-ForEachCase cases_of(CohortFeatures& cohort, bool light, const Context& context) {
-    return [&cohort, light, here = context.execution.backend == Backend::cuda](CaseMap map) {
-        map.light = light;
-        here ? cohort.CohortFeatures::for_each(map) : cohort.for_each(map);
-    };
-}
 
 /// Checks each case, counts its rows that have features, and notes its spacing in the map.
 std::vector<RowFile> survey_cases(CohortFeatures& cohort, const Context& context, Map& map) {
@@ -157,58 +60,6 @@ Context for_training(const TrainingSet& samples, const Settings& settings, const
     const double epochs = settings.som.mode == som::Mode::batch ? settings.som.epochs : 0;
     return context.for_step(2.5e-11 * (values * settings.som.lattice.units()) * epochs,
                             2e-3 + 1e-4 * epochs);
-}
-
-/// Whether each case needs more than one scaling of all samples does.
-bool treats_cases(const Settings& settings) {
-    return settings.scaling.per_case || settings.scaling.smooth_mm > 0 || settings.supervoxels ||
-           settings.scaling.method == som::ScalingMethod::coherence ||
-           std::ranges::any_of(settings.channels, [](const Channel& channel) {
-               return channel.center_cases || channel.weight != 1;
-           });
-}
-
-/// Fits what must be known before the samples can be smoothed.
-void fit_scaling_first(const TrainingSet& samples, CohortFeatures& cohort, ScaledCohort& scaled,
-                       const Settings& settings, const Context& context, Map& map) {
-    const som::ScalingMethod method = settings.scaling.method;
-    const ForEachCase for_each = cases_of(cohort, false, context);
-    for_each(scaled.measuring());
-    if (settings.scaling.per_case) {
-        const std::vector<double> zeros(map.feature_names.size(), 0);
-        const std::vector<double> ones(map.feature_names.size(), 1);
-        map.scaling = {method, zeros, ones, zeros, ones};
-        return;
-    }
-    som::Scaling pooled;
-    with_held(samples, cases_of(cohort, true, context), context,
-              [&](const som::SampleSource& rows) {
-                  pooled = scaling_for(rows, settings.scaling, context.threads());
-              });
-    scaled.close();
-    map.scaling = std::move(pooled);
-    if (method == som::ScalingMethod::coherence && cohort.size() > 1) {
-        TypicalRange range;
-        for_each({[&](std::size_t index) {
-                      return bytes_of(TypicalRange::measure(cohort.open(index),
-                                                            scaled.scaling_of(index), context));
-                  },
-                  [&](std::size_t /*index*/, const std::string& bytes) {
-                      range.add(values_in<float>(bytes));
-                  }});
-        range.limit(map.scaling);
-    }
-    if (method == som::ScalingMethod::coherence) {
-        CoherenceSurvey survey(settings);
-        for_each({[&](std::size_t index) {
-                      return bytes_of(
-                          survey.measure(cohort.open(index), scaled.scaling_of(index), context));
-                  },
-                  [&](std::size_t /*index*/, const std::string& bytes) {
-                      survey.add(values_in<double>(bytes));
-                  }});
-        survey.conclude(map);
-    }
 }
 
 Map untrained_map(const Settings& settings, std::vector<std::string> names) {

@@ -9,7 +9,7 @@ chasm_library(pipeline
           config/cases.cpp config/channel.cpp config/channel_list.cpp config/cohort_table.cpp
           config/cohort_use.cpp config/config.cpp
           config/documents.cpp config/formula.cpp config/json.cpp config/keys.cpp config/resolve.cpp
-          config/recipes.cpp config/schema.cpp
+          config/recipes.cpp config/recorded.cpp config/schema.cpp
           corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
           phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/export.cpp results/export_features.cpp results/export_labels.cpp

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/sha256.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/recorded.hpp"
 
 namespace chasm::pipeline {
 namespace {

@@ -10,6 +10,7 @@
 #include "pipeline/config/channel.hpp"
 #include "pipeline/config/channel_list.hpp"
 #include "pipeline/config/recipes.hpp"
+#include "pipeline/config/recorded.hpp"
 #include "pipeline/config/values.hpp"
 
 namespace chasm::pipeline {

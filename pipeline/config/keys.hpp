@@ -54,10 +54,4 @@ const Key* find_key(const std::string& path);
 
 Json::json_pointer pointer_to(std::string path);
 
-/// The resolved keys that a stage's artifact depends on, as it records them.
-Json recorded_keys(const Json& resolved, Stage stage);
-
-/// Puts back the defaults that recorded_keys() left out.
-Json with_unrecorded_defaults(Json recorded, Stage stage);
-
 }  // namespace chasm::pipeline

@@ -6,6 +6,7 @@
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/config/recipes.hpp"
+#include "pipeline/config/recorded.hpp"
 
 namespace chasm::pipeline {
 namespace {

@@ -1,6 +1,7 @@
 #include "core/parallel.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/recorded.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/study/apply.hpp"
 #include "python/binding/cohort.hpp"

@@ -5,6 +5,7 @@
 
 #include "habitat/features.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/recorded.hpp"
 #include "tests/support/expect_error.hpp"
 
 namespace chasm::test::pipeline_config_tests {
