@@ -29,7 +29,9 @@ dependencies:
   - muparser
   - yaml-cpp
   - zlib
+  - openpyxl
   # Tests and benchmarks
+  - mold
   - gtest
   - gmock
   - rapidcheck

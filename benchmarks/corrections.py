@@ -70,18 +70,23 @@ def run_case(folder: Path, images: dict[str, Path], mask: Path, **keys: Any) -> 
             }
         ],
         "output": "results",
+        "label": "all",
         "features": ["intensity"],
         **keys,
     }
     (folder / "config.json").write_text(json.dumps(config))
-    command = [PROGRAM, "run", folder / "config.json", "--until", "features"]
+    command = [PROGRAM, "run", folder / "config.json", "--until", "features", "--force"]
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
     return folder / "results/cases/a"
 
 
-def registered(folder: Path, fixed: Path, moving: Path, mask: Path, kind: str) -> Array:
+def registered(
+    folder: Path, fixed: Path, moving: Path, mask: Path, kind: str, **keys: Any
+) -> Array:
     """The motion that chasm finds, in RAS."""
-    case = run_case(folder, {"fixed": fixed, "moving": moving}, mask, preprocess={"register": kind})
+    case = run_case(
+        folder, {"fixed": fixed, "moving": moving}, mask, preprocess={"register": kind}, **keys
+    )
     found = json.loads((case / "status.json").read_text())["registration"]["moving"]
     motion = np.eye(4)
     motion[:3] = np.c_[np.reshape(found["matrix"], (3, 3)), found["offset"]]

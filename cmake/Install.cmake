@@ -12,7 +12,7 @@ configure_package_config_file(cmake/chasm-config.cmake.in chasm-config.cmake
 write_basic_package_version_file(chasm-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/chasm-config.cmake ${PROJECT_BINARY_DIR}/chasm-config-version.cmake
         DESTINATION ${package_folder})
-install(FILES LICENSE CITATION.cff README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE CHANGELOG.md CITATION.cff README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(CHASM_PROGRAM)
   # Libraries of a conda environment are found where they were at build time.
@@ -35,5 +35,6 @@ and clusters them with a self-organizing map and Ward's method.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-openpyxl)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libhwy-dev, libssl-dev, snakemake")
 include(CPack)

@@ -1,7 +1,8 @@
 chasm_library(core
-  SOURCES box.cpp buffer.cpp distances.cpp grid.cpp morphology.cpp mosaic.cpp parallel.cpp simd.cpp view.cpp volume.cpp
-  HEADERS box.hpp buffer.hpp error.hpp execution.hpp grid.hpp host_device.hpp observer.hpp version.hpp
-          view.hpp volume.hpp
+  SOURCES box.cpp buffer.cpp distances.cpp doubts.cpp grid.cpp morphology.cpp mosaic.cpp parallel.cpp simd.cpp
+          view.cpp volume.cpp
+  HEADERS box.hpp buffer.hpp doubts.hpp error.hpp execution.hpp grid.hpp host_device.hpp observer.hpp
+          version.hpp view.hpp volume.hpp
   PRIVATE chasm_simd fmt::fmt Threads::Threads)
 
 # Apart, so that the libraries for single steps need no OpenSSL.

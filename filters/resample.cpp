@@ -36,7 +36,8 @@ Taps taps_at(double position, int length, Interpolation method) {
                 4};
     }
     if (method == Interpolation::nearest || t == 0) {
-        return {{below + (t >= 0.5 ? 1 : 0)}};
+        // The allowance keeps an exact half, whatever the rounding of the position.
+        return {{below + (t >= 0.5 - 1e-9 ? 1 : 0)}};
     }
     return {{below, below + 1}, {1 - t, t}, 2};
 }
@@ -54,6 +55,26 @@ double interpolate(const Source& part, Index3 start, Index3 size, const std::arr
                part[Index3{x.places[tap.x], y.places[tap.y], z.places[tap.z]} - start];
     });
     return sum;
+}
+
+/// Linear, from the neighbors that have a value. NaN where a mask of those would not reach, however
+/// it is interpolated.
+double beside_gap(const ImageView& source, const std::array<double, 3>& at) {
+    struct Finite {
+        const ImageView& values;
+        bool as_mask;
+        double operator[](Index3 place) const {
+            const double value = values[place];
+            return std::isfinite(value) ? (as_mask ? 1 : value) : 0;
+        }
+    };
+    const auto of = [&](bool as_mask, Interpolation method) {
+        return interpolate(Finite{source, as_mask}, {}, source.size(), at, method);
+    };
+    const double weight = of(true, Interpolation::linear);
+    return weight >= 0.5 - 1e-9 || of(true, Interpolation::nearest) > 0
+               ? of(false, Interpolation::linear) / weight
+               : std::numeric_limits<double>::quiet_NaN();
 }
 
 /// Turns a line of values into the coefficients of the cubic spline through them, mirrored at the
@@ -148,8 +169,12 @@ Volume<double> resample(const ImageView& source, const IndexMap& to_source, cons
     constexpr double gap = std::numeric_limits<double>::quiet_NaN();
     if (method != Interpolation::bspline || to_source.lossless()) {
         const Interpolation simple = to_source.lossless() ? Interpolation::nearest : method;
-        return fill(size, to_source, box, gap, threads,
-                    [&](const auto& at) { return interpolate(source, {}, size, at, simple); });
+        return fill(size, to_source, box, gap, threads, [&](const auto& at) {
+            const double value = interpolate(source, {}, size, at, simple);
+            return std::isfinite(value) || simple == Interpolation::nearest
+                       ? value
+                       : beside_gap(source, at);
+        });
     }
     // A voxel's pull on the coefficients falls below 1e-16 within this margin.
     const Box part = clipped(grown(mapped_box(box, to_source, size), {30, 30, 30}), size);
@@ -157,7 +182,7 @@ Volume<double> resample(const ImageView& source, const IndexMap& to_source, cons
     return fill(size, to_source, box, gap, threads, [&](const auto& at) {
         return std::isfinite(interpolate(source, {}, size, at, Interpolation::linear))
                    ? interpolate(coefficients, part.start, size, at, method)
-                   : gap;
+                   : beside_gap(source, at);
     });
 }
 

@@ -58,8 +58,8 @@ Box mapped_box(const Box& box, const IndexMap& map, Index3 size);
 /// Whether a position lies in one of the voxels of a grid of `size`.
 bool covers(Index3 size, const std::array<double, 3>& at);
 
-/// The source's values at the voxels of `box`. NaN where the source does not cover a voxel, or has
-/// NaN beside it. `bspline` is cubic.
+/// The source's values at the voxels of `box`. NaN where the source does not cover a voxel.
+/// `bspline` is cubic. Beside NaN, a value is linear in the neighbors that are finite.
 Volume<double> resample(const Volume<double>& source, const IndexMap& to_source, const Box& box,
                         Interpolation method, int threads);
 Volume<double> resample(const ImageView& source, const IndexMap& to_source, const Box& box,

@@ -3,7 +3,7 @@ chasm_library(habitat
           coherence.cpp columns.cpp describe.cpp digest.cpp extract.cpp features.cpp
           fit.cpp habitat.cpp levels.cpp normalization.cpp on_grid.cpp packed_features.cpp predict.cpp
           prepare.cpp radiomics.cpp region_descriptors.cpp rings.cpp scaled_case.cpp
-          scaled_cohort.cpp settings.cpp training_set.cpp trust.cpp weights.cpp
+          scaled_cohort.cpp settings.cpp training_set.cpp trust.cpp weights.cpp working_values.cpp
   HEADERS adopt.hpp arrangement.hpp case.hpp case_features.hpp case_map.hpp channel_values.hpp coherence.hpp context.hpp
           describe.hpp extract.hpp features.hpp fit.hpp
           habitat.hpp on_grid.hpp predict.hpp prepare.hpp radiomics.hpp settings.hpp trust.hpp

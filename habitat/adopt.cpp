@@ -37,7 +37,7 @@ double label_near(const Image& labels, const std::array<double, 3>& place) {
 }  // namespace
 
 Labels adopt_labels(const Image& labels, const CaseFeatures& features, std::optional<int> habitats,
-                    const Context& context) {
+                    const Context& context, const Doubts& accepted) {
     const FeatureLayout& layout = features.layout();
     const filters::IndexMap map =
         filters::map_between(layout.grid, grid_of_labels(labels, layout.input_grid, context));
@@ -63,9 +63,10 @@ Labels adopt_labels(const Image& labels, const CaseFeatures& features, std::opti
         }
         const bool is_mark = label == clustering::no_features_label || label == UINT8_MAX;
         if (label != std::floor(label) || label < 0 || (label > most && !is_mark)) {
-            throw Error(fmt::format(
-                "it has the value {:g}; number the habitats from 1 to {}, with 0 outside them",
-                label, most));
+            throw Error(
+                fmt::format("it has the value {:g}; number the habitats 1, 2, 3 and so on{}, with "
+                            "0 outside them",
+                            label, label > most ? fmt::format(" up to {}", most) : ""));
         }
         marked += is_mark ? 1 : 0;
         unlabelled += label == 0 ? 1 : 0;
@@ -78,10 +79,14 @@ Labels adopt_labels(const Image& labels, const CaseFeatures& features, std::opti
             "belongs to this image");
     }
     if (unlabelled > 0) {
-        context.warn(fmt::format(
-            "{}: {} voxels of the region are 0, and count as voxels_without_features; if 0 is a "
-            "habitat, number them from 1",
-            labels.name, unlabelled));
+        const std::string text = fmt::format(
+            "{} voxels of the region are 0, and count as voxels_without_features; if 0 is a "
+            "habitat, number them from 1, or mark the outside with -1",
+            unlabelled);
+        context.warn(labels.name + ": " +
+                     (100 * unlabelled > layout.voxels
+                          ? warning_if_accepted(Doubt::unlabelled_voxels, accepted, text)
+                          : text));
     }
     if (marked > 0) {
         context.warn(

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <tuple>
-
 namespace chasm::habitat {
 namespace {
 
@@ -60,8 +58,14 @@ double share_outside(const ImageView& mask, const Box& box, const filters::Index
     return static_cast<double>(outside) / static_cast<double>(inside + outside);
 }
 
-std::pair<Box, Mask> place_mask(const Image& mask, const Image& image,
-                                filters::Interpolation method, const Context& context) {
+struct PlacedMask {
+    Box box;
+    Mask region;
+    double lost_share;
+};
+
+PlacedMask place_mask(const Image& mask, const Image& image, filters::Interpolation method,
+                      const Doubts& accepted, const Context& context) {
     const filters::IndexMap to_mask = map_onto(image, mask);
     const Box occupied = mask.values.region_box();
     if (voxel_count(occupied.size) == 0) {
@@ -90,15 +94,21 @@ std::pair<Box, Mask> place_mask(const Image& mask, const Image& image,
             mask.name, grids));
     }
     if (lost > 0) {
-        context.warn(fmt::format(
-            "{}: {:.3g}% of its region lies outside the image, and is lost; check that it "
-            "belongs to this image",
-            mask.name, 100 * lost));
+        const std::string text = fmt::format(
+            "{:.3g}% of its region lies outside the image, and is lost; check that it belongs to "
+            "this image, and give the whole scan",
+            100 * lost);
+        context.warn(mask.name + ": " +
+                     (lost > most_uncovered_share
+                          ? warning_if_accepted(Doubt::region_outside, accepted, text)
+                          : text));
     }
     const Box around =
         clipped(grown({box.start + found.start, found.size}, {1, 1, 1}), image.grid.size);
-    return {around, filters::resample(placed, {}, {around.start - box.start, around.size},
-                                      filters::Interpolation::nearest, context.threads())};
+    return {around,
+            filters::resample(placed, {}, {around.start - box.start, around.size},
+                              filters::Interpolation::nearest, context.threads()),
+            lost};
 }
 
 /// Where an image's voxels lie in the first channel's space. Its axes may be sheared.
@@ -147,14 +157,29 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
     }
     const Box whole = subject.channels.front().values.box();
     PlacedCase placed{std::move(subject.channels), whole, {}, std::move(subject.owner)};
+    placed.accepted = subject.accepted;
     const auto on_first = [&](Image& mask, const std::string& usual_name) {
         name_and_check(mask, usual_name);
         return in_context(mask.name, [&] {
-            return place_mask(mask, placed.channels.front(), settings.mask_interpolation, context);
+            return place_mask(mask, placed.channels.front(), settings.mask_interpolation,
+                              placed.accepted, context);
         });
     };
     if (subject.mask) {
-        std::tie(placed.region_box, placed.region) = on_first(*subject.mask, "the mask");
+        PlacedMask own = on_first(*subject.mask, "the mask");
+        placed.region_box = own.box;
+        placed.region = std::move(own.region);
+        placed.lost_share = own.lost_share;
+        if (const filters::IndexMap to_mask = map_onto(placed.channels.front(), *subject.mask);
+            settings.resample_mm && !to_mask.lossless()) {
+            Box box = clipped(grown(subject.mask->values.region_box(), {1, 1, 1}),
+                              subject.mask->grid.size);
+            // The working grid is then aligned with the mask's first corner.
+            box = settings.alignment == filters::Alignment::corner ? Box{{}, box.start + box.size}
+                                                                   : box;
+            placed.drawn = subject.mask->values.region_in(box);
+            placed.to_drawn = to_mask.into(box);
+        }
     } else {
         placed.region = Mask(whole.size, 1);
     }
@@ -163,8 +188,9 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
             throw Error(
                 R"(preprocess.normalize_over is "reference", but it has no "reference_mask"; give it one)");
         }
-        std::tie(placed.reference_box, placed.reference) =
-            on_first(*subject.reference, "the reference mask");
+        PlacedMask own = on_first(*subject.reference, "the reference mask");
+        placed.reference_box = own.box;
+        placed.reference = std::move(own.region);
     }
     return placed;
 }

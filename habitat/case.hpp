@@ -18,6 +18,10 @@
 
 namespace chasm::habitat {
 
+/// A region may lose a sliver to the edge of an image, and a little more to voxels without a value.
+inline constexpr double most_uncovered_share = 0.05;
+inline constexpr double most_missing_share = 0.1;
+
 struct Image {
     /// As a first channel, it has voxels of 1 mm.
     Image(ImageView view) : values(view), grid{view.size()}, has_geometry(false) {}
@@ -32,6 +36,11 @@ struct Image {
     /// From a registration: the point of this image, in LPS millimetres, that matches each point of
     /// the first channel.
     std::optional<filters::IndexMap> motion;
+    /// For its region features, where nothing else bins its values. 0: none is known.
+    double usual_bin_width = 0;
+
+    /// Whether it has a voxel size of its own, and not only the 1 mm of a picture or an array.
+    bool has_spacing() const { return has_geometry || grid.spacing != Grid{}.spacing; }
 };
 
 struct Case {
@@ -44,6 +53,8 @@ struct Case {
     std::shared_ptr<const void> owner = nullptr;
     /// A mask of the tissue that Baseline::reference means.
     std::optional<Image> reference = std::nullopt;
+    /// To go on with, where they would throw Error.
+    Doubts accepted = {};
 };
 
 /// A case with its mask brought onto the first channel's grid.
@@ -56,6 +67,13 @@ struct PlacedCase {
     /// Like the region. Empty unless the settings use it.
     Box reference_box = {};
     Mask reference = {};
+    Doubts accepted = {};
+    /// Of the mask, outside the image.
+    double lost_share = 0;
+    /// Where the mask has a grid of its own and the case is to be resampled: the region as it was
+    /// drawn, so that it is interpolated only once. Empty otherwise.
+    Mask drawn = {};
+    filters::IndexMap to_drawn = {};
 
     /// SHA-256 of the grids, the values and the masks, whatever their type and layout. It seeds
     /// the case's share of a training set, and takes a pass over the whole images.

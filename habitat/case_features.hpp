@@ -4,6 +4,7 @@
 // CaseFeatures, and extract() writes them likewise through FeatureSink. FeatureMaps is both, in
 // memory. Implement the two to keep features elsewhere, as the program does with features.h5.
 
+#include <cmath>
 #include <functional>
 #include <span>
 #include <string>
@@ -31,6 +32,11 @@ struct FeatureLayout {
     /// For each channel, how many working voxels one of its image's spans in a slice. Empty where
     /// none spans more than one.
     std::vector<double> source_steps = {};
+    /// As in PreparedCase. NaN where stored features do not say.
+    double lost_share = NAN;
+    bool has_spacing = true;
+    /// For each channel, as in Image; or empty.
+    std::vector<double> usual_bin_widths = {};
 
     /// Whether the picture is large and mostly not the region, as around distant lesions. Between
     /// those it may hold NaN.

@@ -9,9 +9,9 @@
 namespace chasm::habitat {
 namespace {
 
-void warn_about_doubts(const FeatureSources::OfChannel& source, const std::string& image,
-                       const Settings& settings, std::size_t channel,
-                       const std::vector<Column>& columns, const Context& context) {
+void warn_about_caveats(const FeatureSources::OfChannel& source, const std::string& image,
+                        const Settings& settings, std::size_t channel,
+                        const std::vector<Column>& columns, const Context& context) {
     for (const windowing::Family& family : families()) {
         std::vector<int> features;
         for (const Column& column : columns) {
@@ -19,11 +19,11 @@ void warn_about_doubts(const FeatureSources::OfChannel& source, const std::strin
                 features.push_back(column.feature);
             }
         }
-        if (family.doubts != nullptr && !source.levels.levels.values().empty()) {
-            for (const windowing::Doubt& doubt :
-                 family.doubts(source.levels, source.scales.front().shape, features)) {
+        if (family.caveats != nullptr && !source.levels.levels.values().empty()) {
+            for (const windowing::Caveat& caveat :
+                 family.caveats(source.levels, source.scales.front().shape, features)) {
                 context.warn(
-                    doubt.text(image, key_in(settings.channels[channel], "haralick.levels")));
+                    caveat.text(image, key_in(settings.channels[channel], "haralick.levels")));
             }
         }
     }
@@ -73,7 +73,8 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
             context.warn(subject.channels[channel].name +
                          " is constant around the region, so it shows no habitats");
         }
-        warn_about_doubts(own, subject.channels[channel].name, settings, channel, columns, context);
+        warn_about_caveats(own, subject.channels[channel].name, settings, channel, columns,
+                           context);
         own.energy_shift = settings.channels[channel].texture.energy_shift;
         Volume<double> values = std::move(subject.channels[channel].values);
         own.values = needs_values[channel] ? std::move(values) : Volume<double>();

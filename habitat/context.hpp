@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/doubts.hpp"
 #include "core/error.hpp"
 #include "core/execution.hpp"
 #include "core/observer.hpp"
@@ -50,6 +51,14 @@ struct Context {
         if (observer != nullptr) {
             observer->warn(text);
         }
+    }
+    /// Throws Error unless it is accepted, and then warns.
+    void doubt(Doubt doubt, const Doubts& accepted, const std::string& text) const {
+        warn(warning_if_accepted(doubt, accepted, text));
+    }
+    /// A doubt if it is grave, and else a warning.
+    void doubt_if(bool grave, Doubt own, const Doubts& accepted, const std::string& text) const {
+        grave ? doubt(own, accepted, text) : warn(text);
     }
     /// Tells the observer of a step's progress, and checks.
     Progress progress(std::string_view step) const {

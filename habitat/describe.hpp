@@ -42,6 +42,8 @@ struct RingSummary {
     /// For each channel.
     std::vector<ValueSummary> values = {};
     std::vector<double> descriptors = {};
+    /// Of the whole ring, what lies within all images. NaN for a ring that is thinner than a voxel.
+    double covered_share = NAN;
 };
 
 /// The whole region, or one lesion.

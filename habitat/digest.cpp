@@ -27,6 +27,13 @@ std::string CaseDigest::finish(const PlacedCase& placed) {
         hash_.add(std::as_bytes(std::span(&placed.reference_box, 1)));
         hash_.add(std::as_bytes(placed.reference.values()));
     }
+    if (placed.lost_share > 0) {
+        hash_.add(std::as_bytes(std::span(&placed.lost_share, 1)));
+    }
+    if (!placed.drawn.values().empty()) {
+        hash_.add(std::as_bytes(std::span(&placed.to_drawn, 1)));
+        hash_.add(std::as_bytes(placed.drawn.values()));
+    }
     for (const Image& image : placed.channels) {
         if (image.motion) {
             hash_.add(std::as_bytes(std::span(&*image.motion, 1)));

@@ -236,6 +236,10 @@ void extract(PreparedCase subject, const Settings& settings, const Context& give
     const Context context =
         given.for_step(has_windows ? 8e-9 * static_cast<double>(cost * layout.voxels) : 0);
     layout.source_steps = source_steps_of(subject);
+    layout.lost_share = subject.lost_share;
+    layout.has_spacing = subject.has_spacing;
+    std::ranges::transform(subject.channels, std::back_inserter(layout.usual_bin_widths),
+                           &PreparedChannel::usual_bin_width);
     const bool apart = directions == Directions::apart;
     const std::vector<Column> averaged =
         apart ? set_directions(columns, settings, layout) : columns;

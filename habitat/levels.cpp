@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/quantile.hpp"
 #include "habitat/features.hpp"
 #include "habitat/normalization.hpp"
@@ -9,9 +11,51 @@
 namespace chasm::habitat {
 namespace {
 
-void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& region,
-                           const PreparedChannel& channel, const Channel& wanted,
-                           const Context& context) {
+/// Two values in two bins have lost nothing.
+bool has_more_values_than(int count, const Mask& region, const Volume<double>& values) {
+    std::set<double> seen;
+    for_each_in(region, region.box(), [&](Index3 /*place*/, std::int64_t at) {
+        if (std::ssize(seen) <= count) {
+            seen.insert(values.values()[at]);
+        }
+    });
+    return std::ssize(seen) > count;
+}
+
+/// By more than interpolation's rounding does to a constant.
+bool varies(const Spread& spread) {
+    return spread.deviation > 1e-12 * std::abs(spread.mean);
+}
+
+void judge_bins(int count, const PreparedCase& subject, const PreparedChannel& channel,
+                const std::string& key, const Context& context) {
+    if (count >= 4 || !has_more_values_than(count, subject.region, channel.values)) {
+        return;
+    }
+    // A fifth of the deviation gives about 32 levels.
+    context.doubt_if(
+        count < 3, Doubt::few_gray_levels, subject.accepted,
+        fmt::format("{}: its bins leave only {} gray levels in the region; set {} to about {:.1g}",
+                    channel.name, count, key,
+                    spread_in(subject.region, channel.values).deviation / 5));
+}
+
+void judge_descriptor_bins(const PreparedCase& subject, const PreparedChannel& channel,
+                           const Channel& wanted, const Context& context) {
+    double lowest = INFINITY;
+    double highest = -lowest;
+    for_each_in(subject.region, subject.region.box(), [&](Index3 /*place*/, std::int64_t at) {
+        const double bin =
+            std::floor(channel.values.values()[at] / wanted.descriptor_bin_width.value_or(1));
+        lowest = std::min(lowest, bin);
+        highest = std::max(highest, bin);
+    });
+    judge_bins(highest - lowest < 4 ? static_cast<int>(highest - lowest) + 1 : 4, subject, channel,
+               key_in(wanted, "descriptor_bin_width"), context);
+}
+
+void judge_levels(const windowing::LevelImage& levels, const PreparedCase& subject,
+                  const PreparedChannel& channel, const Channel& wanted, const Context& context) {
     std::int32_t lowest = levels.highest;
     std::int32_t highest = levels.lowest;
     for (std::size_t at = 0; at < levels.region.values().size(); ++at) {
@@ -21,19 +65,14 @@ void warn_about_few_levels(const windowing::LevelImage& levels, const Mask& regi
         }
     }
     const std::int32_t count = highest - lowest + 1;
-    const double deviation =
-        count < (levels.rounded ? 256 : 4) ? spread_in(region, channel.values).deviation : 0;
-    if (deviation > 0 && levels.rounded) {
-        context.warn(
+    if (!levels.rounded) {
+        judge_bins(count, subject, channel, key_in(wanted, "haralick.levels.width"), context);
+    } else if (count < 256 && varies(spread_in(subject.region, channel.values))) {
+        context.doubt_if(
+            count < 3, Doubt::few_gray_levels, subject.accepted,
             fmt::format("{}: values beside the region lie so far from its own that it keeps only "
                         "{} gray levels; set {}",
                         channel.name, count, key_in(wanted, "haralick.masked")));
-    } else if (deviation > 0) {
-        // A fifth of the deviation gives about 32 levels.
-        context.warn(fmt::format(
-            "{}: its bins leave only {} gray levels in the region; set "
-            "{} to about {:.1g}",
-            channel.name, count, key_in(wanted, "haralick.levels.width"), deviation / 5));
     }
 }
 
@@ -66,6 +105,9 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
     if (wanted.preprocess.standardizes_region()) {
         normalize(own.values, subject.region);
     }
+    if (wanted.descriptor_bin_width) {
+        judge_descriptor_bins(subject, own, wanted, context);
+    }
     if (!has_texture(wanted)) {
         return {};
     }
@@ -78,7 +120,7 @@ windowing::LevelImage level_channel(PreparedCase& subject, std::size_t channel,
         return levels_for(own.values, subject.region, texture, reach, context.execution);
     });
     if (mode.mode == windowing::LevelMode::bin_width || levels.rounded) {
-        warn_about_few_levels(levels, subject.region, own, wanted, context);
+        judge_levels(levels, subject, own, wanted, context);
     }
     return levels;
 }

@@ -28,13 +28,19 @@ public:
     }
 
     std::vector<double> of_foreground() const {
-        std::vector<double> all = WholeChannel(subject_, settings_, host_, context_).of_image();
-        const double threshold = all.empty() ? 0 : foreground_threshold(all);
-        all = std::vector<double>();
+        std::vector<double> all;
+        const std::int64_t step = 1 + (voxel_count(image().grid.size) - 1) / most_baseline_voxels;
+        std::int64_t seen = 0;
+        for (const Box& chunk : raster_chunks(image().values.box(), 1 << 20)) {
+            context_.check();
+            std::ranges::copy_if(image().values.cropped(chunk).values(), std::back_inserter(all),
+                                 [&](double /*value*/) { return seen++ % step == 0; });
+        }
+        const Foreground foreground(std::move(all));
         return where(image().values.box(), [&](const Box& chunk) {
             Mask bright(chunk.size);
             std::ranges::transform(image().values.cropped(chunk).values(), bright.values().begin(),
-                                   [=](double value) { return value > threshold; });
+                                   foreground);
             return bright;
         });
     }
@@ -197,19 +203,43 @@ void normalize(Volume<double>& values, const Mask& region) {
     }
 }
 
-double foreground_threshold(std::vector<double>& values) {
+Foreground::Foreground(std::vector<double> values) {
+    const double corner = values.front();
+    const auto is_common = [all = std::ssize(values)](std::int64_t count) {
+        return 10 * count >= all;
+    };
+    const std::int64_t gaps =
+        std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    if (values.empty()) {
+        return;
+    }
+    const double lowest = quantile_of(values, 0.02);
+    const double highest = quantile_of(values, 0.98);
+    // In HU, the lowest values are air.
+    const bool is_signed = lowest < -highest / 4 && lowest > -500;
+    if (is_signed && is_common(gaps)) {
+        return;
+    }
+    // Gaps are background, as zeros would be.
+    values.insert(values.end(), gaps, std::min(lowest, 0.0));
     const double low = quantile_of(values, 0.02);
-    return low + (quantile_of(values, 0.98) - low) / 10;
+    threshold_ = low + (quantile_of(values, 0.98) - low) / 10;
+    if (corner > threshold_ && corner < highest && is_common(std::ranges::count(values, corner))) {
+        threshold_ = -INFINITY;
+        background_ = corner;
+    }
 }
 
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
                         const Context& context) {
     for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
-        if (!wanted.rescales()) {
+        const bool is_derived = settings.channels[channel].derivation.has_value();
+        if (!wanted.rescales() && !(is_derived && wanted.normalize)) {
             continue;
         }
         PreparedChannel& own = working.channels[channel];
+        bool is_wild = false;
         const Rescaling rescaling = in_context(own.name, [&] {
             std::vector<double> values =
                 baseline_values(working, subject, settings, channel, context);
@@ -217,15 +247,20 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
                 throw Error(
                     "it has no value among the voxels of preprocess.normalize_over; choose others");
             }
-            if (settings.channels[channel].derivation && !wanted.clip_percentiles &&
-                has_wild_values(values)) {
-                context.warn(fmt::format(
-                    "{}: a few extreme values, as from dividing by nearly 0, decide its "
-                    "normalization; set {}",
-                    own.name, key_in(settings.channels[channel], "preprocess.clip_percentiles")));
-            }
+            is_wild = is_derived && !wanted.clip_percentiles && has_wild_values(values);
             return rescaling_for(std::move(values), wanted);
         });
+        if (is_wild) {
+            context.doubt(
+                Doubt::extreme_values, working.accepted,
+                fmt::format("{}: a few extreme values, as from dividing by nearly 0, decide its "
+                            "normalization; set {}",
+                            own.name,
+                            key_in(settings.channels[channel], "preprocess.clip_percentiles")));
+        }
+        if (!wanted.rescales()) {
+            continue;
+        }
         own.out_of_range = wanted.range != Preprocess{}.range ? Mask(own.values.size()) : Mask();
         for (const Box& part : working.filled_parts()) {
             for_each_voxel(part, [&](Index3 at) {

@@ -14,9 +14,20 @@ struct Spread {
 
 Spread spread_in(const Mask& region, const Volume<double>& values);
 
-/// The values above it are an image's foreground: a tenth of the way from the 2nd percentile to the
-/// 98th. Unlike Otsu's threshold, that keeps dark tissue. It reorders the values, which are finite.
-double foreground_threshold(std::vector<double>& values);
+/// Tells the body from what is around it: the values above a tenth of the way from the 2nd
+/// percentile to the 98th. In a stripped image that has been standardized, the background is NaN or
+/// one value amid the tissue's, and all else is the body.
+class Foreground {
+public:
+    /// The image's, or a sample of them that starts at a corner.
+    explicit Foreground(std::vector<double> values);
+
+    bool operator()(double value) const { return value > threshold_ && value != background_; }
+
+private:
+    double threshold_ = -INFINITY;
+    double background_ = NAN;
+};
 
 /// Does all of it but what Preprocess::standardizes_region(), which level_channel() does.
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,

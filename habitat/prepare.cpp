@@ -10,6 +10,7 @@
 #include "core/mosaic.hpp"
 #include "habitat/features.hpp"
 #include "habitat/normalization.hpp"
+#include "habitat/working_values.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -60,42 +61,29 @@ void require_room_for_grid(const PreparedCase& working, std::size_t channels,
                            "raise preprocess.resample_mm");
 }
 
-Volume<double> rounded(Volume<double> values, bool truncates) {
-    // The allowance keeps an exact half, whatever the order of its terms.
-    std::ranges::transform(values.values(), values.values().begin(), [&](double value) {
-        return truncates ? std::trunc(value + std::copysign(1e-9, value)) + 0.0
-                         : std::floor(value + 0.5 + 1e-9);
-    });
-    return values;
-}
-
-/// `values_in(part)` gives those of a part of the box.
-template <class Values>
-Volume<double> part_by_part(const PreparedCase& working, const Values& values_in) {
-    if (working.parts.empty()) {
-        return values_in(working.region.box());
+filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
+    const Grid& first = subject.channels.front().grid;
+    if (!settings.resample_mm) {
+        return {first, {}};
     }
-    Volume<double> values(working.box.size);
-    for (const Box& part : working.parts) {
-        copy_box(values_in(part), {{}, part.size}, values, part.start);
+    filters::Respaced own = filters::respace(first, *settings.resample_mm, settings.alignment);
+    if (settings.alignment != filters::Alignment::corner || subject.drawn.values().empty() ||
+        own.to_source.lossless()) {
+        return own;
     }
-    return values;
-}
-
-Volume<double> channel_values(const ImageView& source, const filters::IndexMap& map,
-                              const PreparedCase& working, const Preprocess& settings,
-                              int threads) {
-    const bool rounds = settings.round ? *settings.round : !map.lossless() && source.all_whole();
-    const auto values_in = [&](const Box& part) {
-        Volume<double> values =
-            filters::resample(source, map, {working.box.start + part.start, part.size},
-                              settings.interpolation, threads);
-        return rounds ? rounded(std::move(values), settings.truncate) : std::move(values);
-    };
-    // The last bits of a spline depend on its box.
-    return settings.interpolation == filters::Interpolation::bspline && !map.lossless()
-               ? values_in(working.region.box())
-               : part_by_part(working, values_in);
+    // As in PyRadiomics, the corner is that of a mask that has a grid of its own.
+    const std::array<double, 3> corner =
+        own.to_source.then(subject.to_drawn).inverse()(std::array{-0.5, -0.5, -0.5});
+    filters::IndexMap shift;
+    for (int axis = 0; axis < 3; ++axis) {
+        const bool is_kept = own.grid.spacing.at(axis) == first.spacing.at(axis);
+        shift.offset.at(axis) =
+            is_kept ? 0 : corner.at(axis) + 0.5 - std::ceil(corner.at(axis) + 0.5 - 1e-9);
+    }
+    own.grid.origin = filters::to_physical(own.grid)(shift.offset);
+    own.grid.size =
+        own.grid.size + Index3{shift.offset[0] < 0, shift.offset[1] < 0, shift.offset[2] < 0};
+    return {own.grid, shift.then(own.to_source)};
 }
 
 /// Returns how many voxels left.
@@ -111,54 +99,66 @@ std::int64_t restrict_region(Mask& region, const Volume<double>& values, const K
     return dropped;
 }
 
-void require_voxels(const Mask& region, const std::string& cause) {
+void require_voxels(const Mask& region, const std::string& cause, const std::string& image = "") {
     if (all_zero(std::as_bytes(region.values()))) {
-        throw Error("no voxel of the region is left: " + cause);
+        throw Error(image + (image.empty() ? "" : ": ") +
+                    "no voxel of the region is left: " + cause);
     }
 }
 
+/// Tells of voxels that have left the region; over `most` of it is the doubt. `text` has a place
+/// for their number and share.
+void note_loss(PreparedCase& working, std::int64_t lost, Doubt doubt, double most,
+               const std::string& name, const char* text, const Context& context) {
+    if (lost == 0) {
+        return;
+    }
+    const double share =
+        static_cast<double>(lost) /
+        static_cast<double>(lost + count_region(working.region, working.region.box()));
+    working.lost_share += share * (1 - working.lost_share);
+    context.doubt_if(
+        share > most, doubt, working.accepted,
+        name + ": " +
+            fmt::format(fmt::runtime(text),
+                        fmt::format("{} voxels of the region ({:.3g}%)", lost, 100 * share)));
+}
+
+bool is_finite_at(double value, std::int64_t /*at*/) {
+    return std::isfinite(value);
+}
+
 /// For the last channel.
-void drop_gaps(PreparedCase& working, const Grid& source, const Context& context) {
-    const Volume<double>& values = working.channels.back().values;
-    const filters::IndexMap& map = working.channels.back().to_source;
-    const auto warn = [&](const std::string& text) {
-        context.warn(working.channels.back().name + ": " + text);
-    };
-    std::int64_t gaps = 0;
+void drop_gaps(PreparedCase& working, const Grid& source, double most_missing,
+               const Context& context) {
+    const PreparedChannel& own = working.channels.back();
     const std::int64_t uncovered =
-        restrict_region(working.region, values, [&](double value, std::int64_t at) {
-            if (std::isfinite(value)) {
-                return true;
-            }
-            const bool covered =
-                !std::isnan(value) ||
-                filters::covers(source.size,
-                                map(working.box.start + position_of(at, working.box.size)));
-            gaps += covered ? 1 : 0;
-            return covered;
+        restrict_region(working.region, own.values, [&](double value, std::int64_t at) {
+            return !std::isnan(value) ||
+                   filters::covers(source.size, own.to_source(working.box.start +
+                                                              position_of(at, working.box.size)));
         });
     require_voxels(
         working.region,
         fmt::format(
             "the image ({}) does not cover it in the first channel ({}); register the images first",
-            grid_text(source), grid_text(working.input_grid)));
-    if (uncovered > 0) {
-        warn(fmt::format("it does not cover {} voxels of the region, which are left out",
-                         uncovered));
-    }
-    if (gaps > 0) {
-        restrict_region(working.region, values,
-                        [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
-    }
-    require_voxels(working.region, "all are NaN or infinite; check the image and the mask");
-    if (gaps > 0) {
-        warn(
-            fmt::format("{} voxels of the region are NaN or infinite, and are left out{}", gaps,
-                        map.lossless() ? "" : "; so is every voxel that is interpolated from one"));
-    }
+            grid_text(source), grid_text(working.input_grid)),
+        own.name);
+    note_loss(working, uncovered, Doubt::channel_incomplete, most_uncovered_share, own.name,
+              "it does not cover {}, which are left out; give a scan that covers the lesion, set "
+              "preprocess.register, or leave the channel out",
+              context);
+    const std::int64_t gaps = restrict_region(working.region, own.values, is_finite_at);
+    require_voxels(working.region, "all are NaN or infinite; check the image and the mask",
+                   own.name);
+    note_loss(
+        working, gaps, Doubt::missing_values, most_missing, own.name,
+        "{} are NaN, infinite or DICOM's padding, and are left out; check the image and the mask",
+        context);
 }
 
-void derive_channel(PreparedCase& working, const Channel& wanted, const Context& context) {
+void derive_channel(PreparedCase& working, const Channel& wanted, double most_missing,
+                    const Context& context) {
     const Derivation& derivation = wanted.derivation.value();
     Volume<double> values = part_by_part(working, [&](const Box& part) {
         Volume<double> own(part.size);
@@ -172,15 +172,12 @@ void derive_channel(PreparedCase& working, const Channel& wanted, const Context&
         return wanted.preprocess.round == true ? rounded(std::move(own), false) : std::move(own);
     });
     const std::string name = "channel " + wanted.name;
-    const std::int64_t undefined =
-        restrict_region(working.region, values,
-                        [](double value, std::int64_t /*at*/) { return std::isfinite(value); });
+    const std::int64_t undefined = restrict_region(working.region, values, is_finite_at);
     require_voxels(working.region, name + " is undefined in all of it; check its formula");
-    if (undefined > 0) {
-        context.warn(fmt::format(
-            "{}: its formula is undefined at {} voxels of the region, which are left out", name,
-            undefined));
-    }
+    note_loss(working, undefined, Doubt::missing_values, most_missing, name,
+              "its formula is undefined at {}, which are left out; check the formula, as for a "
+              "division by 0",
+              context);
     // Its grain is that of its coarsest source.
     const std::size_t coarsest = std::ranges::min(derivation.sources, {}, [&](std::size_t source) {
         const std::array<double, 9>& steps = working.channels[source].to_source.matrix;
@@ -231,8 +228,7 @@ Box PreparedCase::picture() const {
 
 std::string prepare_revisions(const Settings& settings) {
     const double mm = context_for(settings);
-    return (settings.resample_mm ? " input region 3" : "") +
-           (mm > usual_context_mm ? fmt::format(" context {} mm", mm) : "");
+    return mm > usual_context_mm ? fmt::format(" context {} mm", mm) : "";
 }
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {
@@ -261,12 +257,12 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
                (!settings.uses(Baseline::reference) || !subject.reference.values().empty()),
            "the case was placed with these settings");
     const Image& first = subject.channels.front();
-    const filters::Respaced respaced =
-        settings.resample_mm
-            ? filters::respace(first.grid, *settings.resample_mm, settings.alignment)
-            : filters::Respaced{first.grid, {}};
+    const filters::Respaced respaced = working_grid(subject, settings);
     PreparedCase working{respaced.grid, first.grid, {}, {}, {}};
     working.context_mm = context_for(settings);
+    working.accepted = subject.accepted;
+    working.lost_share = subject.lost_share;
+    working.has_spacing = first.has_spacing();
     working.box = needed_box(
         filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
         working.grid, settings);
@@ -275,8 +271,23 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     if (resampled) {
         require_room_for_grid(working, settings.channels.size(), context);
     }
-    working.region = filters::resample(subject.region, to_region, working.box,
-                                       settings.mask_interpolation, context.threads());
+    // Without a mask, the region is wherever the images have values.
+    const bool has_mask =
+        count_region(subject.region, subject.region.box()) != voxel_count(first.grid.size);
+    const double most_missing = has_mask ? most_missing_share : 1;
+    const bool from_drawn = resampled && !subject.drawn.values().empty();
+    working.region =
+        filters::resample(from_drawn ? subject.drawn : subject.region,
+                          from_drawn ? respaced.to_source.then(subject.to_drawn) : to_region,
+                          working.box, settings.mask_interpolation, context.threads());
+    if (from_drawn) {
+        // What lies outside the image has been counted.
+        for_each_in(working.region, working.region.box(), [&](Index3 at, std::int64_t /*index*/) {
+            working.region[at] =
+                filters::covers(first.grid.size, respaced.to_source(working.box.start + at)) ? 1
+                                                                                             : 0;
+        });
+    }
     const Overlay undropped{
         first.grid,
         working.grid,
@@ -297,15 +308,30 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         in_context(image.name, [&] {
             const filters::IndexMap map =
                 channel == 0 ? respaced.to_source : respaced.to_source.then(map_onto(first, image));
+            const Mask& region = resampled ? undropped.input_region.mask : working.region;
+            const filters::IndexMap to_mask =
+                map.inverse().then(resampled ? to_region : filters::IndexMap{}.into(working.box));
+            const auto in_region = [&](Index3 voxel) {
+                const std::array<double, 3> at = to_mask(voxel);
+                const auto near = [&](int axis) {
+                    return static_cast<int>(
+                        std::clamp(std::round(at.at(axis)), 0.0, region.size()[axis] - 1.0));
+                };
+                return has_mask && filters::covers(region.size(), at) &&
+                       region[Index3{near(0), near(1), near(2)}] != 0;
+            };
             working.channels.push_back(
-                {channel_values(image.values, map, working, settings.channels[channel].preprocess,
-                                context.threads()),
-                 image.name, map});
-            drop_gaps(working, image.grid, context);
+                {interpolated(image.values, map, working, settings.channels[channel].preprocess,
+                              in_region, context.threads()),
+                 image.name,
+                 map,
+                 {},
+                 image.usual_bin_width});
         });
+        drop_gaps(working, image.grid, most_missing, context);
     }
     for (const Channel& derived : std::span(settings.channels).subspan(subject.channels.size())) {
-        derive_channel(working, derived, context);
+        derive_channel(working, derived, most_missing, context);
     }
     if (settings.resegments()) {
         working.outline = working.region;

@@ -20,6 +20,8 @@ struct PreparedChannel {
     filters::IndexMap to_source;
     /// Only where rescaled values no longer tell it.
     Mask out_of_range = {};
+    /// See Image.
+    double usual_bin_width = 0;
 };
 
 /// The part of a case, on the working grid, that features and pictures need. It owns its memory.
@@ -39,6 +41,10 @@ struct PreparedCase {
     Mask outline = {};
     /// 15 mm, or the widest ring.
     double context_mm = usual_context_mm;
+    Doubts accepted = {};
+    /// Of the mask: what lies outside an image, or has no value.
+    double lost_share = 0;
+    bool has_spacing = true;
 
     /// The region's box with its context, in the grid.
     Box picture() const;

@@ -7,7 +7,7 @@
 #include "core/parallel.hpp"
 #include "habitat/features.hpp"
 #include "haralick/table.hpp"
-#include "texture/doubts.hpp"
+#include "texture/caveats.hpp"
 #include "texture/region.hpp"
 #include "texture/shape.hpp"
 
@@ -76,6 +76,15 @@ std::string_view RegionFeature::aggregation_name(haralick::Aggregation aggregati
     }
     return has_neighbors(*this) ? std::array{"2d", "2.5d", "3d"}.at(slicing_of(aggregation))
                                 : "none";
+}
+
+bool RegionFeature::needs_spacing() const {
+    using namespace texture::of_shape;
+    return is_of(texture::Group::shape)
+               ? std::ranges::count(std::array<int, 3>{sphericity, elongation, flatness},
+                                    declaration->statistic) == 0
+               : is_of(texture::Group::values) &&
+                     declaration->statistic == texture::of_values::total_energy;
 }
 
 std::string RegionFeature::tag(haralick::Aggregation aggregation) const {
@@ -197,8 +206,8 @@ void warn_about_levels(const windowing::LevelImage& levels, windowing::WindowSha
                 static_cast<int>(feature.declaration - texture::declarations().data()));
         }
     }
-    for (const windowing::Doubt& doubt : texture::doubts_about(levels, plane, places)) {
-        context.warn(doubt.text(image, key));
+    for (const windowing::Caveat& caveat : texture::caveats_about(levels, plane, places)) {
+        context.warn(caveat.text(image, key));
     }
 }
 

@@ -21,6 +21,8 @@ struct RegionFeature {
     bool takes_levels() const {
         return !is_of(texture::Group::values) && !is_of(texture::Group::shape);
     }
+    /// Whether its unit has mm in it.
+    bool needs_spacing() const;
     /// What an aggregation is called for it. Without directions that is "2d", "2.5d" or "3d", and
     /// without neighbors "none".
     std::string_view aggregation_name(haralick::Aggregation aggregation) const;

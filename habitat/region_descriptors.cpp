@@ -37,6 +37,31 @@ std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features,
     return image;
 }
 
+/// For a channel whose values are no gray levels, and which the settings do not bin. It follows
+/// from the unit, never from the values, so that a column means the same in every case.
+std::optional<double> usual_width(const CaseFeatures& features, int channel,
+                                  const Channel& wanted) {
+    if (has_texture(wanted) && wanted.texture.levels.mode != windowing::LevelMode::full) {
+        return std::nullopt;
+    }
+    if (wanted.preprocess.normalize) {
+        return wanted.preprocess.by_mean ? 0.025 : 0.1;
+    }
+    const std::vector<double>& widths = features.layout().usual_bin_widths;
+    return channel < std::ssize(widths) && widths[channel] > 0 ? std::optional(widths[channel])
+                                                               : std::nullopt;
+}
+
+Volume<double> values_over(const Labels& labels, const CaseFeatures& features, int channel,
+                           const Channel& wanted) {
+    Volume<double> values(labels.box.size);
+    std::ranges::copy(features.read_picture(channel, labels.box).values(), values.values().begin());
+    if (wanted.preprocess.standardizes_region()) {
+        normalize(values, with_label(labels.values, 0));
+    }
+    return values;
+}
+
 /// The whole region, or one lesion.
 struct Part {
     RegionSummary* summary;
@@ -107,19 +132,14 @@ struct ChannelImage {
     ChannelImage(const Labels& labels, const CaseFeatures& features, int channel,
                  const Channel& wanted, std::span<const RegionFeature> measured,
                  const Context& context)
-        : values(labels.box.size) {
-        std::ranges::copy(features.read_picture(channel, labels.box).values(),
-                          values.values().begin());
+        : values(values_over(labels, features, channel, wanted)) {
         const Mask region = with_label(labels.values, 0);
-        if (wanted.preprocess.standardizes_region()) {
-            normalize(values, region);
-        }
         if (std::ranges::none_of(measured, &RegionFeature::takes_levels)) {
             return;
         }
         const std::string name = wanted.name.empty() ? "the image" : "channel " + wanted.name;
         const std::string key = key_in(wanted, "descriptor_bin_width");
-        const std::optional<double> width = wanted.descriptor_bin_width;
+        const std::optional<double> width = descriptor_width(features, channel, wanted);
         if (auto stored = width ? std::nullopt : stored_levels(features, channel, labels.box)) {
             levels = std::move(*stored);
             levels.start = {};
@@ -166,6 +186,12 @@ struct ChannelImage {
 
 }  // namespace
 
+std::optional<double> descriptor_width(const CaseFeatures& features, int channel,
+                                       const Channel& wanted) {
+    return wanted.descriptor_bin_width ? wanted.descriptor_bin_width
+                                       : usual_width(features, channel, wanted);
+}
+
 Mask with_label(const Volume<std::uint8_t>& labels, int habitat) {
     Mask region(labels.size());
     std::ranges::transform(labels.values(), region.values().begin(),
@@ -185,13 +211,23 @@ void add_region_features(const Labels& labels, const CaseFeatures& features, int
                          const Settings& settings, const Context& context, RegionSummary& whole) {
     const Channel& wanted = settings.channels[channel];
     std::optional<windowing::LevelImage> image = stored_levels(features, channel, labels.box);
+    Box box{{}, labels.box.size};
+    if (const std::optional<double> width = usual_width(features, channel, wanted);
+        width && has_texture(wanted)) {
+        const std::string key = key_in(wanted, "haralick.levels");
+        image = windowing::assign_levels(
+            values_over(labels, features, channel, wanted), with_label(labels.values, 0),
+            {windowing::LevelMode::bin_width, *width, 0, true, 0, false, key}, {});
+        box = {image->start, image->levels.size()};
+    }
+    const Volume<std::uint8_t> own_labels = labels.values.cropped(box);
     for (int habitat = 0; habitat <= labels.habitats; ++habitat) {
         context.check();
         auto& values =
             (habitat == 0 ? whole.region_features : whole.habitats[habitat - 1].region_features)
                 .emplace_back();
         if (image) {
-            image->region = with_label(labels.values, habitat);
+            image->region = with_label(own_labels, habitat);
             values = haralick::region_features(
                 *image, wanted.texture.region_on(labels.grid), aggregation_for(wanted, settings),
                 context.execution,

@@ -21,4 +21,8 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
 /// A habitat's voxels, or with 0 those of any label.
 Mask with_label(const Volume<std::uint8_t>& labels, int habitat);
 
+/// Nothing where the descriptors take the channel's own levels.
+std::optional<double> descriptor_width(const CaseFeatures& features, int channel,
+                                       const Channel& wanted);
+
 }  // namespace chasm::habitat

@@ -14,16 +14,20 @@ namespace {
 /// Spacings are often stored in single precision.
 constexpr double ring_allowance = 1 + 1e-6;
 
-/// In the grid.
-Box box_for_rings(const Labels& labels, double widest) {
+/// In the grid, or beyond it. An image of one slice has its rings in that.
+Box whole_box_for_rings(const Labels& labels, double widest) {
     const auto along = [&](int axis) {
-        return static_cast<int>(std::min<double>(
-            ring_allowance * widest / labels.grid.spacing.at(axis), labels.grid.size[axis]));
+        return labels.grid.size[axis] == 1
+                   ? 0
+                   : static_cast<int>(
+                         std::min(ring_allowance * widest / labels.grid.spacing.at(axis), 1e5));
     };
     const Box region = bounding_box(with_label(labels.values, 0));
-    const Box box = clipped(
-        grown({labels.box.start + region.start, region.size}, {along(0), along(1), along(2)}),
-        labels.grid.size);
+    return grown({labels.box.start + region.start, region.size}, {along(0), along(1), along(2)});
+}
+
+Box box_for_rings(const Labels& labels, double widest) {
+    const Box box = clipped(whole_box_for_rings(labels, widest), labels.grid.size);
     if (const Box inner{box.start - labels.box.start, box.size};
         clipped(inner, labels.box.size) != inner) {
         throw Error(
@@ -37,11 +41,11 @@ Box box_for_rings(const Labels& labels, double widest) {
 
 /// The stored levels end with the region, so a ring is binned as a region of its own.
 windowing::LevelImage levels_of_ring(const Volume<double>& values, const Mask& ring,
-                                     const Channel& wanted) {
+                                     const Channel& wanted, std::optional<double> width) {
     using enum windowing::LevelMode;
     Texture texture = has_texture(wanted) ? wanted.texture : Texture{};
-    if (wanted.descriptor_bin_width) {
-        texture = {.levels = {bin_width, *wanted.descriptor_bin_width, 0, true}};
+    if (width) {
+        texture = {.levels = {bin_width, *width, 0, true}};
     }
     texture.levels.may_round = true;
     const windowing::LevelImage levels = levels_for(values, ring, texture, {}, {});
@@ -49,8 +53,8 @@ windowing::LevelImage levels_of_ring(const Volume<double>& values, const Mask& r
 }
 
 void add_channel(const Volume<float>& picture, const Mask& region, const Mask& ring,
-                 const Grid& grid, const Channel& wanted, const Settings& settings,
-                 const Context& context, RingSummary& summary) {
+                 const Grid& grid, const Channel& wanted, std::optional<double> width,
+                 const Settings& settings, const Context& context, RingSummary& summary) {
     std::vector<float> inside;
     for_each_in(ring, ring.box(),
                 [&](Index3 /*place*/, std::int64_t at) { inside.push_back(picture.values()[at]); });
@@ -66,7 +70,7 @@ void add_channel(const Volume<float>& picture, const Mask& region, const Mask& r
         normalize(values, region);
     }
     const windowing::LevelImage levels = std::ranges::any_of(measured, &RegionFeature::takes_levels)
-                                             ? levels_of_ring(values, ring, wanted)
+                                             ? levels_of_ring(values, ring, wanted, width)
                                              : windowing::LevelImage{};
     std::ranges::copy(
         measure_region({levels.region.values().empty() ? ring : levels.region, levels, values,
@@ -81,11 +85,18 @@ void add_channel(const Volume<float>& picture, const Mask& region, const Mask& r
 std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures& features,
                                         const Settings& settings, const Context& context) {
     const Box box = box_for_rings(labels, std::ranges::max(settings.rings_mm));
-    context.require_memory(23 * voxel_count(box.size), "measuring the rings", "lower rings_mm");
+    const Box whole = whole_box_for_rings(labels, std::ranges::max(settings.rings_mm));
+    context.require_memory(22 * voxel_count(box.size) + 5 * voxel_count(whole.size),
+                           "measuring the rings", "lower rings_mm");
     const Mask region =
         with_label(labels.values.cropped({box.start - labels.box.start, box.size}), 0);
-    Volume<float> squares = squared_distances(
-        settings.resegments() ? with_holes_marked(region) : region, labels.grid.spacing, false);
+    const Volume<float> all_squares = squared_distances(
+        filters::resample(settings.resegments() ? with_holes_marked(region) : region, {},
+                          {whole.start - box.start, whole.size}, filters::Interpolation::nearest,
+                          1),
+        labels.grid.spacing, false);
+    Volume<float> squares = all_squares.cropped({box.start - whole.start, box.size});
+    Volume<float> covered = squares;
     for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
         // The picture of a rescaled channel has NaN for what lay outside its range.
@@ -96,6 +107,10 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
                                                           value < static_cast<float>(low) ||
                                                           value > static_cast<float>(high)) {
                 squares.values()[at] = INFINITY;
+                if (std::isnan(value) &&
+                    !(wanted.rescales() && wanted.range != Preprocess{}.range)) {
+                    covered.values()[at] = INFINITY;
+                }
             }
         }
     }
@@ -103,12 +118,18 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
     for (const double mm : settings.rings_mm) {
         context.check();
         Mask ring(box.size);
-        std::ranges::transform(squares.values(), ring.values().begin(),
-                               [most = ring_allowance * mm](float square) {
-                                   return square > 0 && square <= most * most;
-                               });
+        const auto is_within = [most = ring_allowance * mm](float square) {
+            return square > 0 && square <= most * most;
+        };
+        std::ranges::transform(squares.values(), ring.values().begin(), is_within);
         RingSummary& summary = rings.emplace_back();
         summary.voxels = count_region(ring, ring.box());
+        if (const std::int64_t all = std::ranges::count_if(all_squares.values(), is_within);
+            all > 0) {
+            summary.covered_share =
+                static_cast<double>(std::ranges::count_if(covered.values(), is_within)) /
+                static_cast<double>(all);
+        }
         if (const auto of_shape = DescriptorLists(settings.descriptors).of_shape;
             !of_shape.empty()) {
             summary.descriptors = measure_region({{}, {}, {}, {}}, ring, labels.grid.spacing,
@@ -116,7 +137,9 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
         }
         for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
             add_channel(features.read_picture(channel, box), region, ring, labels.grid,
-                        settings.channels[channel], settings, context, summary);
+                        settings.channels[channel],
+                        descriptor_width(features, channel, settings.channels[channel]), settings,
+                        context, summary);
         }
     }
     return rings;

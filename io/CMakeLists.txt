@@ -10,15 +10,27 @@ find_library(CHASM_ISAL isal REQUIRED)
 chasm_library(io
   SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp hdf5.cpp hdf5_checksum.cpp
           image_file.cpp image_jobs.cpp library_messages.cpp mask_parts.cpp mask_values.cpp
-          numeric_table.cpp reader.cpp text.cpp voxels.cpp
+          numeric_table.cpp reader.cpp table_text.cpp text.cpp voxels.cpp
   PUBLIC chasm::core chasm_sha256
   PRIVATE HDF5::HDF5 Iconv::Iconv fmt::fmt)
+
+# The first Python that can read workbooks. The wheel names its own as it runs.
+function(has_openpyxl result python)
+  execute_process(COMMAND ${python} -c "import openpyxl" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(SKBUILD OR NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(CHASM_WORKBOOK_PYTHON python3 VALIDATOR has_openpyxl)
+target_compile_definitions(chasm_io PRIVATE
+  CHASM_WORKBOOK_PYTHON="$<IF:$<BOOL:${CHASM_WORKBOOK_PYTHON}>,${CHASM_WORKBOOK_PYTHON},python3>")
 
 # Only programs link these. The Python module has the program read for it, and stays free of ITK.
 chasm_library(codecs
   SOURCES decode.cpp gzip.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp
           nrrd_volumes.cpp picture_checks.cpp tiff.cpp versions.cpp
-          dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/rtstruct.cpp dicom/seg.cpp
+          dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/polygons.cpp
+          dicom/rescale.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/pet_timing.cpp dicom/values.cpp dicom/volumes.cpp
           fitting/bias_field.cpp fitting/registration.cpp
   PUBLIC chasm::io

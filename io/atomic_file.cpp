@@ -51,8 +51,12 @@ void remove_abandoned_files(const std::filesystem::path& folder) {
     }
 }
 
-std::filesystem::path temporary_folder_in(const std::filesystem::path& folder) {
-    return folder / fmt::format("{}{:08x}", temporary_prefix, std::random_device{}());
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent)
+    : path_(parent / fmt::format("{}{:08x}", temporary_prefix, std::random_device{}())) {}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
 }
 
 void throw_write_error(const std::filesystem::path& path) {
@@ -102,17 +106,21 @@ void StreamedFile::commit() {
     if (!stream) {
         throw_write_error(file_.path());
     }
-    std::error_code absent;
-    std::ifstream earlier;
-    if (std::filesystem::file_size(file_.path(), absent) ==
-        std::filesystem::file_size(file_.temporary())) {
-        earlier.open(file_.path(), std::ios::binary);
-    }
-    std::ifstream later(file_.temporary(), std::ios::binary);
-    using Bytes = std::istreambuf_iterator<char>;
-    if (!earlier.is_open() || !std::equal(Bytes(earlier), Bytes(), Bytes(later), Bytes())) {
+    if (!have_same_bytes(file_.path(), file_.temporary())) {
         file_.commit();
     }
+}
+
+bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::path& other) {
+    std::error_code absent;
+    if (const std::uintmax_t size = std::filesystem::file_size(one, absent);
+        absent || size != std::filesystem::file_size(other, absent)) {
+        return false;
+    }
+    std::ifstream first(one, std::ios::binary);
+    std::ifstream second(other, std::ios::binary);
+    using Bytes = std::istreambuf_iterator<char>;
+    return first.is_open() && std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
 }
 
 void copy_file(const std::filesystem::path& from, const std::filesystem::path& to) {

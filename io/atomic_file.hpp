@@ -52,11 +52,26 @@ void abandon_own_files();
 /// After a fork: the temporary files so far are the parent's.
 void disown_unfinished_files();
 
-/// A name for a folder that remove_abandoned_files() takes for abandoned.
-std::filesystem::path temporary_folder_in(const std::filesystem::path& folder);
+/// A hidden folder that ends with this, and that remove_abandoned_files() takes for abandoned. It
+/// is made when something is written to it.
+class TemporaryFolder {
+public:
+    explicit TemporaryFolder(const std::filesystem::path& parent);
+    ~TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_;
+};
 
 /// Throws Error for a failed write, with errno's cause.
 [[noreturn]] void throw_write_error(const std::filesystem::path& path);
+
+/// False unless both are files.
+bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::path& other);
 
 void copy_file(const std::filesystem::path& from, const std::filesystem::path& to);
 

@@ -49,13 +49,13 @@ MaskImage read_raster(const std::filesystem::path& path, const std::vector<Label
     };
     Raster raster = read_layer(0);
     // The labels of a colored palette are its indices.
-    if (!raster.header.has_geometry &&
-        std::ranges::count(raster.header.warnings, color_warning) > 0) {
+    if (raster.header.findings.remove(Doubt::color) && !raster.header.has_geometry) {
         raster = decode({"", volume, true}, Palette::indices);
+        raster.header.findings.remove(Doubt::color);
     }
     const bool is_jpeg = !std::filesystem::is_directory(path) && opening_of(path, 2) == "\xff\xd8";
     const std::vector<Part> parts =
-        segments.empty() ? labels_in_values(raster, is_jpeg, !labels.empty()) : segments;
+        segments.empty() ? labels_in_values(raster, is_jpeg, labels) : segments;
     return region_of_parts(std::move(raster), parts, labels, read_layer);
 }
 

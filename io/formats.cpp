@@ -50,7 +50,7 @@ void set_axes(Grid& grid, const std::array<std::array<double, 3>, 3>& steps) {
     }
 }
 
-double millimetres_in(std::string_view unit, std::vector<std::string>& warnings) {
+double millimetres_in(std::string_view unit, Findings& findings) {
     for (const auto& [spellings, length] :
          {std::pair{"|pixel|pixels|mm|millimet(er|re)s?", 1.0},
           {"m|met(er|re)s?", 1e3},
@@ -62,8 +62,9 @@ double millimetres_in(std::string_view unit, std::vector<std::string>& warnings)
             return length;
         }
     }
-    warnings.push_back(fmt::format(
-        R"(its unit of length "{:.40}" is unknown, and is taken as mm; correct its header)", unit));
+    findings.doubt(Doubt::no_spacing,
+                   fmt::format("its unit of length {} is unknown; correct its header",
+                               in_quotes(unit.substr(0, 40))));
     return 1;
 }
 

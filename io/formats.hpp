@@ -14,7 +14,11 @@ namespace chasm::io {
 /// What to take from a picture with a palette.
 enum class Palette : std::uint8_t { colors, indices };
 
-inline constexpr const char* color_warning = "it is in color, and its luminance is used";
+inline void doubt_color(Image& image) {
+    image.findings.doubt(Doubt::color,
+                         "it is in color, so its luminance need not be the value that it shows; "
+                         "give the gray image that it was made from");
+}
 
 Error truncated();
 
@@ -24,17 +28,17 @@ Grid grid_of_size(const std::array<double, 3>& size);
 /// Sets spacing and direction from the steps along each axis. Throws Error for shear.
 void set_axes(Grid& grid, const std::array<std::array<double, 3>, 3>& steps);
 
-/// The length of a unit, in any common spelling. Warns of an unknown one, which counts as 1.
-double millimetres_in(std::string_view unit, std::vector<std::string>& warnings);
+/// The length of a unit, in any common spelling. An unknown one is a doubt, and counts as 1.
+double millimetres_in(std::string_view unit, Findings& findings);
 
-/// Runs `work`, and adds the warnings so far to an Error, since they may explain it.
+/// Runs `work`, and adds the findings so far to an Error, since they may explain it.
 template <class Work>
-void explained_by(const std::vector<std::string>& warnings, const Work& work) try {
+void explained_by(const Findings& findings, const Work& work) try {
     work();
 } catch (const Error& error) {
     std::string message = error.what();
-    for (const std::string& warning : warnings) {
-        message += ". Also, " + warning;
+    for (const Finding& finding : findings.all) {
+        message += ". Also, " + finding.text;
     }
     throw Error(message);
 }
@@ -45,7 +49,7 @@ std::int64_t chosen_volume(const ImageChoice& choice, double volumes);
 /// Keeps the header of a small file from making us allocate gigabytes.
 void check_plausible_size(const std::filesystem::path& path, double bytes, bool compressed);
 
-/// Sets gray values from red, green and blue, `stride` apart, with a warning where they differ.
+/// Sets gray values from red, green and blue, `stride` apart, with a doubt where they differ.
 template <class T>
 void take_luminance(const T* stored, std::size_t stride, Image& image) {
     bool colored = false;
@@ -59,7 +63,7 @@ void take_luminance(const T* stored, std::size_t stride, Image& image) {
         stored += stride;
     }
     if (colored) {
-        image.warnings.emplace_back(color_warning);
+        doubt_color(image);
     }
 }
 
@@ -97,8 +101,9 @@ struct Part {
 /// The segments in the header of a Slicer segmentation; none for any other file.
 std::vector<Part> slicer_segments(const std::filesystem::path& path);
 
-/// The parts that `labels` name, or all. Lists all in the mask, and warns if it took several
-/// unasked.
+bool joins_all(const std::vector<Label>& labels);
+
+/// The parts that `labels` name, or the only one. Lists all in the mask.
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
                                MaskImage& mask);
 
@@ -121,8 +126,8 @@ MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label
                       const Grid& image, std::optional<int> volume);
 
 /// The labels among a mask's values. A probability map or a picture with soft edges is first cut
-/// at half its top value, with a warning. `asked` says whether labels were named.
-std::vector<Part> labels_in_values(Raster& mask, bool lossy, bool asked);
+/// at half its scale, with a warning.
+std::vector<Part> labels_in_values(Raster& mask, bool lossy, const std::vector<Label>& labels);
 
 /// Gives a NIfTI-1 header that size, and those forms if there are any.
 void amend_nifti_header(std::string& header, Index3 size, const NiftiForms& forms);

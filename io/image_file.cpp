@@ -60,7 +60,7 @@ std::string data_file_of(const fs::path& path) {
     return "";
 }
 
-void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& warnings) try {
+void read_source(const fs::path& path, ReadJob& job, Findings& findings) try {
     std::int64_t bytes = 0;
     for (const fs::path& file : source_files(path)) {
         bytes += static_cast<std::int64_t>(fs::file_size(file));
@@ -72,11 +72,11 @@ void read_source(const fs::path& path, ReadJob& job, std::vector<std::string>& w
                                    "Corrupt JPEG", "data bytes needed"}) {
             if (printed.find(damage) != std::string::npos) {
                 throw Error(fmt::format("it is truncated or damaged ({}); copy or export it again",
-                                        printed));
+                                        in_quotes(printed)));
             }
         }
         if (!printed.empty()) {
-            warnings.push_back("its reader said: " + printed);
+            findings.warn("its reader said " + in_quotes(printed));
         }
     });
 } catch (const std::bad_alloc&) {
@@ -92,7 +92,7 @@ Image read_image(const fs::path& path, const ImageChoice& choice, VoxelSink& sin
     job.path = path;
     job.choice = choice;
     job.sink = &sink;
-    read_source(path, job, job.image.warnings);
+    read_source(path, job, job.image.findings);
     return std::move(job.image);
 }
 
@@ -110,7 +110,7 @@ MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, cons
     job.labels = labels;
     job.image = image;
     job.volume = volume;
-    read_source(path, job, job.mask.warnings);
+    read_source(path, job, job.mask.findings);
     return std::move(job.mask);
 }
 

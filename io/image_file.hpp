@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/doubts.hpp"
 #include "core/grid.hpp"
 #include "io/reader.hpp"
 #include "io/voxels.hpp"
@@ -39,14 +41,48 @@ struct ImageChoice {
 using NiftiForms = std::vector<double>;
 inline constexpr std::size_t nifti_form_fields = 25;
 
+/// A warning about a file, or a doubt. Text from the file must be in in_quotes().
+struct Finding {
+    std::string text;
+    std::optional<Doubt> doubt = std::nullopt;
+
+    auto operator<=>(const Finding&) const = default;
+};
+
+/// Each once, in the order in which they were found.
+struct Findings {
+    std::vector<Finding> all;
+
+    void add(Finding finding) {
+        if (std::ranges::count(all, finding) == 0) {
+            all.push_back(std::move(finding));
+        }
+    }
+    void add(const Findings& others) {
+        for (const Finding& finding : others.all) {
+            add(finding);
+        }
+    }
+    void warn(std::string text) { add(Finding{std::move(text)}); }
+    void doubt(Doubt doubt, std::string text) { add(Finding{std::move(text), doubt}); }
+    /// Returns whether there was one.
+    bool remove(Doubt doubt) {
+        return std::erase_if(all, [=](const Finding& own) { return own.doubt == doubt; }) > 0;
+    }
+};
+
 /// What a header says beyond the grid.
 struct HeaderNotes {
     /// Whether a format that can place its voxels does not, as when saved from a bare array.
     bool bare = false;
     /// DICOM's UID; empty if unknown. It identifies a patient, so it is only ever compared.
     std::string frame_of_reference = {};
-    /// The lowest and highest value that DICOM declares to be padding.
-    std::array<double, 2> padding{INFINITY, -INFINITY};
+    /// Likewise.
+    std::string patient = {};
+    /// Whether DICOM says that its pixels show text or a face.
+    bool identifies = false;
+    /// Where a NIfTI header's other form puts it, if that is elsewhere.
+    std::optional<Grid> other_grid = std::nullopt;
     /// Empty where the grid says it all.
     NiftiForms forms = {};
     /// Of the values, such as "HU"; empty if unknown.
@@ -61,7 +97,7 @@ struct Placed {
     Volume<T> values;
     /// False for pictures, whose pixels have no place in the patient.
     bool has_geometry = true;
-    std::vector<std::string> warnings = {};
+    Findings findings = {};
     HeaderNotes notes = {};
 };
 
@@ -81,12 +117,15 @@ struct Label {
     bool is_number = false;
 };
 
+/// The label that joins all of a mask's, unless one has that very name.
+inline constexpr const char* all_labels = "all";
+
 struct MaskImage : Placed<std::uint8_t> {
     /// All that the file has.
     std::vector<Label> labels = {};
 };
 
-/// The region that `labels` form, or all labels if there are none, on the mask's own grid.
+/// The region that `labels` form, or the only label if there are none, on the mask's own grid.
 /// Contours are filled on the lattice of `image`. `volume` is the one chosen of that image.
 /// Without that lattice, a DICOM mask comes back without voxels.
 MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
@@ -96,7 +135,7 @@ MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>&
 MaskImage mask_from(const Image& header, const ImageView& values, const std::vector<Label>& labels);
 
 /// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
-inline constexpr int reader_revision = 3;
+inline constexpr int reader_revision = 4;
 
 /// For serve_reads_if_asked().
 JobList image_jobs();

@@ -1,5 +1,7 @@
 #include "io/image_jobs.hpp"
 
+#include <utility>
+
 namespace chasm::io {
 namespace {
 

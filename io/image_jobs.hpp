@@ -22,10 +22,15 @@ template <class T>
 void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.grid);
     channel.carry(image.has_geometry);
-    channel.carry(image.warnings, [&](std::string& text) { channel.carry(text); });
+    channel.carry(image.findings.all, [&](Finding& finding) {
+        channel.carry(finding.text);
+        channel.carry(finding.doubt);
+    });
     channel.carry(image.notes.bare);
     channel.carry(image.notes.frame_of_reference);
-    channel.carry(image.notes.padding);
+    channel.carry(image.notes.patient);
+    channel.carry(image.notes.identifies);
+    channel.carry(image.notes.other_grid);
     channel.carry(image.notes.unit);
     channel.carry(image.notes.modality);
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });

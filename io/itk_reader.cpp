@@ -30,7 +30,7 @@ struct Format {
 };
 
 /// For each axis of the patient. ITK takes a NRRD's lengths as millimetres, whatever it says.
-std::array<double, 3> nrrd_units(const std::string& header, std::vector<std::string>& warnings) {
+std::array<double, 3> nrrd_units(const std::string& header, Findings& findings) {
     const std::size_t start =
         std::min({header.find("\nspace units:"), header.find("\nunits:"), header.size()});
     std::istringstream line(header.substr(start, header.find('\n', start + 1) - start));
@@ -46,7 +46,7 @@ std::array<double, 3> nrrd_units(const std::string& header, std::vector<std::str
     for (int axis = 0; axis < 3; ++axis) {
         units.at(axis) = axis > 0 && names[axis] == names[axis - 1]
                              ? units.at(axis - 1)
-                             : millimetres_in(names[axis], warnings);
+                             : millimetres_in(names[axis], findings);
     }
     return units;
 }
@@ -174,7 +174,7 @@ Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, 
     reader->SetExpandRGBPalette(palette == Palette::colors);
     reader->ReadImageInformation();
     Image image{{}, {}, has_geometry};
-    image.grid = read_grid(*reader, has_geometry, nrrd_units(header, image.warnings));
+    image.grid = read_grid(*reader, has_geometry, nrrd_units(header, image.findings));
     image.notes.bare = !header.empty() && header.find("\nspace") == std::string::npos;
     const auto read = reader_for(reader->GetComponentType());
     itk::ImageIORegion whole(reader->GetNumberOfDimensions());

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "io/text.hpp"
+
 namespace chasm::io {
 
 int past_standard_files(int file) {
@@ -71,7 +73,7 @@ std::string tidy_library_message(std::string_view message) {
 }
 
 std::string unreadable_because(std::string_view message) {
-    return "it cannot be read (" + tidy_library_message(message) +
+    return "it cannot be read (" + in_quotes(tidy_library_message(message)) +
            "), so it is truncated, damaged or has an unusual layout; copy or export it again, or "
            "convert it to NIfTI";
 }

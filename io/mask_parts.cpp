@@ -18,8 +18,9 @@ constexpr std::size_t max_listed = 99;
 std::string listing(const std::vector<Part>& parts) {
     std::vector<std::string> items;
     for (const Part& part : std::span(parts).first(std::min(parts.size(), max_listed))) {
-        items.push_back(part.name.empty() ? fmt::format("{:g}", part.number)
-                                          : fmt::format(R"({:g} "{}")", part.number, part.name));
+        items.push_back(part.name.empty()
+                            ? fmt::format("{:g}", part.number)
+                            : fmt::format("{:g} {}", part.number, in_quotes(part.name)));
     }
     return fmt::format("{}{}", fmt::join(items, ", "),
                        parts.size() > max_listed ? " and more" : "");
@@ -39,8 +40,8 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
         std::ranges::copy_if(parts, std::back_inserter(found), tests[test]);
     }
     if (found.empty()) {
-        throw Error(fmt::format(R"(it has no label "{}" (it has {}); set "label" to one of these)",
-                                label.text, listing(parts)));
+        throw Error(fmt::format(R"(it has no label {} (it has {}); set "label" to one of these)",
+                                in_quotes(label.text), listing(parts)));
     }
     if (const auto named = std::ranges::find(parts, label.text, &Part::name);
         label.is_number && named != parts.end() && named->number != found.front().number) {
@@ -50,13 +51,17 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
     }
     if (found.size() > 1) {
         throw Error(fmt::format(
-            R"(the label "{}" fits several ({}); set "label" to a name or number that only one has)",
-            label.text, listing(found)));
+            R"(the label {} fits several ({}); set "label" to a name or number that only one has)",
+            in_quotes(label.text), listing(found)));
     }
     return found.front();
 }
 
 }  // namespace
+
+bool joins_all(const std::vector<Label>& labels) {
+    return labels.size() == 1 && lower_case(labels.front().text) == all_labels;
+}
 
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
                                MaskImage& mask) {
@@ -71,16 +76,20 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
         mask.labels.push_back({own_name ? part.name : fmt::format("{}", part.number), !own_name});
     }
     if (labels.empty() && parts.size() > 1) {
-        mask.warnings.push_back(fmt::format(
-            R"(it has the labels {}, which together form the region; "label" chooses among them)",
+        throw Error(fmt::format(
+            R"(it has the labels {}; choose the region with "label", or join them with "label": "all")",
             listing(parts)));
+    }
+    if (labels.empty() ||
+        (joins_all(labels) && std::ranges::count(parts, labels.front().text, &Part::name) == 0)) {
+        return parts;
     }
     std::vector<Part> chosen;
     chosen.reserve(labels.size());
     for (const Label& label : labels) {
         chosen.push_back(part_named(parts, label));
     }
-    return labels.empty() ? parts : chosen;
+    return chosen;
 }
 
 MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
@@ -88,7 +97,7 @@ MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
                           const std::function<Raster(int)>& read_layer) {
     const Image& image = raster.header;
     MaskImage mask{
-        {image.grid, Mask(image.grid.size), image.has_geometry, image.warnings, image.notes}};
+        {image.grid, Mask(image.grid.size), image.has_geometry, image.findings, image.notes}};
     std::map<int, std::set<double>> values_of_layer;
     for (const Part& part : choose_parts(parts, labels, mask)) {
         values_of_layer[part.layer].insert(part.number);
@@ -109,10 +118,13 @@ MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
 MaskImage with_enough_voxels(MaskImage mask) {
     if (const std::int64_t voxels = count_region(mask.values, mask.values.box()); voxels < 2) {
         std::vector<std::string> names(mask.labels.size());
-        std::ranges::transform(mask.labels, names.begin(), &Label::text);
+        std::ranges::transform(mask.labels, names.begin(), [](const Label& label) {
+            return label.is_number ? label.text : in_quotes(label.text);
+        });
+        names.resize(std::min(names.size(), max_listed));
         throw Error(fmt::format(
-            R"(its region {}, which has no texture (its labels are {:.400}); draw a larger region, or choose another "label")",
-            voxels == 0 ? "is empty" : "is one voxel", fmt::format("{}", fmt::join(names, ", "))));
+            R"(its region {}, which has no texture (its labels are {}); draw a larger region, or choose another "label")",
+            voxels == 0 ? "is empty" : "is one voxel", fmt::join(names, ", ")));
     }
     return mask;
 }
@@ -125,7 +137,7 @@ MaskImage mask_from(const Image& header, const ImageView& values,
         const Volume<double> part = values.cropped(chunk);
         raster.voxels.write(linear_index(chunk.start, values.size()), part.values());
     }
-    const std::vector<Part> parts = labels_in_values(raster, false, !labels.empty());
+    const std::vector<Part> parts = labels_in_values(raster, false, labels);
     return with_enough_voxels(region_of_parts(std::move(raster), parts, labels));
 }
 

@@ -83,8 +83,10 @@ std::optional<double> full_value(const Voxels& image, const ValueCensus& census,
     if (census.values.size() < 2 || top <= 0 || census.least < -top / 4) {
         return std::nullopt;
     }
-    if (!census.whole && top > 0.25 && top < 1.25 && census.values.size() <= few_labels) {
-        return top;
+    // A probability is cut at 0.5, however sure the model was at best.
+    const bool is_probability = !census.whole && top < 1.25;
+    if (is_probability && top > 0.25 && census.values.size() <= few_labels) {
+        return 1;
     }
     if (!lossy && (census.values.size() <= (top == 255 ? 4 : 16) ||
                    (census.whole && lie_in_runs(image, top / 2)))) {
@@ -94,24 +96,33 @@ std::optional<double> full_value(const Voxels& image, const ValueCensus& census,
     const std::optional<double> plateau = plateau_of(image, top);
     const double off = share_between(image, census.least, top / 10);
     const double on = share_between(image, 0.9 * plateau.value_or(top), top);
-    const bool has_full_scale = std::ranges::any_of(
-        std::array{1.0, 100.0, 255.0, 1000.0, 65535.0},
-        [=](double full) { return top <= 1.001 * full && top >= (full == 1 ? 0.25 : 0.9) * full; });
+    constexpr std::array scales{1.0, 100.0, 255.0, 1000.0, 65535.0};
+    const auto* scale = std::ranges::find_if(scales, [=](double full) {
+        return top <= 1.001 * full && (full == 1 || top >= 0.9 * full);
+    });
     if (plateau && off + on > 0.75 && (lossy || off > 0.02)) {
-        return census.whole || census.least < 0 ? *plateau : top;
+        return is_probability ? 1 : (census.whole || census.least < 0 ? *plateau : top);
     }
-    return has_full_scale && !lossy && off + 2 * on > 0.5 && off > 0.02 ? std::optional(top)
-                                                                        : std::nullopt;
+    return scale != scales.end() && !lossy && off + 2 * on > 0.5 && off > 0.02
+               ? std::optional(*scale)
+               : std::nullopt;
 }
 
 }  // namespace
 
-std::vector<Part> labels_in_values(Raster& mask, bool lossy, bool asked) {
+std::vector<Part> labels_in_values(Raster& mask, bool lossy, const std::vector<Label>& labels) {
+    const bool asked = !labels.empty() && !joins_all(labels);
     const ValueCensus census = census_of(mask.voxels);
     // A label chooses among whole numbers, but the 1 of a probability map means all of its region.
     if (const std::optional<double> full = asked && census.whole && !lossy
                                                ? std::nullopt
                                                : full_value(mask.voxels, census, lossy)) {
+        if (2 * census.top < *full) {
+            throw Error(
+                fmt::format("its region is empty: a probability map is cut at 0.5, and its top "
+                            "value is {:.3g}; check the segmentation, or threshold it yourself",
+                            census.top));
+        }
         const double label = census.whole ? *full : 1;
         Voxels cut;
         cut.begin(mask.header.grid, true);
@@ -120,10 +131,10 @@ std::vector<Part> labels_in_values(Raster& mask, bool lossy, bool asked) {
             cut.write(first, std::span(run));
         });
         mask.voxels = std::move(cut);
-        mask.header.warnings.push_back(
-            fmt::format("its values are {}, so it is cut at half of its top value, {:g}; for "
-                        "another region, threshold it yourself and save it without loss",
-                        lossy ? "blurred by JPEG" : "soft, as in a probability map", *full));
+        mask.header.findings.warn(
+            fmt::format("its values are {}, so it is cut at {:g}; for another region, threshold it "
+                        "yourself and save it without loss",
+                        lossy ? "blurred by JPEG" : "soft, as in a probability map", *full / 2));
         return {{label}};
     }
     if (lossy && census.values.size() > 1) {

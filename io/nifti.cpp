@@ -143,10 +143,10 @@ void read_geometry(const Header& header, Image& image) {
     if (has_sform && by_qform && !placed_if_sound(size, sform_of(header), header)) {
         image.grid = *by_qform;
         image.notes.forms = forms_of(header);
-        image.warnings.emplace_back(
-            "its sform is sheared or unusable, and the qform is used; if the shear is real, as "
-            "after "
-            "a gantry tilt, resample it onto a rectangular grid");
+        image.findings.doubt(
+            Doubt::nifti_forms,
+            "its sform is sheared or unusable, and so at odds with its qform; resample it onto a "
+            "rectangular grid, as after a gantry tilt, or make the two equal");
         return;
     }
     image.grid = placed(size, has_sform ? sform_of(header) : qform_of(header), header);
@@ -166,10 +166,8 @@ void read_geometry(const Header& header, Image& image) {
     if (apart > 0.5) {
         // As in ITK and 3D Slicer, an sform that is not the scanner's gives way.
         const bool scanner = header.form_code(1) == 1;
+        image.notes.other_grid = scanner ? other : image.grid;
         image.grid = scanner ? image.grid : other;
-        image.warnings.push_back(std::string("its qform and sform disagree, and the ") +
-                                 (scanner ? "sform" : "qform") +
-                                 " is used; check the overlay, or make them equal");
     }
 }
 

@@ -9,10 +9,12 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <regex>
 
 #include "core/error.hpp"
 #include "io/csv.hpp"
 #include "io/hdf5.hpp"
+#include "io/table_text.hpp"
 #include "io/text.hpp"
 
 namespace chasm::io {
@@ -125,6 +127,14 @@ std::vector<std::string> numbered_names(std::size_t count) {
     return names;
 }
 
+/// Such as "ID", "PatientID" or "case_no", but not "lipid".
+bool names_an_id(const std::string& name) {
+    static const std::regex form(
+        R"((pat|patient|subject|participant|case|sample|study|record|row|lesion)[ _.-]?(id|no|nr|number)?|)"
+        R"([pu]?id|mrn|accession[ _.-]?(no|nr|number)?|index|unnamed: 0|[a-z]+[ _.-]id|id[ _.-][a-z]+)");
+    return name.size() < 64 && std::regex_match(lower_case(name), form);
+}
+
 /// Names the table's id and feature columns, and marks the id columns.
 std::vector<bool> sort_columns(const std::vector<std::string>& names,
                                const std::vector<std::string>& id_columns, NumericTable& table) {
@@ -141,6 +151,12 @@ std::vector<bool> sort_columns(const std::vector<std::string>& names,
         is_id[column] = true;
     }
     for (std::size_t column = 0; column < names.size(); ++column) {
+        if (!is_id[column] && names_an_id(names[column])) {
+            is_id[column] = true;
+            table.notes.push_back(
+                fmt::format("its column {} is passed through as an id; to train on it, rename it",
+                            in_quotes(names[column])));
+        }
         (is_id[column] ? table.id_names : table.feature_names).push_back(names[column]);
     }
     if (table.feature_names.empty()) {
@@ -357,7 +373,7 @@ NumericTable parse_numeric_table(std::string_view text,
 
 NumericTable read_numeric_table(const std::filesystem::path& path,
                                 const std::vector<std::string>& id_columns,
-                                const std::string& dataset) {
+                                const std::string& dataset, const std::string& encoding) {
     check_readable(path);
     NumericTable table;
     if (is_hdf5_file(path)) {
@@ -365,7 +381,7 @@ NumericTable read_numeric_table(const std::filesystem::path& path,
         table =
             in_context(path.string(), [&] { return read_hdf5_table(file, id_columns, dataset); });
     } else if (dataset.empty()) {
-        const std::string text = read_text(path, 64 << 10);
+        const std::string text = read_table_text(path, encoding, 64 << 10);
         table = in_context(path.string(), [&] { return parse_numeric_table(text, id_columns); });
     } else {
         throw UsageError(fmt::format("{} is not an HDF5 file; leave --dataset out", path.string()));

@@ -22,6 +22,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "io/library_messages.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io {
 namespace {
@@ -185,7 +186,7 @@ public:
     }
 
     /// What goes before a message about the file that it last named.
-    std::string place() const { return file_.empty() ? "" : file_ + ": "; }
+    std::string place() const { return file_.empty() ? "" : in_quotes(file_) + ": "; }
 
     /// Once its socket has closed. That is how the kernel ends a process for lack of memory.
     bool was_killed() const {

@@ -63,20 +63,13 @@ void check_readable(const std::filesystem::path& path) {
     }
 }
 
-std::string decode_text(std::string bytes) {
-    std::optional<std::string> text;
-    if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0)) {
-        text = to_utf8(bytes, "UTF-16LE");
-    } else if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) {
-        text = to_utf8(bytes, "UTF-16BE");
-    } else if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) {
-        text = std::move(bytes);
-    } else {
-        text = to_utf8(bytes, "UTF-8");
-        text = text ? text : to_utf8(bytes, "WINDOWS-1252");
-    }
+std::string decode_text(std::string bytes, const std::string& encoding, std::string_view remedy) {
+    const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+    const std::string own =
+        wide ? "UTF-16" : (bytes.starts_with("\xef\xbb\xbf") ? "UTF-8" : encoding);
+    std::optional<std::string> text = to_utf8(bytes, own.c_str());
     if (!text || text->find('\0') != std::string::npos) {
-        throw Error("it is not a text file; save it as UTF-8 text (a spreadsheet as CSV)");
+        throw Error(fmt::format("it is not {} text; {}", own, remedy));
     }
     while (text->starts_with("\xef\xbb\xbf")) {
         text->erase(0, 3);
@@ -84,7 +77,7 @@ std::string decode_text(std::string bytes) {
     return std::move(*text);
 }
 
-std::string read_text(const std::filesystem::path& path, std::int64_t max_megabytes) {
+std::string read_bytes(const std::filesystem::path& path, std::int64_t max_megabytes) {
     check_readable(path);
     return in_context(path.string(), [&] {
         const auto size = static_cast<std::int64_t>(std::filesystem::file_size(path));
@@ -97,8 +90,31 @@ std::string read_text(const std::filesystem::path& path, std::int64_t max_megaby
         if (!std::ifstream(path, std::ios::binary).read(bytes.data(), size)) {
             throw Error("reading failed midway; check the disk");
         }
-        return decode_text(std::move(bytes));
+        return bytes;
     });
+}
+
+std::string read_text(const std::filesystem::path& path, std::int64_t max_megabytes) {
+    std::string bytes = read_bytes(path, max_megabytes);
+    return in_context(path.string(), [&] { return decode_text(std::move(bytes)); });
+}
+
+std::string printable(std::string text) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const auto byte = static_cast<unsigned char>(text[at]);
+        // U+0080 to U+009F take two bytes.
+        const bool upper = byte == 0xc2 && (text[at + 1] & 0xe0) == 0x80;
+        if (byte < ' ' || byte == 0x7f || upper) {
+            text.replace(at, upper ? 2 : 1, " ");
+        }
+    }
+    return text;
+}
+
+std::string in_quotes(std::string_view text) {
+    std::string inner = printable(std::string(text));
+    std::ranges::replace(inner, '"', '\'');
+    return '"' + inner + '"';
 }
 
 std::string lower_case(std::string_view text) {

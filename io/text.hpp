@@ -15,11 +15,22 @@ void check_readable(const std::filesystem::path& path);
 /// Nothing unless the bytes are text in the encoding, which has iconv's name.
 std::optional<std::string> to_utf8(std::string& bytes, const char* encoding);
 
-/// UTF-8 from UTF-8 or UTF-16, with or without a byte-order mark, or else from Windows-1252.
-std::string decode_text(std::string bytes);
+/// UTF-8 from what a byte-order mark says, or else from `encoding`, which has iconv's name.
+/// `remedy` ends the Error for bytes that are not that.
+std::string decode_text(std::string bytes, const std::string& encoding = "UTF-8",
+                        std::string_view remedy = "save it as UTF-8 text");
 
-/// The decoded content of a file of at most `max_megabytes`.
+/// The content of a file of at most `max_megabytes`.
+std::string read_bytes(const std::filesystem::path& path, std::int64_t max_megabytes);
+
+/// The same, decoded.
 std::string read_text(const std::filesystem::path& path, std::int64_t max_megabytes);
+
+/// With spaces for the control characters, which could steer a terminal.
+std::string printable(std::string text);
+
+/// Text from a file, for a message. What is stored of a message leaves out what is so quoted.
+std::string in_quotes(std::string_view text);
 
 std::string lower_case(std::string_view text);
 

@@ -242,12 +242,11 @@ bool calibrate(TIFF* file, Image& image) {
             unit = stated_unit == RESUNIT_INCH ? "inch" : "cm";
         }
         // Resolutions have single precision, and a spacing of 1 must stay 1.
-        if (const double mm = length * millimetres_in(unit, image.warnings);
+        if (const double mm = length * millimetres_in(unit, image.findings);
             mm >= 1e-9 && mm <= 1e9) {
             image.grid.spacing.at(axis) = std::stod(fmt::format("{:.6g}", mm));
         }
     }
-    image.warnings.erase(std::ranges::unique(image.warnings).begin(), image.warnings.end());
     return !own_unit.empty() || !described(description, " PhysicalSizeZ=\"").empty();
 }
 
@@ -273,9 +272,9 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
     check_plausible_size(path, static_cast<double>(voxel_count(grid.size)), true);
     image.grid.size = grid.size;
     if (grid.size.z > 1 && image.grid.spacing[0] != 1 && !has_depth) {
-        image.warnings.emplace_back(
-            "it states no distance between its slices, so 1 mm is taken; for true volumes, "
-            "calibrate it in ImageJ");
+        image.findings.doubt(Doubt::no_spacing,
+                             "it states no distance between its slices; give that spacing in "
+                             "ImageJ, under Image > Properties, or save it as NIfTI");
     }
     image.values = Volume<double>(grid.size);
     for (int slice = 0; slice < grid.size.z; ++slice) {
@@ -285,9 +284,7 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
         }
         const Image page = read_page(file.get(), palette);
         std::ranges::copy(page.values.values(), &image.values[{0, 0, slice}]);
-        if (!page.warnings.empty() && std::ranges::count(image.warnings, color_warning) == 0) {
-            image.warnings.emplace_back(color_warning);
-        }
+        image.findings.add(page.findings);
     }
     return image;
 }

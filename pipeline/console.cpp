@@ -193,10 +193,18 @@ void Job::advance(double share) {
         return;
     }
     shown_at_ = now;
-    const double left = now * (1 - share) / share;
+    // A step may begin with work that shows no progress, so the pace counts from the first
+    // report, and is told only once it rests on enough of the step.
+    if (paced_from_.first == 0 || share < paced_from_.second) {
+        paced_from_ = {now, share};
+    }
+    const double done = share - paced_from_.second;
+    const double left = done > 0 ? (now - paced_from_.first) * (1 - share) / done : 0;
     const std::string state =
-        fmt::format("{:.0f}%, {} left", 100 * share,
-                    left < 10 ? fmt::format("{:.0f} s", left + 0.5) : duration_text(left));
+        (done < 0.05 && now - paced_from_.first < 120) || done == 0
+            ? fmt::format("{:.0f}%", 100 * share)
+            : fmt::format("{:.0f}%, {} left", 100 * share,
+                          left < 10 ? fmt::format("{:.0f} s", left + 0.5) : duration_text(left));
     if (on_terminal()) {
         const std::string bar(static_cast<std::size_t>(20 * share), '#');
         write_over_bar(fmt::format("{:.{}}", fmt::format("{:.30} [{:<20}] {}", name_, bar, state),

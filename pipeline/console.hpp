@@ -83,6 +83,8 @@ private:
     std::string name_;
     Stopwatch watch_;
     double shown_at_ = 0;
+    /// The time and the share of the first report that was shown.
+    std::pair<double, double> paced_from_;
 };
 
 using Warn = std::function<void(const std::string&)>;

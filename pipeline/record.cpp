@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "io/atomic_file.hpp"
+#include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/results/carried.hpp"
+#include "pipeline/shareable.hpp"
 
 namespace chasm::pipeline {
 
@@ -11,7 +14,18 @@ NLOHMANN_JSON_SERIALIZE_ENUM(State, {{State::unfinished, "unfinished"},
                                      {State::done, "done"},
                                      {State::failed, "failed"},
                                      {State::interrupted, "interrupted"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputFile, path, sha256)
+
+void to_json(Json& object, const InputFile& file) {
+    object = {{"sha256", file.sha256}, {"place", file.place}, {"choice", file.choice}};
+}
+
+void from_json(const Json& object, InputFile& file) {
+    // Earlier releases stored the path itself.
+    file = {object.at("sha256"),
+            object.contains("path") ? place_of(object["path"].get<std::string>())
+                                    : object.value("place", ""),
+            object.value("choice", "")};
+}
 
 namespace {
 
@@ -52,7 +66,8 @@ CaseStatus what_later_runs_need(const Json& object) {
     read_if_sound(object, "/remembered/content", status.remembered.content);
     read_if_sound(object, "/remembered/warnings", status.remembered.warnings);
     read_if_sound(object, "/remembered/warned_for", status.remembered.warned_for);
-    read_if_sound(object, "/remembered/image_path", status.remembered.image_path);
+    read_if_sound(object, "/remembered/dicom_pet", status.remembered.dicom_pet);
+    read_if_sound(object, "/remembered/identifies", status.remembered.identifies);
     read_if_sound(object, "/remembered/nifti_forms", status.remembered.forms);
     read_if_sound(object, "/remembered/units", status.remembered.units);
     read_if_sound(object, "/applied_model", status.applied_model);
@@ -79,7 +94,6 @@ std::optional<habitat::Trust> trust_in(const Json& object) {
 }
 
 void read_outcome(const Json& own, CaseStatus& status) {
-    status.carried = own.at("carried");
     status.state = own.at("status");
     status.error = own.value("error", "");
     status.trust = trust_in(own);
@@ -91,15 +105,45 @@ void read_outcome(const Json& own, CaseStatus& status) {
     }
 }
 
+/// Earlier releases stored messages whole. Of those about a file, only its role is taken.
+void hide_file_texts(const Json& cases, Record& record) {
+    std::map<std::string, std::string> roles;
+    for (const auto& [id, own] : cases.items()) {
+        for (const auto& [role, file] : own.at("inputs").items()) {
+            roles[fmt::format("case {}: {}: ", id, file.value("path", ""))] =
+                fmt::format("case {}: {}: ", id, role);
+        }
+        std::string& error = record.cases.at(id).error;
+        error = error.empty() ? "" : "run.json has the cause";
+    }
+    for (std::string& warning : record.warnings) {
+        const auto after = roles.upper_bound(warning);
+        const bool of_file = after != roles.begin() && warning.starts_with(std::prev(after)->first);
+        warning = of_file ? std::prev(after)->second + "run.json has a warning about it"
+                          : shareable(warning, {});
+    }
+}
+
 }  // namespace
 
-void Record::warn(const std::string& id, const std::string& warning) {
+std::string place_of(const std::filesystem::path& file) {
+    std::error_code unknown;
+    return digest_of(
+        {std::filesystem::weakly_canonical(
+             std::filesystem::absolute(file.has_filename() ? file : file.parent_path(), unknown),
+             unknown)
+             .string()});
+}
+
+void Record::warn(const std::string& id, const std::string& warning,
+                  const std::vector<CaseFile>& files) {
+    const std::string stored = shareable(warning, files);
     if (!id.empty()) {
-        cases.at(id).warnings.push_back(warning);
+        cases.at(id).warnings.push_back(stored);
     }
-    const std::string text = id.empty() ? warning : fmt::format("case {}: {}", id, warning);
-    note(text);
-    say("warning: " + text);
+    const std::string start = id.empty() ? "" : fmt::format("case {}: ", id);
+    note(start + stored);
+    say("warning: " + start + warning);
 }
 
 void Record::note(const std::string& text) {
@@ -123,7 +167,6 @@ Json status_object(const CaseStatus& status) {
     Json object{
         {"id", status.id},
         {"status", status.state},
-        {"carried", status.carried},
         {"warnings", status.warnings},
         {"inputs", status.inputs},
         {"remembered",
@@ -146,7 +189,12 @@ Json status_object(const CaseStatus& status) {
     }
     set_unless_empty(object["remembered"], "fitted_for", remembered.estimates.key);
     set_unless_empty(object["remembered"], "warned_for", remembered.warned_for);
-    set_unless_empty(object["remembered"], "image_path", remembered.image_path);
+    if (!remembered.dicom_pet.empty()) {
+        object["remembered"]["dicom_pet"] = remembered.dicom_pet;
+    }
+    if (remembered.identifies) {
+        object["remembered"]["identifies"] = true;
+    }
     set_unless_empty(object, "split", status.is_test ? "test" : "");
     set_unless_empty(object, "applied_model", status.applied_model);
     set_unless_empty(object, "error", status.error);
@@ -182,6 +230,9 @@ void write_record(const Record& record, const std::filesystem::path& path) {
     set_unless_empty(object, "model", record.model);
     if (record.described) {
         object["described"] = true;
+    }
+    if (record.ids_from_files) {
+        object["ids_from_files"] = true;
     }
     set_unless_empty(object, "error", record.error);
     set_trust(object, record.trust);
@@ -229,6 +280,22 @@ Json read_record_head(const std::filesystem::path& path) {
     });
 }
 
+std::vector<std::string> read_record_ids(const std::filesystem::path& path) {
+    std::vector<std::string> ids;
+    bool in_cases = false;
+    read_record(path, [&](int depth, Json::parse_event_t event, Json& parsed) {
+        if (event != Json::parse_event_t::key) {
+            return true;
+        }
+        in_cases = depth == 1 ? parsed == "cases" : in_cases;
+        if (depth == 2 && in_cases) {
+            ids.push_back(parsed);
+        }
+        return depth == 1;
+    });
+    return ids;
+}
+
 io::NiftiForms forms_in(const std::filesystem::path& folder) {
     const std::optional<CaseStatus> status = read_status(folder / "status.json");
     return status ? status->remembered.forms : io::NiftiForms{};
@@ -242,7 +309,7 @@ std::optional<CaseStatus> read_status(const std::filesystem::path& path) {
     return what_later_runs_need(object);
 }
 
-Record record_from(const Json& object) {
+Record record_from(const Json& object, const std::filesystem::path& output) {
     Record record;
     record.version = object.at("chasm_version");
     record.config = object.at("config");
@@ -250,13 +317,23 @@ Record record_from(const Json& object) {
     object.at("warnings").get_to(record.warnings);
     record.model = object.value("model", "");
     record.described = object.value("described", false);
+    record.ids_from_files = object.value("ids_from_files", false);
     record.trust = trust_in(object);
     for (const auto& [id, own] : object.at("cases").items()) {
         CaseStatus& status = record.cases[id] = {id};
         read_outcome(own, status);
         read_if_sound(own, "/inputs", status.inputs);
         read_if_sound(own, "/remembered/units", status.remembered.units);
+        read_if_sound(own, "/remembered/dicom_pet", status.remembered.dicom_pet);
+        read_if_sound(own, "/remembered/identifies", status.remembered.identifies);
         read_if_sound(own, "/registration", status.remembered.estimates.registrations);
+        read_if_sound(own, "/warnings", status.warnings);
+        read_if_sound(own, "/carried", status.carried);
+    }
+    if (object.contains("working_folder")) {
+        hide_file_texts(object.at("cases"), record);
+    } else {
+        read_carried(record, output);
     }
     return record;
 }

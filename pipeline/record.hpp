@@ -1,6 +1,7 @@
 #pragma once
 
-// run.json, and each case's status.json.
+// run.json, and each case's status.json. They get shared, so they hold no carried cell, and their
+// messages are shareable().
 
 #include <map>
 #include <optional>
@@ -8,6 +9,7 @@
 #include "habitat/trust.hpp"
 #include "io/image_file.hpp"
 #include "pipeline/clock.hpp"
+#include "pipeline/config/cases.hpp"
 #include "pipeline/corrections/estimates.hpp"
 
 namespace chasm::pipeline {
@@ -15,9 +17,13 @@ namespace chasm::pipeline {
 enum class State : std::uint8_t { unfinished, running, done, failed, interrupted };
 
 struct InputFile {
-    std::string path;
     std::string sha256;
+    /// Digests of its absolute path, and of its series, volume or labels. Empty: unknown.
+    std::string place = {};
+    std::string choice = {};
 };
+
+std::string place_of(const std::filesystem::path& file);
 
 /// What a case's last run learned, so that the next need not decode its files. Empty: unknown.
 struct Remembered {
@@ -27,11 +33,14 @@ struct Remembered {
     /// Those of the features stage, and a digest of all that they depend on.
     std::vector<std::string> warnings;
     std::string warned_for;
-    /// Of the first channel: its absolute path, and what results need to overlay it.
-    std::string image_path;
+    /// What results need to overlay the first channel.
     io::NiftiForms forms;
     /// For each channel.
     std::vector<std::string> units;
+    /// The channels that were DICOM PET.
+    std::vector<int> dicom_pet;
+    /// Whether a header says that its pixels show text or a face.
+    bool identifies = false;
     /// Keeps later stages from taking older features.
     bool features_failed = false;
     /// The fingerprint of the labels that habitats.nii.gz was made from, and the SHA-256 of that
@@ -56,11 +65,13 @@ struct CaseStatus {
     /// The fingerprint of the model, if its labels come from `chasm apply`.
     std::string applied_model = {};
     bool is_test = false;
+    /// Whether it has a mask or labels of its own.
+    bool has_region() const { return inputs.contains("mask") || inputs.contains("habitats"); }
 };
 
 struct Record {
     std::string version;
-    /// When and where it ran; only ever shown.
+    /// When and how it ran; only ever shown.
     Json circumstances;
     /// Resolved.
     Json config;
@@ -69,6 +80,8 @@ struct Record {
     std::string model;
     /// Whether the labels were made elsewhere, so that there is no model.
     bool described = false;
+    /// See Cohort.
+    bool ids_from_files = false;
     State state = State::running;
     std::string error;
     std::vector<std::string> warnings;
@@ -80,7 +93,8 @@ struct Record {
 
     bool per_case() const { return config.at("study").at("design") == "per_case"; }
     /// Notes and prints a warning of a case, or with an empty id one of the study.
-    void warn(const std::string& id, const std::string& warning);
+    void warn(const std::string& id, const std::string& warning,
+              const std::vector<CaseFile>& files = {});
     /// Only notes one that has been printed.
     void note(const std::string& text);
     /// The ids of the cases that are done and have labels.
@@ -88,7 +102,7 @@ struct Record {
 };
 
 Json status_object(const CaseStatus& status);
-/// All of it, from an object that has not been through text.
+/// All but its carried cells, from an object that has not been through text.
 CaseStatus status_from(const Json& object);
 
 void write_record(const Record& record, const std::filesystem::path& path);
@@ -105,7 +119,11 @@ io::NiftiForms forms_in(const std::filesystem::path& folder);
 /// Its inputs, its applied model and what it remembers. Nothing if the file is absent or damaged.
 std::optional<CaseStatus> read_status(const std::filesystem::path& path);
 
-/// What the tables and the report need. Throws Json::exception for a damaged one.
-Record record_from(const Json& object);
+/// The ids in a run.json; none if it is absent or damaged.
+std::vector<std::string> read_record_ids(const std::filesystem::path& path);
+
+/// What the tables and the report need, from the run.json in that folder and the carried cells
+/// beside it. Throws Json::exception for a damaged one.
+Record record_from(const Json& object, const std::filesystem::path& output);
 
 }  // namespace chasm::pipeline

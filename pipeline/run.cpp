@@ -2,7 +2,6 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include <ctime>
 
@@ -26,15 +25,14 @@ Run::Run(const Config& settings)
     : config(settings),
       machine(choose_machine(config.backend, config.threads, config.devices.front(),
                              config.memory_mb)) {
-    utsname system{};
-    uname(&system);
     record.version = version;
     record.described = config.describes;
-    record.config = without_patient_facts(config.resolved);
+    record.config = config.resolved;
+    // Folders and files are often named after patients.
+    record.config.erase("cases");
+    record.ids_from_files = config.cohort.ids_from_files;
     record.carried_columns = config.cohort.carried_columns;
     record.circumstances = {{"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-                            {"host", system.nodename},
-                            {"working_folder", std::filesystem::current_path().string()},
                             {"threads", machine.execution.threads},
                             {"memory_mb", machine.memory_bytes >> 20}};
     announce(machine);
@@ -55,10 +53,16 @@ void Run::announce(const Machine& now) {
     say("back end: " + now.description());
 }
 
+std::vector<CaseFile> Run::named_files(const Case* subject) const {
+    std::vector<CaseFile> files = subject != nullptr ? files_of(*subject) : std::vector<CaseFile>{};
+    files.push_back({"a file of the results", config.output, ""});
+    return files;
+}
+
 Listener Run::listener(const Case* subject, Job* job) {
     return Listener(
         [this, subject](const std::string& text) {
-            record.warn(subject != nullptr ? subject->id : "", text);
+            record.warn(subject != nullptr ? subject->id : "", text, named_files(subject));
         },
         job);
 }

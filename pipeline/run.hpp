@@ -46,6 +46,9 @@ public:
         return provenance_of(kind, config, inputs);
     }
 
+    /// For shareable(): those that a message may name. `subject` may be null.
+    std::vector<CaseFile> named_files(const Case* subject) const;
+
     /// For the warnings of a case, or with null for those of the study.
     Listener listener(const Case* subject, Job* job = nullptr);
 

@@ -16,6 +16,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/box.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "io/library_messages.hpp"

@@ -38,7 +38,7 @@ const spaced = (name) => name.replaceAll("__", ", ").replaceAll("_", " ");
 const inUnit = (text, unit) => (unit ? `${text} ${unit}` : `${text}`);
 const channelTitle = (channel) => channelNames[channel] + (data.units[channel] ? ` (${data.units[channel]})` : "");
 const shareOf = (entry, index) => (entry.habitats[index]?.voxels ?? 0) / Math.max(entry.voxels, 1);
-const voxelMl = (entry) => entry.spacing.reduce((a, b) => a * b) / 1000;
+const voxelMl = (entry) => entry.unscaled ? NaN : entry.spacing.reduce((a, b) => a * b) / 1000;
 
 function shortened(text, most) {
   const letters = [...text];

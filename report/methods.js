@@ -157,7 +157,7 @@ function channelSentences(keys, channel, anySuv) {
   // A table's unit is that after normalizing, and the range's is that before.
   const [normalized, unit] = [keys.preprocess.normalize !== "none", data.units[channel]];
   return [
-    keys.preprocess.suv && !anySuv && SUV_SENTENCE,
+    convertsPet(keys, channel) && !anySuv && SUV_SENTENCE,
     ...correctionSentences(keys, channelNames[0]),
     ...preprocessingSentences(keys.preprocess, keys.formula, normalized ? "" : unit),
     ...(data.described ? [] : [
@@ -168,12 +168,14 @@ function channelSentences(keys, channel, anySuv) {
   ];
 }
 
+const convertsPet = ({ preprocess: { suv } }, channel) => suv === true || (suv === "auto" && data.converted_pet[channel]);
+
 const SUV_SENTENCE = "DICOM PET was converted to body-weight standardized uptake values (SUV).";
 
 function methodsParagraphs() {
   const { config } = data;
   // Set for all of several channels, it means whichever is PET.
-  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv);
+  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv === true);
   const channels = config.channel_order?.map((name, channel) => {
     const sentences = channelSentences(config.channels[name], channel, anySuv).filter(Boolean);
     return sentences.length > 0 ? [`The channel ${channelTitle(channel)} was processed as follows.`, ...sentences] : [];

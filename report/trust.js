@@ -6,7 +6,7 @@ const TELLS_CASES = /tell cases apart/;
 const RIM = /mask's rim/;
 const ONE_HABITAT = /takes nearly everything/;
 // The gravest first. Others are folded.
-const GRAVE = [TELLS_CASES, ONE_HABITAT, /tests nothing/, NO_STRUCTURE, /fits the map much worse/, RIM, /too small to tell/,
+const GRAVE = [/\(accepted: /, TELLS_CASES, ONE_HABITAT, /tests nothing/, NO_STRUCTURE, /fits the map much worse/, RIM, /too small to tell/,
   /SUV/, /regist/, /check the (overlay|mask)/, /distinct clusters/, /spacing/];
 
 const casesById = new Map(data.cases.map((entry) => [entry.id, entry]));

@@ -106,7 +106,8 @@ async function showLayers() {
   drawView();
 }
 
-function omissions({ pictures }) {
+function omissions({ pictures, withheld }) {
+  if (withheld) return 'It is not pictured, since a scan without a mask, or with text or a face in it, could identify a patient. To see it, set "report": {"pictures": "wide"}.';
   if (!pictures) return "This study is too large to picture every case here; use chasm export.";
   const maps = pictures.maps.filter(({ name }) => name !== "confidence").length;
   const parts = [
@@ -124,8 +125,9 @@ function showNumbers(entry) {
     if (voxels > 0) rows.push([habitatName(mark), "–", short(voxels * voxelMl(entry)), "–", "–", ...channelNames.map(() => "–")]);
   }
   show("case-table", table(["", "Share", "Volume (ml)", "Pieces", "Depth (mm)", ...channelNames.map((_, channel) => `Median ${channelTitle(channel)}`)], rows));
-  show("case-note", `Case ${entry.id}${entry.test ? ", a test case," : ""} has ${counted(entry.voxels, "voxel")} of ${entry.spacing.map(short).join(" × ")} mm in ${counted(entry.lesions, "lesion")}, and an ITH score of ${short(entry.ith_score)}. `,
+  show("case-note", `Case ${entry.id}${entry.test ? ", a test case," : ""} has ${counted(entry.voxels, "voxel")} of ${entry.unscaled ? "unknown size" : `${entry.spacing.map(short).join(" × ")} mm`} in ${counted(entry.lesions, "lesion")}, and an ITH score of ${short(entry.ith_score)}. `,
     Object.entries(entry.registration ?? {}).map(([name, [mm, degrees]]) => `Registration moved ${name} by ${mm.toFixed(1)} mm and ${degrees.toFixed(1)}°. `),
+    data.numbered && "Cases go by their rows in habitats.csv, since their ids are the names of files. ",
     entry.pictures?.resampled && "Its pictures show the resampled image. ", omissions(entry), data.cases.length < data.labelled && ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.`);
   show("case-warnings", warnings.filter((own) => own.entry === entry).map(({ text }) => html("p", { class: "warning" }, text)));
 }

@@ -6,10 +6,11 @@ declare -A debian_packages=(
     [build]="g++ ccache cmake ninja-build
         libinsighttoolkit5-dev libfftw3-dev libgdcm-dev libeigen3-dev libhdf5-dev
         nlohmann-json3-dev libhwy-dev libcli11-dev libfmt-dev libssl-dev libtiff-dev libisal-dev
-        libmuparser-dev libyaml-cpp-dev"
+        libmuparser-dev libyaml-cpp-dev python3-openpyxl"
     [test]="git libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev hdf5-tools
         python3-pytest python3-scipy python3-h5py python3-nibabel python3-pil python3-pydicom
         python3-jsonschema python3-selenium python3-sklearn snakemake"
+    [quick]="mold"
     [browser]="chromium chromium-driver"
     [thrust]="libthrust-dev"
     [bench]="libbenchmark-dev"

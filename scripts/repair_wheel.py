@@ -1,10 +1,12 @@
-"""Makes a wheel self-contained. Usage: repair_wheel.py RAW_WHEEL FOLDER [CONDA_PREFIX]
+"""Makes a wheel self-contained. Usage: repair_wheel.py RAW_WHEEL FOLDER [CONDA_PREFIX NOTICES]
 
 auditwheel copies in the libraries that it needs, but for a few that it expects of every system.
 conda-forge's ITK needs newer ones than a system with an old glibc has. So with a conda environment,
-those are first made private, under names that neither auditwheel nor another module knows.
+those are first made private, under names that neither auditwheel nor another module knows. NOTICES
+is an environment of the packages that conda-forge's ITK has its own copies of, for their licences.
 """
 
+import importlib.metadata
 import json
 import os
 import re
@@ -20,6 +22,9 @@ from elftools.elf.elffile import ELFFile
 EXPECTED_LIBRARIES = re.compile(rb"(?<=\0)lib(?=(stdc\+\+|gcc_s|z|expat)\.so)")
 THEIR_VERSIONS = re.compile(rb"(?<=\0)(GLIBCXX|CXXABI|GCC|ZLIB)_[A-Z0-9._]+(?=\0)")
 GNU_UNIQUE, WEAK = 10, 2
+# These leave no library of their own in the wheel.
+COMPILED_IN_CONDA = {"cli11", "cuda-cudart-static", "eigen", "nlohmann_json"}
+COMPILED_IN_DEBIAN = {"libcli11-dev", "libeigen3-dev", "nlohmann-json3-dev"}
 
 
 def output_of(*command: str | Path, **environment: str) -> str:
@@ -51,13 +56,14 @@ def make_private(binary: Path) -> None:
     output_of("patchelf", "--remove-rpath", binary)
 
 
-def conda_licences(libraries: set[Path], prefix: Path) -> dict[Path, Path]:
+def conda_licences(libraries: set[Path], prefix: Path, notices: Path) -> dict[Path, Path]:
     """Each licence file, by its place among the wheel's."""
     wanted = {str(library.resolve().relative_to(prefix)) for library in libraries}
     texts: dict[Path, Path] = {}
-    for record in prefix.glob("conda-meta/*.json"):
+    for record in [*prefix.glob("conda-meta/*.json"), *notices.glob("conda-meta/*.json")]:
         package = json.loads(record.read_text())
-        if wanted.isdisjoint(package["files"]):
+        is_compiled_in = package["name"] in COMPILED_IN_CONDA or record.is_relative_to(notices)
+        if wanted.isdisjoint(package["files"]) and not is_compiled_in:
             continue
         # GCC's libraries install theirs, and have none beside the package.
         installed = [
@@ -71,11 +77,25 @@ def conda_licences(libraries: set[Path], prefix: Path) -> dict[Path, Path]:
 
 def debian_licences(libraries: set[Path]) -> dict[Path, Path]:
     owners = output_of("dpkg", "-S", *(f"*/{library.resolve().name}" for library in libraries))
-    names = {line.split(":")[0] for line in owners.splitlines()}
-    return {Path(name, "copyright"): Path("/usr/share/doc", name, "copyright") for name in names}
+    names = {line.split(":")[0] for line in owners.splitlines()} | COMPILED_IN_DEBIAN
+    texts = {Path(name, "copyright"): Path("/usr/share/doc", name, "copyright") for name in names}
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    for text in [toolkit / "EULA.txt", *Path("/usr/share/doc").glob("cuda-cudart-dev*/copyright")]:
+        texts[Path("cuda-cudart", text.name)] = text
+    return texts
 
 
-def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
+def nanobind_licences() -> dict[Path, Path]:
+    files = importlib.metadata.files("nanobind") or []
+    return {
+        Path("nanobind", *file.parts[-2:]): Path(file.locate())
+        for file in files
+        if file.name == "LICENSE"
+    }
+
+
+def repair(raw: Path, folder: Path, conda: list[Path], scratch: Path) -> None:
+    prefix = conda[0] if conda else None
     output_of("wheel", "unpack", raw, "--dest", scratch)
     (tree,) = scratch.iterdir()
     binaries = [tree / "chasm/bin/chasm", *tree.glob("chasm/_core*.so")]
@@ -86,8 +106,8 @@ def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
         for binary in [*binaries, *copies]:
             make_private(Path(binary))
     (metadata,) = tree.glob("*.dist-info")
-    licences = conda_licences(libraries, prefix) if prefix else debian_licences(libraries)
-    for place, text in licences.items():
+    licences = conda_licences(libraries, *conda) if conda else debian_licences(libraries)
+    for place, text in (licences | nanobind_licences()).items():
         if text.is_file():
             target = metadata / "licenses/bundled" / place
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -98,9 +118,9 @@ def repair(raw: Path, folder: Path, prefix: Path | None, scratch: Path) -> None:
 
 
 def main() -> int:
-    raw, folder, *prefix = (Path(argument).resolve() for argument in sys.argv[1:])
+    raw, folder, *conda = (Path(argument).resolve() for argument in sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
-        repair(raw, folder, prefix[0] if prefix else None, Path(scratch))
+        repair(raw, folder, conda, Path(scratch))
     return 0
 
 

@@ -14,6 +14,9 @@ enter_wheel_environment() {
         wheel_prefix=$PWD/build-wheel/env
         enter_conda_environment "$wheel_prefix" build-wheel/environment.yml
         PYTHON=$wheel_prefix/bin/python
+        [[ -d build-wheel/notices/conda-meta ]] ||
+            "$(conda_tool)" create -q -y --no-deps --override-channels -c conda-forge \
+                -p "$PWD/build-wheel/notices" gdcm openjpeg charls >&2
     else
         say "without conda-forge, the wheel runs only where glibc is as new as here"
         need build venv
@@ -42,7 +45,8 @@ build_wheel() (
             CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)} \
             pip wheel -v . --no-deps --no-build-isolation --config-settings "build-dir=$work/tree" \
             --wheel-dir "$work/raw" &&
-            python -B scripts/repair_wheel.py "$work"/raw/*.whl build/dist ${wheel_prefix:+"$wheel_prefix"}
+            python -B scripts/repair_wheel.py "$work"/raw/*.whl build/dist \
+                ${wheel_prefix:+"$wheel_prefix" build-wheel/notices}
     } >"$work/build.log" 2>&1; then
         tail -60 "$work/build.log" >&2
         fail "the wheel could not be built; see above"

@@ -23,7 +23,7 @@ _chasm() {
     check:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --model --list --help" ;;
     stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --help" ;;
     inspect:*:-*) words="--json --help" ;;
-    export:*:-*) words="--output --format --features --working-grid --help" ;;
+    export:*:-*) words="--output --format --features --working-grid --force --help" ;;
     report:*:-*) words="--help" ;;
     phantom:*:-*) words="--seed --textures --cases --score --help" ;;
     doctor:*:-*) words="--help" ;;

@@ -44,11 +44,13 @@ chasm_test(cpu-cases unit chasm-tests --gtest_brief=1 --gtest_filter=*/cpu_*)
 chasm_test(cuda-hardware cuda-hardware chasm-tests --gtest_brief=1 --gtest_filter=*/cuda*)
 set_tests_properties(cuda-hardware PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 
-add_subdirectory(emulator)
+if(NOT CHASM_QUICK)
+  add_subdirectory(emulator)
+endif()
 
 # The first Python that has what the end-to-end tests import.
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, jsonschema, nibabel, PIL, pydicom, pytest, scipy, sklearn"
+  execute_process(COMMAND ${python} -c "import h5py, jsonschema, nibabel, openpyxl, PIL, pydicom, pytest, scipy, sklearn"
                   RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)

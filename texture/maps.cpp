@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "texture/backends.hpp"
-#include "texture/doubts.hpp"
+#include "texture/caveats.hpp"
 #include "windowing/gather.hpp"
 
 namespace chasm::texture {
@@ -44,7 +44,7 @@ windowing::Family texture_family() {
         {},
         [](const Window& window) { return Reach{window.masked ? Index3{} : window.reach()}; },
         make_family_mapper,
-        doubts_about};
+        caveats_about};
     for (const Declaration& row : declarations()) {
         if (!row.has_map()) {
             break;

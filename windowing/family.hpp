@@ -88,7 +88,7 @@ struct MapSource {
 };
 
 /// Why features mean little at some gray levels, and what levels they need.
-struct Doubt {
+struct Caveat {
     std::string cause;
     std::string need;
 
@@ -110,8 +110,8 @@ struct Family {
                                                   std::span<const int> features,
                                                   const Execution& execution);
     /// May be null.
-    std::vector<Doubt> (*doubts)(const LevelImage& levels, WindowShape shape,
-                                 std::span<const int> features) = nullptr;
+    std::vector<Caveat> (*caveats)(const LevelImage& levels, WindowShape shape,
+                                   std::span<const int> features) = nullptr;
 };
 
 /// Averages maps of single steps, given one after another, leaving NaN out. For features that

@@ -128,10 +128,11 @@ std::optional<double> rounding_step(const Survey& survey) {
 
 void check_span(Range levels, std::string_view key) {
     if (!(levels.width() <= max_level_span)) {
-        throw Error(
-            fmt::format("gray levels run from {} to {}, past the limit of 65,536 levels; set {} "
-                        "to \"bin_count\", or to \"bin_width\" with a larger width",
-                        levels.low, levels.high, key));
+        throw Error(fmt::format(
+            "gray levels run from {} to {}, past the limit of 65,536 levels; set {} to {}",
+            levels.low, levels.high, key,
+            key.ends_with("width") ? "a larger number"
+                                   : R"("bin_count", or to "bin_width" with a larger width)"));
     }
     if (std::max(-levels.low, levels.high) > 2e9) {
         throw Error(

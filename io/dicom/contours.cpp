@@ -1,6 +1,7 @@
 #include "io/dicom/contours.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -22,95 +23,6 @@ int axis_across(const std::vector<Polygon>& polygons) {
     throw Error(
         "its contours do not lie in the image's slices; use the series that they were drawn on as "
         "the first image");
-}
-
-/// Sets the voxels whose centres lie inside an odd number of the polygons.
-void fill_slice(const std::vector<Polygon>& polygons, int axis, int slice, const Box& box,
-                Mask& mask) {
-    const int across = axis == 0 ? 1 : 0;
-    const int down = axis == 2 ? 1 : 2;
-    std::vector<std::vector<double>> crossings(box.size[down]);
-    for (const Polygon& polygon : polygons) {
-        for (std::size_t corner = 0; corner < polygon.size(); ++corner) {
-            const Vector& a = polygon[corner];
-            const Vector& b = polygon[(corner + 1) % polygon.size()];
-            const double top = std::min(a.at(down), b.at(down));
-            const double bottom = std::max(a.at(down), b.at(down));
-            for (auto line = static_cast<int>(std::ceil(top)); line < bottom; ++line) {
-                crossings[line - box.start[down]].push_back(
-                    a.at(across) + (b.at(across) - a.at(across)) *
-                                       ((line - a.at(down)) / (b.at(down) - a.at(down))));
-            }
-        }
-    }
-    for (int line = 0; line < box.size[down]; ++line) {
-        std::ranges::sort(crossings[line]);
-        for (std::size_t entry = 0; entry + 1 < crossings[line].size(); entry += 2) {
-            for (auto place = static_cast<int>(std::ceil(crossings[line][entry]));
-                 place < crossings[line][entry + 1]; ++place) {
-                std::array<int, 3> at{};
-                at.at(axis) = slice - box.start[axis];
-                at.at(down) = line;
-                at.at(across) = place - box.start[across];
-                mask[{at[0], at[1], at[2]}] = 1;
-            }
-        }
-    }
-}
-
-/// Coordinates are stored as decimals, often to a hundredth of a millimetre.
-constexpr double centre_tolerance = 0.02;
-
-bool is_centred(double place) {
-    return std::abs(std::remainder(place, 1)) <= centre_tolerance;
-}
-
-/// Calls `visit(point, whether it is a voxel's centre)` at each row or column that the outline
-/// meets.
-template <class Visit>
-void walk_outline(const Polygon& polygon, int axis, const Visit& visit) {
-    for (std::size_t corner = 0; corner < polygon.size(); ++corner) {
-        const Vector& a = polygon[corner];
-        const Vector& b = polygon[(corner + 1) % polygon.size()];
-        int along = (axis + 1) % 3;
-        int other = (axis + 2) % 3;
-        if (std::abs(b.at(other) - a.at(other)) > std::abs(b.at(along) - a.at(along))) {
-            std::swap(along, other);
-        }
-        const double length = b.at(along) - a.at(along);
-        for (auto place =
-                 static_cast<int>(std::ceil(std::min(a.at(along), b.at(along)) - centre_tolerance));
-             place <= std::max(a.at(along), b.at(along)) + centre_tolerance; ++place) {
-            Vector point{};
-            point.at(along) = place;
-            point.at(other) =
-                std::lerp(a.at(other), b.at(other),
-                          length == 0 ? 0 : std::clamp((place - a.at(along)) / length, 0.0, 1.0));
-            visit(point, is_centred(point.at(other)));
-        }
-    }
-}
-
-void fill_outlines(const std::vector<Polygon>& polygons, int axis, int slice, const Box& box,
-                   Mask& mask) {
-    const auto whole = [](double place) { return static_cast<int>(std::lround(place)); };
-    for (const Polygon& polygon : polygons) {
-        walk_outline(polygon, axis, [&](Vector at, bool is_centre) {
-            at.at(axis) = slice;
-            mask[Index3{whole(at[0]), whole(at[1]), whole(at[2])} - box.start] |= is_centre ? 1 : 0;
-        });
-    }
-}
-
-double area_of(const Polygon& polygon, int axis) {
-    double twice = 0;
-    for (std::size_t corner = 0; corner < polygon.size(); ++corner) {
-        const Vector& a = polygon[corner];
-        const Vector& b = polygon[(corner + 1) % polygon.size()];
-        twice += (a.at((axis + 1) % 3) - b.at((axis + 1) % 3)) *
-                 (a.at((axis + 2) % 3) + b.at((axis + 2) % 3));
-    }
-    return std::abs(twice) / 2;
 }
 
 /// Finds a contour that is stored again, perhaps rounded, reversed or with other corners.
@@ -153,9 +65,26 @@ bool is_striped(const Mask& mask, int axis) {
     return 10 * gaps > std::ranges::count(mask.values(), 1);
 }
 
-constexpr const char* skipped_slices =
-    "its contours skip slices, which stay outside the region; if the lesion runs through them, "
-    "interpolate the contours and export it again";
+void doubt_skips(const std::string& slices, Findings& findings) {
+    findings.doubt(Doubt::skipped_slices,
+                   fmt::format("its contours skip {}, which the lesion seems to run through; "
+                               "interpolate the contours and export it again",
+                               slices));
+}
+
+/// Whether the contours were drawn along rows or columns of voxel centres.
+bool runs_through_centres(const std::vector<Polygon>& polygons, int axis) {
+    std::size_t points = 0;
+    std::size_t centres = 0;
+    for (const Polygon& polygon : polygons) {
+        for (const Vector& at : outline_points(polygon, axis)) {
+            ++points;
+            centres +=
+                is_centred(at.at((axis + 1) % 3)) && is_centred(at.at((axis + 2) % 3)) ? 1 : 0;
+        }
+    }
+    return centres >= 8 && 3 * centres >= points;
+}
 
 bool lie_above_each_other(const Extent& a, const Extent& b, int axis) {
     return std::ranges::all_of(std::array{(axis + 1) % 3, (axis + 2) % 3}, [&](int other) {
@@ -165,14 +94,8 @@ bool lie_above_each_other(const Extent& a, const Extent& b, int axis) {
 
 }  // namespace
 
-void Extent::include(const Polygon& polygon) {
-    for (const Vector& point : polygon) {
-        std::ranges::transform(low, point, low.begin(), lesser<double>);
-        std::ranges::transform(high, point, high.begin(), greater<double>);
-    }
-}
-
-Contours::Contours(std::vector<Polygon> polygons) : axis_(axis_across(polygons)) {
+Contours::Contours(std::vector<Polygon> polygons, Overlap overlap)
+    : axis_(axis_across(polygons)), overlap_(overlap) {
     Copies copies;
     std::size_t corners = 0;
     std::size_t on_centres = 0;
@@ -183,14 +106,15 @@ Contours::Contours(std::vector<Polygon> polygons) : axis_(axis_across(polygons))
         });
     }
     // rt-utils and OpenCV join the centres of a region's outermost voxels.
-    takes_outline_ = 10 * on_centres >= 9 * corners;
+    joins_centres_ = 10 * on_centres >= 9 * corners;
     for (Polygon& polygon : polygons) {
         double height = polygon.front().at(axis_);
         const auto near = layers_.lower_bound(height - 0.05);
         height = near != layers_.end() && near->first <= height + 0.05 ? near->first : height;
         // Two copies would cancel each other.
-        if ((takes_outline_ || polygon.size() >= 3) && copies.is_new(polygon, height, axis_)) {
+        if ((joins_centres_ || polygon.size() >= 3) && copies.is_new(polygon, height, axis_)) {
             layers_[height].extent.include(polygon);
+            layers_[height].area += area_of(polygon, axis_);
             layers_[height].polygons.push_back(std::move(polygon));
         }
     }
@@ -219,7 +143,7 @@ void Contours::judge_gaps() {
         const double usual = gaps.empty() ? 1 : std::ranges::max(gaps);
         below_ = above_ =
             std::clamp<double>(usual, 1, layers_.size() > 2 ? INFINITY : 4) / 2 + 0.01;
-        warnings_.emplace(
+        findings_.warn(
             "its contours lie between the image's slices, and each slice takes the nearest; check "
             "that they were drawn on this series");
         return;
@@ -229,18 +153,34 @@ void Contours::judge_gaps() {
     if (step >= 2 && regular >= 2 && 2 * regular >= std::ssize(gaps)) {
         below_ = step / 2 + 0.25;
         above_ = step / 2 - 0.25;
-        warnings_.insert(
+        findings_.warn(
             fmt::format("its contours lie on one in {} of the image's slices, and each slice takes "
-                        "the nearest; "
-                        "check that they were drawn on this series",
+                        "the nearest; check that they were drawn on this series",
                         step));
         return;
     }
-    for (std::size_t gap = 0; gap < gaps.size(); ++gap) {
+    double largest = 0;
+    for (const auto& [height, layer] : layers_) {
+        largest = std::max(largest, layer.area);
+    }
+    std::vector<std::string> skipped;
+    auto below = layers_.begin();
+    for (std::size_t gap = 0; gap < gaps.size(); ++gap, ++below) {
         const bool beside_lone_layer = gap == 0 || gap + 1 == gaps.size() || gaps[gap + 1] > 1.5;
-        if (inner_gaps[gap] == 2 || (inner_gaps[gap] > 2 && beside_lone_layer)) {
-            warnings_.emplace(skipped_slices);
+        // Lesions that lie above each other taper towards the gap between them.
+        const bool blunt =
+            2 * std::min(below->second.area, std::next(below)->second.area) >= largest;
+        if (const double own = inner_gaps[gap];
+            own == 2 || (own > 2 && (beside_lone_layer || (blunt && own <= 5)))) {
+            const long first = std::lround(below->first) + 1;
+            skipped.push_back(own == 2
+                                  ? std::to_string(first)
+                                  : fmt::format("{} to {}", first, first + std::lround(own) - 2));
         }
+    }
+    if (!skipped.empty()) {
+        doubt_skips(fmt::format("the slices {} (counted from 0)", fmt::join(skipped, ", ")),
+                    findings_);
     }
 }
 
@@ -253,44 +193,29 @@ void Contours::widen(Extent& extent) const {
     }
 }
 
-void Contours::fill(const Box& box, Mask& mask, std::set<std::string>& warnings) const {
+void Contours::fill(const Box& box, Index3 image_size, Mask& mask, Findings& findings) const {
+    // On a free-hand path, a centre that is only near it stays on its own side.
+    const bool on_centres = joins_centres_ || std::ranges::any_of(layers_, [&](const auto& layer) {
+                                return runs_through_centres(layer.second.polygons, axis_);
+                            });
     for (int slice = box.start[axis_]; slice < box.start[axis_] + box.size[axis_]; ++slice) {
         const auto end = layers_.upper_bound(slice + above_);
         const auto nearest = std::min_element(
             layers_.lower_bound(slice - below_), end, [slice](const auto& a, const auto& b) {
                 return std::abs(a.first - slice) < std::abs(b.first - slice);
             });
-        if (nearest != end) {
-            fill_slice(nearest->second.polygons, axis_, slice, box, mask);
-        }
-        if (nearest != end && takes_outline_) {
-            fill_outlines(nearest->second.polygons, axis_, slice, box, mask);
-        }
-    }
-    std::int64_t points = 0;
-    std::int64_t centres = 0;
-    for (const auto& [height, layer] : layers_) {
-        for (const Polygon& polygon : layer.polygons) {
-            walk_outline(polygon, axis_, [&](const Vector& /*at*/, bool is_centre) {
-                ++points;
-                centres += is_centre ? 1 : 0;
-            });
+        // Only what was drawn counts as lying outside the image.
+        if (nearest != end && ((slice >= 0 && slice < image_size[axis_]) ||
+                               std::abs(nearest->first - slice) <= 0.5)) {
+            fill_slice(nearest->second.polygons, overlap_, on_centres ? centre_tolerance : 1e-9,
+                       axis_, slice, box, mask);
         }
     }
-    if (takes_outline_) {
-        warnings.emplace(
-            "its contours run through voxel centres, as rt-utils writes them, and those voxels "
-            "count "
-            "as inside; check the overlay");
-    } else if (centres >= 8 && 3 * centres >= points) {
-        warnings.emplace(
-            "many voxel centres lie on its contours, and about half of those count as inside; "
-            "check the overlay");
+    findings.add(findings_);
+    if (std::ranges::count(findings_.all, Doubt::skipped_slices, &Finding::doubt) == 0 &&
+        is_striped(mask, axis_)) {
+        doubt_skips("every second slice in a part of the region", findings);
     }
-    if (is_striped(mask, axis_)) {
-        warnings.emplace(skipped_slices);
-    }
-    warnings.insert(warnings_.begin(), warnings_.end());
 }
 
 }  // namespace chasm::io::dicom

@@ -74,6 +74,14 @@ Item item_of(const gdcm::DataSet& data, int depth) {
         }
     }
     add_private_values(data, item);
+    if (const gdcm::PrivateTag of_frame(0x2005, 0x0f, "Philips MR Imaging DD 005");
+        depth < 4 && !item.has(Tag::philips_scale) && data.FindDataElement(of_frame)) {
+        const gdcm::SmartPointer<gdcm::SequenceOfItems> items =
+            data.GetDataElement(of_frame).GetValueAsSQ();
+        if (items.GetPointer() != nullptr && items->GetNumberOfItems() > 0) {
+            add_private_values(items->GetItem(1).GetNestedDataSet(), item);
+        }
+    }
     return item;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <regex>
 
 #include "core/error.hpp"
@@ -91,6 +93,37 @@ const Item& Item::holder_of(Sequence sequence, std::size_t frame) const {
 const Item& Item::group(Sequence sequence, std::size_t frame) const {
     const Item& holder = holder_of(sequence, frame);
     return &holder == this ? *this : holder.first(sequence);
+}
+
+Item Item::of_frame(std::size_t frame) const {
+    Item own{values, {}};
+    for (const auto& [sequence, all] : sequences) {
+        if (sequence != Sequence::frame_groups) {
+            own.sequences[sequence] = all;
+        } else if (frame < all.size()) {
+            own.sequences[sequence] = {all[frame]};
+        }
+    }
+    // A legacy conversion keeps the attributes of its slices in the first two. Enhanced Philips MR
+    // has its scale among a frame's groups.
+    for (const Item* part :
+         {&group(Sequence::converted_shared, frame), &group(Sequence::converted_frame, frame),
+          &own.first(Sequence::frame_groups)}) {
+        if (part != this) {
+            std::ranges::for_each(
+                part->values, [&](const auto& entry) { own.values[entry.first] = entry.second; });
+            own.sequences.insert(part->sequences.begin(), part->sequences.end());
+        }
+    }
+    const Item& content = group(Sequence::frame_content, frame);
+    if (&content != this && !own.has(Tag::acquisition_time) && content.has(Tag::frame_date_time)) {
+        own.values[Tag::acquisition_date_time] = content.text(Tag::frame_date_time);
+    }
+    for (const double duration : content.binary<double>(Tag::frame_duration_ms)) {
+        own.values.try_emplace(Tag::frame_duration,
+                               std::isfinite(duration) ? fmt::format("{}", duration) : "");
+    }
+    return own;
 }
 
 }  // namespace chasm::io::dicom

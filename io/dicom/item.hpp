@@ -1,7 +1,7 @@
 #pragma once
 
-// The attributes that chasm reads from a DICOM file. No other can be asked for, so no name or id of
-// a patient can reach an output.
+// The attributes that chasm reads from a DICOM file. No other can be asked for, so no name can
+// reach an output. The patient's id is only ever compared.
 
 #include <array>
 #include <cstdint>
@@ -27,9 +27,13 @@ enum class Tag : std::uint32_t {
     modality = 0x00080060,
     manufacturer = 0x00080070,
     code_value = 0x00080100,
+    code_meaning = 0x00080104,
     time_zone = 0x00080201,
     referenced_instance = 0x00081155,
+    frame_type = 0x00089007,
+    complex_component = 0x00089208,
     ge_scan_date_time = 0x0009100d,
+    patient_id = 0x00100020,
     sex = 0x00100040,
     height = 0x00101020,
     weight = 0x00101030,
@@ -52,6 +56,7 @@ enum class Tag : std::uint32_t {
     b_value = 0x00189087,
     gradient = 0x00189089,
     frame_reference_date_time = 0x00189151,
+    frame_duration_ms = 0x00189220,
     decay_date_time = 0x00189701,
     decay_corrected = 0x00189758,
     attenuation_corrected = 0x00189759,
@@ -77,6 +82,8 @@ enum class Tag : std::uint32_t {
     pixel_representation = 0x00280103,
     padding_value = 0x00280120,
     padding_limit = 0x00280121,
+    burned_in_text = 0x00280301,
+    recognizable = 0x00280302,
     intercept = 0x00281052,
     slope = 0x00281053,
     rescale_type = 0x00281054,
@@ -84,6 +91,7 @@ enum class Tag : std::uint32_t {
     lut_descriptor = 0x00283002,
     lut_data = 0x00283006,
     last_mapped = 0x00409211,
+    real_table = 0x00409212,
     first_mapped = 0x00409216,
     real_intercept = 0x00409224,
     real_slope = 0x00409225,
@@ -122,9 +130,12 @@ enum class Sequence : std::uint32_t {
     gradient = 0x00189076,
     echo = 0x00189114,
     diffusion = 0x00189117,
+    mr_frame_type = 0x00189226,
     frame_content = 0x00209111,
     plane_position = 0x00209113,
     plane_orientation = 0x00209116,
+    converted_shared = 0x00209170,
+    converted_frame = 0x00209171,
     modality_lut = 0x00283000,
     pixel_measures = 0x00289110,
     value_transformation = 0x00289145,
@@ -132,6 +143,7 @@ enum class Sequence : std::uint32_t {
     real_world_mapping = 0x00409096,
     radiopharmaceuticals = 0x00540016,
     detectors = 0x00540022,
+    nuclide = 0x00540300,
     segments = 0x00620002,
     segment_identification = 0x0062000a,
     frames_of_reference = 0x30060010,
@@ -147,9 +159,12 @@ inline constexpr std::array all_sequences{Sequence::source_images,
                                           Sequence::gradient,
                                           Sequence::echo,
                                           Sequence::diffusion,
+                                          Sequence::mr_frame_type,
                                           Sequence::frame_content,
                                           Sequence::plane_position,
                                           Sequence::plane_orientation,
+                                          Sequence::converted_shared,
+                                          Sequence::converted_frame,
                                           Sequence::modality_lut,
                                           Sequence::pixel_measures,
                                           Sequence::value_transformation,
@@ -157,6 +172,7 @@ inline constexpr std::array all_sequences{Sequence::source_images,
                                           Sequence::real_world_mapping,
                                           Sequence::radiopharmaceuticals,
                                           Sequence::detectors,
+                                          Sequence::nuclide,
                                           Sequence::segments,
                                           Sequence::segment_identification,
                                           Sequence::frames_of_reference,
@@ -199,6 +215,8 @@ struct Item {
     const Item& holder_of(Sequence sequence, std::size_t frame) const;
     /// Where a frame's attributes of that group are: in that sequence, or else in the data set.
     const Item& group(Sequence sequence, std::size_t frame) const;
+    /// The header that one frame would have as a file of its own. Its groups are those of frame 0.
+    Item of_frame(std::size_t frame) const;
 };
 
 }  // namespace chasm::io::dicom

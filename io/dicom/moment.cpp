@@ -1,5 +1,7 @@
 #include "io/dicom/moment.hpp"
 
+#include <fmt/format.h>
+
 #include <chrono>
 #include <cmath>
 #include <regex>
@@ -61,6 +63,25 @@ std::optional<Moment> Moment::from(const std::string& text, const std::string& d
     return Moment{3600 * hours + 60 * minute + second,
                   day_in(parts[1].matched ? parts.str(1) : date.substr(0, 16)),
                   zone_in(parts[6].matched ? parts.str(6) : zone.substr(0, 16))};
+}
+
+std::optional<Moment> Moment::typed(const std::string& text, const std::string& zone) {
+    static const std::regex serial(R"([3-5]\d{4}([.,]\d*)?)");
+    static const std::regex dated(
+        R"((\d{1,4})[-/.](\d\d?|[A-Za-z]{3})[-/.](\d{1,4}),? +(\d\d?:.*))");
+    const std::string cell = text.substr(0, 64);
+    std::smatch parts;
+    if (std::regex_match(cell, serial)) {
+        return std::nullopt;
+    }
+    if (!std::regex_match(cell, parts, dated)) {
+        return from(cell, "", zone);
+    }
+    return from(parts[4],
+                parts.length(1) == 4
+                    ? fmt::format("{}{:0>2}{:0>2}", parts.str(1), parts.str(2), parts.str(3))
+                    : "",
+                zone);
 }
 
 double Moment::by_clock_since(const Moment& earlier) const {

@@ -19,6 +19,10 @@ struct Moment {
     static std::optional<Moment> from(const std::string& text, const std::string& date = "",
                                       const std::string& zone = "");
 
+    /// Likewise from a table's cell, whose date may be written in a local way. It is dropped where
+    /// day and month cannot be told apart. Nothing for what may be a spreadsheet's serial number.
+    static std::optional<Moment> typed(const std::string& text, const std::string& zone);
+
     /// The seconds since another by the clock alone, so within half a day either way.
     double by_clock_since(const Moment& earlier) const;
     /// Nothing unless both have a day.

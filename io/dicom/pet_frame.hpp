@@ -31,10 +31,10 @@ inline bool mentions(const std::string& text, const char* word) {
 
 struct PetFrame {
     const Item& header;
-    std::size_t index;
+
     const SuvFacts& given;
     const std::optional<Moment>& first_acquisition;
-    std::vector<std::string>& warnings;
+    Findings& findings;
 
     const Item& tracer() const { return header.first(Sequence::radiopharmaceuticals); }
     /// The case's; empty if it has none.

@@ -47,17 +47,20 @@ public:
                           "suv_injection_time, suv_scan_time or suv_half_life_s");
         }
         if (by_date && std::abs(*by_date - seconds) > 1) {
-            frame_.warnings.emplace_back(
+            frame_.findings.warn(
                 "for SUV, its injection and its scan are taken to be within hours, though their "
                 "dates differ, as after anonymizing; check that their times of day were kept");
         }
         if (seconds > std::max(3 * half_life_, 900.0)) {
-            frame_.warnings.emplace_back(
+            frame_.findings.doubt(
+                Doubt::suv_timing,
                 "for SUV, its injection lies over three half-lives before the scan, which is rare; "
                 "check it, and give the case the field or column suv_injection_time");
         }
-        if (seconds < 1 && least > -2 && !header_.has(Tag::decay_corrected)) {
-            frame_.warnings.emplace_back(
+        if (seconds < std::min(60.0, half_life_ / 20) && least > -2 &&
+            !header_.has(Tag::decay_corrected)) {
+            frame_.findings.doubt(
+                Doubt::suv_timing,
                 "for SUV, its RadiopharmaceuticalStartTime (0018,1072) is the scan's own time; if "
                 "that is not when the dose was measured, give the case the field or column "
                 "suv_injection_time");
@@ -67,7 +70,8 @@ public:
 
 private:
     std::optional<Moment> given_moment(const char* name) const {
-        const std::optional<Moment> moment = moment_in(header_, frame_.field(name));
+        const std::optional<Moment> moment =
+            Moment::typed(frame_.field(name), header_.text(Tag::time_zone));
         if (!moment && !frame_.field(name).empty()) {
             throw Error(fmt::format(
                 "the case's {} is no time; write it as 09:05:30 or 2025-01-31 09:05:30", name));
@@ -131,11 +135,17 @@ private:
                                       frame_.first_acquisition->by_clock_since(*series))
                                 : 0;
         if (series && lead > -1 && lead < seconds_a_day / 2) {
-            if (lead > 1 && by_frame &&
+            if (lead > 1 && by_frame && frame_.first_acquisition &&
                 std::abs(by_frame->by_clock_since(*series)) > half_life_ / 30) {
-                frame_.warnings.emplace_back(
-                    "for SUV, its SeriesTime is taken as the scan's start, but its frames' times "
-                    "say otherwise by over 2% of the dose; check it, and give the case the field "
+                // The series began before the scan, as when the patient was registered.
+                if (std::abs(by_frame->by_clock_since(*frame_.first_acquisition)) <=
+                    half_life_ / 30) {
+                    return *by_frame;
+                }
+                frame_.findings.doubt(
+                    Doubt::suv_timing,
+                    "for SUV, its SeriesTime, its AcquisitionTime and its FrameReferenceTime give "
+                    "three starts of the scan, over 2% of the dose apart; give the case the field "
                     "or column suv_scan_time");
             }
             return *series;
@@ -182,8 +192,7 @@ private:
         const Attribute own =
             enhanced == "NO" ? Attribute{Tag::frame_reference_date_time, "FrameReferenceDateTime"}
                              : Attribute{Tag::decay_date_time, "DecayCorrectionDateTime"};
-        const Item& holder =
-            enhanced == "NO" ? header_.group(Sequence::frame_content, frame_.index) : header_;
+        const Item& holder = enhanced == "NO" ? header_.group(Sequence::frame_content, 0) : header_;
         for (const auto& moment :
              {given_moment("suv_scan_time"), moment_in(header_, holder.text(own.tag))}) {
             if (moment) {

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
@@ -99,8 +100,8 @@ std::size_t frame_count(const Item& header) {
     if (count > 1 && !placed) {
         throw Error(fmt::format(
             "it has several frames, but not a position for each, so it is a cine loop, a set of "
-            "projections or damaged (its modality is {:.16}); export a reconstructed volume",
-            header.text(Tag::modality)));
+            "projections or damaged (its modality is {}); export a reconstructed volume",
+            in_quotes(header.text(Tag::modality))));
     }
     return all.size.z;
 }

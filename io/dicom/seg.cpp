@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
@@ -128,8 +129,8 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
             ? bits != 8 && bits != 16
             : (bits != 1 && bits != 8) || (type != "BINARY" && type != "FRACTIONAL")) {
         throw Error(fmt::format(
-            R"(it is a SEG of the type "{:.16}" with {} bits, which chasm does not read; export it as a binary SEG, or as NRRD)",
-            type, bits));
+            R"(it is a SEG of the type {} with {} bits, which chasm does not read; export it as a binary SEG, or as NRRD)",
+            in_quotes(type), bits));
     }
     const std::size_t area = voxel_count(Plane(seg, 0).grid.size);
     if (8 * pixels.size() < area * frame_count(seg) * bits) {

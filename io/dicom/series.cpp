@@ -7,15 +7,19 @@
 #include "core/error.hpp"
 #include "io/dicom/readers.hpp"
 #include "io/dicom/values.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
 
 struct File {
     std::filesystem::path path;
-    /// For messages: its path within the folder.
-    std::string name;
+    /// Its path within the folder.
+    std::string place;
     Item header;
+
+    /// For messages.
+    std::string name() const { return in_quotes(place); }
 };
 
 struct Frame {
@@ -27,7 +31,7 @@ struct Frame {
     Contrast contrast() const { return contrast_of(file->header, index); }
 
     std::string name() const {
-        return fmt::format("{}{} at {:.6g} mm", file->name,
+        return fmt::format("{}{} at {:.6g} mm", file->name(),
                            frame_count(file->header) > 1 ? fmt::format(" frame {}", index + 1) : "",
                            height);
     }
@@ -38,8 +42,8 @@ decltype(auto) about(const File& file, const std::filesystem::path& given, const
     if (file.path == given) {
         return work();
     }
-    now_reading(file.name);
-    return in_context(file.name, work);
+    now_reading(file.place);
+    return in_context(file.name(), work);
 }
 
 File file_in(const std::filesystem::path& given, const std::filesystem::path& source) {
@@ -50,19 +54,18 @@ File file_in(const std::filesystem::path& given, const std::filesystem::path& so
 
 /// A file without pixels is a stray one. If it is of the series' own class, or blank, it may be a
 /// slice whose copy broke off.
-void warn_about_stumps(const std::vector<File>& strays, const Item& slice,
-                       std::vector<std::string>& warnings) {
+void warn_about_stumps(const std::vector<File>& strays, const Item& slice, Findings& findings) {
     std::vector<std::string> names;
     for (const File& stray : strays) {
         const auto may_match = [&](Tag tag) {
             return stray.header.text(tag).empty() || stray.header.text(tag) == slice.text(tag);
         };
         if (may_match(Tag::sop_class) && may_match(Tag::series)) {
-            names.push_back(stray.name);
+            names.push_back(stray.name());
         }
     }
     if (!names.empty()) {
-        warnings.push_back(
+        findings.warn(
             fmt::format("{}{} has no pixels, and is left out; if it is a slice, it is truncated, "
                         "so copy it again",
                         names.front(),
@@ -71,7 +74,7 @@ void warn_about_stumps(const std::vector<File>& strays, const Item& slice,
 }
 
 std::vector<File> files_of_series(const std::filesystem::path& path, const std::string& wanted,
-                                  std::vector<std::string>& warnings) {
+                                  Findings& findings) {
     std::map<std::string, std::vector<File>> series;
     std::vector<File> strays;
     std::set<std::string> instances;
@@ -112,18 +115,18 @@ std::vector<File> files_of_series(const std::filesystem::path& path, const std::
         std::vector<std::string> listed;
         listed.reserve(series.size());
         for (const auto& [uid, files] : series) {
-            listed.push_back(fmt::format("{} ({}, {} files such as {})", uid,
-                                         files.front().header.text(Tag::modality), files.size(),
-                                         files.front().name));
+            listed.push_back(fmt::format("{} ({}, {} files such as {})", in_quotes(uid),
+                                         in_quotes(files.front().header.text(Tag::modality)),
+                                         files.size(), files.front().name()));
         }
         throw Error(fmt::format(R"(it holds the series {}; choose one with "series")",
                                 fmt::join(listed, ", ")));
     }
     if (copies > 0) {
-        warnings.push_back(fmt::format("{} files repeat others, and are left out", copies));
+        findings.warn(fmt::format("{} files repeat others, and are left out", copies));
     }
     std::vector<File>& files = wanted.empty() ? series.begin()->second : series[wanted];
-    warn_about_stumps(strays, files.front().header, warnings);
+    warn_about_stumps(strays, files.front().header, findings);
     return std::move(files);
 }
 
@@ -169,7 +172,7 @@ std::vector<std::vector<Frame>> frames_by_position(const std::vector<File>& file
             throw Error(
                 fmt::format("{} has no position, so the slices cannot be ordered; name one file, "
                             "or convert them to NIfTI",
-                            frame.file->name));
+                            frame.file->name()));
         }
         if (!level.is_like(frame.plane)) {
             throw Error(
@@ -251,9 +254,42 @@ Grid grid_of(const std::vector<Frame>& slices) {
     return grid;
 }
 
+/// Where a type has several volumes, a user would count only those.
+void doubt_image_types(const std::vector<Frame>& stack, Findings& findings) {
+    std::map<std::string, std::vector<std::size_t>> volumes;
+    for (std::size_t volume = 0; volume < stack.size(); ++volume) {
+        volumes[stack[volume].contrast().second].push_back(volume);
+    }
+    if (volumes.size() > 1 && volumes.size() < stack.size()) {
+        std::vector<std::string> listed;
+        listed.reserve(volumes.size());
+        for (const auto& [type, own] : volumes) {
+            listed.push_back(
+                fmt::format("{} in the volumes {}", in_quotes(type), fmt::join(own, ", ")));
+        }
+        findings.doubt(
+            Doubt::mixed_image_types,
+            fmt::format(
+                R"(it mixes the image types {}; put the type that you mean in a folder of its own, or choose "volume" by this list)",
+                fmt::join(listed, ", and ")));
+    }
+}
+
+void note_identity(const Item& header, HeaderNotes& notes, Findings& findings) {
+    const std::string patient = header.text(Tag::patient_id);
+    if (!patient.empty() && !notes.patient.empty() && patient != notes.patient) {
+        findings.doubt(Doubt::other_patient,
+                       "its slices differ in their PatientID; give each patient a folder");
+    }
+    notes.patient = notes.patient.empty() ? patient : notes.patient;
+    notes.identifies = notes.identifies || header.text(Tag::burned_in_text) == "YES" ||
+                       header.text(Tag::recognizable) == "YES";
+}
+
 void stack_slices(const std::vector<File>& files, const std::filesystem::path& path,
                   const ImageChoice& choice, Image& image, VoxelSink& sink) {
     const std::vector<std::vector<Frame>> positions = frames_by_position(files, path);
+    doubt_image_types(positions.front(), image.findings);
     const std::int64_t volume =
         chosen_volume(choice, static_cast<double>(positions.front().size()));
     std::vector<Frame> slices;
@@ -270,15 +306,21 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
     std::vector<const Item*> headers(files.size());
     std::ranges::transform(files, headers.begin(), [](const File& file) { return &file.header; });
     const SuvScale suv(choice.suv_facts, headers);
-    std::set<std::string> warnings;
+    if (const Item& first = files.front().header;
+        image.has_geometry && !first.has(Tag::imager_pixel_spacing) &&
+        !first.group(Sequence::pixel_measures, 0).has(Tag::pixel_spacing)) {
+        image.findings.doubt(Doubt::no_spacing, "it has no PixelSpacing; export it again");
+    }
     std::map<const File*, Pixels> decoded;
     for (std::size_t slice = 0; slice < slices.size(); ++slice) {
         const File& file = *slices[slice].file;
         if (image.has_geometry &&
             file.header.text(Tag::frame_of_reference) != image.notes.frame_of_reference) {
-            warnings.emplace(
-                "its slices differ in their frame of reference; check that they are of one scan");
+            image.findings.doubt(
+                Doubt::other_frame,
+                "its slices differ in their frame of reference; give each scan a folder");
         }
+        note_identity(file.header, image.notes, image.findings);
         const Image frame = about(file, path, [&] {
             if (!decoded.contains(&file)) {
                 decoded[&file] = read_pixels(file.path, file.header);
@@ -296,19 +338,16 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
                    frame.values.values());
         image.notes.unit = frame.notes.unit;
         image.notes.modality = frame.notes.modality;
-        warnings.insert(frame.warnings.begin(), frame.warnings.end());
-        image.notes.padding = {std::min(image.notes.padding[0], frame.notes.padding[0]),
-                               std::max(image.notes.padding[1], frame.notes.padding[1])};
+        image.findings.add(frame.findings);
     }
-    image.warnings.insert(image.warnings.end(), warnings.begin(), warnings.end());
 }
 
 }  // namespace
 
 Image read_series(const std::filesystem::path& path, const ImageChoice& choice, VoxelSink& sink) {
     Image image;
-    const std::vector<File> files = files_of_series(path, choice.series, image.warnings);
-    explained_by(image.warnings, [&] { stack_slices(files, path, choice, image, sink); });
+    const std::vector<File> files = files_of_series(path, choice.series, image.findings);
+    explained_by(image.findings, [&] { stack_slices(files, path, choice, image, sink); });
     return image;
 }
 
@@ -330,16 +369,19 @@ std::optional<MaskImage> read_segmentation(const std::filesystem::path& path,
     }
     if (found.size() > 1) {
         throw Error(fmt::format("it holds {} segmentations, such as {} and {}; name one file",
-                                found.size(), found[0].name, found[1].name));
+                                found.size(), found[0].name(), found[1].name()));
     }
     const File& file = found.front();
-    return about(file, path, [&] {
+    MaskImage mask = about(file, path, [&] {
         return file.header.text(Tag::modality) == "RTSTRUCT"
                    ? fill_structures(file.header, labels, image)
                    : stack_segments(file.header,
                                     read_pixels(file.path, file.header, Palette::indices).bytes,
                                     labels, image);
     });
+    mask.notes.modality = file.header.text(Tag::modality);
+    mask.notes.patient = file.header.text(Tag::patient_id);
+    return mask;
 }
 
 }  // namespace chasm::io::dicom

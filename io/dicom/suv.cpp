@@ -32,6 +32,35 @@ constexpr Quantity injected_dose{
 constexpr Quantity nuclide_half_life{
     {Tag::half_life, "RadionuclideHalfLife"}, "suv_half_life_s", "s", {60, 1e8}, {1, 1e9}};
 
+struct Nuclide {
+    const char* element;
+    const char* mass;
+    /// In PS3.16 CID 4020, as it was and as it is.
+    std::array<const char*, 2> codes;
+    double half_life;
+};
+
+constexpr auto nuclides =
+    std::to_array<Nuclide>({{"fluorine", "18", {"C-111A1", "77004003"}, 6586},
+                            {"gallium", "68", {"C-131A3", "35337001"}, 4063},
+                            {"carbon", "11", {"C-105A1", "40565003"}, 1222},
+                            {"nitrogen", "13", {"C-107A1", "21576001"}, 598},
+                            {"oxygen", "15", {"C-B1038", "129504001"}, 122},
+                            {"rubidium", "82", {"C-159A2", "79197006"}, 76},
+                            {"copper", "64", {"C-127A2", "3932008"}, 45720},
+                            {"zirconium", "89", {"C-168A4", "63360001"}, 282280},
+                            {"iodine", "124", {"C-114A5", "40937006"}, 360810}});
+
+/// Null for another, or none.
+const Nuclide* nuclide_in(const Item& code) {
+    const std::string meaning = code.text(Tag::code_meaning);
+    const auto* found = std::ranges::find_if(nuclides, [&](const Nuclide& own) {
+        return std::ranges::count(own.codes, code.text(Tag::code_value)) > 0 ||
+               (mentions(meaning, own.element) && mentions(meaning, own.mass));
+    });
+    return found == nuclides.end() ? nullptr : found;
+}
+
 double power_of(double base, double exponent) {
     return portable::exp(exponent * portable::log(base));
 }
@@ -52,11 +81,16 @@ public:
         problems.attempt([&] { becquerels = 1e6 * dose(); });
         problems.attempt([&] { left = share_left(); });
         problems.throw_if_any<Error>();
-        // That is 0.25 MBq/kg.
-        if (becquerels < 250 * grams) {
-            frame_.warnings.emplace_back(
-                "for SUV, its RadionuclideTotalDose (0018,1074) or suv_dose_mbq is very low for "
-                "its weight; check that it is not in mCi or GBq");
+        // Short-lived nuclides come in larger doses, and animals get far more for their weight.
+        const double mbq_a_kg = becquerels / grams / 1000;
+        const double most = stated(tracer_, nuclide_half_life) < 300 ? 100 : 25;
+        if (mbq_a_kg < 0.25 || (mbq_a_kg > most && grams > 10000)) {
+            frame_.findings.doubt(
+                Doubt::suv_dose,
+                fmt::format("for SUV, its RadionuclideTotalDose (0018,1074) is very {} for its "
+                            "weight, as if in another unit; give the case the field or column "
+                            "suv_dose_mbq, in MBq, or suv_weight_kg",
+                            mbq_a_kg < 1 ? "low" : "high"));
         }
         return grams / (becquerels * left);
     }
@@ -72,22 +106,39 @@ public:
             throw Error(
                 "for SUV, its Units (0054,1001) are CNTS, and it has neither Philips' SUV Scale "
                 "Factor (7053,1000) nor the Activity Concentration Scale Factor (7053,1009); "
-                "export it in Bq/ml, or with its private attributes");
+                "export it in Bq/ml or with its private attributes, or set preprocess.suv to "
+                "false");
         }
-        return to_suv * from_suv("BW");
+        return to_suv * from_suv({"GML"});
     }
 
-    double from_suv(const std::string& type) const {
-        const bool by_weight = type.empty() || type == "BW";
-        if (has_dose_fields() || (by_weight && !frame_.field(body_weight.field).empty())) {
-            frame_.warnings.emplace_back(
-                "its scanner has computed SUV, so the case's suv_ fields cannot correct that; if "
-                "its header is wrong, export it in Bq/ml");
+    /// The scanner has used the header's facts, so those are taken out and the case's put in.
+    double from_suv(const PetUnit& unit) const {
+        const SuvFacts none;
+        Findings of_header;
+        const PetFrame as_stated{header_, none, frame_.first_acquisition, of_header};
+        const double dose_ratio = has_dose_fields() ? dose_ratio_to(Scan(as_stated)) : 1;
+        if (unit.is_by_weight() && frame_.field(body_weight.field).empty()) {
+            return dose_ratio;
         }
-        if (by_weight) {
-            return 1;
-        }
-        const double kg = weight();
+        // Where an anonymizer has removed a fact, the case's is the one that the scanner had.
+        const double stated_kg = stated(header_, body_weight);
+        const double kg = stated_kg > 0 ? stated_kg : weight();
+        return dose_ratio * (weight() / kg) *
+               (unit.is_by_weight() ? 1 : to_body_weight(unit.suv_type, kg));
+    }
+
+private:
+    double dose_ratio_to(const Scan& scanner) const try {
+        return scanner.dose() * scanner.share_left() / (dose() * share_left());
+    } catch (const Error& error) {
+        throw Error(fmt::format(
+            "its scanner has computed SUV, which the case's suv_ fields can correct only where the "
+            "header tells what it used; remove them, or export it in Bq/ml ({})",
+            error.what()));
+    }
+
+    double to_body_weight(const std::string& type, double kg) const {
         // DICOM's unit is the metre.
         const double size = stated(header_, body_height);
         const double cm = checked(body_height, size < 3 ? 100 * size : size);
@@ -103,7 +154,6 @@ public:
         return kg / mass;
     }
 
-private:
     bool has_dose_fields() const {
         return std::ranges::any_of(
             std::array{"suv_dose_mbq", "suv_injection_time", "suv_scan_time", "suv_half_life_s"},
@@ -133,7 +183,18 @@ private:
 
     double weight() const { return checked(body_weight, stated(header_, body_weight)); }
     double half_life() const {
-        return checked(nuclide_half_life, stated(tracer_, nuclide_half_life));
+        const double seconds = checked(nuclide_half_life, stated(tracer_, nuclide_half_life));
+        if (const Nuclide* named = nuclide_in(tracer_.first(Sequence::nuclide));
+            named != nullptr && frame_.field(nuclide_half_life.field).empty() &&
+            std::abs(seconds / named->half_life - 1) > 0.03) {
+            frame_.findings.doubt(
+                Doubt::suv_half_life,
+                fmt::format(
+                    "for SUV, its RadionuclideHalfLife (0018,1075) is not that of the {}-{} that "
+                    "it names, which is {:g} s; give the case the field or column suv_half_life_s",
+                    named->element, named->mass, named->half_life));
+        }
+        return seconds;
     }
 
     double dose() const {
@@ -157,8 +218,9 @@ private:
         if (type == "IBW") {
             return {48 + 1.06 * (cm - 152), 45.5 + 0.91 * (cm - 152)};
         }
-        throw Error(fmt::format(
-            "for SUV, its SUVType (0054,1006) is the unknown {:.16}; export it in Bq/ml", type));
+        throw Error(
+            fmt::format("for SUV, its SUVType (0054,1006) is the unknown {}; export it in Bq/ml",
+                        in_quotes(type)));
     }
 
     double by_sex(std::array<double, 2> masses) const {
@@ -187,7 +249,7 @@ private:
 
 }  // namespace
 
-PetUnit pet_unit(const Item& header, std::size_t frame, const std::string& mapped_unit) {
+PetUnit pet_unit(const Item& header, const std::string& mapped_unit) {
     // The codes of PS3.16 CID 85, such as g/ml{SUVlbm(Janma)}.
     for (const auto& [word, type] : {std::pair{"james128", "LBMJAMES128"},
                                      {"janma", "LBMJANMA"},
@@ -202,25 +264,24 @@ PetUnit pet_unit(const Item& header, std::size_t frame, const std::string& mappe
     const std::string units = header.text(Tag::units);
     if (lower_case(mapped_unit) == "bq/ml" ||
         (units.empty() &&
-         header.group(Sequence::value_transformation, frame).text(Tag::rescale_type) == "BQML")) {
+         header.group(Sequence::value_transformation, 0).text(Tag::rescale_type) == "BQML")) {
         return {"BQML"};
     }
     return {units, units == "CM2ML" ? "BSA" : header.text(Tag::suv_type)};
 }
 
-double SuvScale::factor(const Item& header, std::size_t frame, const PetUnit& unit,
-                        std::vector<std::string>& warnings) const {
+double SuvScale::factor(const Item& header, const PetUnit& unit, Findings& findings) const {
     if (const std::string done = header.text(Tag::corrections);
         (!done.empty() && !mentions(done, "attn")) ||
         header.text(Tag::attenuation_corrected) == "NO") {
         throw Error(
             "for SUV, its CorrectedImage (0028,0051) lacks ATTN; use the series that is corrected "
-            "for attenuation");
+            "for attenuation, or set preprocess.suv to false");
     }
     if (!first_acquisition_) {
         first_acquisition_ = first_acquisition_in(series_);
     }
-    const PetFrame own{header, frame, given_, first_acquisition_, warnings};
+    const PetFrame own{header, given_, first_acquisition_, findings};
     const Scan scan(own);
     if (unit.units == "BQML") {
         return scan.from_activity();
@@ -229,10 +290,11 @@ double SuvScale::factor(const Item& header, std::size_t frame, const PetUnit& un
         return scan.from_counts();
     }
     if (unit.units == "GML" || unit.units == "CM2ML") {
-        return scan.from_suv(unit.suv_type);
+        return scan.from_suv(unit);
     }
-    throw Error(fmt::format("for SUV, its Units (0054,1001) are {:.16}; export it in Bq/ml",
-                            unit.units.empty() ? "missing" : unit.units));
+    throw Error(fmt::format(
+        "for SUV, its Units (0054,1001) are {}; export it in Bq/ml, or set preprocess.suv to false",
+        unit.units.empty() ? "missing" : in_quotes(unit.units)));
 }
 
 }  // namespace chasm::io::dicom

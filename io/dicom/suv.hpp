@@ -13,10 +13,13 @@ namespace chasm::io::dicom {
 struct PetUnit {
     std::string units;
     std::string suv_type = {};
+
+    bool is_by_weight() const { return suv_type.empty() || suv_type == "BW"; }
 };
 
-/// `mapped_unit` is that of a Real World Value Mapping that was applied.
-PetUnit pet_unit(const Item& header, std::size_t frame, const std::string& mapped_unit);
+/// `mapped_unit` is that of a Real World Value Mapping that was applied. Here and below,
+/// `header` is from Item::of_frame().
+PetUnit pet_unit(const Item& header, const std::string& mapped_unit);
 
 class SuvScale {
 public:
@@ -26,8 +29,7 @@ public:
 
     /// What multiplies a frame's values. Throws Error, with the attribute's name but never its
     /// value, for one that is missing or implausible.
-    double factor(const Item& header, std::size_t frame, const PetUnit& unit,
-                  std::vector<std::string>& warnings) const;
+    double factor(const Item& header, const PetUnit& unit, Findings& findings) const;
 
 private:
     const SuvFacts& given_;

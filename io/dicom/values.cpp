@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "io/dicom/rescale.hpp"
+#include "io/text.hpp"
 
 namespace chasm::io::dicom {
 namespace {
@@ -42,132 +44,53 @@ auto converter_for(int bits, bool is_signed, bool floating) {
     }
 }
 
-void apply_lut(const Item& lut, bool is_signed, std::span<double> values) {
-    const int entries = lut.word(Tag::lut_descriptor) == 0 ? 65536 : lut.word(Tag::lut_descriptor);
-    const int stored_first = lut.word(Tag::lut_descriptor, 1);
-    const int first = is_signed ? static_cast<std::int16_t>(stored_first) : stored_first;
-    if (!lut.values.contains(Tag::lut_data) ||
-        std::ssize(lut.values.at(Tag::lut_data)) < 2 * entries) {
-        throw Error("its Modality LUT lacks a 16-bit value for each entry; convert it to NIfTI");
+/// Dual-energy CT also stores maps of other things. PS3.3 C.11.1.1.2 has these terms.
+std::string unit_of_ct(const Item& header, const std::string& mapped_unit) {
+    static const std::map<std::string, std::string> units{
+        {"", "HU"},        {"hu", "HU"},       {"[hnsf'u]", "HU"}, {"hounsfield units", "HU"},
+        {"mgml", "mg/ml"}, {"mg/ml", "mg/ml"}, {"pct", "%"}};
+    const std::string type =
+        lower_case(mapped_unit.empty()
+                       ? header.group(Sequence::value_transformation, 0).text(Tag::rescale_type)
+                       : mapped_unit);
+    // Scanners also call their original images' unit unspecified.
+    if (type == "us" && header.text(Tag::image_type).starts_with("ORIGINAL")) {
+        return "HU";
     }
-    for (double& value : values) {
-        value =
-            lut.word(Tag::lut_data,
-                     static_cast<std::size_t>(std::clamp<double>(value - first, 0, entries - 1)));
-    }
-}
-
-/// From stored values to the modality's.
-struct Line {
-    double slope = 1;
-    double intercept = 0;
-
-    double operator()(double value) const { return value * slope + intercept; }
-    bool is_like(const Line& other) const {
-        return std::abs(slope - other.slope) <= 1e-4 * std::abs(slope) &&
-               std::abs(intercept - other.intercept) <=
-                   1e-4 * (std::abs(intercept) + std::abs(slope));
-    }
-};
-
-std::optional<double> stored_value(const Item& holder, Tag tag, bool is_signed) {
-    const int word = holder.word(tag);
-    return holder.has(tag)
-               ? std::optional<double>(is_signed ? static_cast<std::int16_t>(word) : word)
-               : std::nullopt;
-}
-
-constexpr const char* mapping_left_out =
-    "its Real World Value Mapping is a table, one of several, or at odds with its rescale, and is "
-    "not applied; if you need those values, convert it to NIfTI with them";
-
-const std::vector<Item>& mappings_of(const Item& header, std::size_t frame) {
-    return header.holder_of(Sequence::real_world_mapping, frame)
-        .items(Sequence::real_world_mapping);
-}
-
-/// A Real World Value Mapping also starts from the stored values (PS3.3 C.7.6.16.2.11), so it can
-/// only take the place of a rescale that does nothing.
-Line with_mapping(Line line, const std::vector<Item>& mappings, bool is_signed, Image& image) {
-    if (mappings.empty()) {
-        return line;
-    }
-    const Item& mapping = mappings.front();
-    const std::vector<double> slope = mapping.binary<double>(Tag::real_slope);
-    const std::vector<double> intercept = mapping.binary<double>(Tag::real_intercept);
-    const Line real{slope.empty() ? 0 : slope.front(), intercept.empty() ? 0 : intercept.front()};
-    if (mappings.size() == 1 && line.is_like(real)) {
-        return line;
-    }
-    if (mappings.size() > 1 || !std::isnormal(real.slope) || !std::isfinite(real.intercept) ||
-        !line.is_like({})) {
-        image.warnings.emplace_back(mapping_left_out);
-        return line;
-    }
-    if (const auto [least, most] = std::ranges::minmax(image.values.values());
-        least < stored_value(mapping, Tag::first_mapped, is_signed).value_or(least) ||
-        most > stored_value(mapping, Tag::last_mapped, is_signed).value_or(most)) {
-        image.warnings.emplace_back(
-            "its Real World Value Mapping is applied, also to values beyond its stated range; "
-            "check "
-            "that the region has none of them");
-    }
-    return real;
-}
-
-/// `image` has the stored values, and gets the warnings.
-Line line_of(const Item& header, std::size_t frame, bool is_signed, Image& image) {
-    const Item& rescale = header.group(Sequence::value_transformation, frame);
-    Line line{rescale.number(Tag::slope, 1) * header.number(Tag::dose_scaling, 1),
-              rescale.number(Tag::intercept, 0)};
-    if (line.slope == 0) {
-        line.slope = 1;
-        // Some PET scanners give an empty slice no slope.
-        if (std::ranges::any_of(image.values.values(), [](double value) { return value != 0; })) {
-            image.warnings.emplace_back(
-                "its RescaleSlope or DoseGridScaling is 0, and is taken as 1; check the values, or "
-                "export it again");
-        }
-    }
-    line = with_mapping(line, mappings_of(header, frame), is_signed, image);
-    if (const std::vector<double> scale = header.binary<float>(Tag::philips_scale);
-        !scale.empty() && scale.front() > 0 && !line.is_like({1 / scale.front(), line.intercept})) {
-        image.warnings.emplace_back(
-            "Philips' private scale slope (2005,100E) is not applied, so these are the console's "
-            "values, which do not compare between series; for those that do, convert it with "
-            "dcm2niix");
-    }
-    return line;
+    return units.contains(type) ? units.at(type) : "";
 }
 
 /// Returns the factor to SUV, or 1.
-double settle_unit(const Item& header, std::size_t frame, const std::string& mapped_unit,
-                   const SuvScale* suv, Image& image) {
+double settle_unit(const Item& header, const std::string& mapped_unit, const SuvScale* suv,
+                   Image& image) {
     if (header.has(Tag::dose_scaling)) {
-        image.warnings.push_back(
+        image.findings.warn(
             fmt::format("it is an RT Dose (RTDOSE) in {}, by its DoseGridScaling of {:g}; give "
                         "bins and ranges in that unit",
                         header.text(Tag::dose_units) == "GY" ? "Gy" : "a relative unit",
                         header.number(Tag::dose_scaling, 1)));
     }
     const std::string& modality = image.notes.modality = header.text(Tag::modality);
-    const PetUnit pet = pet_unit(header, frame, mapped_unit);
+    const PetUnit pet = pet_unit(header, mapped_unit);
     if (pet.units.empty() && modality != "PT") {
-        image.notes.unit = modality == "CT" && mapped_unit.empty() ? "HU" : "";
+        image.notes.unit = modality == "CT" ? unit_of_ct(header, mapped_unit) : "";
+        return 1;
+    }
+    // Nuclear medicine states units too, but has no dose to relate them to.
+    if (modality == "NM" && pet.units != "GML") {
+        image.notes.unit = pet.units == "BQML" ? "Bq/ml" : "";
         return 1;
     }
     image.notes.modality = "PT";
-    if (suv != nullptr || pet.units == "GML") {
+    if (suv != nullptr || (pet.units == "GML" && pet.is_by_weight())) {
         image.notes.unit = "SUV";
-        return suv != nullptr ? suv->factor(header, frame, pet, image.warnings) : 1;
+        return suv != nullptr ? suv->factor(header, pet, image.findings) : 1;
     }
     image.notes.unit = pet.units == "BQML" ? "Bq/ml" : "";
-    image.warnings.push_back(fmt::format(
-        "its PET values are in {}, not SUV, so they do not compare between patients; "
-        "set preprocess.suv",
-        pet.units == "BQML" ? "Bq/ml"
-                            : (pet.units.empty() ? "a unit that it does not state"
-                                                 : "the unit " + pet.units.substr(0, 16))));
+    image.findings.warn(
+        fmt::format("its PET values are {}not body-weight SUV, so they may not compare between "
+                    "patients; set preprocess.suv",
+                    pet.units == "BQML" ? "in Bq/ml, " : ""));
     return 1;
 }
 
@@ -198,43 +121,18 @@ Image frame_values(const Item& header, const Pixels& pixels, std::size_t frame,
             for (std::size_t pixel = 0; pixel < values.size(); ++pixel) {
                 values[pixel] = colors[pixel * samples];
             }
-            image.warnings.emplace_back(color_warning);
+            doubt_color(image);
         } else {
             take_luminance(colors.data(), samples, image);
         }
         return image;
     }
     read(bytes, header.word(Tag::bits_stored), values);
-    std::vector<double> padding;
-    for (const Tag tag : {Tag::padding_value, Tag::padding_limit}) {
-        if (const auto value = stored_value(header, tag, is_signed); value && !pixels.floating) {
-            padding.push_back(*value);
-        }
-    }
-    const std::vector<Item>& mappings = mappings_of(header, frame);
-    if (!header.items(Sequence::modality_lut).empty() && !pixels.floating) {
-        if (!mappings.empty()) {
-            image.warnings.emplace_back(mapping_left_out);
-        }
-        apply_lut(header.first(Sequence::modality_lut), is_signed, values);
-        apply_lut(header.first(Sequence::modality_lut), is_signed, padding);
-    } else {
-        const Line line = line_of(header, frame, is_signed, image);
-        std::ranges::transform(values, values.begin(), line);
-        std::ranges::transform(padding, padding.begin(), line);
-    }
-    const bool mapped =
-        !mappings.empty() && std::ranges::count(image.warnings, mapping_left_out) == 0;
-    const Line to_suv{settle_unit(
-        header, frame,
-        mapped ? mappings.front().first(Sequence::measurement_units).text(Tag::code_value) : "",
-        suv, image)};
-    if (to_suv.slope != 1) {
-        std::ranges::transform(values, values.begin(), to_suv);
-    }
-    if (!padding.empty()) {
-        image.notes.padding = {to_suv(std::ranges::min(padding)),
-                               to_suv(std::ranges::max(padding))};
+    const Item own = header.of_frame(frame);
+    const double to_suv =
+        settle_unit(own, rescale(own, pixels.floating, values, image.findings), suv, image);
+    for (double& value : to_suv != 1 ? values : std::span<double>()) {
+        value = value * to_suv + 0.0;
     }
     return image;
 }

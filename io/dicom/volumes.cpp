@@ -66,7 +66,11 @@ Contrast contrast_of(const Item& header, std::size_t frame) {
     for (double& number : numbers) {
         number = std::round(100 * first_of({number}));
     }
-    return {numbers, header.text(Tag::image_type)};
+    // Enhanced MR says for each frame whether it is the magnitude or the phase.
+    const Item& kind = header.group(Sequence::mr_frame_type, frame);
+    return {numbers, &kind == &header
+                         ? header.text(Tag::image_type)
+                         : kind.text(Tag::frame_type) + " " + kind.text(Tag::complex_component)};
 }
 
 }  // namespace chasm::io::dicom

@@ -24,11 +24,11 @@ struct KindFacts {
 };
 
 const KindFacts& facts_of(Kind kind) {
-    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 1},
-                                                     {"features", Stage::features, 1},
+    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 2},
+                                                     {"features", Stage::features, 2},
                                                      {"som", Stage::som, 1},
                                                      {"model", Stage::cluster, 1},
-                                                     {"habitats", Stage::label, 1}}};
+                                                     {"habitats", Stage::label, 2}}};
     return facts.at(static_cast<int>(kind));
 }
 

@@ -55,6 +55,11 @@ void FeatureWriter::begin(const FeatureLayout& layout) {
         layout.is_sparse() ? io::Compression::sparse : io::Compression::none);
     file.create_dataset<std::int32_t>("/levels", {layout.channels, layout.voxels});
     file.set_numbers("/image", "start", std::array<std::int64_t, 3>{start.x, start.y, start.z});
+    if (!std::isnan(layout.lost_share)) {
+        file.set_numbers("/image", "lost_share", std::array{layout.lost_share});
+        file.set_number("/image", "has_spacing", layout.has_spacing ? 1 : 0);
+        file.set_numbers("/image", "usual_bin_widths", layout.usual_bin_widths);
+    }
     if (!layout.source_steps.empty()) {
         file.set_numbers("/image", "source_steps", layout.source_steps);
     }
@@ -150,6 +155,16 @@ FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, Stage
     const io::Shape picture = file.shape("/image");
     artifact_.require(picture.size() == 4 && picture[0] >= 1 && picture[0] <= 64, "/image");
     layout_.channels = static_cast<int>(picture[0]);
+    if (file.has_attribute("/image", "lost_share")) {
+        std::array<double, 1> lost{};
+        std::array<double, 1> spaced{};
+        layout_.usual_bin_widths.resize(layout_.channels);
+        file.read_numbers("/image", "lost_share", lost);
+        file.read_numbers("/image", "has_spacing", spaced);
+        file.read_numbers("/image", "usual_bin_widths", layout_.usual_bin_widths);
+        layout_.lost_share = lost.front();
+        layout_.has_spacing = spaced.front() != 0;
+    }
     if (file.has_attribute("/image", "source_steps")) {
         layout_.source_steps.resize(layout_.channels);
         file.read_numbers("/image", "source_steps", layout_.source_steps);

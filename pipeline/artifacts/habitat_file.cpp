@@ -61,7 +61,10 @@ habitat::RegionSummary summary_in(const Json& object) {
     summary.region_features = region_features_in(object);
     summary.descriptors = descriptors_in(object);
     for (const Json& own : object.value("rings", Json::array())) {
-        summary.rings.push_back({own.at("voxels"), {}, descriptors_in(own)});
+        summary.rings.push_back({own.at("voxels"),
+                                 {},
+                                 descriptors_in(own),
+                                 number_in(own.value("covered_share", Json()))});
         for (const Json& values : own.at("values")) {
             const auto at = [&](const char* name) { return number_in(values.at(name)); };
             summary.rings.back().values.push_back(
@@ -93,8 +96,9 @@ Json to_json(const habitat::RegionSummary& summary) {
     }
     add_region_features(summary, result);
     for (const habitat::RingSummary& ring : summary.rings) {
-        Json& own = result["rings"].emplace_back(
-            Json{{"voxels", ring.voxels}, {"descriptors", ring.descriptors}});
+        Json& own = result["rings"].emplace_back(Json{{"voxels", ring.voxels},
+                                                      {"descriptors", ring.descriptors},
+                                                      {"covered_share", ring.covered_share}});
         for (const auto& [mean, sd, median, p10, p90] : ring.values) {
             own["values"].push_back(
                 {{"mean", mean}, {"sd", sd}, {"median", median}, {"p10", p10}, {"p90", p90}});

@@ -9,6 +9,7 @@
 #include "io/image_writer.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/study/case_images.hpp"
 
 namespace chasm::cli {
@@ -144,11 +145,13 @@ void find_all_defects(const Arguments& arguments) {
             if (file.extension() == ".png") {
                 std::ranges::replace(defects.values(), 1, 255);
             }
+            const pipeline::KeptFile kept(file, false);
             io::write_image<std::uint8_t>(file, image.grid, defects.values(), {image.notes.forms});
         });
     }
     fmt::print("{}", table);
     if (!one_file) {
+        const pipeline::KeptFile kept(output / "defects.csv", false);
         io::write_text(output / "defects.csv", table);
     }
     problems.throw_if_any<Error>();

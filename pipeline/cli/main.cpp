@@ -1,5 +1,8 @@
 #include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -26,7 +29,19 @@ int fail(ExitStatus status, const std::string& message) {
     return status;
 }
 
+/// Python's chasm.run names its process, so that the work does not outlive it.
+void end_with_caller() {
+    if (const char* caller = std::getenv("CHASM_CALLER")) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (std::to_string(getppid()) != caller) {
+            throw Interrupted();
+        }
+        unsetenv("CHASM_CALLER");
+    }
+}
+
 int run_program(int count, char** arguments) {
+    end_with_caller();
     if (const char* target = std::getenv("CHASM_SIMD"); target != nullptr && *target != '\0') {
         in_context("CHASM_SIMD", [&] { use_simd_target(target); });
     }

@@ -13,8 +13,11 @@ constexpr const char* conventions =
     "when done, 1 when the work or a case failed, 2 for a bad command line or config, and 130 "
     "after an interruption.";
 
-constexpr std::array<std::pair<const char*, const char*>, 2> variables{
-    {{"CHASM_SIMD",
+constexpr std::array<std::pair<const char*, const char*>, 3> variables{
+    {{"CHASM_PYTHON",
+      "The Python whose openpyxl reads .xlsx tables; by default the wheel's own, or the one that "
+      "the build found."},
+     {"CHASM_SIMD",
       "Chooses the CPU's SIMD target, from those that chasm doctor lists. It changes no result."},
      {"CHASM_READ_SECONDS",
       "The time allowed for reading one file; by default a minute, and a second more for each "
@@ -129,6 +132,7 @@ Command reference_command() {
                 const std::filesystem::path folder = arguments.text("DIR");
                 io::write_text(folder / "docs/commands.md", commands_page());
                 io::write_text(folder / "docs/configuration.md", pipeline::configuration_page());
+                io::write_text(folder / "docs/doubts.md", pipeline::doubts_page());
                 io::write_text(folder / "share/chasm.schema.json", pipeline::json_schema());
                 io::write_text(folder / "share/chasm.1", man_page());
                 io::write_text(folder / "share/chasm.bash", bash_completion());

@@ -5,8 +5,10 @@
 
 #include "io/atomic_file.hpp"
 #include "io/csv.hpp"
+#include "io/formats.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/study/region_features.hpp"
 
 namespace chasm::cli {
@@ -90,6 +92,8 @@ public:
         }
     }
 
+    const pipeline::Config& config() const { return region_.config(); }
+
     std::string features;
     std::string matrix;
 
@@ -109,6 +113,7 @@ void print_region_features(const Arguments& arguments, bool all_families) {
         pipeline::read_cases(pipeline::Json::array({case_from(arguments.all("IMAGE"), arguments)}),
                              {})
             .cases.front();
+    take_study_fields(tables.config(), subject);
     const bool each = arguments.has("--each-label");
     if (each && subject.mask.empty()) {
         throw UsageError("--each-label needs a --mask");
@@ -117,8 +122,9 @@ void print_region_features(const Arguments& arguments, bool all_families) {
     if (each) {
         const pipeline::Source& source = subject.images.front();
         for (const io::Label& label :
-             subject.labels.empty()
-                 ? io::read_mask(subject.mask, {}, io::read_image(source.path, source.choice).grid,
+             subject.labels.empty() || io::joins_all(subject.labels)
+                 ? io::read_mask(subject.mask, {{io::all_labels}},
+                                 io::read_image(source.path, source.choice).grid,
                                  source.choice.volume)
                        .labels
                  : std::vector(subject.labels)) {
@@ -134,6 +140,7 @@ void print_region_features(const Arguments& arguments, bool all_families) {
     fmt::print("{}aggregation,feature,value{}\n{}", each ? "label," : "",
                all_families ? ",tag" : "", tables.features);
     if (arguments.has("--matrix")) {
+        const pipeline::KeptFile kept(arguments.text("--matrix"), false);
         io::write_text(arguments.text("--matrix"),
                        fmt::format("{}i,j,count\n{}", each ? "label," : "", tables.matrix));
     }

@@ -6,6 +6,7 @@
 #include "filters/similarity.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/cli/tool_options.hpp"
+#include "pipeline/own_files.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -65,6 +66,7 @@ void write_similarity(const Arguments& arguments) {
     filters::chi_square_similarity(shifted_values(image.values, arguments), machine.execution,
                                    {minimum, neighbor, planes});
     const auto write = [&](const std::filesystem::path& path, auto values) {
+        const pipeline::KeptFile kept(path, false);
         io::write_image(path, image.grid, values, {image.notes.forms});
         fmt::print("{}\n", path.string());
     };

@@ -9,9 +9,12 @@ Command som_command() {
     return {
         "som",
         "Clusters the rows of a numeric table with a SOM and Ward's method, k-means or a mixture",
-        {{"TABLE", "", "A CSV, TSV or HDF5 file with a row for each sample", Takes::one, true},
+        {{"TABLE", "", "A CSV, TSV, .xlsx or HDF5 file with a row for each sample", Takes::one,
+          true},
          {"--output", "DIR", "The folder for results", Takes::one, true},
-         {"--id", "COLUMN", "A column to pass through instead of training on; repeatable",
+         {"--id", "COLUMN",
+          "A column to pass through instead of training on, beside those named like ids; "
+          "repeatable",
           Takes::many},
          {"--dataset", "NAME", "The table in an HDF5 file; by default /features or its only one"},
          {"--force", "", "Replaces the results of a study in the output folder", Takes::nothing},

@@ -129,7 +129,9 @@ std::vector<Override> overrides_from(const Arguments& arguments) {
 std::vector<Option> case_options() {
     return {{"--mask", "FILE", "The image's region; without it, the whole image"},
             {"--label", "LABEL",
-             "The mask's label, segment or structure, by number or name; repeatable", Takes::many},
+             "The mask's label, segment or structure, by number or name, or all to join them; "
+             "repeatable",
+             Takes::many},
             {"--series", "UID", "The DICOM series, in a folder with several"},
             {"--volume", "N", "The volume of a 4D image, from 0"},
             {"--field", "NAME=VALUE",
@@ -161,7 +163,8 @@ std::vector<Option> request_options(const std::vector<std::string>& stages) {
              "Does only this case's own work, so that jobs can run side by side; repeatable",
              Takes::many},
             {"--force", "",
-             "Runs the stages even where their results are current, and replaces another command's",
+             "Runs the stages even where their results are current, and replaces another study's "
+             "or command's",
              Takes::nothing},
             {"--dry-run", "", "Prints what would run and why, and writes nothing", Takes::nothing}};
 }
@@ -173,8 +176,9 @@ Json case_from(const std::vector<std::string>& images, const Arguments& argument
         if (name.empty()) {
             throw UsageError("--field: write NAME=VALUE, as in suv_weight_kg=70");
         }
-        entry[name] = name.starts_with("volume") || name.ends_with("label") ? label_from_text(text)
-                                                                            : Json(text);
+        const bool is_number = name.starts_with("volume") || name.ends_with("label");
+        entry[name] = is_number ? label_from_text(text)
+                                : (name == "accept" ? listed_names(text) : Json(text));
     }
     for (const std::string field : {"id", "mask", "series", "habitats"}) {
         if (arguments.has("--" + field)) {
@@ -198,7 +202,11 @@ Config config_from(const Arguments& arguments, bool describes) {
         }
     }
     const std::string model = arguments.text(arguments.has("--model") ? "--model" : "MODEL");
-    const auto read = [&](const Json& given, const std::filesystem::path& folder) {
+    const auto read = [&](Json given, const std::filesystem::path& folder) {
+        // chasm check writes nothing.
+        if (arguments.has("--model") && given.is_object()) {
+            given.emplace("output", ".");
+        }
         if (describes) {
             return describing_config(given, overrides, folder);
         }
@@ -212,7 +220,10 @@ Config config_from(const Arguments& arguments, bool describes) {
         if (arguments.has("--relative-to")) {
             throw UsageError("--relative-to has no effect without a config; remove it");
         }
-        return read({{"cases", Json::array({case_from(arguments.all("--image"), arguments)})}}, {});
+        Config config =
+            read({{"cases", Json::array({case_from(arguments.all("--image"), arguments)})}}, {});
+        config.cohort.ids_from_files = !arguments.has("--id");
+        return config;
     }
     for (const char* option : {"--image", "--mask", "--label", "--series", "--volume", "--id",
                                "--field", "--habitats"}) {

@@ -15,8 +15,16 @@ pipeline::Machine machine_for(const pipeline::Config& config) {
 io::Image read_aloud(const std::filesystem::path& path, const io::ImageChoice& choice) {
     pipeline::check_interrupt();
     io::Image image = io::read_image(path, choice);
-    for (const std::string& warning : image.warnings) {
-        pipeline::say(fmt::format("warning: {}: {}", path.string(), warning));
+    for (const io::Finding& finding : image.findings.all) {
+        // These tools are for photographs too, and measure nothing in mm.
+        if (finding.doubt && finding.doubt != Doubt::color && finding.doubt != Doubt::no_spacing &&
+            finding.doubt != Doubt::nifti_forms) {
+            throw Error(fmt::format("{}: {}", path.string(), finding.text));
+        }
+        pipeline::say(fmt::format("warning: {}: {}", path.string(),
+                                  finding.doubt == Doubt::color
+                                      ? "it is in color, and its luminance is used"
+                                      : finding.text));
     }
     return image;
 }

@@ -5,9 +5,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
+#include <set>
+#include <sstream>
 
+#include "io/table_text.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/json.hpp"
+#include "pipeline/config/keys.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -54,19 +59,6 @@ std::vector<Source> named_sources(const Json& images) {
     return sources;
 }
 
-std::vector<io::Label> labels_from(const Json& value) {
-    std::vector<io::Label> labels;
-    for (const Json& label : value.is_array() && !value.empty() ? value : Json::array({value})) {
-        if (!label.is_number() && (!label.is_string() || label == "")) {
-            throw UsageError(fmt::format(
-                R"("label" is {}; it must be a number, a name, or a list of them)", brief(value)));
-        }
-        labels.push_back(
-            {label.is_number() ? label.dump() : label.get<std::string>(), label.is_number()});
-    }
-    return labels;
-}
-
 /// "series" and "volume" are the first channel's; "series_NAME" and "volume_NAME" any channel's.
 bool read_choice(const std::string& name, const Json& value, std::vector<Source>& sources) {
     for (Source& source : sources) {
@@ -111,11 +103,13 @@ void read_field(const std::string& name, const Json& value, Case& subject) {
         (name == "mask" ? subject.mask : subject.reference_mask) = text_field(name, value);
     } else if (name == "label" || name == "reference_label") {
         (name == "label" ? subject.labels : subject.reference_labels) = labels_from(value);
+    } else if (name == "accept") {
+        subject.accepted = doubts_from(value);
     } else if (!read_choice(name, value, subject.images) &&
                !read_suv_fact(name, value, subject.images)) {
-        std::vector<std::string> known{"id",     "image",          "images",
-                                       "mask",   "label",          "series",
-                                       "volume", "reference_mask", "reference_label"};
+        std::vector<std::string> known{
+            "id",     "image",          "images",          "mask",  "label", "series",
+            "volume", "reference_mask", "reference_label", "accept"};
         known.insert(known.end(), io::suv_fields.begin(), io::suv_fields.end());
         throw UsageError(
             fmt::format("unknown key {}; {}", brief(name), io::suggestion(name, known)));
@@ -173,7 +167,63 @@ void match_channels(Case& subject, const Case& model) {
 
 }  // namespace
 
-std::filesystem::path path_from(const std::filesystem::path& folder, const std::string& written) {
+std::vector<io::Label> labels_from(const Json& value) {
+    std::vector<io::Label> labels;
+    for (const Json& label : value.is_array() && !value.empty() ? value : Json::array({value})) {
+        if (!label.is_number() && (!label.is_string() || label == "")) {
+            throw UsageError(fmt::format(
+                R"("label" is {}; it must be a number, a name, or a list of them)", brief(value)));
+        }
+        labels.push_back(
+            {label.is_number() ? label.dump() : label.get<std::string>(), label.is_number()});
+    }
+    return labels;
+}
+
+Doubts doubts_from(const Json& value) {
+    Doubts doubts;
+    for (const Json& name : value) {
+        const std::string text = text_field("accept", name);
+        const std::optional<Doubt> doubt = doubt_named(text);
+        if (!doubt) {
+            throw UsageError(fmt::format(R"("accept" has the unknown name {}; {})", brief(name),
+                                         io::suggestion(text, doubt_names())));
+        }
+        doubts.insert(*doubt);
+    }
+    return doubts;
+}
+
+std::vector<CaseFile> files_of(const Case& subject) {
+    std::vector<CaseFile> files;
+    files.reserve(subject.images.size() + 3);
+    for (const Source& source : subject.images) {
+        files.push_back(
+            {source.channel.empty() ? "image" : "image_" + source.channel, source.path,
+             fmt::format("{} {}", source.choice.series, source.choice.volume.value_or(0))});
+    }
+    const auto add = [&](const char* role, const std::filesystem::path& path,
+                         const std::vector<io::Label>& labels) {
+        std::set<std::string> texts;
+        std::ranges::transform(labels, std::inserter(texts, texts.end()), &io::Label::text);
+        if (!path.empty()) {
+            files.push_back({role, path, fmt::format("{}", fmt::join(texts, "|"))});
+        }
+    };
+    add("mask", subject.mask, subject.labels);
+    add("habitats", subject.habitats, {});
+    add("reference_mask", subject.reference_mask, subject.reference_labels);
+    return files;
+}
+
+std::filesystem::path path_from(const std::filesystem::path& folder, std::string written) {
+    // JSON cannot hold a name that is not UTF-8, so Python writes its bytes as U+EF80 to U+EFFF.
+    for (std::size_t at = 0; at + 2 < written.size(); ++at) {
+        if (written[at] == '\xee' && (written[at + 1] & 0xfe) == 0xbe) {
+            written.replace(at, 3, 1,
+                            static_cast<char>(written[at + 2] | (written[at + 1] & 1) << 6));
+        }
+    }
     const char* home = std::getenv("HOME");
     const bool from_home = written == "~" || written.starts_with("~/");
     if (from_home && home == nullptr) {
@@ -248,6 +298,7 @@ void CohortBuilder::add(Json entry, std::vector<std::string> carried) {
         *mask = mask->empty() ? *mask : locate(*mask);
     }
     subject.carried = std::move(carried);
+    subject.position = cases_.size();
     if (const auto [earlier, added] = cases_.try_emplace(io::lower_case(subject.id), subject);
         !added) {
         throw UsageError(fmt::format(
@@ -279,7 +330,8 @@ Cohort read_cases(const Json& value, const std::filesystem::path& folder,
     if (value.is_string()) {
         const std::filesystem::path table = path_from(folder, value);
         try {
-            const std::string text = io::read_text(table, max_config_megabytes);
+            const std::string text =
+                io::read_table_text(table, further.encoding, max_config_megabytes);
             Cohort cohort = in_context(
                 table.string(), [&] { return parse_cohort(text, table.parent_path(), further); });
             Problems named;
@@ -287,6 +339,7 @@ Cohort read_cases(const Json& value, const std::filesystem::path& folder,
                 in_context(table.string(), [&] { cohort.problems.throw_if_any<Error>(); });
             });
             cohort.problems = named;
+            cohort.table = table;
             return cohort;
         } catch (const Error& error) {
             throw UsageError(error.what());
@@ -327,12 +380,26 @@ Json label_from_text(const std::string& text) {
                : Json(*number);
 }
 
+Json listed_names(std::string text) {
+    std::ranges::replace_if(
+        text,
+        [](char letter) {
+            return std::string_view(R"(,;|[]"')").find(letter) != std::string_view::npos;
+        },
+        ' ');
+    std::istringstream words(io::lower_case(text));
+    return std::vector(std::istream_iterator<std::string>(words), {});
+}
+
 std::string id_from_file(const std::filesystem::path& image) {
     std::filesystem::path name = (image.has_filename() ? image : image.parent_path()).filename();
     if (io::lower_case(name.extension().string()) == ".gz") {
         name = name.stem();
     }
-    std::string id = io::decode_text(name.stem().string());
+    std::string id = name.stem().string();
+    if (!io::to_utf8(id, "UTF-8")) {
+        std::ranges::replace_if(id, [](unsigned char byte) { return byte > 0x7f; }, '_');
+    }
     // Cuts before a character's first byte.
     std::size_t end = std::min<std::size_t>(id.size(), 200);
     while (end < id.size() && (id[end] & 0xc0) == 0x80) {

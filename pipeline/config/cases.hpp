@@ -38,7 +38,22 @@ struct Case {
     std::vector<io::Label> reference_labels = {};
     /// By "study.split": it is labelled, and never trained on.
     bool is_test = false;
+    Doubts accepted = {};
+    /// Among the entries as they were given, from 0.
+    std::size_t position = 0;
 };
+
+/// One of a case's files.
+struct CaseFile {
+    /// Such as "mask" or "image_pet".
+    std::string role;
+    std::filesystem::path path;
+    /// Its series and volume, or its labels.
+    std::string choice;
+};
+
+/// The images come first.
+std::vector<CaseFile> files_of(const Case& subject);
 
 struct Cohort {
     /// In the order of their ids, all with the same channels in the same order.
@@ -49,6 +64,10 @@ struct Cohort {
     std::vector<std::string> warnings;
     /// Whether any case has one.
     bool has_masks = false;
+    /// Then they may be patients' names, which nobody has asked to share.
+    bool ids_from_files = false;
+    /// Empty unless the cases are from a file.
+    std::filesystem::path table;
 };
 
 /// Names that mean something only to some studies.
@@ -57,6 +76,8 @@ struct FurtherFields {
     std::string split = {};
     /// Whether "habitats" is each case's label image.
     bool habitats = false;
+    /// Of a table; may be empty.
+    std::string encoding = {};
 };
 
 /// The cases that the "cases" key lists or names. Paths are relative to the file that names them;
@@ -86,10 +107,14 @@ private:
 };
 
 /// A path as a user wrote it in a file that lies in `folder`. `~` is the home folder.
-std::filesystem::path path_from(const std::filesystem::path& folder, const std::string& written);
+std::filesystem::path path_from(const std::filesystem::path& folder, std::string written);
 
 /// Throws UsageError unless it can name a channel beside the others.
 void check_channel_name(const std::string& name, const std::vector<std::string>& others);
+
+/// Of the field or key "label", and of "accept". They throw UsageError.
+std::vector<io::Label> labels_from(const nlohmann::json& value);
+Doubts doubts_from(const nlohmann::json& value);
 
 /// One of io::suv_fields, perhaps with a channel's name after it.
 bool is_suv_field(const std::string& name);
@@ -107,6 +132,9 @@ void check_case_count(std::size_t count);
 /// A label as typed on a command line or in a table: a number, or a name. Quotes make a name of
 /// digits.
 nlohmann::json label_from_text(const std::string& text);
+
+/// Names with spaces or punctuation between them.
+nlohmann::json listed_names(std::string text);
 
 /// An id made from an image's file name.
 std::string id_from_file(const std::filesystem::path& image);

@@ -81,7 +81,8 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
 void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
     const auto drop = [&](const std::string& path, const char* where) {
         const Json& usual = find_key(path)->default_value;
-        if (std::exchange(own[pointer_to(path)], usual) != usual && own_changes.contains(path)) {
+        if (std::exchange(own[pointer_to(path)], usual) != usual && own_changes.contains(path) &&
+            own_changes[path] != find_key(path)->unrecorded_value()) {
             throw UsageError(fmt::format(R"("{}" has no effect {})", path, where));
         }
     };

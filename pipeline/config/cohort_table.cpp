@@ -2,63 +2,23 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 #include "io/csv.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/cases.hpp"
 #include "pipeline/config/json.hpp"
+#include "pipeline/config/table_header.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-struct Header {
-    std::vector<std::string> written;
-    /// In lower case.
-    std::vector<std::string> names;
-
-    bool has(const std::string& name) const { return std::ranges::count(names, name) > 0; }
-};
-
-void check_header(const Header& header) {
-    std::set<std::string> seen;
-    const bool has_mask = header.has("mask");
-    for (const std::string& name : header.names) {
-        if (!name.empty() && !seen.insert(name).second) {
-            throw UsageError(fmt::format("the column \"{}\" appears twice; remove one", name));
-        }
-        // Ignoring it would silently analyze whole images.
-        if (name.find("mask") != std::string::npos && !has_mask) {
-            throw UsageError(
-                fmt::format(R"(there is a column "{}" but no "mask"; rename it)", name));
-        }
-    }
-}
 
 bool names_an_image(const std::string& cell) {
     const std::string name = io::lower_case(cell);
     return std::ranges::any_of(std::array{".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd",
                                           ".hdr", ".img", ".dcm", ".png", ".tif", ".tiff"},
                                [&](const char* ending) { return name.ends_with(ending); });
-}
-
-/// A title may precede it.
-Header find_header(io::CsvReader& reader) {
-    std::vector<std::string> first;
-    io::CsvRow row;
-    for (int tries = 0; tries < 10 && reader.next(row) && row.cells.size() <= 10000; ++tries) {
-        first = tries == 0 ? row.cells : first;
-        Header header{row.cells, row.cells};
-        std::ranges::transform(row.cells, header.names.begin(), io::lower_case);
-        if (header.has("id")) {
-            check_header(header);
-            return header;
-        }
-    }
-    throw UsageError(
-        fmt::format("it needs a header of up to 10,000 columns, with id and image, and optionally "
-                    "mask; its first row is [{:.200}]",
-                    fmt::format("{}", fmt::join(first, ", "))));
 }
 
 /// Such as 61,5 or 0,125, but also 250,000.
@@ -70,6 +30,12 @@ bool is_comma_number(std::string cell) {
 bool could_group_thousands(const std::string& cell) {
     const std::string_view digits = std::string_view(cell).substr(cell.find_first_not_of("+-"));
     return digits.find(',') + 4 == digits.size() && digits.size() <= 7 && !digits.starts_with('0');
+}
+
+/// What R, pandas and spreadsheets write for no value.
+bool is_blank(const std::string& cell) {
+    return std::ranges::count(std::array{"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"},
+                              io::lower_case(cell)) > 0;
 }
 
 /// Such as 03/Jan/2020 or 3/1/2020 9:30 AM.
@@ -95,10 +61,18 @@ struct ColumnLook {
     bool other_comma = false;
     /// A number such as 250,000.
     bool grouped = false;
+    /// The first cell with letters that is no date, nor blank.
+    std::string word;
 
     void add(const std::string& cell) {
+        static const std::regex date(
+            R"(\d{1,4}[-/. ]?(\d\d?|[A-Za-z]{3,9})[-/. ]?\d{2,4}([ T].*)?)");
         const bool has_letters = std::ranges::any_of(
             cell, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+        if (word.empty() && has_letters && !is_blank(cell) &&
+            !(cell.size() < 64 && std::regex_match(cell, date))) {
+            word = cell;
+        }
         image_name = image_name || names_an_image(cell);
         const bool is_path = has_letters && cell.size() > 4 &&
                              cell.find_first_of("/\\") != std::string::npos &&
@@ -116,8 +90,13 @@ struct ColumnLook {
     }
 };
 
+bool may_name_masks(const std::string& column) {
+    static const std::regex form("rs|(rt_?s|seg|roi|voi|contour|gtv|struct).*");
+    return column.size() < 64 && std::regex_match(column, form);
+}
+
 /// Also refuses too many rows, and a stray quote that has swallowed some.
-std::vector<ColumnLook> survey_cells(io::CsvReader reader, const Header& header,
+std::vector<ColumnLook> survey_cells(io::CsvReader reader, const CohortHeader& header,
                                      const CohortBuilder& builder) {
     const auto exists = [&](const std::string& cell) {
         std::error_code absent;
@@ -156,9 +135,14 @@ std::vector<ColumnLook> survey_cells(io::CsvReader reader, const Header& header,
 
 enum class Role : std::uint8_t { ignored, field, channel, carried, carried_decimals };
 
+bool names_a_modality(const std::string& column) {
+    static const std::regex form("image_(ct|pet|suv|mri?|adc|dwi|dce|flair|t[12][a-z]{0,2})");
+    return column.size() < 16 && std::regex_match(column, form);
+}
+
 /// `image_date` is no channel.
-std::vector<Role> channel_roles(const Header& header, const std::vector<ColumnLook>& columns,
-                                Cohort& cohort) {
+std::vector<Role> channel_roles(const CohortHeader& header,
+                                const std::vector<ColumnLook>& columns) {
     std::vector<Role> roles(columns.size(), Role::carried);
     for (std::size_t column = 0; column < columns.size(); ++column) {
         const ColumnLook& cells = columns[column];
@@ -176,23 +160,29 @@ std::vector<Role> channel_roles(const Header& header, const std::vector<ColumnLo
                 R"(the column "{}" names a channel, but there is also "image"; rename one of them)",
                 name));
         }
-        if (roles[column] == Role::channel || !name.starts_with("image_") || header.has("image")) {
+        const ColumnLook& cells = columns[column];
+        if (roles[column] == Role::channel || !name.starts_with("image_")) {
             continue;
         }
         if (!has_images) {
             roles[column] = Role::channel;
-        } else if (columns[column].letters || !columns[column].digits) {
-            cohort.warnings.push_back(fmt::format(
-                R"(the column "{}" names no file or folder, so it is carried into the tables and is no channel; if it is one, correct its paths)",
-                name));
+        } else if (header.has("image") ? names_a_modality(name) && !cells.word.empty()
+                                       : !cells.word.empty() || !cells.digits) {
+            // Carrying it would silently run the study without a channel.
+            throw UsageError(fmt::format(
+                R"(the column "{}" names a channel, but {}; correct its paths, or if it is no channel, rename it to begin without image_)",
+                name,
+                cells.word.empty()
+                    ? "is empty"
+                    : "no file or folder of it exists, such as " + io::in_quotes(cells.word)));
         }
     }
     return roles;
 }
 
-std::vector<Role> roles_of(const Header& header, const std::vector<ColumnLook>& columns,
-                           char delimiter, Cohort& cohort) {
-    std::vector<Role> roles = channel_roles(header, columns, cohort);
+std::vector<Role> roles_of(const CohortHeader& header, const std::vector<ColumnLook>& columns,
+                           char delimiter) {
+    std::vector<Role> roles = channel_roles(header, columns);
     for (std::size_t column = 0; column < columns.size(); ++column) {
         const std::string& name = header.names[column];
         const auto chosen = std::ranges::find(
@@ -201,8 +191,9 @@ std::vector<Role> roles_of(const Header& header, const std::vector<ColumnLook>& 
                              chosen != header.names.end() &&
                              roles[chosen - header.names.begin()] == Role::channel;
         if (chooses || is_suv_field(name) ||
-            std::ranges::count(std::array{"id", "image", "mask", "label", "series", "volume"},
-                               name) > 0) {
+            std::ranges::count(
+                std::array{"id", "image", "mask", "label", "series", "volume", "accept"}, name) >
+                0) {
             roles[column] = Role::field;
         }
         roles[column] = name.empty() ? Role::ignored : roles[column];
@@ -241,11 +232,8 @@ std::string as_one_number(const std::string& cell, char delimiter) {
     return decimal ? with_decimal_point(cell) : cell;
 }
 
-/// Null for what R and pandas write for no value. 1,200 is left to be refused.
+/// 1,200 is left to be refused.
 Json suv_fact_in(const std::string& cell) {
-    if (std::ranges::count(std::array{"", "na", "n/a", "nan", "#n/a"}, io::lower_case(cell)) > 0) {
-        return nullptr;
-    }
     return is_comma_number(cell) && !could_group_thousands(cell) ? with_decimal_point(cell) : cell;
 }
 
@@ -266,6 +254,9 @@ Json labels_in(const std::string& cell) {
 }
 
 Json field_in(const std::string& name, const std::string& cell, char delimiter) {
+    if (name == "accept") {
+        return listed_names(cell);
+    }
     if (name == "label" || name == "reference_label") {
         const Json labels = labels_in(as_one_number(cell, delimiter));
         return labels.empty() && name != "label" ? Json() : labels;
@@ -277,19 +268,48 @@ Json field_in(const std::string& name, const std::string& cell, char delimiter) 
                                       : Json(cell);
 }
 
+/// For a table without ids: the names of the first images, or of their folders or masks where
+/// only those tell the rows apart, or else the rows' numbers.
+std::vector<std::string> ids_from_files(io::CsvReader reader, const CohortHeader& header,
+                                        const std::vector<Role>& roles,
+                                        const CohortBuilder& builder) {
+    const std::size_t image = header.has("image")
+                                  ? std::ranges::find(header.names, "image") - header.names.begin()
+                                  : std::ranges::find(roles, Role::channel) - roles.begin();
+    const std::size_t mask = std::ranges::find(header.names, "mask") - header.names.begin();
+    std::array<std::vector<std::string>, 5> choices;
+    for (io::CsvRow row; reader.next(row);) {
+        row.cells.resize(header.names.size() + 1);
+        const std::filesystem::path path = builder.locate(row.cells[image]);
+        const std::string own = id_from_file(path);
+        const std::string folder =
+            id_from_file((path.has_filename() ? path : path.parent_path()).parent_path() / "");
+        const std::array<std::string, 5> ids{own, folder, fmt::format("{}_{}", folder, own),
+                                             id_from_file(builder.locate(row.cells[mask])),
+                                             fmt::format("case{}", choices[0].size() + 1)};
+        for (std::size_t choice = 0; choice < ids.size(); ++choice) {
+            choices.at(choice).push_back(ids.at(choice));
+        }
+    }
+    return *std::ranges::find_if(choices, [](const std::vector<std::string>& ids) {
+        std::set<std::string> distinct;
+        return std::ranges::all_of(
+            ids, [&](const std::string& id) { return distinct.insert(io::lower_case(id)).second; });
+    });
+}
+
 }  // namespace
 
 Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder,
                     const FurtherFields& further) {
-    const auto is_header = [](const io::CsvRow& row) {
-        return row.cells.size() > 1 && std::ranges::count(row.cells, "id", io::lower_case) > 0;
-    };
-    io::CsvReader reader(text, {is_header, nullptr});
-    const Header header = find_header(reader);
+    io::CsvReader reader(
+        text,
+        {[](const io::CsvRow& row) { return row.cells.size() > 1 && is_header(row); }, nullptr});
+    const CohortHeader header = find_header(reader);
     Cohort cohort;
     CohortBuilder builder(folder, further.habitats);
     std::vector<Role> roles =
-        roles_of(header, survey_cells(reader, header, builder), reader.delimiter(), cohort);
+        roles_of(header, survey_cells(reader, header, builder), reader.delimiter());
     for (std::size_t column = 0; column < roles.size(); ++column) {
         roles[column] =
             further.habitats && header.names[column] == "habitats" ? Role::field : roles[column];
@@ -297,19 +317,28 @@ Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder,
             cohort.carried_columns.push_back(header.written[column]);
         }
     }
+    cohort.ids_from_files = !header.has("id");
+    const std::vector<std::string> ids = cohort.ids_from_files
+                                             ? ids_from_files(reader, header, roles, builder)
+                                             : std::vector<std::string>{};
     io::CsvRow row;
-    const auto add_row = [&] {
+    const auto add_row = [&](std::size_t index) {
         if (row.cells.size() > header.names.size()) {
             throw UsageError("it has more cells than the header; check its delimiters and quotes");
         }
         row.cells.resize(header.names.size());
-        Json entry = Json::object();
+        Json entry = ids.empty() ? Json::object() : Json{{"id", ids.at(index)}};
         std::vector<std::string> carried;
         for (std::size_t column = 0; column < header.names.size(); ++column) {
             const std::string& name = header.names[column];
             const std::string& cell = row.cells[column];
             if (roles[column] >= Role::carried) {
-                if (!header.has("mask") && names_an_image(cell)) {
+                if (std::error_code absent;
+                    !header.has("mask") &&
+                    (names_an_image(cell) ||
+                     (may_name_masks(name) &&
+                      cell.find_first_not_of("0123456789./") != std::string::npos &&
+                      std::filesystem::exists(builder.locate(cell), absent)))) {
                     throw UsageError(fmt::format(
                         R"(the column "{}" names an image file, and there is no "mask"; rename it, or add an empty "mask" column to analyze whole images)",
                         name));
@@ -320,15 +349,16 @@ Cohort parse_cohort(std::string_view text, const std::filesystem::path& folder,
             // Those of the reference are carried too, unless the study turns out to use them.
             if (roles[column] == Role::channel) {
                 entry["images"].push_back({{name.substr(6), cell}});
-            } else if (!cell.empty() &&
+            } else if ((name == "id" ? !cell.empty() : !is_blank(cell)) &&
                        (roles[column] == Role::field || is_reference_field(name))) {
                 entry[name] = field_in(name, cell, reader.delimiter());
             }
         }
         builder.add(std::move(entry), std::move(carried));
     };
-    while (reader.next(row)) {
-        cohort.problems.attempt([&] { in_context(fmt::format("line {}", row.line), add_row); });
+    for (std::size_t index = 0; reader.next(row); ++index) {
+        cohort.problems.attempt(
+            [&] { in_context(fmt::format("line {}", row.line), [&] { add_row(index); }); });
     }
     return builder.finish(std::move(cohort));
 }

@@ -8,18 +8,24 @@
 namespace chasm::pipeline {
 namespace {
 
-void mark_test_cases(Cohort& cohort, const std::string& column) {
+std::size_t carried_column(const Cohort& cohort, const char* key, const std::string& column,
+                           const char* content) {
     const std::vector<std::string>& names = cohort.carried_columns;
     const auto found = std::ranges::find(names, io::lower_case(column), io::lower_case);
     if (found == names.end()) {
         throw UsageError(fmt::format(
-            R"("study.split" is {}, but the cohort table has no such further column; {})",
+            R"("{}" is {}, but the cohort table has no such further column; {})", key,
             brief(column),
-            names.empty() ? "add it, with train or test for each case"
-                          : io::suggestion(column, names)));
+            names.empty() ? std::string("add it") + content : io::suggestion(column, names)));
     }
+    return found - names.begin();
+}
+
+void mark_test_cases(Cohort& cohort, const std::string& column) {
+    const std::size_t place =
+        carried_column(cohort, "study.split", column, ", with train or test for each case");
     for (Case& subject : cohort.cases) {
-        const std::string& cell = subject.carried.at(found - names.begin());
+        const std::string& cell = subject.carried.at(place);
         const std::string part = io::lower_case(cell);
         subject.is_test = part == "test" || part == "testing";
         cohort.problems.attempt([&] {
@@ -51,13 +57,31 @@ void stop_carrying_references(Cohort& cohort) {
 }  // namespace
 
 FurtherFields further_fields(const Json& keys) {
-    const auto place = "/study/split"_json_pointer;
-    return {keys.contains(place) && keys[place].is_string() ? keys[place].get<std::string>() : ""};
+    const auto text_at = [&](const Json::json_pointer& place) {
+        return keys.contains(place) && keys[place].is_string() ? keys[place].get<std::string>()
+                                                               : "";
+    };
+    return {.split = text_at("/study/split"_json_pointer),
+            .encoding = text_at("/encoding"_json_pointer)};
+}
+
+void take_study_fields(const Config& config, Case& subject) {
+    subject.accepted.merge(doubts_from(config.resolved["accept"]));
+    if (const Json& label = config.resolved["label"];
+        !label.is_null() && subject.labels.empty() && !subject.mask.empty()) {
+        subject.labels = labels_from(label);
+    }
 }
 
 void take_cohort(Config& config, Cohort cohort) {
     if (const std::string split = further_fields(config.resolved).split; !split.empty()) {
         mark_test_cases(cohort, split);
+    }
+    for (const Json& group : config.resolved["report"]["groups"]) {
+        carried_column(cohort, "report.groups", group, "");
+    }
+    for (Case& subject : cohort.cases) {
+        take_study_fields(config, subject);
     }
     const auto any_case = [&](const auto& holds) {
         return std::ranges::any_of(cohort.cases, holds);
@@ -70,13 +94,13 @@ void take_cohort(Config& config, Cohort cohort) {
         cohort.warnings.emplace_back(
             R"(reference_mask has no effect, since no "preprocess.normalize_over" is "reference")");
     }
-    if (std::ranges::none_of(config.corrections, &Corrections::suv) &&
+    if (std::ranges::none_of(config.corrections, &Corrections::converts_pet) &&
         any_case([](const Case& own) {
             return std::ranges::any_of(
                 own.images, [](const Source& source) { return !source.choice.suv_facts.empty(); });
         })) {
         cohort.warnings.emplace_back(
-            R"(the cases' suv_ fields have no effect without "preprocess.suv")");
+            R"(the cases' suv_ fields have no effect while "preprocess.suv" is false)");
     }
     config.cohort = std::move(cohort);
 }

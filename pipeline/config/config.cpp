@@ -161,9 +161,9 @@ std::string correction_revisions(const Config& config) {
     const bool registers =
         std::ranges::count(config.corrections, Motion::none, &Corrections::motion) <
         std::ssize(config.corrections);
-    return std::string(std::ranges::any_of(config.corrections, &Corrections::bias) ? " bias 1"
+    return std::string(std::ranges::any_of(config.corrections, &Corrections::bias) ? " bias 2"
                                                                                    : "") +
-           (registers ? " registration 1" : "");
+           (registers ? " registration 2" : "");
 }
 
 Config settings_from(Json resolved, const std::filesystem::path& folder,
@@ -190,8 +190,10 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
     read_method(values, keys_of(channels.front()), config.method);
     for (const std::string& name : channels) {
         const Values own = keys_of(name);
-        config.corrections.push_back({own["preprocess.suv"], own["preprocess.bias_correction"],
-                                      own.choice<Motion>("preprocess.register")});
+        const Json& suv = own["preprocess.suv"];
+        config.corrections.push_back(
+            {suv.is_boolean() ? std::optional(suv.get<bool>()) : std::nullopt,
+             own["preprocess.bias_correction"], own.choice<Motion>("preprocess.register")});
     }
     check_together(config);
     return config;

@@ -28,11 +28,14 @@ struct Perturbation {
 
 /// What is done to a channel's image before the library takes it.
 struct Corrections {
-    bool suv = false;
+    /// Unset: where it is DICOM PET.
+    std::optional<bool> suv = std::nullopt;
     bool bias = false;
     Motion motion = Motion::none;
 
-    bool operator==(const Corrections&) const = default;
+    bool converts_pet() const { return suv.value_or(true); }
+    /// Whether they take more of an image than the region and its surroundings.
+    bool need_whole_image() const { return suv == true || bias || motion != Motion::none; }
 };
 
 struct Config {
@@ -73,6 +76,9 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
 
 /// What the keys, given or resolved, make special in their cases.
 FurtherFields further_fields(const Json& keys);
+
+/// Gives a case the label and the accepted doubts that the config has for all.
+void take_study_fields(const Config& config, Case& subject);
 
 /// Gives the config its cases, which have its channels. Throws UsageError for a split that fails.
 void take_cohort(Config& config, Cohort cohort);

@@ -14,4 +14,7 @@ std::string json_schema();
 /// docs/configuration.md
 std::string configuration_page();
 
+/// docs/doubts.md.
+std::string doubts_page();
+
 }  // namespace chasm::pipeline

@@ -32,13 +32,36 @@ Condition when(const char* key, const std::vector<Json>& values) {
     return {key, values};
 }
 
+Json some_of(const std::vector<std::string>& choices) {
+    return either({names(choices), one_of(Json::array({Json::array()})),
+                   list(names(choices), static_cast<int>(choices.size()))});
+}
+
 std::vector<Key> general_keys() {
+    const Json label = either({number(-1e30, 1e30), text()});
     return {
         {"version", no_artifact, 1, one_of(Json::array({1})), "The version of the config format."},
         {"recipe", no_artifact, "classic", names(recipe_names()),
          "Starting values for other keys, which `chasm init --recipe NAME` shows. `coherent` is "
          "the one to use on patients; `classic` has the defaults on this page."},
         {"output", no_artifact, nullptr, text(), "The folder for results. Required."},
+        {"label", no_artifact, nullptr, or_null(either({label, list(label, 65536)})),
+         "The mask's label, segment or structure, for every case that names none. `all` joins a "
+         "mask's labels."},
+        {"encoding", no_artifact, nullptr, or_null(text()),
+         "Of a CSV table, such as `windows-1252` or `gbk`. null: UTF-8, or what its byte-order "
+         "mark says."},
+        {"accept", no_artifact, Json::array(), some_of(doubt_names()),
+         "The [doubts](doubts.md) to go on with, by the names in their messages. Also a field of a "
+         "case."},
+        {"report.groups", no_artifact, Json::array(),
+         either({text(), one_of(Json::array({Json::array()})), list(text(), 100)}),
+         "Columns of the cohort table to group the patients by. The report then holds each case's "
+         "cells in them."},
+        {"report.pictures", no_artifact, "near", names({"near", "wide", "none"}),
+         "`near` shows 5 mm around the region, and nothing of a case without a mask or with text "
+         "or a face in its pixels. `wide` shows every case with 15 mm, which may identify a "
+         "patient."},
         {"seed", Stage::som, 0, integer(0, INT64_MAX),
          "Seeds the choice of training voxels, random starts, the online order and perturbations."},
         {"backend", no_artifact, "auto", names<Backend>({"auto"}),
@@ -226,10 +249,6 @@ std::vector<Key> stability_keys() {
 
 /// New keys go here, whatever their section; see Recorded.
 std::vector<Key> later_keys() {
-    const auto some_of = [](const std::vector<std::string>& choices) {
-        return either({names(choices), one_of(Json::array({Json::array()})),
-                       list(names(choices), static_cast<int>(choices.size()))});
-    };
     const Json millimetres = number(1e-6, 1e6);
     return {
         {"features", Stage::features, nullptr, or_null(some_of(habitat::feature_choices())),
@@ -253,8 +272,15 @@ std::vector<Key> later_keys() {
         {"preprocess.align", Stage::features, "centre", names({"centre", "corner"}),
          "What the working grid shares with the image: its centre as in IBSI, or its first corner "
          "as in PyRadiomics."},
-        {"preprocess.suv", Stage::features, false, boolean(),
-         "Converts DICOM PET to body-weight SUV."},
+        {"preprocess.suv",
+         Stage::features,
+         "auto",
+         either({name("auto"), boolean()}),
+         "`auto` converts DICOM PET to body-weight SUV, or refuses it. true also refuses a channel "
+         "that is not PET, and false takes the values as they are stored.",
+         {},
+         Recorded::unless_default,
+         Json(false)},
         {"preprocess.bias_correction", Stage::features, false, boolean(),
          "Removes the bias field of MR with N4, fitted to the tissue around the region."},
         {"preprocess.register", Stage::features, "none", names<Motion>(),
@@ -271,8 +297,8 @@ std::vector<Key> later_keys() {
          "Region features and sets of them, which the tables get for each habitat, lesion and "
          "channel, under the aggregation of `region_features`."},
         {"descriptor_bin_width", Stage::label, nullptr, or_null(number(1e-30, 1e30)),
-         "Gives `descriptors` bins of their own, which start below the region's minimum. null: "
-         "the channel's levels."},
+         "Gives `descriptors` bins of their own, which start below the region's minimum. null: the "
+         "channel's levels; but 0.25 for SUV, 0.1 for z-scores and 0.025 for ratios to a mean."},
         {"weight", Stage::som, 1, number(0, 1e6), "Multiplies a channel's scaled features."},
         {"unit", no_artifact, nullptr, or_null(text()),
          "A channel's unit, for `columns.csv` and the report. null: HU or SUV, where a DICOM "
@@ -342,6 +368,13 @@ const std::vector<Key>& config_keys() {
         return all;
     }();
     return keys;
+}
+
+std::vector<std::string> doubt_names() {
+    std::vector<std::string> all;
+    std::ranges::transform(all_doubts(), std::back_inserter(all),
+                           [](const DoubtFacts& facts) { return std::string(facts.name); });
+    return all;
 }
 
 bool is_channel_key(const std::string& path) {

@@ -32,6 +32,10 @@ struct Key {
     std::string description;
     Condition condition = {};
     Recorded recorded = Recorded::unless_default;
+    /// What it is in an artifact that does not name it, where that is no longer its default.
+    std::optional<Json> first_default = std::nullopt;
+
+    const Json& unrecorded_value() const { return first_default ? *first_default : default_value; }
 };
 
 /// All keys but "cases" and "channels", in the order of the reference page.
@@ -46,6 +50,8 @@ inline constexpr std::array channel_sections{"features",
                                              "scaling.center_cases",
                                              "descriptor_bin_width",
                                              "formula"};
+
+std::vector<std::string> doubt_names();
 
 bool is_channel_key(const std::string& path);
 

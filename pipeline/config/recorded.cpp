@@ -39,8 +39,8 @@ Json recorded_keys(const Json& resolved, Stage stage) {
     for_each_setting(resolved, stage, [&](const Key& key, const Json::json_pointer& pointer) {
         // A channel that keeps the default against the others must say so.
         if (resolved.contains(pointer) &&
-            (key.recorded == Recorded::always || resolved[pointer] != key.default_value ||
-             resolved[pointer_to(key.path)] != key.default_value)) {
+            (key.recorded == Recorded::always || resolved[pointer] != key.unrecorded_value() ||
+             resolved[pointer_to(key.path)] != key.unrecorded_value())) {
             recorded[pointer] = resolved[pointer];
         }
     });
@@ -50,7 +50,7 @@ Json recorded_keys(const Json& resolved, Stage stage) {
 Json with_unrecorded_defaults(Json recorded, Stage stage) {
     for_each_setting(recorded, stage, [&](const Key& key, const Json::json_pointer& pointer) {
         if (!recorded.contains(pointer)) {
-            recorded[pointer] = key.default_value;
+            recorded[pointer] = key.unrecorded_value();
         }
     });
     return recorded;

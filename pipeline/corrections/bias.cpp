@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/portable_math.hpp"
+#include "core/quantile.hpp"
 #include "habitat/normalization.hpp"
 #include "io/fitting/jobs.hpp"
 
@@ -108,14 +109,16 @@ private:
 Volume<float> tissue_samples(const habitat::PlacedCase& subject, std::size_t channel,
                              const BiasSampling& sampling) {
     const habitat::Image& image = subject.channels[channel];
-    std::vector<double> finite;
-    for_each_voxel({{}, sampling.filled}, [&](Index3 at) {
-        if (const double value = image.values[sampling.voxel_of(at)]; std::isfinite(value)) {
-            finite.push_back(value);
-        }
-    });
-    const double threshold =
-        finite.empty() ? 0 : std::max(habitat::foreground_threshold(finite), 0.0);
+    std::vector<double> samples;
+    for_each_voxel({{}, sampling.filled},
+                   [&](Index3 at) { samples.push_back(image.values[sampling.voxel_of(at)]); });
+    const habitat::Foreground foreground(samples);
+    std::erase_if(samples, [](double value) { return !std::isnormal(value); });
+    if (!samples.empty() && quantile_of(samples, 0.02) < -quantile_of(samples, 0.98) / 4) {
+        throw Error(
+            "bias correction needs tissue above 0, but much of it is negative, as after a z-score; "
+            "give the scan as it came, or switch preprocess.bias_correction off");
+    }
     const filters::IndexMap to_region =
         habitat::map_onto(subject.channels.front(), image).inverse().into(subject.region_box);
     const auto in_region = [&](Index3 voxel) {
@@ -131,13 +134,13 @@ Volume<float> tissue_samples(const habitat::PlacedCase& subject, std::size_t cha
     Volume<float> around(sampling.all);
     for_each_voxel({{}, sampling.filled}, [&](Index3 at) {
         if (const double value = image.values[sampling.voxel_of(at)];
-            value > threshold && value < 1e30) {
+            foreground(value) && value > 0 && value < 1e30) {
             tissue[at] = static_cast<float>(value);
             around[at] = in_region(sampling.voxel_of(at)) ? 0 : tissue[at];
         }
     });
-    const auto count = [](const Volume<float>& samples) {
-        return std::ranges::count_if(samples.values(), [](float value) { return value > 0; });
+    const auto count = [](const Volume<float>& some) {
+        return std::ranges::count_if(some.values(), [](float value) { return value > 0; });
     };
     if (count(tissue) < 100) {
         throw Error(

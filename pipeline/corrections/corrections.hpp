@@ -10,10 +10,7 @@ namespace chasm::pipeline {
 /// For Estimates::key, from the digest of the uncorrected case. Empty if nothing is to be fitted.
 std::string estimates_key(const Config& config, const std::string& digest);
 
-/// Refuses, or warns of, channels that were to become SUV and are not DICOM PET.
-void check_suv(const CaseImages& images, const Config& config, const habitat::Context& context);
-
-/// Removes bias fields, and then registers. It fits only what `earlier` lacks, and adds that to it.
+/// Registers, and then removes bias fields. It fits only what `earlier` lacks, and adds that to it.
 /// Returns a line about what it fitted, or nothing.
 std::string correct(CaseImages& images, const Config& config, const Case& subject,
                     Estimates& earlier, const habitat::Context& context);

@@ -9,6 +9,9 @@
 
 namespace chasm::pipeline {
 
+/// Scans of one session lie closer than this.
+inline constexpr double usual_shift_mm = 25;
+
 struct Registration {
     /// As habitat::Image::motion.
     std::array<double, 9> matrix{1, 0, 0, 0, 1, 0, 0, 0, 1};
@@ -20,7 +23,7 @@ struct Registration {
     double stretch = 0;
     /// In nats: as the headers place the images, and as the search left them.
     std::array<double, 2> mutual_information{};
-    /// A warning, or empty.
+    /// Why it cannot be trusted, or empty.
     std::string doubt = {};
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Registration, matrix, offset, shift_mm, turn_degrees, stretch,

@@ -9,6 +9,8 @@
 #include "core/random.hpp"
 #include "io/atomic_file.hpp"
 #include "io/fitting/jobs.hpp"
+#include "io/formats.hpp"
+#include "pipeline/own_files.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -155,11 +157,10 @@ void measure_motion(Registration& found, const Point& centre) {
 }
 
 Registration unmoved(const std::string& cause, std::array<double, 2> information = {}) {
-    return {
-        .mutual_information = information,
-        .doubt = fmt::format(
-            "it is not registered, and stays where its header puts it, since {}; check the overlay",
-            cause)};
+    return {.mutual_information = information,
+            .doubt = fmt::format("it is not registered, and stays where its header puts it, since "
+                                 "{}; check the overlay, or switch preprocess.register off",
+                                 cause)};
 }
 
 std::filesystem::path transform_path(const std::filesystem::path& folder, std::string channel) {
@@ -168,17 +169,13 @@ std::filesystem::path transform_path(const std::filesystem::path& folder, std::s
     return folder / fmt::format("transform_{}.tfm", channel);
 }
 
-}  // namespace
-
-Registration register_channel(const habitat::PlacedCase& subject, std::size_t channel,
-                              bool affine) {
+/// `meet`: the search starts where the headers put the images, and else from their centres.
+Registration search_from(const habitat::PlacedCase& subject, std::size_t channel, bool affine,
+                         bool meet) {
     const habitat::Image& first = subject.channels.front();
     const habitat::Image& image = subject.channels[channel];
     const Point centre = centre_of(subject.region_box, first.grid);
     const Excerpt fixed{first, widened(subject.region_box, first.grid, context_mm), centre};
-    // Scans from different sessions need not meet at all. The search then starts from their
-    // centres.
-    const bool meet = filters::covers(image.grid.size, voxel_position(image.grid, centre));
     Grid started = first.grid;
     if (!meet) {
         started.origin = minus(first.grid.origin, minus(centre_of(first.values.box(), first.grid),
@@ -199,19 +196,22 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
     }
     io::run_in_reader(job, 0);
     const auto [before, after] = job.outcome.information;
-    if (after < before && after > std::max(0.99 * before, least_information) && meet) {
-        // The headers were right to within the search's last step.
+    // To within the search's last step.
+    const bool began_right = after < before && after > std::max(0.99 * before, least_information);
+    if (began_right && meet) {
         return {.mutual_information = job.outcome.information};
     }
-    if (after < before || after == 0) {
+    if (!began_right && (after < before || after == 0)) {
         return unmoved(fmt::format("the search left the match worse than none (mutual information "
                                    "{:.3f}, against {:.3f})",
                                    after, before),
                        job.outcome.information);
     }
-    const filters::IndexMap motion = filters::IndexMap{.offset = minus({}, centre)}
-                                         .then({job.outcome.matrix, job.outcome.offset})
-                                         .then({.offset = moving.centre});
+    const filters::IndexMap motion =
+        filters::IndexMap{.offset = minus({}, centre)}
+            .then(began_right ? filters::IndexMap{}
+                              : filters::IndexMap{job.outcome.matrix, job.outcome.offset})
+            .then({.offset = moving.centre});
     Registration found{.matrix = motion.matrix,
                        .offset = motion.offset,
                        .mutual_information = {meet ? before : 0, after}};
@@ -222,10 +222,12 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
             "first channel (mutual information {:.3f}); check the overlay, or switch "
             "preprocess.register off",
             after);
-    } else if (found.shift_mm > 25 || found.turn_degrees > 20 || found.stretch > 0.15) {
+    } else if (((found.shift_mm > usual_shift_mm || found.turn_degrees > 10) &&
+                after < 2 * least_information) ||
+               found.turn_degrees > 20 || found.stretch > 0.15) {
         found.doubt = fmt::format(
             "its registration is implausible for scans of one session: a shift of {:.1f} mm, a "
-            "turn of {:.1f} degrees{}; check the overlay",
+            "turn of {:.1f} degrees{}; check the overlay, or register it beforehand",
             found.shift_mm, found.turn_degrees,
             affine ? fmt::format(" and a stretch of {:.0f}%", 100 * found.stretch) : "");
     }
@@ -237,19 +239,58 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
     return found;
 }
 
+std::string transform_text(const Registration& own) {
+    return fmt::format(
+        "#Insight Transform File V1.0\n#Transform 0\nTransform: "
+        "AffineTransform_double_3_3\nParameters: {} {}\nFixedParameters: 0 0 0\n",
+        fmt::join(own.matrix, " "), fmt::join(own.offset, " "));
+}
+
+bool holds_text(const std::filesystem::path& path, const std::string& text) {
+    return io::opening_of(path, text.size() + 1) == text;
+}
+
+}  // namespace
+
+Registration register_channel(const habitat::PlacedCase& subject, std::size_t channel,
+                              bool affine) {
+    const habitat::Image& first = subject.channels.front();
+    const habitat::Image& image = subject.channels[channel];
+    // Scans from different sessions need not meet at all.
+    if (!filters::covers(image.grid.size,
+                         voxel_position(image.grid, centre_of(subject.region_box, first.grid)))) {
+        return search_from(subject, channel, affine, false);
+    }
+    Registration found = search_from(subject, channel, affine, true);
+    // After repositioning they may meet, and still be too far apart for the search.
+    if (const Point apart = minus(centre_of(first.values.box(), first.grid),
+                                  centre_of(image.values.box(), image.grid));
+        std::hypot(apart[0], apart[1], apart[2]) > 15) {
+        Registration other = search_from(subject, channel, affine, false);
+        if (other.doubt.empty() &&
+            other.mutual_information[1] > 1.25 * std::ranges::max(found.mutual_information)) {
+            other.mutual_information[0] = found.mutual_information[0];
+            return other;
+        }
+    }
+    return found;
+}
+
 void remove_transforms(const std::filesystem::path& folder, const Estimates& estimates) {
-    for (const auto& entry : estimates.registrations) {
-        std::filesystem::remove(transform_path(folder, entry.first));
+    for (const auto& [name, own] : estimates.registrations) {
+        if (const std::filesystem::path path = transform_path(folder, name);
+            holds_text(path, transform_text(own))) {
+            std::filesystem::remove(path);
+        }
     }
 }
 
 void write_transforms(const std::filesystem::path& folder, const Estimates& estimates) {
     for (const auto& [name, own] : estimates.registrations) {
-        io::write_text(
-            transform_path(folder, name),
-            fmt::format("#Insight Transform File V1.0\n#Transform 0\nTransform: "
-                        "AffineTransform_double_3_3\nParameters: {} {}\nFixedParameters: 0 0 0\n",
-                        fmt::join(own.matrix, " "), fmt::join(own.offset, " ")));
+        const std::filesystem::path path = transform_path(folder, name);
+        const std::string text = transform_text(own);
+        const KeptFile kept(path, holds_text(path, text));
+        io::write_text(path, text);
     }
 }
 

@@ -11,6 +11,7 @@
 #include "io/image_file.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/phantom/phantom.hpp"
 
 namespace chasm::pipeline {
@@ -71,7 +72,7 @@ std::vector<std::uint8_t> labels_in_file(const std::filesystem::path& path) {
 
 void write_phantom_study(const std::filesystem::path& folder, std::uint64_t seed, int habitats) {
     check_replaceable(folder, {"image.nii.gz", "mask.nii.gz", "truth.nii.gz"});
-    io::write_text(folder / "config.json",
+    write_own_text(folder / "config.json",
                    fmt::format(R"({} with seed {}. truth.nii.gz has the true habitats.
 {{
   "cases": [{{"id": "phantom", "image": "image.nii.gz", "mask": "mask.nii.gz"}}],
@@ -89,12 +90,13 @@ void write_phantom_cohort(const std::filesystem::path& folder, std::uint64_t see
         names.push_back(patient_id(index));
     }
     check_replaceable(folder, names);
-    io::write_text(folder / "config.json", fmt::format(R"({} --cases {} with seed {}.
+    write_own_text(folder / "config.json", fmt::format(R"({} --cases {} with seed {}.
 // Each truth.nii.gz has the true habitats: 1 solid, 2 avid, 3 necrotic.
 {{
   "recipe": "coherent",
   "cases": "cohort.csv",
-  "output": "results"
+  "output": "results",
+  "report": {{"groups": ["scanner", "outcome"]}}
 }}
 )",
                                                        config_opening, cases, seed));
@@ -112,7 +114,7 @@ void write_phantom_cohort(const std::filesystem::path& folder, std::uint64_t see
             patient.necrotic_share, patient.outcome);
         job.advance((index + 1.0) / cases);
     }
-    io::write_text(folder / "cohort.csv", table);
+    write_own_text(folder / "cohort.csv", table);
 }
 
 double phantom_agreement(const std::filesystem::path& folder) {

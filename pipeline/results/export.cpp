@@ -43,6 +43,35 @@ void export_units(Exporter& exporter, Kind kind) {
     });
 }
 
+std::vector<std::filesystem::path> export_artifact(const ExportRequest& request) {
+    Exporter exporter{request};
+    const Kind kind = require_intact(request.artifact);
+    if (kind == Kind::habitats) {
+        export_labels(exporter);
+    } else if (kind <= Kind::features) {
+        export_features(exporter, kind);
+    } else {
+        export_units(exporter, kind);
+    }
+    return exporter.written;
+}
+
+std::vector<std::filesystem::path> export_study(const ExportRequest& request) {
+    require_study(request.artifact);
+    std::vector<std::filesystem::path> written;
+    for (const std::string& id :
+         finished_record(request.artifact, [](const auto& /*checked_later*/) {}).labelled_ids()) {
+        ExportRequest own = request;
+        own.output /= id;
+        for (const char* name : {"features.h5", "habitats.h5"}) {
+            own.artifact = request.artifact / "cases" / id / name;
+            std::ranges::copy(export_artifact(own), std::back_inserter(written));
+            own.features.clear();
+        }
+    }
+    return written;
+}
+
 }  // namespace
 
 std::filesystem::path Exporter::file(const std::string& name) {
@@ -81,33 +110,34 @@ std::string voxel_cells(const Grid& grid, std::int64_t index) {
     return fmt::format("{},{},{},{:.9g},{:.9g},{:.9g}", at.x, at.y, at.z, x, y, z);
 }
 
-std::vector<std::filesystem::path> export_study(const ExportRequest& request) {
-    require_study(request.artifact);
-    std::vector<std::filesystem::path> written;
-    for (const std::string& id :
-         finished_record(request.artifact, [](const auto& /*checked_later*/) {}).labelled_ids()) {
-        ExportRequest own = request;
-        own.output /= id;
-        for (const char* name : {"features.h5", "habitats.h5"}) {
-            own.artifact = request.artifact / "cases" / id / name;
-            std::ranges::copy(export_artifact(own), std::back_inserter(written));
-            own.features.clear();
+std::vector<std::filesystem::path> export_files(const ExportRequest& request) {
+    // All is written aside first, so that a refusal changes nothing.
+    const io::TemporaryFolder stage(request.output);
+    ExportRequest staged = request;
+    staged.output = stage.path();
+    const std::vector<std::filesystem::path> files = std::filesystem::is_directory(request.artifact)
+                                                         ? export_study(staged)
+                                                         : export_artifact(staged);
+    std::vector<std::filesystem::path> targets;
+    for (const std::filesystem::path& file : files) {
+        const std::filesystem::path& target =
+            targets.emplace_back(request.output / file.lexically_relative(stage.path()));
+        if (!request.force && std::filesystem::exists(target) &&
+            !io::have_same_bytes(file, target)) {
+            throw UsageError(
+                fmt::format("{} exists with other content, and would be replaced; choose another "
+                            "--output, or replace it with --force",
+                            target.string()));
         }
     }
-    return written;
-}
-
-std::vector<std::filesystem::path> export_artifact(const ExportRequest& request) {
-    Exporter exporter{request};
-    const Kind kind = require_intact(request.artifact);
-    if (kind == Kind::habitats) {
-        export_labels(exporter);
-    } else if (kind <= Kind::features) {
-        export_features(exporter, kind);
-    } else {
-        export_units(exporter, kind);
+    for (std::size_t at = 0; at < files.size(); ++at) {
+        std::filesystem::create_directories(targets[at].parent_path());
+        // A feature that is asked for twice is written once.
+        if (std::filesystem::exists(files[at])) {
+            std::filesystem::rename(files[at], targets[at]);
+        }
     }
-    return exporter.written;
+    return targets;
 }
 
 }  // namespace chasm::pipeline

@@ -17,12 +17,13 @@ struct ExportRequest {
     std::vector<std::string> features;
     /// The grid that features were computed on, instead of the input image's.
     bool working_grid = false;
+    /// Replaces files that have other content.
+    bool force = false;
 };
 
-/// Writes an artifact's content in other formats, and returns the files' paths.
-std::vector<std::filesystem::path> export_artifact(const ExportRequest& request);
-
-/// Likewise the maps and labels of each case of a study's folder, into a folder for each.
-std::vector<std::filesystem::path> export_study(const ExportRequest& request);
+/// Exports an artifact, or the features and labels of each case of a study into a folder of its
+/// own, and returns the files. Throws UsageError, with nothing changed, where one would be
+/// replaced.
+std::vector<std::filesystem::path> export_files(const ExportRequest& request);
 
 }  // namespace chasm::pipeline

@@ -24,8 +24,7 @@ io::HeaderFields slicer_fields(const Volume<std::uint8_t>& labels, std::size_t h
             continue;
         }
         const report::Color color = report::label_color(label);
-        std::string name = habitat_name(config, label);
-        std::erase_if(name, [](unsigned char letter) { return letter < ' '; });
+        const std::string name = habitat_name(config, label);
         const io::HeaderFields own{
             {"ID", fmt::format("label_{}", label)},
             {"Name", report::label_name(label) + (name.empty() ? "" : " (" + name + ")")},

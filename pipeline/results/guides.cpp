@@ -9,6 +9,7 @@
 #include "io/text.hpp"
 #include "pipeline/config/config.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/stability/comparison.hpp"
 
 namespace chasm::pipeline {
@@ -143,6 +144,11 @@ Explanation explain(std::string name, const TableShape& shape, const Json& confi
         {"share", {"The share of {} among the labelled voxels", "fraction"}},
         {"pieces", {"Face-connected pieces of {}", "pieces"}},
         {"depth_mm", {"The mean distance from {} to the nearest voxel outside the region", "mm"}},
+        {"covered_share", {"The share of {} that lies within the images", "fraction"}},
+        {"region_lost_share",
+         {"The share of the mask that lies outside an image or has no value, and is left out",
+          "fraction"}},
+        {"accepted", {"The doubts that this case went on with"}},
         {"share_entropy", {"The entropy of the habitats' shares", "bits"}},
         {"ith_score",
          {"Intratumor heterogeneity, from 0 for habitats of one piece each to 1 for scattered "
@@ -191,7 +197,7 @@ void write_guide(const std::filesystem::path& path, const std::string& text) {
         say(fmt::format("warning: {} exists, and chasm did not write it; move it to get chasm's",
                         path.string()));
     } else {
-        io::write_text(path, text + "\n");
+        write_own_text(path, text + "\n");
     }
 }
 
@@ -254,7 +260,7 @@ void write_count_guide(const Record& record, const std::filesystem::path& output
     const std::filesystem::path path = output / "habitat_counts.csv";
     if (stability.is_null() && record.config.at("clustering").at("habitats") != "auto") {
         if (is_own_guide(path)) {
-            std::filesystem::remove(path);
+            remove_own_file(path);
         }
         return;
     }

@@ -203,7 +203,7 @@ StaleFiles stale_files(const Json& study, const std::filesystem::path& folder) {
     }
     std::optional<Record> record;
     try {
-        record = record_from(study["run"]);
+        record = record_from(study["run"], folder);
     } catch (const Json::exception&) {
         return stale_artifacts(folder, std::nullopt, intact);
     }

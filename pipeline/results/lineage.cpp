@@ -133,6 +133,11 @@ std::array<std::string, 2> label_image_state(const std::filesystem::path& folder
         images};
 }
 
+bool is_own_label_image(const std::filesystem::path& path, const Remembered& remembered) {
+    return std::filesystem::is_regular_file(path) &&
+           remembered.label_image[1].find(io::sha256_of_file(path)) != std::string::npos;
+}
+
 StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optional<Record>& record,
                            const std::set<std::filesystem::path>& intact) {
     struct Own {

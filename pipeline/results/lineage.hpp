@@ -27,4 +27,7 @@ std::array<std::string, 2> label_image_state(const std::filesystem::path& folder
                                              const std::string& labels_fingerprint,
                                              const io::NiftiForms& forms);
 
+/// Whether a case's habitats.nii.gz or confidence.nii.gz is as chasm wrote it.
+bool is_own_label_image(const std::filesystem::path& path, const Remembered& remembered);
+
 }  // namespace chasm::pipeline

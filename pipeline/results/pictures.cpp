@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "core/distances.hpp"
 #include "io/gzip.hpp"
 #include "pipeline/results/scene.hpp"
 #include "report/page.hpp"
@@ -88,8 +89,10 @@ Json packed_values(std::span<const float> values, double finest_step) {
 /// A case is shown as *pieces*: its whole box, or some planes of it.
 class Pictures {
 public:
-    Pictures(const FeatureReader& features, const HabitatReader& habitats, const std::string& plane)
+    Pictures(const FeatureReader& features, const HabitatReader& habitats, const std::string& plane,
+             double margin_mm)
         : features_(features),
+          margin_mm_(margin_mm),
           habitats_(habitats),
           layout_(features_.layout()),
           scene_(features, habitats),
@@ -157,8 +160,13 @@ public:
             Json piece{{"start", listed(kept(box.start))},
                        {"size", listed(kept(box.size))},
                        {"labels", packed(labels)}};
+            const std::vector<float> squares = thinned(squares_from_region(box));
             for (int channel = 0; channel < layout_.channels; ++channel) {
-                const std::vector<float> values = thinned(scene_.image(channel, box));
+                std::vector<float> values = thinned(scene_.image(channel, box));
+                std::ranges::transform(values, squares, values.begin(),
+                                       [&](float value, float square) {
+                                           return square <= margin_mm_ * margin_mm_ ? value : NAN;
+                                       });
                 Json& window = result["windows"][channel];
                 if (window.is_null()) {
                     const auto [low, high] = lesion_window(values, labels);
@@ -193,6 +201,21 @@ private:
         for_each_voxel({{}, kept(piece.size())},
                        [&](Index3 at) { values.push_back(piece[spread(at)]); });
         return values;
+    }
+
+    /// The squares of a piece's distances from the region, as far as they are within the margin.
+    Volume<float> squares_from_region(const Box& piece) const {
+        if (std::isinf(margin_mm_)) {
+            return Volume<float>(piece.size);
+        }
+        const std::array<double, 3>& spacing = scene_.grid().spacing;
+        const auto along = [&](int axis) {
+            return static_cast<int>(
+                std::min<double>(margin_mm_ / spacing.at(axis), labels_.size()[axis]));
+        };
+        const Box around = clipped(grown(piece, {along(0), along(1), along(2)}), labels_.size());
+        return squared_distances(labels_.cropped(around), spacing, false)
+            .cropped({piece.start - around.start, piece.size});
     }
 
     /// The voxel of the largest slice's region that is nearest to its mean.
@@ -285,6 +308,7 @@ private:
     }
 
     const FeatureReader& features_;
+    double margin_mm_;
     const HabitatReader& habitats_;
     const FeatureLayout& layout_;
     Scene scene_;
@@ -313,8 +337,8 @@ report::Window lesion_window(std::span<const float> image, std::span<const std::
 }
 
 Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
-                   const std::string& plane, std::int64_t bytes) {
-    Pictures pictures(features, habitats, plane);
+                   const std::string& plane, double margin_mm, std::int64_t bytes) {
+    Pictures pictures(features, habitats, plane, margin_mm);
     pictures.fit_into(bytes);
     if (Json result = pictures.to_json(); std::ssize(result.dump()) <= bytes * 4 / 3) {
         return result;

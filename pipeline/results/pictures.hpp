@@ -8,9 +8,9 @@
 namespace chasm::pipeline {
 
 /// A case's images, labels and maps for the report, in about `bytes`. `plane` is the config's.
-/// report/volume.js reads the result.
+/// The images are blank beyond `margin_mm` of the region. report/volume.js reads the result.
 Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
-                   const std::string& plane, std::int64_t bytes);
+                   const std::string& plane, double margin_mm, std::int64_t bytes);
 
 /// Suits the values at the labelled voxels, with some room for what lies around them.
 report::Window lesion_window(std::span<const float> image, std::span<const std::uint8_t> labels);

@@ -9,6 +9,7 @@
 #include "io/versions.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/model_figures.hpp"
 #include "pipeline/results/pictures.hpp"
@@ -46,6 +47,11 @@ Json stability_figures(const Record& record, const std::filesystem::path& output
     Json stability = current_stability(record, output);
     if (!stability.is_null()) {
         stability.erase("column_icc");
+        for (const auto& place : {"/split"_json_pointer, "/split/matched_noise"_json_pointer}) {
+            if (stability.contains(place / "cases")) {
+                stability[place].erase("cases");
+            }
+        }
         for (Json& kind : stability["perturbations"]) {
             kind.erase("cases");
             kind.erase("column_icc");
@@ -61,80 +67,85 @@ Json trust_figures(const std::optional<habitat::Trust>& trust) {
                  : Json();
 }
 
-/// The carried columns that divide the cases into a few groups. Others, such as names or dates,
-/// could identify a patient.
+/// Only those that the config names, since any other could identify a patient.
 Json grouping_columns(const Record& record, std::span<const std::string> ids) {
     Json columns = Json::object();
-    for (std::size_t column = 0; column < record.carried_columns.size(); ++column) {
-        std::vector<std::string> cells;
-        for (const std::string& id : ids) {
-            cells.push_back(record.cases.at(id).carried.at(column));
-        }
-        std::set<std::string> groups(cells.begin(), cells.end());
-        groups.erase("");
-        const auto filled = cells.size() - std::ranges::count(cells, "");
-        if (groups.size() >= 2 && groups.size() <= std::min<std::size_t>(8, filled / 2)) {
-            columns[record.carried_columns[column]] = cells;
+    const std::vector<std::string>& names = record.carried_columns;
+    for (const Json& wanted : record.config.value("/report/groups"_json_pointer, Json())) {
+        const auto found =
+            std::ranges::find(names, io::lower_case(wanted.get<std::string>()), io::lower_case);
+        for (const std::string& id : found == names.end() ? std::span<const std::string>() : ids) {
+            columns[*found].push_back(record.cases.at(id).carried.at(found - names.begin()));
         }
     }
     return columns;
 }
 
-/// Takes the folders out of the paths in messages, since a report gets shared.
-class PathHider {
+/// What the report calls each case. An id from a file's name may be a patient's name, so such cases
+/// go by their rows in habitats.csv.
+class ShownIds {
 public:
-    PathHider(const Record& record, const std::filesystem::path& output) {
-        const auto add = [&](const std::filesystem::path& path) {
-            folders_.insert(
-                (path.has_filename() ? path : path.parent_path()).parent_path().string() + "/");
-        };
-        add(output / "cases");
+    explicit ShownIds(const Record& record) {
+        if (!record.ids_from_files) {
+            return;
+        }
+        for (const std::string& id : record.labelled_ids()) {
+            numbers_.emplace(id, std::to_string(numbers_.size() + 1));
+        }
         for (const auto& [id, status] : record.cases) {
-            for (const auto& [role, file] : status.inputs) {
-                add(file.path);
-            }
+            numbers_.emplace(id, std::to_string(numbers_.size() + 1));
         }
     }
 
-    std::string operator()(std::string text) const {
-        for (std::size_t start = 0; start < text.size(); ++start) {
-            if (start > 0 &&
-                std::string_view(" (\n\"'").find(text[start - 1]) == std::string::npos) {
-                continue;
+    std::string operator()(const std::string& id) const {
+        return numbers_.empty() ? id : numbers_.at(id);
+    }
+
+    std::string in_warning(const std::string& text) const {
+        constexpr std::size_t start = std::string_view("case ").size();
+        // An id may hold a colon itself.
+        for (std::size_t end = text.rfind(": ");
+             text.starts_with("case ") && end != std::string::npos;
+             end = text.rfind(": ", end - 1)) {
+            if (const auto found = numbers_.find(text.substr(start, end - start));
+                found != numbers_.end()) {
+                return "case " + found->second + text.substr(end);
             }
-            // Any other absolute path is taken to end at a space.
-            std::size_t length =
-                text[start] == '/' ? text.rfind('/', text.find(' ', start)) + 1 - start : 0;
-            for (std::size_t end = text.find('/', start); end != std::string::npos;
-                 end = text.find('/', end + 1)) {
-                length = folders_.contains(text.substr(start, end + 1 - start))
-                             ? std::max(length, end + 1 - start)
-                             : length;
-            }
-            text.erase(start, length > 1 ? length : 0);
         }
         return text;
     }
 
 private:
-    std::set<std::string> folders_;
+    std::map<std::string, std::string> numbers_;
 };
+
+/// How far beyond its region a case is pictured. Nothing where its pictures could show a face or
+/// text.
+std::optional<double> pictured_mm(const Record& record, const CaseStatus& status) {
+    const std::string wanted = record.config.value("/report/pictures"_json_pointer, "near");
+    if (wanted == "wide") {
+        return INFINITY;
+    }
+    return wanted == "near" && status.has_region() && !status.remembered.identifies
+               ? std::optional(5.0)
+               : std::nullopt;
+}
 
 constexpr std::string_view digest_opening = R"({"labels_digest":")";
 
 /// All but the cases.
-Json study_data(const Record& record, const std::filesystem::path& output) {
+Json study_data(const Record& record, const std::filesystem::path& output, const ShownIds& shown) {
     const std::vector<std::string> ids = record.labelled_ids();
     Json config;
     for (const auto& [key, value] : record.config.items()) {
-        if (key != "cases" && key != "output") {
+        if (key != "cases" && key != "output" && key != "label") {
             config[key] = value;
         }
     }
-    const PathHider shareable(record, output);
+
     std::vector<std::string> warnings(std::min(record.warnings.size(), max_listed_cases));
     std::ranges::transform(std::span(record.warnings).first(warnings.size()), warnings.begin(),
-                           std::cref(shareable));
+                           [&](const std::string& text) { return shown.in_warning(text); });
     Json data{{"version", record.version},
               {"libraries", io::library_versions()},
               {"trust", trust_figures(record.trust)},
@@ -143,6 +154,7 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
               {"config", config},
               {"applied", !record.model.empty()},
               {"described", record.described},
+              {"numbered", record.ids_from_files},
               {"warnings", warnings},
               {"failed", Json::array()},
               {"labelled", ids.size()},
@@ -157,12 +169,18 @@ Json study_data(const Record& record, const std::filesystem::path& output) {
             data["without_windows"].push_back(name);
         }
     }
+    data["converted_pet"] = Json::array();
+    for (const std::string& id : ids) {
+        for (const int channel : record.cases.at(id).remembered.dicom_pet) {
+            data["converted_pet"][channel & 63] = true;
+        }
+    }
     for (int label = 1; label < 256; ++label) {
         data["palette"][label] = report::hex_of(report::label_color(label));
     }
     for (const auto& [id, status] : record.cases) {
         if (!status.error.empty() && data["failed"].size() < max_listed_cases) {
-            data["failed"].push_back({{"id", id}, {"error", shareable(status.error)}});
+            data["failed"].push_back({{"id", shown(id)}, {"error", status.error}});
         }
     }
     if (const std::filesystem::path counts = output / "habitat_counts.csv"; is_own_guide(counts)) {
@@ -179,7 +197,8 @@ Json case_data(const Record& record, const std::filesystem::path& folder, const 
     const CaseStatus& status = record.cases.at(folder.filename());
     const HabitatReader labelled(folder / "habitats.h5");
     Json entry = case_numbers(labelled);
-    entry.update({{"id", status.id},
+    const std::optional<double> margin = pictured_mm(record, status);
+    entry.update({{"withheld", !margin},
                   {"test", status.is_test},
                   {"trust", trust_figures(status.trust)},
                   {"coherence", status.tally ? status.tally->coherence : NAN}});
@@ -190,9 +209,14 @@ Json case_data(const Record& record, const std::filesystem::path& folder, const 
         const FeatureReader features(folder / "features.h5", Kind::features);
         const Volume<std::uint8_t> labels = labelled.read_labels(features.layout().picture);
         const auto habitats = static_cast<int>(entry["habitats"].size());
+
         entry["depth_mm"] =
             habitat::arrangement_of(labels, habitats, features.layout().grid, shape.resegmented)
                 .depth_mm;
+        if (!features.layout().has_spacing) {
+            entry["depth_mm"] = std::vector<double>(habitats, NAN);
+            entry["unscaled"] = true;
+        }
         for (const auto& channels : habitat::channel_values(labels, habitats, features)) {
             Json& own = entry["values"].emplace_back();
             for (const habitat::ValueSummary& values : channels) {
@@ -200,10 +224,12 @@ Json case_data(const Record& record, const std::filesystem::path& folder, const 
                     {values.tenth_percentile, values.median, values.ninetieth_percentile});
             }
         }
-        // Past this, more slices of one case only make the page slow to write and to open.
-        entry["pictures"] =
-            case_pictures(features, labelled, record.config.at("haralick").at("plane"),
-                          std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
+        if (margin) {
+            // Past this, more slices of one case only make the page slow to write and to open.
+            entry["pictures"] =
+                case_pictures(features, labelled, record.config.at("haralick").at("plane"), *margin,
+                              std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
+        }
         if (record.per_case()) {
             entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);
         }
@@ -225,6 +251,7 @@ void write_report(const Record& record, const std::filesystem::path& output, con
     const std::vector<std::string> ids = record.labelled_ids();
     const std::string digest = labels_digest(record, output);
     const TableShape shape(record);
+    const ShownIds shown(record);
     const auto text_of = [](const Json& value) {
         return value.dump(-1, ' ', false, Json::error_handler_t::replace);
     };
@@ -235,8 +262,10 @@ void write_report(const Record& record, const std::filesystem::path& output, con
         const std::size_t listed = std::min(ids.size(), max_listed_cases);
         const auto pictured = static_cast<std::int64_t>(std::min(ids.size(), max_pictured_cases));
         const auto text_for = [&](std::size_t index) {
-            return text_of(case_data(record, output / "cases" / ids[index], shape,
-                                     index < max_pictured_cases ? pictured : 0));
+            Json entry = case_data(record, output / "cases" / ids[index], shape,
+                                   index < max_pictured_cases ? pictured : 0);
+            entry["id"] = shown(ids[index]);
+            return text_of(entry);
         };
         map_cases(machine, {listed, 2}, text_for, [&](std::size_t index, const std::string& text) {
             add(index > 0 ? "," : "");
@@ -244,10 +273,10 @@ void write_report(const Record& record, const std::filesystem::path& output, con
             job.advance(static_cast<double>(index + 1) / static_cast<double>(listed));
         });
         add("],");
-        add(text_of(study_data(record, output)).substr(1));
+        add(text_of(study_data(record, output, shown)).substr(1));
     });
     const auto bytes = static_cast<double>(file.stream.tellp());
-    file.commit();
+    replace_own_file(output / "report.html", [&] { file.commit(); });
     job.finish(fmt::format("{:.1f} MB", bytes / 1e6));
 }
 

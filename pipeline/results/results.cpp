@@ -78,7 +78,7 @@ void require_study(const std::filesystem::path& output) {
 
 Record finished_record(const std::filesystem::path& output,
                        const std::function<void(const std::filesystem::path&)>& verify) try {
-    const std::optional<Record> record = record_from(read_record(output / "run.json"));
+    const std::optional<Record> record = record_from(read_record(output / "run.json"), output);
     const std::string command = record->described
                                     ? "chasm describe"
                                     : (record->model.empty() ? "chasm run" : "chasm apply");

@@ -5,7 +5,10 @@
 #include <set>
 
 #include "habitat/arrangement.hpp"
+#include "habitat/features.hpp"
+#include "habitat/radiomics.hpp"
 #include "haralick/features.hpp"
+#include "io/text.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/config/channel.hpp"
@@ -37,11 +40,18 @@ void add_region_cells(const habitat::RegionSummary& whole, const TableShape& sha
     }
 }
 
+/// NaN for an image without a spacing, so that no size is made up.
+double voxel_mm3_of(const habitat::FeatureLayout& layout) {
+    return layout.has_spacing ? voxel_volume(layout.grid) : NAN;
+}
+
 void add_descriptor_cells(const std::string& start, std::vector<double> values,
-                          const TableShape& shape, Cells& cells) {
+                          const habitat::FeatureLayout& layout, const TableShape& shape,
+                          Cells& cells) {
     values.resize(shape.descriptors.size(), NAN);
     for (std::size_t place = 0; place < values.size(); ++place) {
-        cells.emplace_back(start + shape.descriptors[place], values[place]);
+        cells.emplace_back(start + shape.descriptors[place],
+                           shape.in_mm[place] && !layout.has_spacing ? NAN : values[place]);
     }
 }
 
@@ -81,17 +91,37 @@ void add_arrangement_cells(const habitat::Arrangement& own, const TableShape& sh
                                {"msi_energy", own.energy}});
 }
 
-void add_ring_cells(std::vector<habitat::RingSummary> rings, const Grid& grid,
+void add_ring_cells(std::vector<habitat::RingSummary> rings, const habitat::FeatureLayout& layout,
                     const TableShape& shape, Cells& cells) {
     rings.resize(shape.rings.size());
     for (std::size_t place = 0; place < rings.size(); ++place) {
         const std::string part = shape.rings[place] + "_";
         cells.emplace_back(part + "voxels", rings[place].voxels);
         cells.emplace_back(part + "volume_mm3",
-                           static_cast<double>(rings[place].voxels) * voxel_volume(grid));
+                           static_cast<double>(rings[place].voxels) * voxel_mm3_of(layout));
+        cells.emplace_back(part + "covered_share", rings[place].covered_share);
         add_value_cells(part, rings[place].values, shape, cells);
-        add_descriptor_cells(part, rings[place].descriptors, shape, cells);
+        add_descriptor_cells(part, rings[place].descriptors, layout, shape, cells);
     }
+}
+
+Cells row_of(const habitat::RegionSummary& whole,
+             std::vector<std::vector<habitat::ValueSummary>> values,
+             habitat::Arrangement arrangement, const habitat::FeatureLayout& layout,
+             const TableShape& shape) {
+    Cells cells = descriptor_cells(whole, layout, shape);
+    add_region_cells(whole, shape, cells);
+    values.resize(shape.habitats);
+    for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
+        add_value_cells(fmt::format("h{}_", habitat), values[habitat - 1], shape, cells);
+    }
+    if (!layout.has_spacing) {
+        std::ranges::fill(arrangement.depth_mm, NAN);
+    }
+    add_arrangement_cells(arrangement, shape, cells);
+    add_ring_cells(whole.rings, layout, shape, cells);
+    cells.emplace_back("region_lost_share", layout.lost_share);
+    return cells;
 }
 
 /// A habitat that stands for none is dropped.
@@ -134,6 +164,13 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
       descriptors(
           habitat::DescriptorLists(one_or_more_names(config.value("descriptors", Json::array())))
               .names(channels)) {
+    for (const std::string& name : descriptors) {
+        const std::size_t gap = name.rfind("__");
+        in_mm.push_back(
+            habitat::region_features_named({name.substr(gap == std::string::npos ? 0 : gap + 2)})
+                .front()
+                .needs_spacing());
+    }
     for (const Json& mm : config.value("rings_mm", Json::array())) {
         rings.push_back(fmt::format("ring{}", mm.get<double>()));
     }
@@ -161,10 +198,10 @@ TableShape::TableShape(const Json& config, std::size_t most_habitats,
     }
 }
 
-Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
+Cells descriptor_cells(const habitat::RegionSummary& part, const habitat::FeatureLayout& layout,
                        const TableShape& shape) {
     const std::size_t habitats = shape.habitats;
-    const double voxel_mm3 = voxel_volume(grid);
+    const double voxel_mm3 = voxel_mm3_of(layout);
     const auto all = static_cast<double>(part.voxels);
     Cells cells{{"habitats", part.habitats.size()},
                 {"voxels", part.voxels},
@@ -197,46 +234,53 @@ Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
     }
     cells.insert(cells.end(), {{"voxels_without_features", part.without_features},
                                {"voxels_in_small_pieces", part.in_small_pieces}});
-    add_descriptor_cells("", part.descriptors, shape, cells);
+    add_descriptor_cells("", part.descriptors, layout, shape, cells);
     for (std::size_t number = 1; number <= habitats; ++number) {
         add_descriptor_cells(fmt::format("h{}_", number),
                              number <= part.habitats.size() ? part.habitats[number - 1].descriptors
                                                             : std::vector<double>{},
-                             shape, cells);
+                             layout, shape, cells);
     }
     return cells;
 }
 
 Cells case_cells(const habitat::RegionSummary& whole, const Volume<std::uint8_t>& labels,
                  const habitat::CaseFeatures& features, const TableShape& shape) {
-    const Grid& grid = features.layout().grid;
+    const habitat::FeatureLayout& layout = features.layout();
     const auto habitats = static_cast<int>(whole.habitats.size());
-    Cells cells = descriptor_cells(whole, grid, shape);
-    add_region_cells(whole, shape, cells);
-    auto values = habitat::channel_values(labels, habitats, features);
-    values.resize(shape.habitats);
-    for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
-        add_value_cells(fmt::format("h{}_", habitat), values[habitat - 1], shape, cells);
+    return row_of(whole, habitat::channel_values(labels, habitats, features),
+                  habitat::arrangement_of(labels, habitats, layout.grid, shape.resegmented), layout,
+                  shape);
+}
+
+std::vector<std::string> case_columns(const TableShape& shape, const habitat::Settings& settings) {
+    habitat::RegionSummary blank;
+    for (const habitat::Channel& channel :
+         settings.region_features ? settings.channels : std::vector<habitat::Channel>{}) {
+        if (auto& values = blank.region_features.emplace_back(); habitat::has_texture(channel)) {
+            values.emplace();
+        }
     }
-    add_arrangement_cells(habitat::arrangement_of(labels, habitats, grid, shape.resegmented), shape,
-                          cells);
-    add_ring_cells(whole.rings, grid, shape, cells);
-    return cells;
+    std::vector<std::string> names;
+    std::ranges::transform(row_of(blank, {}, {}, {}, shape), std::back_inserter(names),
+                           &Cells::value_type::first);
+    return names;
 }
 
 Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
                  const std::function<void(const Cells&)>& take_lesion,
                  std::span<const std::uint8_t> matching) {
     const HabitatReader reader(folder / "habitats.h5");
+    const FeatureReader features(folder / "features.h5", Kind::features);
     habitat::RegionSummary whole =
         reader
             .description([&](const habitat::RegionSummary& lesion) {
                 if (take_lesion) {
-                    take_lesion(descriptor_cells(lesion, reader.grid(), shape));
+                    take_lesion(descriptor_cells(lesion, features.layout(), shape));
                 }
             })
             .whole;
-    const FeatureReader features(folder / "features.h5", Kind::features);
+
     reader.artifact().require(features.layout().grid.size == reader.grid().size,
                               "/grid, against features.h5");
     Volume<std::uint8_t> labels = reader.read_labels(features.layout().picture);
@@ -257,7 +301,7 @@ Cells case_cells(const std::filesystem::path& folder, const TableShape& shape,
 std::string habitat_name(const Json& config, std::size_t habitat) {
     const auto place = "/clustering/names"_json_pointer / (habitat - 1);
     return habitat > 0 && config.contains(place) && config[place].is_string()
-               ? config[place].get<std::string>()
+               ? io::printable(config[place].get<std::string>())
                : "";
 }
 

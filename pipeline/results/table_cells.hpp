@@ -24,6 +24,8 @@ struct TableShape {
     std::vector<std::string> channels;
     /// The columns that the key "descriptors" gives a region, and after "h1_" a habitat.
     std::vector<std::string> descriptors;
+    /// For each of those, whether it is in mm.
+    std::vector<bool> in_mm;
     /// For each channel; empty if unknown.
     std::vector<std::string> units;
     /// Such as "ring5".
@@ -36,8 +38,11 @@ struct TableShape {
 /// cover the features' picture.
 Cells case_cells(const habitat::RegionSummary& whole, const Volume<std::uint8_t>& labels,
                  const habitat::CaseFeatures& features, const TableShape& shape);
-Cells descriptor_cells(const habitat::RegionSummary& part, const Grid& grid,
+Cells descriptor_cells(const habitat::RegionSummary& part, const habitat::FeatureLayout& layout,
                        const TableShape& shape);
+
+/// The names in a row of case_cells().
+std::vector<std::string> case_columns(const TableShape& shape, const habitat::Settings& settings);
 
 /// The row in habitats.csv of the case in `folder`, without its id and carried cells. `take_lesion`
 /// gets those of lesions.csv. With a `matching`, habitat h counts as `matching[h]`.

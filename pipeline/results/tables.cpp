@@ -6,6 +6,7 @@
 #include "io/csv.hpp"
 #include "io/text.hpp"
 #include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/results.hpp"
 
@@ -35,7 +36,7 @@ struct TableHeader {
     TableHeader(const std::vector<std::string>& given, std::vector<std::string> ours)
         : columns(std::move(ours)) {
         std::set<std::string> taken(columns.begin(), columns.end());
-        taken.insert("lesion");
+        taken.insert({"lesion", "accepted"});
         carried = io::names_beside(taken, given);
     }
 
@@ -60,9 +61,11 @@ Json rows_of_case(const Record& record, const TableShape& shape,
         rows[table].get_ref<std::string&>() += row_text(keys, record.cases.at(id).carried, cells);
     };
     int number = 0;
-    add("case", {{"id", id}}, case_cells(folder, shape, [&](const Cells& cells) {
-            add("lesions", {{"id", id}, {"lesion", ++number}}, cells);
-        }));
+    Cells whole = case_cells(folder, shape, [&](const Cells& cells) {
+        add("lesions", {{"id", id}, {"lesion", ++number}}, cells);
+    });
+    whole.emplace_back("accepted", accepted_in(record.cases.at(id).warnings));
+    add("case", {{"id", id}}, whole);
     return rows;
 }
 
@@ -134,8 +137,8 @@ void write_tables(const Record& record, const std::filesystem::path& output, con
     const Json stability = current_stability(record, output);
     write_column_guide(record, output, written.carried, written.columns, stability);
     write_count_guide(record, output, stability, machine.threads);
-    cases.commit();
-    lesions.commit();
+    replace_own_file(output / "habitats.csv", [&] { cases.commit(); });
+    replace_own_file(output / "lesions.csv", [&] { lesions.commit(); });
 }
 
 std::set<std::string> differing_tables(const Record& record, const std::filesystem::path& output) {

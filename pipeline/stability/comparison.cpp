@@ -5,6 +5,7 @@
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
@@ -236,9 +237,12 @@ void Comparison::write_agreement(const std::filesystem::path& folder) const {
                     static_cast<float>(repeats_);
             }
         });
-        io::write_image<float>(folder / "cases" / ids_[index] / "agreement.nii.gz",
-                               layout.input_grid, reader.overlay().of(shares, NAN).values(),
-                               {forms_in(results_ / "cases" / ids_[index])});
+        const std::filesystem::path path = folder / "cases" / ids_[index] / "agreement.nii.gz";
+        replace_own_file(path, [&] {
+            io::write_image<float>(path, layout.input_grid,
+                                   reader.overlay().of(shares, NAN).values(),
+                                   {forms_in(results_ / "cases" / ids_[index])});
+        });
     }
 }
 

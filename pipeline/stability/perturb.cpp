@@ -96,6 +96,7 @@ void keep_half(CaseImages& images, const Config& config, const Case& subject) {
     };
     const Mask region = halved(placed.region, placed.region_box);
     habitat::Case views{subject.id, placed.channels, habitat::Image(ImageView(region))};
+    views.accepted = placed.accepted;
     Mask reference;
     if (!placed.reference.values().empty()) {
         reference = halved(placed.reference, placed.reference_box);
@@ -173,6 +174,7 @@ void perturb(CaseImages& images, const Config& config, const Case& subject, int 
         ImageView& view = images.placed.channels[at].values;
         view = images.channels[at].values = view.cropped(view.box());
         images.channels[at].voxels = {};
+        images.channels[at].grid = images.placed.channels[at].grid;
     }
     if (!wanted.noise.empty() || wanted.shift > 0) {
         add_noise_and_shift(images, config, random, threads);

@@ -5,20 +5,18 @@
 
 namespace chasm::pipeline {
 
-Repeat::Scratch::Scratch(const std::filesystem::path& parent)
-    : path(io::temporary_folder_in(parent)) {}
-
-Repeat::Scratch::~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-}
-
 Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturbation& perturbation)
     : scratch_(config.output) {
     const std::filesystem::path results = std::exchange(config.output, folder());
     config.perturbation = perturbation;
     config.keep_directions = false;
     config.skip_failed = true;
+    // The study has judged its cases as they are.
+    for (Case& subject : config.cohort.cases) {
+        std::ranges::transform(all_doubts(),
+                               std::inserter(subject.accepted, subject.accepted.end()),
+                               &DoubtFacts::doubt);
+    }
     if (perturbation.half) {
         config.resolved["region_features"] = "none";
         config.method.region_features = false;

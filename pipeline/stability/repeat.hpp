@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/atomic_file.hpp"
 #include "pipeline/study/study.hpp"
 
 namespace chasm::pipeline {
@@ -10,20 +11,11 @@ public:
     /// With a model it applies that. Cases that fail are only left out.
     Repeat(Config config, const std::filesystem::path& model, const Perturbation& perturbation);
 
-    const std::filesystem::path& folder() const { return scratch_.path; }
+    const std::filesystem::path& folder() const { return scratch_.path(); }
     const Record& record() const { return record_; }
 
 private:
-    struct Scratch {
-        explicit Scratch(const std::filesystem::path& parent);
-        ~Scratch();
-        Scratch(const Scratch&) = delete;
-        Scratch& operator=(const Scratch&) = delete;
-
-        std::filesystem::path path;
-    };
-
-    Scratch scratch_;
+    io::TemporaryFolder scratch_;
     Record record_;
 };
 

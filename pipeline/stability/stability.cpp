@@ -10,6 +10,7 @@
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/stability/comparison.hpp"
 #include "pipeline/stability/repeat.hpp"
@@ -212,9 +213,9 @@ Stability measure_stability(const Config& config, const std::filesystem::path& m
     // Without it, a folder that is left half written counts as stale.
     std::filesystem::remove(folder / "summary.json");
     comparison.write_agreement(folder);
-    io::write_text(folder / "features.csv",
+    write_own_text(folder / "features.csv",
                    icc_table(habitat::feature_names(config.method), summary["perturbations"]));
-    io::write_text(folder / "cases.csv", case_table(training, summary));
+    write_own_text(folder / "cases.csv", case_table(training, summary));
     io::write_text(folder / "summary.json", pretty(summary));
     write_results(study.record, config.output,
                   choose_machine(Backend::cpu, config.threads, 0, config.memory_mb).whole());

@@ -135,7 +135,8 @@ Config config_of_model(const Json& stored, const Json& wished, const Json& recor
     Json others;
     for (const char* key :
          {"output", "backend", "threads", "device", "memory_mb", "region_features", "descriptors",
-          "descriptor_bin_width", "rings_mm", "stability", "haralick.keep_directions"}) {
+          "descriptor_bin_width", "rings_mm", "stability", "haralick.keep_directions", "label",
+          "encoding", "accept", "report"}) {
         others[pointer_to(key)] = wished[pointer_to(key)];
     }
     others["stability"].erase("resample_cases");

@@ -2,89 +2,33 @@
 
 #include <fmt/format.h>
 
-#include "io/text.hpp"
+#include <regex>
+
 #include "pipeline/corrections/corrections.hpp"
 #include "pipeline/study/channel_intake.hpp"
+#include "pipeline/study/headers.hpp"
+#include "pipeline/study/units.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// Passes the file's warnings on.
+/// Passes the file's findings on.
 template <class T>
 habitat::Image view_of(const io::Placed<T>& file, const ImageView& values,
-                       const std::filesystem::path& path, const habitat::Context& context) {
-    for (const std::string& warning : file.warnings) {
-        context.warn(fmt::format("{}: {}", path.string(), warning));
+                       const std::filesystem::path& path, const Doubts& accepted,
+                       const habitat::Context& context) {
+    Problems problems;
+    for (const io::Finding& finding : file.findings.all) {
+        const std::string text = fmt::format("{}: {}", path.string(), finding.text);
+        problems.attempt([&] {
+            finding.doubt ? context.doubt(*finding.doubt, accepted, text) : context.warn(text);
+        });
     }
+    problems.throw_if_any<Error>();
     habitat::Image image(values, file.grid);
     image.has_geometry = file.has_geometry;
     image.name = path.string();
     return image;
-}
-
-bool shifts_voxels(const filters::IndexMap& map) {
-    return map.matrix != filters::IndexMap{}.matrix || map.offset != filters::IndexMap{}.offset;
-}
-
-/// What the headers of the first channel and of another file say about matching them. The UIDs stay
-/// out of the message.
-template <class T>
-void compare_headers(const io::Image& first, const io::Placed<T>& other, habitat::Image& view,
-                     const habitat::Context& context) {
-    if (const std::string& own = other.notes.frame_of_reference;
-        !own.empty() && !first.notes.frame_of_reference.empty() &&
-        own != first.notes.frame_of_reference) {
-        context.warn(fmt::format(
-            "{}: {}, so it may belong to another scan; check the overlay, and register the images "
-            "if they do not match",
-            view.name,
-            other.has_geometry
-                ? "its DICOM frame of reference (Frame of Reference UID) is not the first image's"
-                : "it refers to another DICOM image than the first"));
-    }
-    if (!first.has_geometry || first.grid.size != other.grid.size) {
-        return;
-    }
-    const filters::IndexMap map = filters::map_between(first.grid, other.grid);
-    // What nibabel and SimpleITK write for an array that was given no geometry.
-    const bool unit_grid = other.has_geometry && other.grid.origin == Grid{}.origin &&
-                           other.grid.spacing == Grid{}.spacing && !map.lossless() &&
-                           (map.matrix != filters::IndexMap{}.matrix ||
-                            std::hypot(map.offset[0], map.offset[1], map.offset[2]) > 2);
-    if (shifts_voxels(map) && (first.notes.bare != other.notes.bare || unit_grid)) {
-        view.has_geometry = false;
-        context.warn(
-            fmt::format("{}: {} header has no geometry, so the two are paired by index; check "
-                        "the overlay, or copy the other's header to it",
-                        view.name, other.notes.bare || unit_grid ? "its" : "the image's"));
-    }
-}
-
-void warn_about_padding(const habitat::PlacedCase& subject, const habitat::Image& channel,
-                        std::array<double, 2> padding, const habitat::Context& context) {
-    if (padding[0] > padding[1]) {
-        return;
-    }
-    const filters::IndexMap map = in_context(
-        channel.name, [&] { return habitat::map_onto(subject.channels.front(), channel); });
-    std::int64_t padded = 0;
-    for (const Box& chunk : raster_chunks(subject.region.box(), 1 << 18)) {
-        const Volume<double> values = filters::resample(
-            channel.values, map, {subject.region_box.start + chunk.start, chunk.size},
-            filters::Interpolation::nearest, context.threads());
-        for_each_voxel(values.box(), [&](Index3 at) {
-            padded += subject.region[chunk.start + at] != 0 && values[at] >= padding[0] &&
-                              values[at] <= padding[1]
-                          ? 1
-                          : 0;
-        });
-    }
-    if (padded > 0) {
-        context.warn(
-            fmt::format("{}: {} voxels of the region have its PixelPaddingValue, {:g}, and are no "
-                        "tissue; leave them out with a mask, or with preprocess.range",
-                        channel.name, padded, padding[1]));
-    }
 }
 
 /// Whether it has one label on enough voxels, so that it is its own region.
@@ -105,8 +49,9 @@ bool is_plain_mask(const ImageView& mask) {
 /// Gives a view of each of a case's images, from its file or from the caller's memory.
 class CaseReader {
 public:
-    CaseReader(const io::Image& first, HeldImages* held, const habitat::Context& context)
-        : first_(first), held_(held), context_(context) {}
+    CaseReader(const io::Image& first, HeldImages* held, const Doubts& accepted,
+               const habitat::Context& context)
+        : first_(first), held_(held), accepted_(accepted), context_(context) {}
 
     /// From now on, channels go through a ChannelIntake. The mask is read first, if it can be
     /// without the image, to tell which slices are needed. Its errors wait for their turn.
@@ -120,14 +65,10 @@ public:
             mask_failure_ = std::current_exception();
         }
         slices_ = [this, &config](const Grid& grid) {
-            const auto is_same = [&](const Grid& other) {
-                return other.size == grid.size && !shifts_voxels(filters::map_between(grid, other));
-            };
             if (config.perturbation.changes_images() ||
-                std::ranges::count(config.corrections, Corrections{}) <
-                    std::ssize(config.corrections) ||
-                !is_same(early_mask_.grid) ||
-                (voxel_count(first_.grid.size) > 0 && !is_same(first_.grid))) {
+                std::ranges::any_of(config.corrections, &Corrections::need_whole_image) ||
+                !is_same_grid(grid, early_mask_.grid) || early_mask_.notes.other_grid ||
+                (voxel_count(first_.grid.size) > 0 && !is_same_grid(grid, first_.grid))) {
                 return std::pair(0, grid.size.z);
             }
             const Box region = bounding_box(early_mask_.values);
@@ -141,7 +82,7 @@ public:
 
     habitat::Image image(Source source, const std::string& role, const Corrections& wanted,
                          ImageFile& file, bool is_channel = true) {
-        source.choice.suv = wanted.suv;
+        source.choice.suv = is_channel && wanted.converts_pet();
         std::optional<habitat::Image> view = find(source.path, role);
         if (view && (source.choice.volume || !source.choice.series.empty())) {
             throw UsageError(
@@ -151,7 +92,7 @@ public:
         io::Image& header = file;
         if (view) {
             header = {view->grid, {}, view->has_geometry};
-            return compared(file, *view);
+            return *view;
         }
         if (digest_ && is_channel) {
             ChannelIntake intake(file.voxels, *digest_, slices_);
@@ -159,11 +100,7 @@ public:
         } else {
             header = io::read_image(source.path, source.choice, file.voxels);
         }
-        if (wanted.motion != Motion::none) {
-            // Registering is the remedy for another frame.
-            file.notes.frame_of_reference.clear();
-        }
-        return compared(file, view_of(file, file.voxels.view(), source.path, context_));
+        return view_of(file, file.voxels.view(), source.path, accepted_, context_);
     }
 
     /// The case's own comes first.
@@ -178,15 +115,15 @@ public:
             file = early_mask_.values.values().empty()
                        ? read_mask(subject, path, labels, first_.grid)
                        : std::exchange(early_mask_, {});
-            return compared(file, view_of(file, file.values, path, context_));
+            return view_of(file, file.values, path, accepted_, context_);
         }
         if (labels.empty() && is_plain_mask(view->values)) {
-            return compared(io::Image{view->grid, {}, view->has_geometry}, *view);
+            return *view;
         }
         file = in_context(view->name, [&] {
             return io::mask_from({view->grid, {}, view->has_geometry}, view->values, labels);
         });
-        return compared(file, view_of(file, file.values, view->name, context_));
+        return view_of(file, file.values, view->name, accepted_, context_);
     }
 
     /// Throws Error for a file that is missing.
@@ -212,14 +149,9 @@ private:
         return view;
     }
 
-    template <class T>
-    habitat::Image compared(const io::Placed<T>& file, habitat::Image view) const {
-        compare_headers(first_, file, view, context_);
-        return view;
-    }
-
     const io::Image& first_;
     HeldImages* held_;
+    const Doubts& accepted_;
     const habitat::Context& context_;
     std::optional<habitat::CaseDigest> digest_;
     ChannelIntake::Choice slices_;
@@ -240,15 +172,80 @@ std::vector<habitat::Image*> images_of(habitat::Case& views,
     return all;
 }
 
+/// The remedy of a mask's Error names "label".
+[[noreturn]] void refuse_reference(const Error& error) {
+    throw Error(
+        std::regex_replace(error.what(), std::regex(R"x("label")x"), R"("reference_label")"));
+}
+
+/// Reads the masks and the labels, and places them on the channels in `views`.
+void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, const Config& config,
+                const Case& subject, const habitat::Context& context, HeldImages* held) {
+    std::vector<FileView> files;
+    files.reserve(subject.images.size());
+    // The mask is checked even where a further channel cannot be read.
+    const bool all_read = views.channels.size() == subject.images.size();
+    views.channels.resize(subject.images.size(), views.channels.front());
+    for (std::size_t channel = 0; channel < (all_read ? views.channels.size() : 1); ++channel) {
+        files.push_back({images.channels[channel].notes, views.channels[channel],
+                         config.corrections.at(channel).motion != Motion::none});
+    }
+    io::MaskImage mask;
+    if (!subject.mask.empty()) {
+        files.push_back(
+            {mask.notes, views.mask.emplace(reader.mask(subject, subject.mask, subject.labels,
+                                                        "the mask", mask))});
+    }
+    if (!subject.habitats.empty()) {
+        ImageFile& file = images.habitats_file;
+        habitat::Image& labels = images.habitats.emplace(in_context(
+            R"("habitats" must be one label image, not a SEG or layers)",
+            [&] { return reader.image({"", subject.habitats}, "the labels", {}, file, false); }));
+        if (std::optional<io::Voxels> numbered = numbered_from_one(labels.values)) {
+            labels.values = (file.voxels = std::move(*numbered)).view();
+            context.warn(
+                labels.name +
+                ": its outside is negative, so its 0 is habitat 1, its 1 habitat 2, and so on");
+        }
+        files.push_back({file.notes, labels});
+    }
+    io::MaskImage reference;
+    if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {
+        try {
+            views.reference = reader.mask(subject, subject.reference_mask, subject.reference_labels,
+                                          "the reference mask", reference);
+        } catch (const UsageError&) {
+            throw;
+        } catch (const Error& error) {
+            refuse_reference(error);
+        }
+        files.push_back({reference.notes, *views.reference});
+    }
+    match_headers(files, subject.accepted, context);
+    if (held != nullptr) {
+        held->arrange(images_of(views, images.habitats), subject.accepted);
+    }
+    if (const std::string key = key_in_mm(config.method);
+        !key.empty() && !views.channels.front().has_spacing()) {
+        context.doubt(Doubt::no_spacing, subject.accepted,
+                      fmt::format("{}: it has no spacing, which {} needs; save it as NIfTI with "
+                                  "its voxel size, or give an array spacing=",
+                                  views.channels.front().name, key));
+    }
+    views.mask = views.mask ? views.mask : images.habitats;
+    images.placed = habitat::place(views, config.method, context);
+}
+
 CaseImages load_images(const Config& config, const Case& subject, const habitat::Context& context,
                        HeldImages* held, bool for_features) {
     CaseImages images{std::vector<ImageFile>(subject.images.size()), {}};
     const io::Image& first = images.channels.front();
-    CaseReader reader(first, held, context);
+    CaseReader reader(first, held, subject.accepted, context);
     if (for_features) {
         reader.take_in(config, subject);
     }
-    habitat::Case views{subject.id, {}};
+    habitat::Case views{.id = subject.id, .channels = {}, .accepted = subject.accepted};
+    bool has_first = false;
     Problems problems;
     for (std::size_t channel = 0; channel < subject.images.size(); ++channel) {
         const Source& source = subject.images[channel];
@@ -256,51 +253,47 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
             views.channels.push_back(
                 reader.image(source, source.channel.empty() ? "the image" : source.channel,
                              config.corrections.at(channel), images.channels[channel]));
+            has_first = has_first || channel == 0;
         });
     }
-    if (subject.mask.empty() && subject.habitats.empty() && config.cohort.has_masks) {
-        context.warn("it has no mask though other cases do, so its whole image is the region");
-    }
     problems.attempt([&] {
-        if (voxel_count(first.grid.size) == 0) {
-            // Contours cannot be filled without the image, but a missing mask is worth telling now.
-            reader.require(subject.mask);
-            return;
+        if (subject.mask.empty() && subject.habitats.empty() && config.cohort.has_masks) {
+            context.doubt(
+                Doubt::no_mask, subject.accepted,
+                R"(it has no mask though other cases do, so its whole image would be the region; give it a "mask", or leave the case out)");
         }
-        io::MaskImage mask;
-        if (!subject.mask.empty()) {
-            views.mask = reader.mask(subject, subject.mask, subject.labels, "the mask", mask);
-        }
-        if (!subject.habitats.empty()) {
-            in_context(R"("habitats" must be one label image, not a SEG or layers)", [&] {
-                images.habitats = reader.image({"", subject.habitats}, "the labels", {},
-                                               images.habitats_file, false);
-            });
-        }
-        io::MaskImage reference;
-        if (!subject.reference_mask.empty() && config.method.uses(habitat::Baseline::reference)) {
-            views.reference = reader.mask(subject, subject.reference_mask, subject.reference_labels,
-                                          "the reference mask", reference);
-        }
-        if (held != nullptr) {
-            held->arrange(images_of(views, images.habitats));
-        }
-        views.mask = views.mask ? views.mask : images.habitats;
-        // The mask is checked even where a further channel cannot be read.
-        views.channels.resize(subject.images.size(), views.channels.front());
-        images.placed = habitat::place(views, config.method, context);
+        // Contours cannot be filled without the image, but a missing mask is worth telling now.
+        has_first ? place_case(images, views, reader, config, subject, context, held)
+                  : reader.require(subject.mask);
     });
     problems.throw_if_any<Error>();
-    for (std::size_t channel = 0; channel < images.channels.size(); ++channel) {
-        warn_about_padding(images.placed, images.placed.channels[channel],
-                           images.channels[channel].notes.padding, context);
+    check_suv(images, config, subject, context);
+    const std::vector<std::string>& units = images.units = units_of(images, subject);
+    for (std::size_t channel = 0; channel < units.size(); ++channel) {
+        images.placed.channels[channel].usual_bin_width = units[channel] == "SUV" ? 0.25 : 0;
     }
-    check_suv(images, config, context);
     images.digest = reader.digest(images.placed);
     return images;
 }
 
 }  // namespace
+
+std::string key_in_mm(const habitat::Settings& method) {
+    const bool has_windows = std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
+        return !own.texture.windows_mm.empty();
+    });
+    for (const auto& [is_set, key] :
+         {std::pair{method.resample_mm.has_value(), "preprocess.resample_mm"},
+          {has_windows, "haralick.window_mm"},
+          {method.scaling.smooth_mm > 0, "scaling.smooth_mm"},
+          {method.supervoxels && method.supervoxels->size_mm, "supervoxels.size_mm"},
+          {!method.rings_mm.empty(), "rings_mm"}}) {
+        if (is_set) {
+            return key;
+        }
+    }
+    return "";
+}
 
 CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
                      HeldImages* held, Estimates* known) {
@@ -321,42 +314,35 @@ CaseImages load_uncorrected(const Config& config, const Case& subject, habitat::
 CaseImages load_for_features(const Config& config, const Case& subject,
                              const habitat::Context& context) {
     CaseImages images = load_images(config, subject, context, nullptr, true);
-    // The digest covers a channel's pairing by index, which is known only once it has passed.
-    if (!std::ranges::equal(images.channels, images.placed.channels, {}, &io::Image::has_geometry,
-                            &habitat::Image::has_geometry)) {
+    // The digest covers where a channel lies, which is settled only once it has passed.
+    if (!std::ranges::equal(images.channels, images.placed.channels,
+                            [](const io::Image& read, const habitat::Image& placed) {
+                                return read.has_geometry == placed.has_geometry &&
+                                       is_same_grid(read.grid, placed.grid);
+                            })) {
         images.digest = load_uncorrected(config, subject, context).placed.digest();
     }
     return images;
 }
 
-std::vector<std::string> units_of(const CaseImages& images, const Case& subject) {
-    std::vector<std::string> units;
-    for (const Source& source : subject.images) {
-        const io::Image& image = images.channels.at(units.size());
-        std::string words = " " +
-                            io::lower_case(source.channel.empty() ? source.path.filename().string()
-                                                                  : source.channel) +
-                            " ";
-        std::ranges::replace_if(
-            words, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-        const auto has = [&](const char* word) { return words.find(word) != std::string::npos; };
-        // Activity in Bq/ml runs into the thousands, and a normalized CT stays near 1.
-        const auto reaches = [&](double size) {
-            const ImageView& view = images.placed.channels.at(units.size()).values;
-            return std::ranges::any_of(raster_chunks(view.box(), 1 << 13), [&](const Box& chunk) {
-                return std::ranges::any_of(view.cropped(chunk).values(),
-                                           [=](double value) { return std::abs(value) >= size; });
-            });
-        };
-        if (!image.notes.unit.empty()) {
-            units.push_back(image.notes.unit);
-        } else if (has(" suv") || (has(" pet ") && !reaches(ChannelIntake::telling_size))) {
-            units.emplace_back("SUV");
-        } else {
-            units.emplace_back(has(" ct ") && !has(" pet ") && reaches(20) ? "HU" : "");
-        }
+std::optional<io::Voxels> numbered_from_one(const ImageView& labels) {
+    bool is_marked = false;
+    for_each_voxel({{}, {2, 2, 2}}, [&](Index3 side) {
+        const Index3 last = labels.size() - Index3{1, 1, 1};
+        is_marked = is_marked || labels[{side.x * last.x, side.y * last.y, side.z * last.z}] < 0;
+    });
+    if (!is_marked) {
+        return std::nullopt;
     }
-    return units;
+    io::Voxels numbered;
+    numbered.begin({labels.size()}, false);
+    for (const Box& chunk : raster_chunks(labels.box(), 1 << 13)) {
+        Volume<double> part = labels.cropped(chunk);
+        std::ranges::transform(part.values(), part.values().begin(),
+                               [](double label) { return label >= 0 ? label + 1 : 0; });
+        numbered.write(linear_index(chunk.start, labels.size()), std::as_const(part).values());
+    }
+    return numbered;
 }
 
 habitat::PreparedCase prepare_case(CaseImages&& images, const Config& config,

@@ -21,6 +21,8 @@ struct CaseImages {
     std::optional<habitat::Image> habitats = std::nullopt;
     /// PlacedCase::digest() before any correction. From load_case() only if there is one to make.
     std::string digest = {};
+    /// For each channel with an image; empty if unknown.
+    std::vector<std::string> units = {};
 
     std::string content() const { return digest.empty() ? placed.digest() : digest; }
 };
@@ -33,7 +35,7 @@ public:
     /// Nothing for a file. The view is valid for as long as this lives.
     virtual std::optional<habitat::Image> find(const std::filesystem::path& path) = 0;
     /// Gets all of a case's images, the first channel first, to place those that have no geometry.
-    virtual void arrange(const std::vector<habitat::Image*>& images) = 0;
+    virtual void arrange(const std::vector<habitat::Image*>& images, const Doubts& accepted) = 0;
 };
 
 /// Reads and corrects them; `known` is as for correct(). Throws one Error with the problems of all
@@ -48,8 +50,12 @@ CaseImages load_uncorrected(const Config& config, const Case& subject, habitat::
 CaseImages load_for_features(const Config& config, const Case& subject,
                              const habitat::Context& context);
 
-/// For each channel, what its header, its name or its file's says; empty if none does.
-std::vector<std::string> units_of(const CaseImages& images, const Case& subject);
+/// Where a negative value marks the outside of a label image, 0 can only be a habitat, as in
+/// scikit-learn. Nothing for any other.
+std::optional<io::Voxels> numbered_from_one(const ImageView& labels);
+
+/// Of the keys that are in mm, the first that is set; empty if none is.
+std::string key_in_mm(const habitat::Settings& method);
 
 /// Changes them as one repeat of `chasm stability` asks.
 void perturb(CaseImages& images, const Config& config, const Case& subject, int threads);

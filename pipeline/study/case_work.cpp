@@ -10,18 +10,14 @@
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/corrections/corrections.hpp"
 #include "pipeline/corrections/registration.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/lineage.hpp"
+#include "pipeline/shareable.hpp"
 #include "pipeline/study/describe.hpp"
 #include "pipeline/study/output_folder.hpp"
+#include "pipeline/study/same_study.hpp"
 
 namespace chasm::pipeline {
-namespace {
-
-std::string role_of(const Source& source) {
-    return source.channel.empty() ? "image" : "image_" + source.channel;
-}
-
-}  // namespace
 
 void CaseWork::open_folder() {
     require_own_files(folder(),
@@ -54,7 +50,8 @@ void CaseWork::attempt(const std::function<void()>& work) {
         }
         if (!message.empty() && !failed()) {
             status_.state = State::failed;
-            status_.error = message;
+            error_ = message;
+            status_.error = shareable(message, run_.named_files(&subject_));
         }
     };
     const auto open_and_work = [&] {
@@ -84,8 +81,8 @@ void CaseWork::attempt_here(const std::function<void()>& work) {
         }).get();
     malloc_trim(0);
     if (failed() && run_.config.cohort.cases.size() > 1 &&
-        !run_.failures.repeats(subject_.id, status_.error)) {
-        say_lines(fmt::format("error: case {}: ", subject_.id), status_.error);
+        !run_.failures.repeats(subject_.id, error_)) {
+        say_lines(fmt::format("error: case {}: ", subject_.id), error_);
     }
 }
 
@@ -115,6 +112,7 @@ std::string CaseWork::attempt_in_worker(const std::function<void()>& work) {
 void CaseWork::adopt(const std::string& bytes) {
     Json outcome = Json::from_msgpack(bytes);
     status_ = status_from(outcome["status"]);
+    status_.carried = subject_.carried;
     features_fingerprint_ = outcome["fingerprint"];
     features_inputs_ = outcome["inputs"];
     opened_ = true;
@@ -132,72 +130,39 @@ void CaseWork::save_status() {
 }
 
 std::string CaseWork::describe_sources() {
-    const std::map<std::string, InputFile> earlier = std::exchange(status_.inputs, {});
-    Json sources{version, io::reader_revision,
-                 static_cast<int>(run_.config.method.mask_interpolation)};
+    std::map<std::string, InputFile> earlier = std::exchange(status_.inputs, {});
+    const Config& config = run_.config;
+    Json sources{version, io::reader_revision, static_cast<int>(config.method.mask_interpolation),
+                 config.method.resample_mm.has_value(), subject_.accepted};
     Problems problems;
-    const auto add = [&](const std::string& role, const std::filesystem::path& path) {
-        InputFile& file = status_.inputs[role] = {path.string(), ""};
-        problems.attempt([&] { sources.push_back(file.sha256 = io::sha256_of_source(path)); });
-    };
-    for (const Source& source : subject_.images) {
-        add(role_of(source), source.path);
-        // Names can tell a channel's unit.
-        sources.push_back({source.channel, source.path.filename().string(), source.choice.series,
-                           source.choice.volume.value_or(-1)});
-        if (run_.config.corrections.at(&source - subject_.images.data()).suv) {
-            sources.push_back({"suv", source.choice.suv_facts});
-        }
-    }
-    const auto add_mask = [&](const char* role, const std::filesystem::path& path,
-                              const std::vector<io::Label>& labels) {
-        if (!path.empty()) {
-            add(role, path);
-        }
-        for (const io::Label& label : labels) {
-            sources.push_back({label.is_number, label.text});
-        }
-    };
-    add_mask("mask", subject_.mask, subject_.labels);
-    if (!subject_.habitats.empty()) {
-        add("habitats", subject_.habitats);
-        sources.push_back("labels");
-    }
-    if (run_.config.method.uses(habitat::Baseline::reference)) {
-        sources.push_back("reference");
-        add_mask("reference_mask", subject_.reference_mask, subject_.reference_labels);
+    for (const CaseFile& file : files_read(config, subject_)) {
+        // What cannot be read now stays known as it was.
+        InputFile& own = status_.inputs[file.role] = earlier[file.role];
+        problems.attempt([&] { own = input_of(file); });
+        sources.push_back({file.role, own.sha256, own.choice});
     }
     problems.throw_if_any<Error>();
-    if (const auto found = earlier.find(role_of(subject_.images.front())); found != earlier.end()) {
-        warn_of_another_image(found->second);
+    for (const Source& source : subject_.images) {
+        // Names can tell a channel's unit.
+        const std::optional<bool> suv = config.corrections.at(&source - subject_.images.data()).suv;
+        sources.push_back({source.path.filename().string(), source.choice.volume.has_value(),
+                           suv.has_value(), suv == true, source.choice.suv_facts});
     }
-    status_.remembered.image_path =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(subject_.images.front().path));
+    for (const std::vector<io::Label>* labels : {&subject_.labels, &subject_.reference_labels}) {
+        std::ranges::for_each(*labels,
+                              [&](const io::Label& label) { sources.push_back(label.is_number); });
+    }
     return digest_of({pretty(sources)});
-}
-
-void CaseWork::warn_of_another_image(const InputFile& earlier) const {
-    const InputFile& now = status_.inputs.at(role_of(subject_.images.front()));
-    const std::string& known = status_.remembered.image_path;
-    const std::string& path = known.empty() ? earlier.path : known;
-    std::error_code absent;
-    if (earlier.sha256 != now.sha256 && !std::filesystem::equivalent(path, now.path, absent) &&
-        std::filesystem::exists(Run::artifact_path(folder(), Kind::features))) {
-        // It is about this run and not its results, so it stays out of the record.
-        say_at_once(
-            fmt::format("warning: case {}: the results of another image, {}, {} replaced by those "
-                        "of {}; to keep both, give each its own id or --output",
-                        subject_.id, path, planner_.dry() ? "would be" : "are", now.path));
-    }
 }
 
 std::string CaseWork::warnings_key(const Provenance& provenance) const {
     std::vector<std::string> parts{status_.remembered.sources, provenance.fingerprint(),
                                    run_.config.cohort.has_masks ? "masks" : "",
                                    name_of(run_.config.method.scaling.method)};
-    for (const auto& [role, file] : status_.inputs) {
-        parts.push_back(file.path);
+    for (const habitat::Channel& channel : run_.config.method.channels) {
+        parts.push_back(fmt::format("{}", channel.descriptor_bin_width.value_or(0)));
     }
+    parts.push_back(key_in_mm(run_.config.method));
     return digest_of(parts);
 }
 
@@ -211,7 +176,15 @@ Provenance CaseWork::update_first_artifact() {
                 return load_for_features(run_.config, subject_, run_.machine.context(listener));
             });
             remembered.content = images->digest;
-            remembered.units = units_of(*images, subject_);
+            remembered.units = images->units;
+            remembered.identifies = std::ranges::any_of(
+                images->channels, [](const ImageFile& file) { return file.notes.identifies; });
+            remembered.dicom_pet.clear();
+            for (int channel = 0; channel < std::ssize(images->channels); ++channel) {
+                if (images->channels[channel].notes.modality == "PT") {
+                    remembered.dicom_pet.push_back(channel);
+                }
+            }
             remembered.forms = images->channels.front().notes.forms;
         });
     };
@@ -283,7 +256,8 @@ void CaseWork::correct_images(CaseImages& images) {
 
 void CaseWork::repeat_warnings() {
     for (const std::string& warning : status_.remembered.warnings) {
-        run_.record.warn(subject_.id, warning);
+        const std::vector<CaseFile> files = run_.named_files(&subject_);
+        run_.record.warn(subject_.id, with_path(warning, files), files);
     }
 }
 
@@ -346,26 +320,32 @@ bool CaseWork::update_labels(const std::string& origin, const Labeller& labeller
     const bool stale = planner_.update(Stage::label, folder(), provenance,
                                        [&] { label_case(run_, subject_, labeller, provenance); });
     run_.clock.time_stage(Stage::label, [&] {
-        run_.clock.time_io([&] {
-            const auto state = [&] {
-                return label_image_state(folder(), provenance.fingerprint(),
-                                         status_.remembered.forms);
-            };
-            std::array<std::string, 2>& remembered = status_.remembered.label_image;
-            const bool writes = stale || remembered != state();
-            if (writes && !stale) {
-                const std::string news = fmt::format(
-                    "label {}: habitats.nii.gz is missing or changed, and {} written again",
-                    subject_.id, planner_.dry() ? "would be" : "is");
-                planner_.dry() ? fmt::print("{}\n", news) : say(news);
-            }
-            if (writes && !planner_.dry()) {
-                write_label_image(folder(), status_.remembered.forms);
-                remembered = state();
-            }
-        });
+        run_.clock.time_io([&] { update_label_images(provenance.fingerprint(), stale); });
     });
     return stale;
+}
+
+void CaseWork::update_label_images(const std::string& labels_fingerprint, bool stale) {
+    const auto state = [&] {
+        return label_image_state(folder(), labels_fingerprint, status_.remembered.forms);
+    };
+    std::array<std::string, 2>& remembered = status_.remembered.label_image;
+    const bool writes = stale || remembered != state();
+    if (writes && !stale) {
+        const std::string news =
+            fmt::format("label {}: habitats.nii.gz is missing or changed, and {} written again",
+                        subject_.id, planner_.dry() ? "would be" : "is");
+        planner_.dry() ? fmt::print("{}\n", news) : say(news);
+    }
+    if (writes && !planner_.dry()) {
+        const KeptFile labels(folder() / "habitats.nii.gz",
+                              is_own_label_image(folder() / "habitats.nii.gz", status_.remembered));
+        const KeptFile confidence(
+            folder() / "confidence.nii.gz",
+            is_own_label_image(folder() / "confidence.nii.gz", status_.remembered));
+        write_label_image(folder(), status_.remembered.forms);
+        remembered = state();
+    }
 }
 
 }  // namespace chasm::pipeline

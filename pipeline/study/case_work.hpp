@@ -20,6 +20,8 @@ public:
     const Case& subject() const { return subject_; }
     std::filesystem::path folder() const { return run_.case_folder(subject_); }
     CaseStatus& status() { return status_; }
+    /// Whole, where the status has only what is shareable().
+    const std::string& error() const { return error_; }
     bool failed() const { return status_.state == State::failed; }
 
     /// Runs `work` with the case's folder locked, notes and tells a failure, and saves the status.
@@ -44,7 +46,7 @@ private:
     void save_status();
     /// Records the files' digests, and returns a digest of all that decides their content.
     std::string describe_sources();
-    void warn_of_another_image(const InputFile& earlier) const;
+
     /// A digest of all that the features stage's warnings depend on.
     std::string warnings_key(const Provenance& provenance) const;
     Provenance update_first_artifact();
@@ -52,12 +54,14 @@ private:
     /// `origin` is a digest of what makes them. Returns whether they were not current.
     bool update_labels(const std::string& origin, const Labeller& labeller);
     void repeat_warnings();
+    void update_label_images(const std::string& labels_fingerprint, bool stale);
 
     Run& run_;
     Planner& planner_;
     const Case& subject_;
     CaseStatus& status_;
     bool opened_ = false;
+    std::string error_;
     std::string features_fingerprint_;
     std::string features_inputs_;
 };

@@ -17,6 +17,7 @@
 #include "pipeline/study/case_images.hpp"
 #include "pipeline/study/failures.hpp"
 #include "pipeline/study/input_picture.hpp"
+#include "pipeline/study/training_scans.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -160,14 +161,25 @@ int check_cases(const Config& config, const std::filesystem::path& model_file) {
     for (const std::string& warning : config.cohort.warnings) {
         fmt::print("warning: {}\n", warning);
     }
+    TrainingScans scans;
+    const bool is_split = !further_fields(config.resolved).split.empty();
+    for (const Case& subject : config.cohort.cases) {
+        if (is_split && !subject.is_test) {
+            // A file that cannot be read is reported below.
+            Problems().attempt([&] { scans.add(subject.id, {TrainingScans::key_of(subject)}); });
+        }
+    }
     for (const Case& subject : config.cohort.cases) {
         check_interrupt();
         Problems problems;
         problems.attempt([&] {
-            const Needs needs = check_case(
-                config, subject, host, model ? &*model : nullptr, [&](const std::string& text) {
-                    fmt::print("case {}: warning: {}\n", subject.id, text);
-                });
+            const Warn warn = [&](const std::string& text) {
+                fmt::print("case {}: warning: {}\n", subject.id, text);
+            };
+            const Needs needs = check_case(config, subject, host, model ? &*model : nullptr, warn);
+            if (Listener listener(warn); subject.is_test) {
+                scans.judge(subject, {TrainingScans::key_of(subject)}, {{}, &listener});
+            }
             all = {all.voxels + (subject.is_test ? 0 : needs.voxels), all.disk + needs.disk,
                    std::max(all.memory, needs.memory), all.has_pairs || needs.has_pairs};
             largest_case = std::max(largest_case, needs.voxels);

@@ -17,6 +17,9 @@ namespace {
 void add_labels_in(const std::filesystem::path& file, std::set<int>& labels) try {
     io::Voxels voxels;
     io::read_image(file, {}, voxels);
+    if (std::optional<io::Voxels> numbered = numbered_from_one(voxels.view())) {
+        voxels = std::move(*numbered);
+    }
     voxels.for_each_run([&](double label, std::int64_t /*first*/, std::int64_t /*length*/) {
         if (label >= 1 && label <= clustering::max_habitats) {
             labels.insert(static_cast<int>(label));
@@ -66,7 +69,9 @@ Config describing_config(const Json& given, std::vector<Override> overrides,
     }
     Json resolved = resolve(given, overrides);
     refuse_training_keys(resolved);
-    Cohort cohort = read_cases(resolved["cases"], folder, {further_fields(resolved).split, true});
+    FurtherFields further = further_fields(resolved);
+    further.habitats = true;
+    Cohort cohort = read_cases(resolved["cases"], folder, further);
     resolved["study"]["design"] = "cohort";
     if (const auto count = "/clustering/habitats"_json_pointer;
         !own.contains(count) || !own[count].is_number()) {
@@ -83,7 +88,8 @@ habitat::Labels labels_from_file(const Config& config, const Case& subject,
     const CaseImages images = load_uncorrected(config, subject, context);
     const habitat::Image& labels = images.habitats.value();
     return in_context(labels.name, [&] {
-        return habitat::adopt_labels(labels, features, config.method.clustering.habitats, context);
+        return habitat::adopt_labels(labels, features, config.method.clustering.habitats, context,
+                                     subject.accepted);
     });
 }
 

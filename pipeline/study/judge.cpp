@@ -17,10 +17,6 @@ void judge_case(Record& record, const std::string& id, const std::filesystem::pa
         status.trust = habitat::judge_habitats({tally}, model.habitats, context);
     } else if (!model.training_cases.contains(features.artifact().fingerprint())) {
         habitat::judge_new_case(tally, model.map, context);
-    } else if (status.is_test) {
-        context.warn(
-            "the model was trained on its images, so it tests nothing; remove its double, or if it "
-            "was a training case, run the whole study again");
     }
 }
 

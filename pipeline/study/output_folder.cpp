@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "pipeline/artifacts/examine.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
+#include "pipeline/results/lineage.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -32,29 +34,40 @@ void remove_results(const fs::path& output, Work made_by, const fs::path& kept) 
             }
         }
     };
+    remove(output, {source_note});
     if (made_by == Work::table) {
-        remove(output, {"rows.csv", "model.h5", "som.h5"});
+        remove_own_file(output / "rows.csv");
+        remove(output, {"model.h5", "som.h5"});
         return;
     }
     if (read_record(output / "stability/summary.json").contains("perturbations")) {
         for (const fs::path& folder : case_folders(output / "stability")) {
-            remove(folder, {"agreement.nii.gz"});
+            remove_own_file(folder / "agreement.nii.gz");
         }
-        remove(output / "stability", {"cases.csv", "features.csv", "summary.json"});
+        remove_own_file(output / "stability/cases.csv");
+        remove_own_file(output / "stability/features.csv");
+        remove(output / "stability", {"summary.json"});
     }
     for (const fs::path& folder : case_folders(output)) {
         if (is_file(folder / "status.json") || is_file(folder / "features.h5")) {
-            remove(folder,
-                   {"confidence.nii.gz", "habitats.nii.gz", "habitats.h5", "model.h5", "som.h5"});
+            const Remembered remembered =
+                read_status(folder / "status.json").value_or(CaseStatus{}).remembered;
+            for (const char* name : {"confidence.nii.gz", "habitats.nii.gz"}) {
+                const KeptFile edited(folder / name, is_own_label_image(folder / name, remembered));
+                remove(folder, {name});
+            }
+            remove(folder, {"habitats.h5", "model.h5", "som.h5"});
         }
     }
     for (const char* name : guide_names) {
         if (is_own_guide(output / name)) {
-            remove(output, {name});
+            remove_own_file(output / name);
         }
     }
     if (is_file(output / "run.json")) {
-        remove(output, {"report.html", "lesions.csv", "habitats.csv"});
+        for (const char* name : {"report.html", "lesions.csv", "habitats.csv", "carried.csv"}) {
+            remove_own_file(output / name);
+        }
     }
     remove(output, {"model.h5", "som.h5", "run.json"});
 }
@@ -64,7 +77,7 @@ bool holds_results(const fs::path& folder) {
         return fs::exists(folder / name) && is_artifact(folder / name);
     };
     return read_record_head(folder / "run.json").contains("chasm_version") ||
-           read_record(folder / "status.json").contains("carried") ||
+           read_record(folder / "status.json").contains("remembered") ||
            std::ranges::any_of(
                std::array{"som.h5", "model.h5", "features.h5", "habitats.h5", "directions.h5"},
                has_artifact);
@@ -161,6 +174,7 @@ void claim_output(const fs::path& output, const Claim& claim) {
             *found == Work::applying ? "bring them up to date with chasm apply, " : ""));
     }
     if (!claim.dry_run) {
+        claim.read_inputs();
         remove_results(output, *found, claim.model);
     }
 }

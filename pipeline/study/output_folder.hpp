@@ -4,6 +4,7 @@
 // fingerprints then decide what is redone. results/lineage.hpp says what is stale.
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct Claim {
     std::vector<std::string> cases = {};
     /// A model to apply, which stays even if it is among those results.
     std::filesystem::path model = {};
+    /// Throws unless the new work's inputs can be read. It is called before anything is removed.
+    std::function<void()> read_inputs = [] {};
 };
 
 /// Locks a folder for results, waiting for any other process that has it.

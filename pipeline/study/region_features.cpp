@@ -71,9 +71,9 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
     }
     config_ = tool_config(
         of_map,
-        {"features", "preprocess", "haralick.dimensions", "haralick.distance", "haralick.plane",
-         "haralick.directions", "haralick.symmetric", "haralick.levels", "haralick.features",
-         "haralick.offsets", "haralick.energy_shift"},
+        {"accept", "label", "features", "preprocess", "haralick.dimensions", "haralick.distance",
+         "haralick.plane", "haralick.directions", "haralick.symmetric", "haralick.levels",
+         "haralick.features", "haralick.offsets", "haralick.energy_shift"},
         where);
     // The last bits of a spline depend on its box.
     config_.method.surroundings = config_.method.resample_mm.has_value();
@@ -99,11 +99,15 @@ std::vector<double> RegionFeatures::values(std::span<const habitat::RegionFeatur
                                            haralick::Aggregation aggregation,
                                            const habitat::Context& context) const {
     const std::array<double, 3>& spacing = case_.grid.spacing;
-    return measure_region(
+    std::vector<double> values = measure_region(
         {levels_.region, levels_, case_.channels.front().values, levels_.start,
          voxel_volume(case_.grid), config_.method.channels.front().texture.energy_shift},
         case_.outline.values().empty() ? case_.region : case_.outline, spacing, features, settings_,
         aggregation, context);
+    for (std::size_t at = 0; at < values.size() && !case_.has_spacing; ++at) {
+        values[at] = features[at].needs_spacing() ? NAN : values[at];
+    }
+    return values;
 }
 
 }  // namespace chasm::pipeline

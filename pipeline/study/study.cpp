@@ -4,29 +4,34 @@
 
 #include "core/random.hpp"
 #include "pipeline/artifacts/examine.hpp"
+#include "pipeline/own_files.hpp"
+#include "pipeline/results/carried.hpp"
 #include "pipeline/results/results.hpp"
+#include "pipeline/shareable.hpp"
 #include "pipeline/study/case_work.hpp"
 #include "pipeline/study/judge.hpp"
 #include "pipeline/study/output_folder.hpp"
+#include "pipeline/study/same_study.hpp"
+#include "pipeline/study/training_scans.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// It is about this run and not its results, so it stays out of the record.
-void warn_of_another_study(const Config& config, bool dry) {
-    const auto is_labelled = [](const std::filesystem::path& folder) {
-        return std::filesystem::exists(folder / "habitats.h5");
-    };
-    if (std::ranges::none_of(config.cohort.cases,
-                             [&](const Case& subject) {
-                                 return is_labelled(config.output / "cases" / subject.id);
-                             }) &&
-        std::ranges::any_of(case_folders(config.output), is_labelled)) {
-        say(
-            fmt::format("warning: {} holds a study of other cases, whose model, tables and report "
-                        "{} replaced; to keep both, give each its own --output",
-                        config.output.string(), dry ? "would be" : "are"));
+/// Throws Error unless the cases that the study needs can be read.
+void read_all_cases(const Config& config) {
+    Problems problems;
+    for (const Case& subject : config.cohort.cases) {
+        check_interrupt();
+        bool is_read = false;
+        problems.attempt([&] {
+            in_context("case " + subject.id, [&] { load_uncorrected(config, subject, {}); });
+            is_read = true;
+        });
+        if (is_read && config.skip_failed) {
+            return;
+        }
     }
+    problems.throw_if_any<Error>();
 }
 
 /// Stands in for a worker's card. It hands a case back if one step is so long that the whole
@@ -59,20 +64,30 @@ public:
     }
 
     Outcome run() {
+        // A run that labels no case leaves the record of a finished study alone.
+        std::optional<io::AtomicFile> earlier;
+        if (const std::filesystem::path path = run_.config.output / "run.json";
+            whole() && !planner_.dry() && std::filesystem::is_regular_file(path) &&
+            std::filesystem::exists(run_.config.output / "habitats.csv")) {
+            io::copy_file(path, earlier.emplace(path).temporary());
+        }
         try {
             write_record(State::running);
             run_stages();
         } catch (const std::exception& error) {
             record_failure(dynamic_cast<const Interrupted*>(&error) != nullptr ? State::interrupted
                                                                                : State::failed,
-                           error.what());
+                           shareable(error.what(), run_.named_files(nullptr)));
             throw;
         }
-        const std::string failure = describe_failures();
+        const std::string failure = describe_failures(&CaseWork::error);
         if (failure.empty()) {
             write_record(State::done);
+        } else if (earlier && (untrained_ || sound_cases().empty())) {
+            earlier->commit();
         } else {
-            record_failure(State::failed, failure);
+            record_failure(State::failed,
+                           describe_failures([](CaseWork& work) { return work.status().error; }));
         }
         return {std::move(run_.record), failure};
     }
@@ -153,9 +168,6 @@ private:
             Listener listener = run_.listener(nullptr);
             habitat::judge_settings(method, {{}, &listener});
         }
-        if (whole() && reaches(Stage::som)) {
-            warn_of_another_study(run_.config, planner_.dry());
-        }
         work_on(sound_cases(), Stage::features, [&](CaseWork& work) {
             work.update_features();
             if (!shares_model() && reaches(Stage::som)) {
@@ -193,10 +205,42 @@ private:
         } else {
             model = whole() ? update_model(training_cases(), run_.config.output) : existing_model();
         }
-        work_on(sound_cases(), Stage::label, [&](CaseWork& work) { finish_case(work, model); });
+        TrainingScans scans;
+        if (reaches(Stage::label) && std::ranges::any_of(cases_, [](const CaseWork& work) {
+                return work.subject().is_test;
+            })) {
+            for (CaseWork* work : training_cases()) {
+                scans.add(work->subject().id, scan_keys(*work));
+            }
+        }
+        work_on(sound_cases(), Stage::label, [&](CaseWork& work) {
+            if (work.subject().is_test && model && !planner_.dry()) {
+                Listener listener = run_.listener(&work.subject());
+                const habitat::Context context{{}, &listener};
+                scans.judge(work.subject(), scan_keys(work), context);
+                if (!whole() && model->training_cases.contains(work.features_fingerprint())) {
+                    context.doubt(
+                        Doubt::test_case_in_training, work.subject().accepted,
+                        "the model was trained on its images, so it tests nothing; remove its "
+                        "double, or if it was a training case, run the whole study again");
+                }
+            }
+            finish_case(work, model);
+        });
         if (whole() && reaches(Stage::label) && !planner_.dry() && !sound_cases().empty()) {
             judge_cohort(run_.record, *model);
         }
+    }
+
+    /// From what the status knows, since the files may be gone by the later stages.
+    static std::vector<std::string> scan_keys(CaseWork& work) {
+        std::vector<std::string> keys{work.features_inputs()};
+        const std::map<std::string, InputFile>& inputs = work.status().inputs;
+        if (const auto first = inputs.find(files_of(work.subject()).front().role);
+            first != inputs.end()) {
+            keys.push_back(first->second.sha256 + first->second.choice);
+        }
+        return keys;
     }
 
     void finish_case(CaseWork& work, const std::optional<StoredModel>& model) {
@@ -285,17 +329,17 @@ private:
         return model;
     }
 
-    std::string describe_failures() {
+    std::string describe_failures(const std::function<std::string(CaseWork&)>& error_of) {
         const std::size_t failures = cases_.size() - sound_cases().size();
         if (failures == 0 || run_.config.cohort.cases.size() == 1) {
             return failures == 0 ? ""
                                  : fmt::format("case {}: {}", cases_.front().subject().id,
-                                               cases_.front().status().error);
+                                               error_of(cases_.front()));
         }
         const bool blocks_model =
             shares_model() && whole() && trains() && reaches(Stage::som) && untrained_;
         return fmt::format(
-            "{} of {} cases failed{} (see above, or run.json)", failures, cases_.size(),
+            "{} of {} cases failed{} (see above, or their status.json)", failures, cases_.size(),
             blocks_model ? ", so no cohort model was trained; correct or remove them, or set "
                            "study.skip_failed"
                          : ", and are missing from the results; correct or remove them");
@@ -305,6 +349,9 @@ private:
         run_.record.state = state;
         run_.record.seconds = run_.clock.seconds();
         if (whole() && !planner_.dry()) {
+            if (state != State::running) {
+                write_carried(run_.record, run_.config.output);
+            }
             pipeline::write_record(run_.record, run_.config.output / "run.json");
         }
     }
@@ -352,10 +399,18 @@ void check_request(const Config& config, const Request& request) {
 
 void claim_output(const Config& config, const Request& request) {
     const Work own = config.describes ? Work::describing : Work::training;
+    require_inputs_elsewhere(config);
     claim_output(config.output,
                  {request.model.empty() ? own : Work::applying,
                   request.force && request.cases.empty() && request.stages.first == Stage::features,
-                  request.dry_run, request.cases, request.model});
+                  request.dry_run, request.cases, request.model, [&] { read_all_cases(config); }});
+    if (!request.force) {
+        require_same_study(config, request);
+    }
+    if (!request.model.empty() && !request.dry_run && request.cases.empty()) {
+        claim_for_source(config.output, request.model, "model",
+                         request.force || work_in(config.output) != Work::applying);
+    }
 }
 
 Outcome run_study(const Config& config, const Request& request) {

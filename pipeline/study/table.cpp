@@ -8,6 +8,7 @@
 #include "core/sha256.hpp"
 #include "io/csv.hpp"
 #include "io/numeric_table.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/stages.hpp"
 
@@ -40,11 +41,12 @@ std::string rows_csv(const io::NumericTable& table, const std::vector<std::int32
 }  // namespace
 
 Config table_config(const std::vector<Override>& overrides) {
-    require_only(overrides,
-                 {"version", "seed", "backend", "threads", "device", "memory_mb", "scaling.method",
-                  "som", "scaling.fence", "clustering.method", "clustering.habitats",
-                  "clustering.weights", "clustering.refine", "clustering.restarts"},
-                 "on a table");
+    require_only(
+        overrides,
+        {"version", "encoding", "seed", "backend", "threads", "device", "memory_mb",
+         "scaling.method", "som", "scaling.fence", "clustering.method", "clustering.habitats",
+         "clustering.weights", "clustering.refine", "clustering.restarts"},
+        "on a table");
     Config config = settings_from(resolve({{"output", "."}}, overrides), {});
     require_one_device(config);
     for (const char* key : {"preprocess", "haralick", "extra_features"}) {
@@ -66,7 +68,8 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
         }
     }
     io::NumericTable table =
-        io::read_numeric_table(request.table, request.id_columns, request.dataset);
+        io::read_numeric_table(request.table, request.id_columns, request.dataset,
+                               further_fields(config.resolved).encoding);
     for (const std::string& note : table.notes) {
         say(fmt::format("note: {}: {}", request.table.string(), note));
     }
@@ -77,6 +80,8 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     }
     const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
     claim_output(config.output, {Work::table, request.force});
+    claim_for_source(config.output, request.table, "table",
+                     request.force || !std::filesystem::exists(rows_path));
     Provenance provenance = run.provenance(Kind::som, table_digest(table));
     provenance.revisions = habitat::map_revisions(config.method, features);
 
@@ -96,7 +101,7 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     map.scaling.apply(table.values, run.machine.execution.threads);
     const std::vector<std::int32_t> units =
         habitat::best_units(map, config.method, table.values, run.machine.execution);
-    io::write_text(rows_path, rows_csv(table, units, unit_cluster));
+    write_own_text(rows_path, rows_csv(table, units, unit_cluster));
 
     std::vector<std::int64_t> sizes(std::ranges::max(unit_cluster));
     for (const std::int32_t unit : units) {

@@ -99,6 +99,7 @@ Call::Call(nb::handle caller, const pipeline::Config& config)
 void Call::enter(std::string_view step, std::optional<std::size_t> index) {
     const nb::gil_scoped_acquire locked;
     share_ = 0;
+    case_ = index;
     const std::vector<pipeline::Case>& cases = config_.cohort.cases;
     caller_.attr("enter")(step, index ? cases.at(*index).id : "", index.value_or(0),
                           index ? cases.size() : 1);
@@ -115,6 +116,7 @@ void Call::progress(std::string_view /*step*/, double share) {
 
 void Call::warn(const std::string& text) {
     const nb::gil_scoped_acquire locked;
+    warnings_[case_].push_back(text);
     caller_.attr("warn")(text_of(text));
 }
 
@@ -153,7 +155,7 @@ std::optional<habitat::Image> Call::find(const std::filesystem::path& path) {
     return habitat::Image(view, grid);
 }
 
-void Call::arrange(const std::vector<habitat::Image*>& images) {
+void Call::arrange(const std::vector<habitat::Image*>& images, const Doubts& accepted) {
     const nb::gil_scoped_acquire locked;
     nb::list facts;
     for (const habitat::Image* image : images) {
@@ -161,7 +163,12 @@ void Call::arrange(const std::vector<habitat::Image*>& images) {
             nb::make_tuple(text_of(image->name), geometry_of(image->grid), image->has_geometry));
     }
     const bool resamples = config_.method.resample_mm.has_value();
-    if (const nb::object shared = caller_.attr("arrange")(facts, resamples); !shared.is_none()) {
+    nb::list doubts;
+    const nb::object shared = caller_.attr("arrange")(facts, resamples, doubts);
+    for (const nb::handle text : doubts) {
+        context().doubt(Doubt::axis_order, accepted, nb::cast<std::string>(text));
+    }
+    if (!shared.is_none()) {
         for (habitat::Image* image : images) {
             image->grid = std::exchange(image->has_geometry, true) ? image->grid : grid_of(shared);
         }

@@ -40,10 +40,12 @@ public:
 
     void progress(std::string_view step, double share) override;
     void warn(const std::string& text) override;
+    /// As accepted_in() gives them, for the case of the last enter().
+    std::string accepted() { return accepted_in(warnings_[case_]); }
     bool cancelled() override;
 
     std::optional<habitat::Image> find(const std::filesystem::path& path) override;
-    void arrange(const std::vector<habitat::Image*>& images) override;
+    void arrange(const std::vector<habitat::Image*>& images, const Doubts& accepted) override;
 
 private:
     nb::handle caller_;
@@ -51,6 +53,8 @@ private:
     pipeline::Machine machine_;
     std::vector<nb::ndarray<nb::ro, nb::ndim<3>>> arrays_;
     double share_ = 0;
+    std::optional<std::size_t> case_;
+    std::map<std::optional<std::size_t>, std::vector<std::string>> warnings_;
     pipeline::Stopwatch since_report_;
 };
 

@@ -29,7 +29,14 @@ pipeline::CaseImages CohortInMemory::load(std::size_t index) {
     pipeline::CaseImages images = call_.load(subject, &cases_[index].estimates);
     if (cases_[index].digest.empty()) {
         cases_[index].digest = images.content();
-        cases_[index].units = units_of(images, subject);
+        cases_[index].units = images.units;
+        if (training_.size() < cases_.size()) {
+            const habitat::PlacedCase scan{{images.placed.channels.front()}, {}, {}, nullptr};
+            cases_[index].scan = {cases_[index].digest, scan.digest()};
+            if (!subject.is_test) {
+                scans_.add(subject.id, cases_[index].scan);
+            }
+        }
     }
     return images;
 }
@@ -82,8 +89,10 @@ habitat::Description CohortInMemory::measure(std::size_t index, const habitat::L
     rows_ = {subject.id, subject.carried,
              case_cells(description.whole, labels.values, features, shape)};
     for (const habitat::RegionSummary& lesion : description.lesions) {
-        rows_.lesions.push_back(pipeline::descriptor_cells(lesion, labels.grid, shape));
+        rows_.lesions.push_back(pipeline::descriptor_cells(lesion, features.layout(), shape));
     }
+    rows_.whole.emplace_back("accepted", call_.accepted());
+    rows_.position = subject.position;
     rows_.registration = cases_[index].estimates.registrations;
     return description;
 }
@@ -106,6 +115,10 @@ nb::object CohortInMemory::label(const pipeline::StoredModel& model, nb::handle 
             const habitat::FeatureMaps fresh = kept ? habitat::FeatureMaps() : extract(load(index));
             const habitat::CaseFeatures& features = kept ? open(place++) : fresh;
             call_.enter("label", index);
+            if (const pipeline::Case& subject = config_.cohort.cases[index];
+                trained_ && subject.is_test) {
+                scans_.judge(subject, cases_[index].scan, context);
+            }
             const habitat::Labels labels = habitat::predict(method, features, context);
             const habitat::Tally tally =
                 habitat::tally(measure(index, labels, features), features, config_.method, context);
@@ -138,7 +151,8 @@ nb::object CohortInMemory::describe(std::optional<int> habitats, nb::handle take
         const habitat::Image given = images.habitats.value();
         const habitat::FeatureMaps features = extract(std::move(images));
         const habitat::Labels labels = in_context(given.name, [&] {
-            return habitat::adopt_labels(given, features, habitats, call_.context());
+            return habitat::adopt_labels(given, features, habitats, call_.context(),
+                                         config_.cohort.cases.front().accepted);
         });
         measure(0, labels, features);
         return labels.habitats;

@@ -2,6 +2,7 @@
 
 #include "habitat/kept_features.hpp"
 #include "pipeline/artifacts/map_file.hpp"
+#include "pipeline/study/training_scans.hpp"
 #include "python/binding/results.hpp"
 
 namespace chasm::python {
@@ -28,6 +29,8 @@ private:
         std::string digest;
         std::vector<std::string> units;
         pipeline::Estimates estimates;
+        /// Its keys in `scans_`, where there are test cases.
+        std::vector<std::string> scan;
     };
 
     habitat::FeatureMaps compute(std::size_t place) override;
@@ -46,6 +49,7 @@ private:
     std::vector<std::size_t> training_;
     /// Else each case's features are needed once, and are not kept.
     bool trained_ = false;
+    pipeline::TrainingScans scans_;
     Rows rows_;
 };
 

@@ -27,6 +27,7 @@ nb::object region_features(const std::string& text, const std::string& aggregati
     pipeline::RegionFeatures region(overrides_of(given.keys), "on region features");
     pipeline::Config config = region.config();
     config.cohort = given.cohort();
+    take_study_fields(config, config.cohort.cases.front());
     if (!config.cohort.cases.front().images.front().channel.empty()) {
         throw UsageError("region features are of one image; ask for each channel's");
     }

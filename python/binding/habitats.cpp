@@ -44,6 +44,13 @@ nb::object label(const StoredModel& model, const std::string& text, bool whole, 
     return CohortInMemory(config, call).label(model, caller.attr("take"), whole);
 }
 
+nb::object columns(const StoredModel& model, const std::string& text) {
+    const pipeline::Config config = pipeline::config_of_model(
+        model.settings, Given(text).resolved(Stage::label, in_memory), {}, {});
+    return object_of(pipeline::case_columns(
+        {config.resolved, static_cast<std::size_t>(model.habitats.count), {}}, config.method));
+}
+
 nb::object describe(const std::string& text, const std::filesystem::path& labels,
                     nb::handle caller) {
     Given given(text);
@@ -93,6 +100,7 @@ void add_habitats(nb::module_& module) {
     module.def("read_model", pipeline::read_model);
     nb::class_<StoredModel>(module, "Model")
         .def("label", label)
+        .def("columns", columns)
         .def("settings", settings_of)
         .def("facts",
              [](const StoredModel& model) {

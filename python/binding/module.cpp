@@ -2,6 +2,7 @@
 
 #include "core/version.hpp"
 #include "io/atomic_file.hpp"
+#include "io/table_text.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "python/binding/call.hpp"
 #include "python/binding/parts.hpp"
@@ -28,7 +29,11 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) try {
 void add_basics(nb::module_& module) {
     nb::register_exception_translator(translate);
     module.attr("version") = version;
-    module.def("settle_in", [](const std::filesystem::path& program) { settle_in(program); });
+    module.def("settle_in",
+               [](const std::filesystem::path& program, const std::filesystem::path& python) {
+                   settle_in(program);
+                   io::workbook_python() = python.string();
+               });
     module.def("recipes", [] {
         Json all;
         for (const std::string& name : pipeline::recipe_names()) {

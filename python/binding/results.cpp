@@ -88,7 +88,8 @@ nb::object object_of(const Rows& rows) {
                           {"carried", rows.carried},
                           {"whole", rows.whole},
                           {"lesions", rows.lesions},
-                          {"registration", rows.registration}});
+                          {"registration", rows.registration},
+                          {"position", rows.position}});
 }
 
 nb::object legend_of(const pipeline::TableShape& shape, const Json& config,

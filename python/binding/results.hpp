@@ -24,6 +24,8 @@ struct Rows {
     pipeline::Cells whole = {};
     std::vector<pipeline::Cells> lesions = {};
     std::map<std::string, pipeline::Registration> registration = {};
+    /// Among the cases as they were given.
+    std::size_t position = 0;
 };
 nb::object object_of(const Rows& rows);
 

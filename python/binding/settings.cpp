@@ -19,8 +19,8 @@ pipeline::Cohort Given::cohort() const {
 
 Json Given::resolved(pipeline::Stage last, const std::string& where) const {
     Json all = pipeline::resolve(keys, {{"output", "."}});
-    std::vector<std::string> allowed{"version", "recipe", "backend",
-                                     "threads", "device", "memory_mb"};
+    std::vector<std::string> allowed{"version",   "recipe", "backend",  "threads", "device",
+                                     "memory_mb", "label",  "encoding", "accept"};
     if (last > pipeline::Stage::features) {
         allowed.insert(allowed.end(), {"unit", "clustering.names", "study.design", "study.split"});
     }

@@ -21,6 +21,7 @@ Rows stored_rows(const std::filesystem::path& output, const pipeline::CaseStatus
     Rows rows{status.id, status.carried};
     rows.whole = case_cells(output / "cases" / status.id, shape,
                             [&](const pipeline::Cells& lesion) { rows.lesions.push_back(lesion); });
+    rows.whole.emplace_back("accepted", accepted_in(status.warnings));
     rows.registration = status.remembered.estimates.registrations;
     return rows;
 }
@@ -59,9 +60,24 @@ nb::dict read_images(const std::filesystem::path& folder) {
                      features);
 }
 
+/// Whether a config file, or the keys that override it, name a recipe or set up maps.
+bool sets_up_maps(const std::filesystem::path& file, const std::string& overrides) {
+    Json keys = pipeline::read_config_file(file);
+    if (!keys.is_object()) {
+        return true;
+    }
+    keys.update(pipeline::parse_json(overrides), true);
+    const auto has_maps = [](const Json& own) {
+        return own.contains("haralick") || own.contains("extra_features");
+    };
+    return pipeline::chooses_features(keys) || has_maps(keys) ||
+           std::ranges::any_of(keys["channels"], has_maps);
+}
+
 }  // namespace
 
 void add_studies(nb::module_& module) {
+    module.def("sets_up_maps", sets_up_maps);
     module.def("read_study", read_study);
     module.def("read_maps", read_maps);
     module.def("read_images", read_images);

@@ -10,6 +10,7 @@ from chasm._program import PROGRAM
 def main() -> None:
     # Python ignores it, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.environ.setdefault("CHASM_PYTHON", sys.executable)
     os.execv(PROGRAM, [PROGRAM, *sys.argv[1:]])
 
 

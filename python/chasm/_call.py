@@ -39,7 +39,7 @@ class Call:
         measures: bool = False,
         trained_spacings: list[list[float]] | None = None,
     ) -> None:
-        """With `measures`, the results are in mm."""
+        """With `measures`, some results are in mm."""
         self.cases = cases
         self.warnings: dict[str, None] = {}
         self.rows: list[dict[str, Any]] = []
@@ -95,22 +95,25 @@ class Call:
         self._served.append(held)
         return None if held is None else (held.values, held.frame)
 
-    def arrange(self, facts: list[tuple[str, Geometry, bool]], resamples: bool) -> Geometry | None:
+    def arrange(
+        self, facts: list[tuple[str, Geometry, bool]], resamples: bool, doubts: list[str]
+    ) -> Geometry | None:
         if len(facts) != len(self._served):
             # A file could not be read, which is the error to tell.
             return None
         images = [Placed(*own, held) for own, held in zip(facts, self._served, strict=True)]
         if first := images[0].held:
             self.kind, self.flat = first.kind or self.kind, first.flat
-        shared = shared_geometry(images, self.cases.spacing_of(self._case), self.warn)
+        shared = shared_geometry(images, self.cases.spacing_of(self._case), doubts.append)
         if first and not any(image.located for image in images):
             remedy = "give spacing=(z, y, x) in mm, or an image with geometry"
             if shared and not resamples:
                 check_against_training(shared.spacing, self._trained_spacings)
             elif resamples and not shared:
                 raise UsageError(f"an array has no spacing to resample from; {remedy}")
-            elif self._measures and not shared:
-                self.warnings[f"arrays without a spacing count as cubes of 1 mm; {remedy}"] = None
+            elif not shared and (self._measures or not first.flat):
+                text = "arrays without a spacing count as cubes, and sizes in mm are left empty"
+                self.warnings[f"{text}; {remedy}"] = None
         return shared
 
     def take(self, rows: dict[str, Any], images: dict[str, Any]) -> None:

@@ -9,15 +9,22 @@ from chasm.errors import UsageError
 
 if TYPE_CHECKING or not find_spec("sklearn"):
 
-    class Base: ...
+    class Base:
+        def _joins_by_index(self) -> bool:
+            return False
 
     class NotFittedError(UsageError, AttributeError): ...
 
 else:
+    from sklearn import get_config
     from sklearn.base import BaseEstimator, TransformerMixin
     from sklearn.exceptions import NotFittedError
 
-    class Base(TransformerMixin, BaseEstimator): ...
+    class Base(TransformerMixin, BaseEstimator):
+        def _joins_by_index(self) -> bool:
+            """Under set_output, scikit-learn joins the tables of several steps by their index."""
+            own = getattr(self, "_sklearn_output_config", {})
+            return own.get("transform", get_config()["transform_output"]) == "pandas"
 
 
 Own = TypeVar("Own", bound="Estimator")

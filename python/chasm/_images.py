@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 from chasm.errors import UsageError
 from chasm.geometry import LPS_TO_RAS, Kind
 
-# A path, an array, or an image of SimpleITK or nibabel, whose types would need them installed.
+# A path, an array, or an image of SimpleITK, nibabel, itk, MONAI or TorchIO, whose types would need
+# them installed.
 Image: TypeAlias = Any
 
 MILLIMETERS = {"meter": 1e3, "micron": 1e-3}
@@ -25,6 +27,7 @@ class Held:
     """The steps along x, y and z, and the origin, in LPS. None for a bare array."""
     kind: Kind | None
     flat: bool
+    lists_x_first: bool
 
 
 def is_path(image: Image) -> bool:
@@ -40,21 +43,77 @@ def kind_of(image: Image) -> Kind | None:
     return None
 
 
+def library_of(image: Image) -> str | None:
+    """Of an image whose class has a geometry."""
+    for library, module, name in [
+        ("monai", "monai.data", "MetaTensor"),
+        ("torchio", "torchio", "Image"),
+    ]:
+        if isinstance(image, getattr(sys.modules.get(module), name, ())):
+            return library
+    # Asking itk for its class would load all of it.
+    return "itk" if type(image).__name__.startswith("itkImage") else kind_of(image)
+
+
 def is_in_memory(value: object) -> bool:
-    return kind_of(value) is not None or getattr(value, "ndim", 0) > 1
+    return library_of(value) is not None or getattr(value, "ndim", 0) > 1
+
+
+def is_channels(value: object) -> bool:
+    """A TorchIO image is a dict too."""
+    return isinstance(value, Mapping) and library_of(value) is None
+
+
+def itk_frame(direction: Any, spacing: Any, origin: Any) -> NDArray[Any]:
+    axes = len(spacing)
+    frame = np.eye(3, 4)
+    frame[:axes, : min(axes, 3)] = (np.reshape(direction, (axes, axes)) * spacing)[:3, :3]
+    frame[:axes, 3] = origin[:3]
+    return frame
+
+
+def from_tensor(tensor: Any, affine: Any, space: str, role: str) -> tuple[Any, NDArray[Any]]:
+    """MONAI and TorchIO list x, y, z, perhaps after the channel."""
+    values = np.asarray(tensor.detach().cpu())
+    matrix = np.asarray(affine, dtype=np.float64)
+    if matrix.shape == (3, 3):
+        matrix = np.insert(np.insert(matrix, 2, 0, axis=0), 2, [0, 0, 1, 0], axis=1)
+    if matrix.shape != (4, 4) or (values.ndim > 3 and np.prod(values.shape[:-3]) > 1):
+        raise UsageError(
+            f"{role} has the shape {values.shape}; give one image of one channel, and several "
+            "channels as a dict"
+        )
+    return values.T.reshape(values.shape[-3:][::-1]), (
+        matrix if space == "LPS" else matrix * LPS_TO_RAS
+    )[:3]
 
 
 def hold(image: Image, role: str) -> Held:
-    kind, frame = kind_of(image), None
+    kind, library, frame = kind_of(image), library_of(image), None
+    if library in ("SimpleITK", "itk") and image.GetNumberOfComponentsPerPixel() > 1:
+        raise UsageError(f"{role} has several values in a voxel; give each as a channel")
     if kind == "SimpleITK":
-        if image.GetNumberOfComponentsPerPixel() > 1:
-            raise UsageError(f"{role} has several values in a voxel; give each as a channel")
-        axes = image.GetDimension()
-        steps = np.reshape(image.GetDirection(), (axes, axes)) * image.GetSpacing()
-        frame = np.eye(3, 4)
-        frame[:axes, : min(axes, 3)] = steps[:3, :3]
-        frame[:axes, 3] = image.GetOrigin()[:3]
+        frame = itk_frame(image.GetDirection(), image.GetSpacing(), image.GetOrigin())
         image = sys.modules["SimpleITK"].GetArrayViewFromImage(image)
+    elif library == "itk":
+        itk = sys.modules["itk"]
+        direction = itk.array_from_matrix(image.GetDirection())
+        # Its first voxel need not have the index 0.
+        origin = image.TransformIndexToPhysicalPoint(image.GetBufferedRegion().GetIndex())
+        frame = itk_frame(direction, tuple(image.GetSpacing()), tuple(origin))
+        image = itk.array_view_from_image(image)
+    elif library == "torchio":
+        image, frame = from_tensor(image.data, image.affine, "RAS", role)
+    elif library == "monai":
+        if image.pending_operations:
+            raise UsageError(f"{role} has lazy transforms pending; apply them first")
+        space = image.meta.get("space", "RAS")
+        # A picture's channel comes before its two axes.
+        is_picture = (
+            image.ndim == 3 and len(image) == 1 and len(image.meta.get("spatial_shape", "xyz")) == 2
+        )
+        tensor = image[0] if is_picture else image
+        image, frame = from_tensor(tensor, image.affine, getattr(space, "value", space), role)
     elif kind == "nibabel":
         if image.affine is not None:
             unit = getattr(image.header, "get_xyzt_units", lambda: ["mm"])()[0]
@@ -69,7 +128,8 @@ def hold(image: Image, role: str) -> Held:
         )
     values = values[None] if flat else values.reshape(values.shape[-3:])
     # A digest tells -0 from 0, which the readers of files give.
-    return Held(values, None if frame is None else (frame.T + 0.0).tolist(), kind, flat)
+    steps = None if frame is None else (frame.T + 0.0).tolist()
+    return Held(values, steps, kind, flat, library in ("nibabel", "monai", "torchio"))
 
 
 def numbers_of(image: Image, role: str) -> NDArray[Any]:
@@ -84,7 +144,7 @@ def numbers_of(image: Image, role: str) -> NDArray[Any]:
     if values.dtype.kind not in "buif":
         raise UsageError(
             f"{role} is {type(image).__name__} of {values.dtype}; give an array of real numbers, "
-            "a SimpleITK or nibabel image, or a path"
+            "an image of SimpleITK, nibabel, itk, MONAI or TorchIO, or a path"
         )
     if values.dtype.kind == "b":
         return values.view(np.uint8)

@@ -91,7 +91,7 @@ def check_against_training(spacing: Sequence[float], trained: list[list[float]])
 
 
 def shared_geometry(
-    images: list[Placed], spacing: Any, warn: Callable[[str], None]
+    images: list[Placed], spacing: Any, doubt: Callable[[str], None]
 ) -> Geometry | None:
     """Return the grid of the images that have none, or None to leave them to the library."""
     first = images[0]
@@ -107,10 +107,10 @@ def shared_geometry(
     for image in bare:
         if image.geometry.shape != guide.geometry.shape:
             raise other_shape(*((guide, image) if image is first else (image, guide)))
-    if bare and guide.held and guide.held.kind == "nibabel" and shape == shape[::-1]:
-        warn(
-            f"{bare[0].name} is an array beside a nibabel image, and its shape fits either way; "
-            f"{ORDER}, so check that it is transposed"
+    if bare and guide.held and guide.held.lists_x_first and shape == shape[::-1]:
+        doubt(
+            f"{bare[0].name} is an array beside an image in x, y, z, and its shape fits either "
+            f"way; {ORDER}, so check that it is transposed, or give it as such an image too"
         )
     if spacing is None:
         return guide.geometry if located else None
@@ -118,7 +118,10 @@ def shared_geometry(
     if not located:
         grid = replace(guide.geometry, spacing=steps)
         if looks_reversed(grid):
-            warn(f"spacing {text_of(steps)} looks reversed for the shape {shape}; {ORDER}")
+            doubt(
+                f"spacing {text_of(steps)} looks reversed for the shape {shape}; {ORDER}, so "
+                "transpose the arrays or reverse the spacing"
+            )
         return grid
     if not same(steps, guide.geometry.spacing):
         raise UsageError(

@@ -1,6 +1,7 @@
 """The compiled module, ready for use."""
 
 import os
+import sys
 
 from chasm._program import PROGRAM
 
@@ -13,5 +14,5 @@ if os.sched_getaffinity(0) != cores:
 
 __all__ = ["core", "version"]
 
-core.settle_in(PROGRAM)
+core.settle_in(PROGRAM, sys.executable or "python3")
 version = core.version

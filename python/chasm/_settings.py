@@ -25,9 +25,11 @@ def plain(value: object) -> object:
 
 def json_of(value: Any) -> str:
     try:
-        return json.dumps(value, default=plain, allow_nan=False)
+        text = json.dumps(value, default=plain, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
         raise UsageError(f"a setting cannot be used: {error}") from None
+    # The bytes of a file's name that is not UTF-8, as path_from() in the library takes them.
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) + 0x1300), text)
 
 
 def assign(settings: Settings, key: str, value: Any) -> None:

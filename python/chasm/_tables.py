@@ -1,6 +1,5 @@
 """The library's rows as DataFrames."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -21,18 +20,27 @@ def frame_of(rows: list[Fields], legend: Fields, part: str) -> pd.DataFrame:
             keys.append(
                 {"id": case["id"], **({} if part == "whole" else {"lesion": number}), **texts}
             )
-            values.append({name: np.nan if value is None else value for name, value in cells})
+            values.append({name: np.nan if value in (None, "") else value for name, value in cells})
     start = pd.DataFrame(keys)
     for name in legend["carried_as"]:
-        with contextlib.suppress(ValueError):
-            start[name] = pd.to_numeric(start[name])
+        start[name] = numbers_if_plain(start[name])
     return pd.concat([start, pd.DataFrame(values)], axis=1)
+
+
+def numbers_if_plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A code such as 0012, or one of more digits than a float has, stays text."""
+    if cells.dropna().astype(str).str.fullmatch(r"[-+]?0\d.*|\+\d+|-?\d{16,}").any():
+        return cells
+    try:
+        return pd.to_numeric(cells)
+    except ValueError:
+        return cells
 
 
 def table_of(rows: list[Fields], legend: Fields, cases: Cases) -> pd.DataFrame:
     """In the order of the cases, which scikit-learn expects, and with a DataFrame's own cells."""
-    by_id = {case["id"]: case for case in rows}
-    table = frame_of([by_id[own] for own in cases.order or by_id], legend, "whole")
+    table = frame_of(sorted(rows, key=lambda case: case["position"]), legend, "whole")
+    table["id"] = [cases.repeated.get(own, own) for own in table["id"]]
     if cases.frame is not None:
         table.index = cases.frame.index
         columns = {str(name).strip(): cells for name, cells in cases.frame.items()}

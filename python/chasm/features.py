@@ -127,6 +127,6 @@ def region_features(
         By feature, and named after the aggregation.
     """
     cases = Cases.single(image, mask, spacing=spacing, label=label, series=series, volume=volume)
-    with Call(cases, progress) as call:
+    with Call(cases, progress, measures=True) as call:
         name, names, values = core.region_features(call.text(nested(settings)), aggregation, call)
     return pd.Series(values, index=names, name=name, dtype=float)

@@ -8,7 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from chasm._call import Call
 from chasm._cases import CaseList, Cases
@@ -51,8 +53,8 @@ class Habitats(Estimator):
         By default the recipe's: three for "coherent".
     recipe : str
         Starting values for the config keys.
-    random_state : int, optional
-        The key ``seed``, which is 0 by default.
+    random_state : int or numpy.random.RandomState, optional
+        The key ``seed``, which is 0 by default. A RandomState gives a new one to each `fit`.
     progress : bool, optional
         By default, long work shows a bar in a terminal or a notebook.
     **settings
@@ -64,11 +66,11 @@ class Habitats(Estimator):
     features_ : list of str
         The feature maps that it was trained on.
     table_ : DataFrame
-        The rows of ``habitats.csv`` for the cases of `fit`, test cases too. Only after `fit`.
+        The rows of ``habitats.csv`` for the cases of `fit`, test cases too.
     registration_ : dict
-        Each training case's `Result.registration`. Only after `fit`.
+        Each training case's `Result.registration`.
     warnings_ : list of str
-        Those of `fit`.
+        Those of `fit`. These three are about patients, so a pickle and a ``model.h5`` lack them.
     """
 
     def __init__(
@@ -76,7 +78,7 @@ class Habitats(Estimator):
         n_habitats: int | str | None = None,
         recipe: str = "coherent",
         *,
-        random_state: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
         progress: bool | None = None,
         **settings: Any,
     ) -> None:
@@ -105,13 +107,16 @@ class Habitats(Estimator):
             tempfile.TemporaryDirectory() as folder,
             Call(Cases(cases, spacing), self.progress, measures=True) as call,
         ):
-            legend = core.fit(call.text(self._config()), Path(folder, "model.h5"), call)
+            config = self._config()
+            if isinstance(self.random_state, np.random.RandomState):
+                config["seed"] = int(self.random_state.randint(2**31 - 1))
+            legend = core.fit(call.text(config), Path(folder, "model.h5"), call)
             self._adopt(Path(folder, "model.h5"))
             self.table_ = table_of(call.rows, legend, call.cases)
             self.registration_ = {row["id"]: row["registration"] for row in call.rows}
             self.warnings_ = list(call.warnings)
             self._profile: pd.DataFrame | None = profile_of(
-                training_rows(self.table_, self._config()), legend
+                training_rows(self.table_, config), legend
             )
         return self
 
@@ -139,15 +144,24 @@ class Habitats(Estimator):
         return Result(*self._label(cases, whole=True))
 
     def transform(self, cases: CaseList, *, spacing: Sequence[float] | None = None) -> pd.DataFrame:
-        """Label cases, and return their rows of ``habitats.csv`` in the order given."""
+        """Label cases, and return the computed columns of ``habitats.csv``.
+
+        The rows are in the order given, with the ids as their index. No column of the cases comes
+        along, so a later step of a pipeline cannot see the outcome. After
+        ``set_output(transform="pandas")``, a DataFrame's own index is kept instead.
+        """
         call, legend = self._label(Cases(cases, spacing), whole=False)
-        return table_of(call.rows, legend, call.cases)
+        return self._computed(table_of(call.rows, legend, call.cases), cases)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Return the names of `transform`'s columns."""
+        return np.array(self._columns(), dtype=object)
 
     def fit_transform(
         self, cases: CaseList, y: object = None, *, spacing: Sequence[float] | None = None
     ) -> pd.DataFrame:
         """`fit`, then `transform`, with each case's features computed once."""
-        return self.fit(cases, spacing=spacing).table_.copy()
+        return self._computed(self.fit(cases, spacing=spacing).table_, cases)
 
     def profile(
         self, cases: CaseList | None = None, *, spacing: Sequence[float] | None = None
@@ -201,12 +215,27 @@ class Habitats(Estimator):
         loaded._settings = changes[loaded.recipe] | differences({"channels": own}, {"channels": {}})
         return loaded
 
+    def __getstate__(self) -> dict[str, Any]:
+        of_patients = ("table_", "registration_", "warnings_")
+        return {name: value for name, value in vars(self).items() if name not in of_patients}
+
     def _config(self) -> Settings:
+        is_drawn = isinstance(self.random_state, np.random.RandomState)
         return nested(
             {"recipe": self.recipe, **self._settings},
             n_habitats=("clustering.habitats", self.n_habitats),
-            random_state=("seed", self.random_state),
+            random_state=("seed", None if is_drawn else self.random_state),
         )
+
+    def _computed(self, table: pd.DataFrame, cases: CaseList) -> pd.DataFrame:
+        """What a classifier may see: no id, and nothing that came with the cases."""
+        keeps_index = isinstance(cases, pd.DataFrame) and self._joins_by_index()
+        return (table if keeps_index else table.set_index("id"))[self._columns()]
+
+    def _columns(self) -> list[str]:
+        self._require_fit()
+        with Call(Cases(), False) as call:
+            return self._file.model.columns(call.text(self._config()))
 
     def _adopt(self, path: Path) -> None:
         self._file = ModelFile(path.read_bytes())

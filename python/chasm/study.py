@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from functools import cached_property
@@ -121,12 +122,15 @@ def run(
 ) -> Study:
     """Run a study as ``chasm run`` does, with its stored stages, tables and report.
 
+    A config that names no recipe and sets up no maps of its own starts from "coherent".
+
     Parameters
     ----------
     config : path or dict
         A dict's paths start from the working folder. Images must be files.
     force : bool
-        Runs stages whose results are current too, and replaces another command's.
+        Runs stages whose results are current too, and replaces another study's or
+        command's.
     progress : bool, optional
         By default, long work shows its steps in a terminal or a notebook.
     **settings
@@ -138,10 +142,12 @@ def run(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "config")
         if isinstance(config, Mapping):
-            path.write_text(json_of(with_files(config)))
+            path.write_text(json_of(with_files(config)), encoding="utf-8")
             options += ["--relative-to", os.getcwd()]
         with builtins.open(Path(folder, "summary"), "w+b") as summary:
             file = path if isinstance(config, Mapping) else Path(config).expanduser().absolute()
+            if not core.sets_up_maps(file, json_of(nested(settings))):
+                options += ["--recipe", "coherent"]
             status, messages = run_program(["run", str(file), *options], summary, progress)
             summary.seek(0)
             place = re.search(rb"(?ms)^Results are in (.*); open \1/report", summary.read())
@@ -158,6 +164,8 @@ def run(
 
 def with_files(config: Mapping[str, Any]) -> dict[str, Any]:
     cases = Cases(config.get("cases"))
+    for given in cases.repeated.values():
+        raise UsageError(f'the id "{given}" is repeated; give each case of a study its own')
     if cases.images or cases.frame is not None:
         raise UsageError(
             "a study's cases are files, and a table of them is one too; save them, or use "
@@ -180,6 +188,7 @@ def run_program(
         encoding="utf-8",
         errors="replace",
         start_new_session=True,
+        env={"CHASM_PYTHON": sys.executable, **os.environ, "CHASM_CALLER": str(os.getpid())},
     ) as program:
         try:
             for line in program.stderr or []:

@@ -31,6 +31,8 @@ def set_flags(settings):
 
 
 def chasm(*arguments, settings=None, status=0, program="chasm", env=None, **options):
+    if program != "chasm" and BUILD.name == "build-quick":
+        pytest.skip("./run quick builds no emulator")
     result = subprocess.run(
         [BUILD / program, *map(str, arguments), *set_flags(settings or {})],
         capture_output=True,
@@ -63,6 +65,10 @@ def features_of(image, output, mask=None, settings=None):
     return read(case_file(output, "features.h5"), "features")
 
 
+def accepting(*doubts):
+    return set_flags({"accept": doubts})
+
+
 def voxels_of(image, output, *arguments, mask=None, settings=None):
     """The preprocessed image in the picture's box, the region's indices, grid and messages."""
     haralick = {"window": 3, "features": ["contrast"], "levels": {"mode": "bin_count", "count": 8}}
@@ -87,7 +93,8 @@ def voxels_of(image, output, *arguments, mask=None, settings=None):
 
 
 def refusal(image, output, *arguments, **options):
-    return run_image(image, output, "--until", "features", *arguments, status=1, **options).stderr
+    arguments = ("--until", "features", "--force", *arguments)
+    return run_image(image, output, *arguments, status=1, **options).stderr
 
 
 def read_table(path):

@@ -89,7 +89,7 @@ def test_stale_damaged_or_newer_artifacts_are_refused(study, tmp_path):
         'another "haralick.window"'
         in rerun(study, tmp_path, "--only", "som", settings={"haralick.window": 5}, status=1).stderr
     )
-    one_case = {"cases": [{"id": "a", "image": "a.nii.gz"}]}
+    one_case = {"cases": [{"id": "a", "image": "a.nii.gz", "mask": "a_mask.nii.gz"}]}
     assert (
         "other cases"
         in rerun(study, tmp_path, "--only", "label", settings=one_case, status=1).stderr
@@ -106,7 +106,7 @@ def test_the_fingerprint_follows_settings_content_and_reference(study, tmp_path)
     original = checksums(study.parent / "results")
 
     def changed(settings):
-        rerun(study, tmp_path, settings=settings)
+        rerun(study, tmp_path, "--force", settings=settings)
         return {
             path.split("/")[-1][:-3]
             for path, sums in checksums(tmp_path).items()

@@ -314,12 +314,12 @@ def test_a_space_may_follow_a_function(tmp_path):
     np.testing.assert_array_equal(found["most"], np.maximum(PRE, EARLY)[REGION > 0])
 
 
-def test_wild_ratios_get_a_warning(tmp_path):
+def test_wild_ratios_are_a_doubt(tmp_path):
     ratio = {
         "formula": f"1 / (pre + 0.001 - {PRE[1, 9, 11]})",
         "preprocess": {"normalize": "zscore", "normalize_over": "image"},
     }
-    _, messages = columns_of(tmp_path, {"channels.ratio": ratio})
+    _, messages = columns_of(tmp_path, {"channels.ratio": ratio, "accept": "extreme_values"})
     assert "clip_percentiles" in messages
 
 

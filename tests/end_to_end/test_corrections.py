@@ -95,7 +95,7 @@ def test_scans_that_do_not_meet_start_from_their_centres(tmp_path):
     image = moved(second, true, tmp_path / "moved.nii", resampled=False)
     assert error_mm(registered(tmp_path, first, image, mask, "rigid"), true, mask) < 0.2
     (warning,) = record_of(tmp_path / "results")["warnings"]
-    assert "implausible for scans of one session: a shift of 500" in warning
+    assert "its registration shifts it by 500" in warning
 
 
 @pytest.mark.parametrize(
@@ -105,9 +105,16 @@ def test_scans_that_do_not_meet_start_from_their_centres(tmp_path):
         (np.ones((30, 32, 28)), "is constant"),
     ],
 )
-def test_an_unrelated_image_gets_a_warning(values, words, tmp_path):
+def test_an_unrelated_image_is_a_doubt(values, words, tmp_path):
     first, _, mask = write_pair(tmp_path)
-    registered(tmp_path, first, save(tmp_path / "other.nii", values, OBLIQUE), mask, "rigid")
+    registered(
+        tmp_path,
+        first,
+        save(tmp_path / "other.nii", values, OBLIQUE),
+        mask,
+        "rigid",
+        accept="registration_failed",
+    )
     assert words in record_of(tmp_path / "results")["warnings"][0]
 
 
@@ -123,7 +130,9 @@ def test_a_result_worse_than_none_is_not_used(tmp_path):
         for shift in (0, 6)
     )
     mask = save(tmp_path / "mask.nii", np.pad(np.ones((8, 8, 8), np.uint8), 24), affine)
-    assert np.array_equal(registered(tmp_path, first, second, mask, "rigid"), np.eye(4))
+    assert np.array_equal(
+        registered(tmp_path, first, second, mask, "rigid", accept="registration_failed"), np.eye(4)
+    )
     assert "worse than none" in record_of(tmp_path / "results")["warnings"][0]
 
 
@@ -156,6 +165,7 @@ def test_a_planted_field_goes_and_the_lesions_contrast_stays(slices, tmp_path):
 def test_whole_values_stay_whole_for_full_levels(tmp_path):
     _, image, mask = write_biased(tmp_path, (40, 40, 2))
     keys = {"features": ["contrast"], "preprocess": {"bias_correction": True}}
+    keys["accept"] = "bias_correction_not_mr"
     values = read(run_case(tmp_path, {"ct": image}, mask, **keys) / "features.h5", "image")
     assert np.array_equal(values, np.round(values))
     assert "bias correction is for MR" in record_of(tmp_path / "results")["warnings"][0]
@@ -242,7 +252,7 @@ def test_the_mr_example_finds_the_enhancing_part_in_spite_of_motion(tmp_path):
         for name in ("t1", "t2", "flair")
     ]
     (tmp_path / "cohort.csv").write_text(
-        f"id,image_t1c,image_t1,image_t2,image_flair,mask\na,{folder}/t1c.nii.gz,{','.join(others)},{mask}\n"
+        f"id,image_t1c,image_t1,image_t2,image_flair,mask,label\na,{folder}/t1c.nii.gz,{','.join(others)},{mask},all\n"
     )
     chasm("run", ROOT / "configs/multi-sequence-mr.json", "--relative-to", tmp_path)
     labels, habitats = load_nifti(mask), load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
@@ -253,7 +263,7 @@ def test_the_mr_example_finds_the_enhancing_part_in_spite_of_motion(tmp_path):
     still = [str(folder / f"{name}.nii.gz") for name in ("t1", "t2", "flair")]
     table = (tmp_path / "cohort.csv").read_text()
     (tmp_path / "cohort.csv").write_text(table.replace(",".join(others), ",".join(still)))
-    chasm("run", ROOT / "configs/multi-sequence-mr.json", "--relative-to", tmp_path)
+    chasm("run", ROOT / "configs/multi-sequence-mr.json", "--relative-to", tmp_path, "--force")
     unmoved = load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
     # Without registration it is 0.14.
     assert adjusted_rand_index(habitats[labels > 0], unmoved[labels > 0]) > 0.6

@@ -130,7 +130,7 @@ def test_a_spreadsheets_columns_are_carried_as_text(tmp_path):
     )
     (tmp_path / "cohort.csv").write_bytes(table.encode("cp1252"))
     config.write_bytes(config.read_text().encode("utf-16"))
-    chasm("run", config, settings={"cases": str(tmp_path / "cohort.csv")})
+    chasm("run", config, settings={"cases": str(tmp_path / "cohort.csv"), "encoding": "cp1252"})
     rows = read_table(tmp_path / "results/habitats.csv")
     assert list(rows[0])[:5] == ["id", "Âge", "input_voxels", "Note", "habitats"]
     assert [list(row.values())[:4] for row in rows] == [

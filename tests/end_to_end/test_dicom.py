@@ -60,15 +60,16 @@ def test_pet_slopes_apply_to_each_slice_and_becquerels_get_a_warning(tmp_path):
             RescaleIntercept=-1,
             Units="BQML",
         )
-    found = voxels_of(tmp_path / "pet", tmp_path / "out")
+    found = voxels_of(tmp_path / "pet", tmp_path / "out", settings={"preprocess.suv": False})
     assert np.array_equal(found.values, VOXELS * (0.125 + np.arange(5))[:, None, None] - 1)
-    assert found.messages.count("not SUV") == 1
+    assert found.messages.count("not body-weight SUV") == 1
 
 
 def test_several_series_are_listed_and_one_is_chosen(series, tmp_path):
     save_series(series / "other", VOXELS + 1, SeriesInstanceUID="1.2.4")
     assert (
-        "1.2.3 (CT, 5 files such as part0/IM0), 1.2.4 (CT, 5 files such as other/part0/IM0); "
+        '"1.2.3" ("CT", 5 files such as "part0/IM0"), '
+        '"1.2.4" ("CT", 5 files such as "other/part0/IM0"); '
         'choose one with "series"' in refusal(series, tmp_path / "out")
     )
     assert np.array_equal(
@@ -90,12 +91,12 @@ def test_several_images_at_each_position_ask_for_a_volume(tmp_path):
     [
         (
             [(0, 0, z) for z in (0, 3, 9, 12)],
-            "between 1 at 3 mm and 2 at 9 mm is 6 mm where others are 3",
+            'between "1" at 3 mm and "2" at 9 mm is 6 mm where others are 3',
         ),
-        ([(0, 0, z) for z in (0, 3, 6, 7.5)], "between 2 at 6 mm and 3 at 7.5 mm is 1.5 mm"),
+        ([(0, 0, z) for z in (0, 3, 6, 7.5)], 'between "2" at 6 mm and "3" at 7.5 mm is 1.5 mm'),
         (
             [(0, z / 3, z) for z in (0, 3, 6, 9)],
-            "1 at 3 mm is shifted sideways against 0 at 0 mm, as by a gantry tilt",
+            '"1" at 3 mm is shifted sideways against "0" at 0 mm, as by a gantry tilt',
         ),
     ],
 )
@@ -108,7 +109,7 @@ def test_an_irregular_stack_names_its_slices(positions, message, tmp_path):
 def test_a_truncated_slice_is_named(series, tmp_path):
     path = series / "part1/IM7"
     path.write_bytes(path.read_bytes()[:-20])
-    assert "part1/IM7: it is too short for its pixels" in refusal(series, tmp_path / "out")
+    assert '"part1/IM7": it is too short for its pixels' in refusal(series, tmp_path / "out")
 
 
 def test_files_that_break_gdcm_cost_only_their_own_cases(series, tmp_path):
@@ -129,14 +130,14 @@ def test_files_that_break_gdcm_cost_only_their_own_cases(series, tmp_path):
     )
 
 
-def test_structures_are_filled_even_odd_and_chosen_by_name_or_number(series, tmp_path):
-    ring = [box(0.5, 1, 8.5, 15, 3), box(2.5, 5, 4.5, 9, 3), box(1.5, 1, 3.5, 3, 9)]
+def test_structures_keep_their_holes_and_are_chosen_by_name_or_number(series, tmp_path):
+    ring = [box(0.5, 1, 8.5, 15, 3), box(2.5, 5, 4.5, 9, 3), box(1.5, 1, 3.5, 3, 6)]
     mask = save_rtstruct(
         tmp_path / "rs.dcm",
         [(7, "empty", []), (3, "Ring", ring), (4, "dot", [box(3.5, 5, 5.5, 7, 3)])],
     )
     expected = np.zeros(VOXELS.shape, bool)
-    expected[1, 1:8, 1:9] = expected[3, 1, 2:4] = True
+    expected[1, 1:8, 1:9] = expected[2, 1, 2:4] = True
     expected[1, 3:5, 3:5] = False
     for label in ("ring", 3):
         assert np.array_equal(
@@ -145,7 +146,8 @@ def test_structures_are_filled_even_odd_and_chosen_by_name_or_number(series, tmp
         )
     expected[1, 3, 4] = True
     assert np.array_equal(
-        voxels_of(series, tmp_path / "out", mask=mask).region, np.flatnonzero(expected)
+        voxels_of(series, tmp_path / "out", "--label", "all", mask=mask).region,
+        np.flatnonzero(expected),
     )
     assert '"empty" has no closed contours' in refusal(
         series, tmp_path / "out", "--label", 7, mask=mask
@@ -168,7 +170,7 @@ def test_segments_overlap_skip_frames_and_ignore_byte_boundaries(fractional, ser
     for labels, expected in (
         (["--label", "first"], first),
         (["--label", 2], second),
-        ([], np.maximum(first, second)),
+        (["--label", "all"], np.maximum(first, second)),
     ):
         assert np.array_equal(
             voxels_of(series, tmp_path / "out", *labels, mask=mask).region,

@@ -15,7 +15,7 @@ from dicom_files import (
     save_series,
     save_slice,
 )
-from harness import chasm, refusal, textured, voxels_of
+from harness import accepting, chasm, refusal, textured, voxels_of
 
 VOXELS = textured(shape=(18, 11, 13))
 
@@ -51,14 +51,16 @@ def rectangle(z):
         ([2, 5, 8], range(1, 10), "one in 3"),
         ([2, 4, 6], range(2, 8), "one in 2"),
         ([3, 9, 15], range(1, 18), "one in 6"),
-        ([2, 5], [2, 5], "skip slices"),
-        ([2, 3, 5, 6], [2, 3, 5, 6], "skip slices"),
+        ([2, 5], [2, 5], "skipped_slices"),
+        ([2, 3, 5, 6], [2, 3, 5, 6], "skipped_slices"),
         ([2, 3, 9, 10], [2, 3, 9, 10], None),
     ],
 )
 def test_contours_on_some_slices(drawn, filled, warning, series, tmp_path):
     region, messages = region_of(
-        series, save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(z) for z in drawn])])
+        series,
+        save_rtstruct(tmp_path / "rs", [(1, "a", [rectangle(z) for z in drawn])]),
+        *accepting("skipped_slices"),
     )
     assert np.array_equal(region, block(list(filled)))
     assert warning in messages if warning else "warning" not in messages
@@ -74,9 +76,9 @@ def test_contours_through_centres_keep_those_voxels(series, tmp_path):
     expected[2] = abs(x - 4) + abs(y - 4) <= 3
     expected[2, 1, 11] = True
     assert np.array_equal(region, expected)
-    assert "through voxel centres" in messages
+    assert "warning" not in messages
     half = save_rtstruct(tmp_path / "rs", [(1, "a", [box(1, 1, 8, 15, 3)])])
-    assert "many voxel centres" in region_of(series, half)[1]
+    assert np.array_equal(region_of(series, half)[0], block([1]))
 
 
 def test_a_contour_that_is_stored_twice_counts_once(series, tmp_path):
@@ -85,13 +87,13 @@ def test_a_contour_that_is_stored_twice_counts_once(series, tmp_path):
     assert np.array_equal(region_of(series, mask)[0], block([1, 2]))
 
 
-def test_one_lesion_that_skips_slices_gets_a_warning(series, tmp_path):
+def test_one_lesion_that_skips_slices_is_a_doubt(series, tmp_path):
     dense = [
         [(0.5, 0.5, z), (1.5, 0.5, z), (1.5, 1.5, z), (0.5, 1.5, z)]
         for z in np.array([rectangle(z)[0][2] for z in range(4)])
     ]
     mask = save_rtstruct(tmp_path / "rs", [(1, "a", [*dense, rectangle(1), rectangle(3)])])
-    assert "skip slices" in region_of(series, mask)[1]
+    assert "skipped_slices" in region_of(series, mask, *accepting("skipped_slices"))[1]
 
 
 def test_a_number_that_is_another_structures_name_is_refused(series, tmp_path):
@@ -133,9 +135,12 @@ def test_another_frame_of_reference_is_named(uid, count, series, tmp_path):
         lambda own: own.update({"FrameOfReferenceUID": uid}),
     )
     for mask in (contours, seg):
-        assert region_of(series, mask)[1].count("frame of reference") == count
+        assert (
+            region_of(series, mask, *accepting("other_frame"))[1].count("frame of reference")
+            == count
+        )
     other = save_series(tmp_path / "mr", VOXELS[:5], FrameOfReferenceUID=uid)
-    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "config.json").write_text('{"accept": ["other_frame", "channel_incomplete"]}')
     cases = [{"id": "a", "images": {"ct": str(series), "mr": str(other)}}]
     printed = chasm(
         "check", tmp_path / "config.json", settings={"cases": cases, "output": "o"}
@@ -162,7 +167,7 @@ def test_a_label_map(bits, number, series, tmp_path):
         ],
     )
     assert np.array_equal(region_of(series, mask, "--label", "b")[0], block([4]))
-    assert np.array_equal(region_of(series, mask)[0], block([1, 2, 4]))
+    assert np.array_equal(region_of(series, mask, "--label", "all")[0], block([1, 2, 4]))
 
 
 def test_the_segmentation_of_a_projection_goes_by_its_pixels(tmp_path):
@@ -190,9 +195,7 @@ def test_the_segmentation_of_a_projection_goes_by_its_pixels(tmp_path):
     found = voxels_of(image, tmp_path / "out", mask=drawn_on("1.2.7"))
     assert np.array_equal(found.region, np.flatnonzero(block([0])))
     assert "warning" not in found.messages
-    assert (
-        "another DICOM image" in voxels_of(image, tmp_path / "out", mask=drawn_on("1.2.6")).messages
-    )
+    assert "another DICOM image" in refusal(image, tmp_path / "out", mask=drawn_on("1.2.6"))
     assert "one image's own pixels" in refusal(
         image, tmp_path / "out", mask=drawn_on("1.2.7", "1.2.6")
     )

@@ -13,7 +13,7 @@ from dicom_files import (
     save_series,
     save_slice,
 )
-from harness import refusal, save_nifti, textured, voxels_of
+from harness import accepting, refusal, save_nifti, textured, voxels_of
 from pydicom.encaps import encapsulate
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian, RLELossless
 
@@ -36,14 +36,15 @@ def mapped(*mappings):
     ("attributes", "expected", "warning"),
     [
         (mapped(mapping(0.5, 3)), VOXELS * 0.5 + 3, None),
-        (mapped(mapping(0.5, first=0)), VOXELS * 0.5, "beyond its stated range"),
+        (mapped(mapping(0.5, first=0)), np.where(VOXELS < 0, np.nan, VOXELS * 0.5), "are NaN"),
         ({**mapped(mapping(2)), "RescaleSlope": 2}, VOXELS * 2, None),
-        ({**mapped(mapping(3)), "RescaleSlope": 2}, VOXELS * 2, "Real World Value Mapping"),
+        ({**mapped(mapping(3)), "RescaleSlope": 2}, VOXELS * 3, None),
         (mapped(mapping(2), mapping(3)), VOXELS, "Real World Value Mapping"),
         (mapped(item(RealWorldValueLUTData=[1.0, 2.0])), VOXELS, "Real World Value Mapping"),
         ({"RescaleSlope": 0, "RescaleIntercept": 7}, VOXELS + 7, "RescaleSlope"),
-        ({"Modality": "PT", "Units": "CNTS"}, VOXELS, "in the unit CNTS, not SUV"),
-        ({"Modality": "PT"}, VOXELS, "not SUV"),
+        ({"Modality": "PT", "Units": "CNTS"}, VOXELS, "not body-weight SUV"),
+        ({"Modality": "PT"}, VOXELS, "not body-weight SUV"),
+        ({"Modality": "PT", "Units": "GML", "SUVType": "LBM"}, VOXELS, "not body-weight SUV"),
         (
             {"Modality": "PT", "Units": "GML", "syntax": DeflatedExplicitVRLittleEndian},
             VOXELS,
@@ -52,8 +53,11 @@ def mapped(*mappings):
     ],
 )
 def test_values(attributes, expected, warning, tmp_path):
-    found = voxels_of(save_series(tmp_path / "in", VOXELS, **attributes), tmp_path / "out")
-    assert np.array_equal(found.values, expected)
+    settings = {"accept": ["value_mapping", "zero_slope"], "preprocess.suv": False}
+    found = voxels_of(
+        save_series(tmp_path / "in", VOXELS, **attributes), tmp_path / "out", settings=settings
+    )
+    assert np.array_equal(found.values, expected, equal_nan=True)
     assert found.messages.count(warning or "warning") == bool(warning)
 
 
@@ -63,22 +67,22 @@ def add_private(group, maker, element, kind, value):
     )
 
 
-def test_philips_scale_is_named(tmp_path):
+def test_philips_scale_is_known_by_its_creator(tmp_path):
     path = save_slice(tmp_path / "in", VOXELS[0], (0, 0, 0))
     edit(path, add_private(0x2005, "Someone else", 0x0E, "FL", 0.25))
-    assert "warning" not in voxels_of(path, tmp_path / "out").messages
+    assert np.array_equal(voxels_of(path, tmp_path / "out").values, VOXELS[:1])
     edit(path, add_private(0x2005, "Philips MR Imaging DD 001", 0x0E, "FL", 0.25))
-    assert "Philips' private scale" in voxels_of(path, tmp_path / "out").messages
+    assert np.array_equal(voxels_of(path, tmp_path / "out").values, 4 * VOXELS[:1])
 
 
-def test_padding_is_named_where_the_region_has_it(tmp_path):
+def test_padding_is_no_tissue(tmp_path):
     plane = VOXELS[0].copy()
     plane[:2] = -2000
     path = save_slice(tmp_path / "in", plane, (0, 0, 0), RescaleIntercept=-1024)
     edit(path, lambda dataset: dataset.add_new("PixelPaddingValue", "SS", -2000))
-    assert (
-        "26 voxels of the region have its PixelPaddingValue, -3024"
-        in voxels_of(path, tmp_path / "out").messages
+    found = voxels_of(path, tmp_path / "out")
+    assert np.array_equal(
+        found.values[0], np.where(plane == -2000, np.nan, plane - 1024), equal_nan=True
     )
     mask = save_nifti(
         tmp_path / "mask.nii", (plane[None] > -2000).astype(np.uint8), np.diag([-1, -2, 1, 1])
@@ -111,7 +115,7 @@ def test_deep_colors_in_rle_equal_their_plain_twin(tmp_path):
         PixelData=encapsulate([offsets.tobytes() + b"".join(planes)]),
     )
     assert np.array_equal(
-        voxels_of(path, tmp_path / "out").values[0],
+        voxels_of(path, tmp_path / "out", *accepting("color")).values[0],
         np.floor(colors @ [0.2125, 0.7154, 0.0721] + 0.5),
     )
 
@@ -267,7 +271,7 @@ def test_a_slice_is_named_wherever_its_header_is_cut(name, status, tmp_path):
         if status
         else voxels_of(folder, tmp_path / "out").messages
     )
-    assert f"{name} has no pixels" in outcome
+    assert f'"{name}" has no pixels' in outcome
     (folder / name).write_bytes(whole)
     for length in (0, 200, whole.index(b"Secret^") + 3):
         (folder / "part1/IM7").write_bytes(whole[:length])

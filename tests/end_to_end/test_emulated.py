@@ -56,6 +56,7 @@ def test_overlapping_cases_give_the_cpus_results_and_warnings(design, tmp_path):
         ids="abcde",
         study={"skip_failed": True} if design == "cohort" else {"design": design},
         haralick={"window": 3, "levels": {"mode": "bin_width", "width": 200}},
+        accept="few_gray_levels",
     )
     next(tmp_path.glob("c*.nii*")).write_bytes(b"no image")
     records = {}

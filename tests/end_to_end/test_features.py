@@ -119,17 +119,20 @@ def test_a_model_from_before_the_key_refuses_it_and_a_change_of_it_is_redone(tmp
 
 def test_rounded_levels_give_no_region_features(tmp_path):
     write_inputs(tmp_path)
-    chasm("run", write_config(tmp_path, "ct pet", {"features": "pair"}))
+    config = write_config(tmp_path, "ct pet", {"features": "pair"})
+    # Under its own name, it is known to be SUV.
+    config.write_text(config.read_text().replace('"pet":', '"map":'))
+    chasm("run", config)
     row = read_table(tmp_path / "results/habitats.csv")[0]
-    assert (row["glcm_ct__contrast"] != "", row["glcm_pet__contrast"]) == (True, "")
+    assert (row["glcm_ct__contrast"] != "", row["glcm_map__contrast"]) == (True, "")
 
 
-def test_a_bright_neighbor_that_costs_the_region_its_levels_is_warned_of(tmp_path):
+def test_a_bright_neighbor_that_costs_the_region_its_levels_is_a_doubt(tmp_path):
     values, region = textured().astype(np.float32) / 64, np.ones((3, 30, 36), np.uint8)
     values[1, 5, 5], region[1, 5, 5] = 1e6, 0
     image, mask = save_nifti(tmp_path / "a.nii", values), save_nifti(tmp_path / "m.nii", region)
     for masked in (False, True):
-        settings = {"features": "pair", "haralick.masked": masked}
+        settings = {"features": "pair", "haralick.masked": masked, "accept": "few_gray_levels"}
         result = run_image(
             image, tmp_path / "out", "--until", "features", mask=mask, settings=settings
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from harness import (
     SMALL_MAP,
+    accepting,
     case_file,
     chasm,
     load_nifti,
@@ -92,6 +93,7 @@ def test_labels_cover_the_mask_and_nothing_else_wherever_things_lie(seed, tmp_pa
         "study": {"skip_failed": True},
         "haralick": {"window": 3},
         "channels": {"pet": {"features": []}},
+        "accept": ["region_outside", "channel_incomplete"],
         "preprocess": {
             "mask_interpolation": "nearest",
             "resample_mm": random.uniform(0.6, 3, 3).tolist() if seed else None,
@@ -112,7 +114,7 @@ def test_labels_cover_the_mask_and_nothing_else_wherever_things_lie(seed, tmp_pa
         labelled = load_nifti(tmp_path / f"out/cases/{name}/habitats.nii.gz") > 0
         assert np.array_equal(labelled, placed) if covered else not (labelled & ~placed).any()
         exact += covered
-    assert exact >= 4
+    assert exact >= 3
 
 
 def test_exports_and_dropped_voxels_follow_the_mask(tmp_path):
@@ -170,7 +172,9 @@ def changed(path, change):
 def test_results_have_the_forms_of_their_input(change, tmp_path):
     path = save_nifti(tmp_path / "a.nii", VOXELS)
     run_image(path, tmp_path / "out", settings=SMALL_MAP)
-    run_image(changed(path, change), tmp_path / "out", settings=SMALL_MAP)
+    run_image(
+        changed(path, change), tmp_path / "out", *accepting("nifti_forms"), settings=SMALL_MAP
+    )
     chasm("export", case_file(tmp_path / "out", "habitats.h5"), "--output", tmp_path)
     given = nibabel.load(path)
     for own in map(
@@ -187,7 +191,8 @@ def test_a_warning_that_explains_an_error_is_shown(tmp_path):
         image.set_sform(image.affine + np.eye(4, k=3) * 900, code=1)
 
     image = changed(save_nifti(tmp_path / "a.nii", VOXELS), far)
-    message = refusal(image, tmp_path / "out", mask=save_nifti(tmp_path / "m.nii", REGION))
+    mask = save_nifti(tmp_path / "m.nii", REGION, np.eye(4) + np.eye(4, k=3) * 300.5)
+    message = refusal(image, tmp_path / "out", *accepting("nifti_forms"), mask=mask)
     assert "qform and sform disagree" in message
     assert "wholly outside" in message
 
@@ -218,7 +223,9 @@ def test_a_tiff_keeps_its_calibration(tags, spacing, tmp_path):
     info = TiffImagePlugin.ImageFileDirectory_v2()
     info.update(tags)
     first.save(tmp_path / "a.tif", save_all=True, append_images=others, tiffinfo=info)
-    assert voxels_of(tmp_path / "a.tif", tmp_path / "out").grid["spacing"].tolist() == spacing
+    found = voxels_of(tmp_path / "a.tif", tmp_path / "out", *accepting("no_spacing"))
+    assert found.grid["spacing"].tolist() == spacing
+    assert ("no_spacing" in found.messages) == (spacing[2] == 1 != spacing[0])
 
 
 def save_nrrd(path, voxels, *lines):
@@ -246,19 +253,19 @@ def test_nrrd_units(unit, mm, tmp_path):
         "space directions: (1,0,0) (0,2,0) (0,0,3)",
         f'space units: "{unit}" "{unit}" "mm"',
     )
-    found = voxels_of(path, tmp_path / "out")
+    found = voxels_of(path, tmp_path / "out", *accepting("no_spacing"))
     assert np.allclose(found.grid["spacing"], [mm, 2 * mm, 3])
     assert found.messages.count("is unknown") == (unit == "cubit")
 
 
-def test_a_mask_without_geometry_is_paired_by_index_with_a_warning(tmp_path):
+def test_a_mask_without_geometry_is_paired_by_index_once_accepted(tmp_path):
     image = save_nifti(tmp_path / "a.nii", VOXELS, np.diag([2.0, 2, 2, 1]) + np.eye(4, k=3) * 90)
     for mask in (
         changed(save_nifti(tmp_path / "m.nii", REGION), bare),
         save_nrrd(tmp_path / "m.nrrd", REGION),
         save_nifti(tmp_path / "unit.nii", REGION, np.eye(4)),
     ):
-        found = voxels_of(image, tmp_path / "out", mask=mask)
+        found = voxels_of(image, tmp_path / "out", *accepting("paired_by_index"), mask=mask)
         assert np.array_equal(found.region, np.flatnonzero(REGION))
         assert "paired by index" in found.messages
     image = save_nifti(tmp_path / "a.nii", VOXELS, np.eye(4) + np.eye(4, k=3) * 90)

@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 from harness import (
+    accepting,
     case_file,
     features_of,
     read,
@@ -122,7 +123,7 @@ def test_non_finite_voxels_are_left_out_and_counted(tmp_path):
     image = VOXELS.astype(np.float32)
     image[0, 0, :2] = np.nan, np.inf
     result = run_image(save_nifti(tmp_path / "a.nii", image), tmp_path, "--until", "features")
-    assert "2 voxels of the region are NaN or infinite" in result.stderr
+    assert f"2 voxels of the region ({200 / VOXELS.size:.3g}%) are NaN" in result.stderr
     assert read(case_file(tmp_path, "features.h5"), "voxel_index")[0] == 2
 
 
@@ -180,10 +181,10 @@ def test_pictures_give_their_gray_values(name, tmp_path):
     assert "warning" not in found.messages
 
 
-def test_true_color_becomes_luminance_with_a_warning(tmp_path):
+def test_true_color_becomes_luminance_once_accepted(tmp_path):
     colors = np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)
     Image.fromarray(colors).save(tmp_path / "a.png")
-    found = voxels_of(tmp_path / "a.png", tmp_path / "out")
+    found = voxels_of(tmp_path / "a.png", tmp_path / "out", *accepting("color"))
     assert np.abs(found.values[0] - colors @ [0.2125, 0.7154, 0.0721]).max() <= 0.5
     assert "luminance" in found.messages
 
@@ -222,13 +223,14 @@ def test_qform_and_sform(tmp_path):
             atol=1e-3,
         )
         assert np.allclose(found.grid["origin"], [-11, 7, 5])
-        assert ("qform and sform disagree" in found.messages) == (qform is moved)
+        # Without another file, it does not matter where an image lies.
+        assert "warning" not in found.messages
     assert "sheared" in refusal(saved(None, sheared), tmp_path / "out")
 
 
 def test_too_wide_bins_and_thick_slices_get_a_warning(tmp_path):
     image = save_nifti(tmp_path / "a.nii", VOXELS)
-    wide = {"haralick.levels": {"mode": "bin_width", "width": 500}}
+    wide = {"haralick.levels": {"mode": "bin_width", "width": 500}, "accept": "few_gray_levels"}
     assert (
         "set haralick.levels.width to about 6"
         in run_image(image, tmp_path, "--until", "features", settings=wide).stderr
@@ -287,4 +289,4 @@ def test_a_single_slice_keeps_its_thickness_when_resampled(tmp_path):
 def test_a_file_name_that_is_not_utf_8_gives_an_id_that_is(tmp_path):
     image = save_nifti(tmp_path / os.fsdecode(b"caf\xe9.nii"), VOXELS)
     run_image(image, tmp_path / "out", "--until", "features", errors="replace")
-    assert os.listdir(os.fsencode(tmp_path / "out/cases")) == ["café".encode()]
+    assert os.listdir(os.fsencode(tmp_path / "out/cases")) == [b"caf_"]

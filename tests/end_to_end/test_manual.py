@@ -26,7 +26,7 @@ def run_shell(script, folder):
 def test_generated_files_are_current(tmp_path):
     chasm("reference", tmp_path)
     files = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
-    assert len(files) == 5
+    assert len(files) == 6
     assert [
         path for path in files if (ROOT / path).read_text() != (tmp_path / path).read_text()
     ] == [], "write them again with ./run docs"

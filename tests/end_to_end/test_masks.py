@@ -1,4 +1,5 @@
 import json
+import re
 
 import h5py
 import nibabel
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from harness import (
     SMALL_MAP,
+    accepting,
     case_file,
     chasm,
     load_nifti,
@@ -46,10 +48,7 @@ def test_any_one_value_is_the_region(value, image, tmp_path):
 def test_labels_are_listed_or_chosen(image, tmp_path):
     labels = (REGION * (1 + np.arange(36) // 10)).astype(np.uint8)
     mask = save_nifti(tmp_path / "m.nii", labels)
-    assert (
-        "the labels 1, 2, 3, which together"
-        in voxels_of(image, tmp_path / "out", mask=mask).messages
-    )
+    assert "the labels 1, 2, 3; choose" in refusal(image, tmp_path / "out", mask=mask)
     assert np.array_equal(
         voxels_of(image, tmp_path / "out", "--label", 1, "--label", 3, mask=mask).region,
         np.flatnonzero(labels % 2),
@@ -94,7 +93,10 @@ def test_a_mask_outside_the_image_is_measured_or_refused(image, tmp_path):
     assert (
         "40% of its region lies outside"
         in voxels_of(
-            image, tmp_path / "out", mask=save_nifti(tmp_path / "m.nii", ones, moved(z=6))
+            image,
+            tmp_path / "out",
+            *accepting("region_outside"),
+            mask=save_nifti(tmp_path / "m.nii", ones, moved(z=6)),
         ).messages
     )
     message = refusal(
@@ -120,7 +122,7 @@ def test_overlapping_slicer_segments_are_chosen_by_name(image, tmp_path):
     for labels, expected in (
         (["--label", "edema"], layers[..., 1]),
         (["--label", 3], REGION),
-        ([], layers.sum(-1)),
+        (["--label", "all"], layers.sum(-1)),
     ):
         assert np.array_equal(
             voxels_of(image, tmp_path / "out", *labels, mask=mask).region, np.flatnonzero(expected)
@@ -190,6 +192,7 @@ def test_a_further_channel_is_brought_onto_the_first(tmp_path):
         "output": "out",
         "extra_features": ["intensity"],
         "haralick": {"features": ["contrast"]},
+        "accept": "channel_incomplete",
         "channels": {"pet": {"haralick": {"levels": {"mode": "bin_width", "width": 0.1}}}},
     }
     (tmp_path / "config.json").write_text(json.dumps(config))
@@ -223,12 +226,13 @@ def soft_masks():
 
 
 @pytest.mark.parametrize("name", soft_masks())
-def test_a_soft_mask_is_cut_at_half_its_top_value(name, tmp_path):
+def test_a_soft_mask_is_cut_at_half_its_scale(name, tmp_path):
     soft = soft_masks()[name][None]
+    half = (1 if soft.max() <= 1 else soft.max()) / 2
     image = save_nifti(tmp_path / "a.nii", textured(shape=soft.shape))
     found = voxels_of(image, tmp_path / "out", mask=save_nifti(tmp_path / "m.nii", soft))
-    assert np.array_equal(found.region, np.flatnonzero(soft >= soft.max() / 2))
-    assert "cut at half" in found.messages
+    assert np.array_equal(found.region, np.flatnonzero(soft >= half))
+    assert float(re.search("cut at ([0-9.]+)", found.messages)[1]) == pytest.approx(half, 0.01)
 
 
 def test_label_1_of_a_probability_map_is_all_of_its_region(tmp_path):
@@ -257,7 +261,8 @@ def test_many_labels_are_told_from_an_image_by_how_they_lie(tmp_path):
     image = save_nifti(tmp_path / "a.nii", textured())
     mask = save_nifti(tmp_path / "m.nii", labels)
     assert np.array_equal(
-        voxels_of(image, tmp_path / "out", mask=mask).region, np.flatnonzero(labels)
+        voxels_of(image, tmp_path / "out", "--label", "all", mask=mask).region,
+        np.flatnonzero(labels),
     )
     for values in (
         np.random.default_rng(0).permuted(labels),

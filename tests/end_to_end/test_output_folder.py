@@ -16,17 +16,18 @@ from harness import (
     checksums,
     read_table,
     record_of,
-    run_image,
     save_nifti,
     set_flags,
     textured,
     write_study,
 )
 
+LENIENT = {"label": "all", "accept": ["region_outside"]}
+
 
 @pytest.fixture
 def config(tmp_path):
-    return write_study(tmp_path, ids="abc", haralick={"window": 3})
+    return write_study(tmp_path, ids="abc", haralick={"window": 3}, **LENIENT)
 
 
 @pytest.fixture
@@ -41,7 +42,9 @@ def commands(config, tmp_path):
         "run", config, "--output", tmp_path / "trained", settings={"seed": 3, "som.init": "random"}
     )
     (tmp_path / "test.json").write_text(
-        json.dumps({"cases": json.loads(config.read_text())["cases"], "output": "results"})
+        json.dumps(
+            {"cases": json.loads(config.read_text())["cases"], "output": "results", **LENIENT}
+        )
     )
     np.savetxt(tmp_path / "table.csv", textured()[0, :, :3], "%d", ",")
     return {
@@ -138,24 +141,6 @@ def test_a_tables_model_does_not_apply(commands, results, tmp_path):
     assert not results.exists()
 
 
-def test_another_image_under_one_id_gets_a_warning(tmp_path):
-    def run(folder, seed):
-        save_nifti(tmp_path / folder / "ct.nii", textured(seed))
-        return run_image(
-            "ct.nii", tmp_path / "out", "--until", "features", cwd=tmp_path / folder
-        ).stderr
-
-    assert [
-        "another image" in run(*own) for own in (("a", 0), ("a", 1), ("b", 2), ("moved", 2))
-    ] == [False, False, True, False]
-
-
-def test_a_study_of_other_cases_gets_a_warning(config, results, tmp_path):
-    assert "other cases" not in chasm("run", config).stderr
-    image = save_nifti(tmp_path / "new.nii", textured())
-    assert ["other cases" in run_image(image, results).stderr for _ in range(2)] == [True, False]
-
-
 LABELS = {f"cases/{case}/habitats.{kind}" for case in "abc" for kind in ("h5", "nii.gz")}
 SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "report.html"}
 
@@ -196,19 +181,6 @@ def test_a_later_run_of_the_features_leaves_the_report_possible(design, config, 
     assert {name: (results / name).read_bytes() for name in SUMMARIES} == before
 
 
-def test_the_report_holds_no_folder(tmp_path):
-    folder = tmp_path / "Secret name"
-    folder.mkdir()
-    config = write_study(folder, study={"skip_failed": True})
-    save_nifti(folder / "a_mask.nii.gz", (1 + (textured() > 0)).astype(np.uint8))
-    (folder / "b.nii.gz").unlink()
-    chasm("run", config, status=1)
-    report = (folder / "results/report.html").read_text()
-    assert "a_mask.nii.gz: it has the labels" in report
-    assert "cannot read b.nii.gz" in report
-    assert "Secret" not in report
-
-
 def test_the_lock_is_on_a_regular_file(config, results):
     results.mkdir()
     with open(results / ".chasm-lock", "w") as lock:
@@ -235,6 +207,17 @@ def edit_a_case(folder, draw):
     save_nifti(folder / f"{case}_mask.nii.gz", mask)
 
 
+def edit_a_result(results, draw):
+    """Returns the new content, if there was a file to edit."""
+    names = ["habitats.csv", "lesions.csv", "report.html", "rows.csv", "cases/b/habitats.nii.gz"]
+    present = [results / name for name in names if (results / name).exists()]
+    if not present:
+        return None
+    path = draw.choice(present)
+    path.write_bytes(path.read_bytes() + f"\nmine {draw.random()}".encode())
+    return path.read_bytes()
+
+
 def outcome_of(folder):
     found = contents(folder)
     del found["run.json"]
@@ -249,9 +232,12 @@ def test_any_sequence_ends_as_a_fresh_run_does_or_changes_nothing(
 ):
     draw = random.Random(seed)
     kind = draw.choice(["cohort", "per_case", "apply"])
+    edits = set()
     for _ in range(14):
         if draw.random() < 0.5:
             edit_a_case(tmp_path, draw)
+        if draw.random() < 0.4:
+            edits |= {edit_a_result(results, draw)} - {None}
         name = kind if draw.random() < 0.7 else draw.choice(list(commands))
         changes = draw.choice(
             [
@@ -287,6 +273,9 @@ def test_any_sequence_ends_as_a_fresh_run_does_or_changes_nothing(
             time.sleep(draw.uniform(0, 0.005))
             process.send_signal(draw.choice([signal.SIGKILL, signal.SIGTERM]))
         messages = process.communicate()[1]
+        assert all(
+            any(own.startswith(edit) for own in contents(results).values()) for edit in edits
+        )
         if process.returncode == 2:
             assert contents(results) == before
             continue

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from harness import refusal, textured, voxels_of
+from harness import accepting, refusal, textured, voxels_of
 from PIL import Image
 
 GRAY = (textured()[0] % 120).astype(np.uint8)
@@ -61,7 +61,7 @@ def test_a_tiff_of_any_type_in_strips_or_tiles(dtype, tile, order, tmp_path):
 
 def test_a_tiff_with_its_colors_apart(tmp_path):
     planes = np.stack([GRAY, GRAY // 2, GRAY // 3])
-    found = voxels_of(write_tiff(tmp_path / "a.tif", planes, 16), tmp_path)
+    found = voxels_of(write_tiff(tmp_path / "a.tif", planes, 16), tmp_path, *accepting("color"))
     assert np.allclose(
         found.values[0], np.tensordot([0.2125, 0.7154, 0.0721], planes, 1), atol=0.5001
     )
@@ -103,7 +103,7 @@ def test_a_colored_palettes_indices_are_a_masks_labels(name, tmp_path):
     mask = Image.fromarray(LABELS)
     mask.putpalette([68, 1, 84, 32, 144, 140, 253, 231, 36])
     mask.save(tmp_path / name)
-    for label, region in (([], LABELS), (["--label", 2], LABELS == 2)):
+    for label, region in ((["--label", "all"], LABELS), (["--label", 2], LABELS == 2)):
         assert np.array_equal(
             voxels_of(tmp_path / "a.png", tmp_path, *label, mask=tmp_path / name).region,
             np.flatnonzero(region),

@@ -207,29 +207,29 @@ def test_descriptors_are_the_features_of_each_habitat_and_lesion(distant, thick,
 
 
 def test_descriptors_of_a_channel_without_levels_take_bins_of_their_own(tmp_path):
-    pet = save_nifti(tmp_path / "pet.nii", textured(3) / 10)
+    image = save_nifti(tmp_path / "map.nii", textured(3) / 10)
     config = write_study(
         tmp_path,
         cases=[
-            {"id": "a", "images": {"ct": "a.nii.gz", "pet": "pet.nii"}, "mask": "a_mask.nii.gz"}
+            {"id": "a", "images": {"ct": "a.nii.gz", "map": "map.nii"}, "mask": "a_mask.nii.gz"}
         ],
-        channels={"pet": {"features": ["intensity"]}},
+        channels={"map": {"features": ["intensity"]}},
         descriptors=["firstorder_mean", "gldm_dependence_entropy", "shape_sphericity"],
     )
-    assert "set channels.pet.descriptor_bin_width" in chasm("run", config).stderr
+    assert "set channels.map.descriptor_bin_width" in chasm("run", config).stderr
     (row,) = read_table(results(config) / "habitats.csv")
-    assert row["h1_pet__gldm_dependence_entropy"] == ""
-    assert float(row["h1_pet__firstorder_mean"]) == pytest.approx(float(row["h1_pet_mean"]))
+    assert row["h1_map__gldm_dependence_entropy"] == ""
+    assert float(row["h1_map__firstorder_mean"]) == pytest.approx(float(row["h1_map_mean"]))
     assert float(row["h1_ct__gldm_dependence_entropy"]) > 0 < float(row["h1_shape_sphericity"])
 
-    width = {"channels.pet.descriptor_bin_width": 0.75}
+    width = {"channels.map.descriptor_bin_width": 0.75}
     model = (results(config) / "model.h5").stat().st_mtime_ns
     chasm("run", config, settings=width)
     assert (results(config) / "model.h5").stat().st_mtime_ns == model
     (row,) = read_table(results(config) / "habitats.csv")
     levels = {"haralick.levels": {"mode": "bin_width", "width": 0.75}}
-    direct = radiomics(pet, tmp_path / "a_mask.nii.gz", "--aggregation", "2.5d", **levels)
-    assert float(row["pet__gldm_dependence_entropy"]) == direct["gldm_dependence_entropy"]
+    direct = radiomics(image, tmp_path / "a_mask.nii.gz", "--aggregation", "2.5d", **levels)
+    assert float(row["map__gldm_dependence_entropy"]) == direct["gldm_dependence_entropy"]
 
     applied = tmp_path / "applied"
     chasm("apply", results(config) / "model.h5", config, "--output", applied, settings=width)

@@ -75,7 +75,10 @@ def expected_values(path):
     # Older pydicom leaves the sign of 12-bit values unextended.
     unused = dataset.BitsAllocated - dataset.get("BitsStored", dataset.BitsAllocated)
     stored = dataset.pixel_array << unused >> unused if unused else dataset.pixel_array
-    values = apply_modality_lut(stored, dataset).reshape(-1, dataset.Rows, dataset.Columns)
+    values = apply_modality_lut(stored, dataset)
+    if "PixelPaddingValue" in dataset:
+        values = np.where(stored == dataset.PixelPaddingValue, np.nan, values)
+    values = values.reshape(-1, dataset.Rows, dataset.Columns)
     if "PerFrameFunctionalGroupsSequence" not in dataset or len(values) == 1:
         return values
     shared = dataset.SharedFunctionalGroupsSequence[0]
@@ -167,7 +170,7 @@ def test_a_series_with_its_rtstruct_equals_its_nifti_twin(part, tmp_path):
         (
             "ct-3slice",
             "partial_overlaps.dcm",
-            [],
+            ["--label", "all"],
             [f"partial_overlaps-{number}.nrrd" for number in (1, 2, 3)],
         ),
     ],
@@ -176,7 +179,10 @@ def test_each_seg_equals_its_nrrd_twin(image, seg, labels, twins, tmp_path):
     folder = DATA / "dicom/seg"
     expected = np.unique(
         np.concatenate(
-            [voxels_of(folder / image, tmp_path, mask=folder / twin).region for twin in twins]
+            [
+                voxels_of(folder / image, tmp_path, "--label", "all", mask=folder / twin).region
+                for twin in twins
+            ]
         )
     )
     assert np.array_equal(

@@ -5,6 +5,7 @@ import shutil
 import time
 from xml.etree import ElementTree
 
+import nibabel
 import numpy as np
 import pytest
 from golden import write_config, write_inputs
@@ -156,13 +157,16 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
 
 def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
     write_inputs(tmp_path)
+    first = nibabel.load(tmp_path / "a_ct.nii.gz")
+    save_nifti(tmp_path / "a_ct.nii.gz", first.get_fdata().T + 2000, first.affine)
     steps = {"normalize": "zscore", "normalize_over": "foreground", "clip_percentiles": [1, 99]}
     channels = {
         "ct": {"preprocess": {"bias_correction": True, **steps}},
         "pet": {"preprocess": {"suv": True, "register": "rigid"}},
         "sum": {"formula": "ct + pet"},
     }
-    settings = {"features": "intensity", "channels": channels}
+    accepted = ["bias_correction_not_mr", "registration_failed"]
+    settings = {"features": "intensity", "channels": channels, "accept": accepted}
     chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
     open_report(browser, tmp_path)
     _, ct, pet, derived = text_of(browser, "#methods-text").split("The channel ")
@@ -260,6 +264,7 @@ def test_after_resampling_pictures_have_the_exports_voxels(keep_directions, brow
         "haralick": {"keep_directions": keep_directions},
         "preprocess": {"resample_mm": [1.7, 1.7, 2]},
         "channels": {"pet": {"features": []}, "twice": {"formula": "2 * ct"}},
+        "report": {"pictures": "wide"},
     }
     chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
     case = tmp_path / "results/cases/a"
@@ -291,7 +296,7 @@ def test_after_resampling_pictures_have_the_exports_voxels(keep_directions, brow
 @pytest.mark.parametrize(("slices", "planes"), [(1, 1), (4, 3)])
 def test_a_lone_case_shows_each_habitat_in_all_its_planes(slices, planes, browser, tmp_path):
     save_nifti(tmp_path / "a.nii.gz", textured(shape=(slices, 30, 36)))
-    run_image(tmp_path / "a.nii.gz", tmp_path / "results")
+    run_image(tmp_path / "a.nii.gz", tmp_path / "results", settings={"report.pictures": "wide"})
     open_report(browser, tmp_path)
     sizes = [own.size for own in browser.find_elements("css selector", "#habitat-cards canvas")]
     assert {round(size["width"] / size["height"]) for size in sizes} == {planes}
@@ -308,12 +313,13 @@ def test_the_gravest_warning_comes_first_and_cases_stay_apart(browser, tmp_path)
         save_nifti(tmp_path / f"{number}.nii", textured(number) // 20 + 100 * (number % 3))
         part = "test" if number > 4 else "train"
         rows.append(f"{name},{number}.nii,m.nii,{part},{'AB'[number % 2]},private-{number}")
-    save_nifti(tmp_path / "m.nii", (1 + (textured() > 0)).astype(np.uint8))
+    save_nifti(tmp_path / "m.nii", np.where(textured() > 0, 1, 0.75))
     (tmp_path / "cohort.csv").write_text("\n".join(rows))
     settings = {
         "cases": str(tmp_path / "cohort.csv"),
         "features": "intensity",
         "study.split": "set",
+        "report.groups": ["arm"],
     }
     chasm("run", write_study(tmp_path), settings=settings)
     open_report(browser, tmp_path)
@@ -322,7 +328,7 @@ def test_the_gravest_warning_comes_first_and_cases_stay_apart(browser, tmp_path)
     assert (checks["Independence of the patient"], checks["Stability"]) == ("Poor", "Not measured")
     boxes = browser.find_elements("css selector", "#warnings .warning")
     assert "tell cases apart" in boxes[0].text
-    (minor,) = (box for box in boxes if "it has the labels" in box.get_attribute("textContent"))
+    (minor,) = (box for box in boxes if "it is cut at" in box.get_attribute("textContent"))
     assert not minor.is_displayed()
     press(browser, "#warnings > details > summary", ENTER)
     links = minor.find_elements("tag name", "a")

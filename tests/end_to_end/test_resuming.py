@@ -77,11 +77,19 @@ def test_a_dry_run_tells_and_writes_nothing(config):
 
 
 def test_warnings_are_repeated_when_nothing_is_redone(config):
-    save_nifti(config.parent / "a_mask.nii.gz", (1 + (textured() > 0)).astype(np.uint8))
+    save_nifti(
+        config.parent / "a_mask.nii.gz",
+        (textured() > 0).astype(np.uint8),
+        np.diag([-1.0, -1, 2.9, 1]),
+    )
     for _ in range(2):
         chasm("run", config)
         assert (
-            sum("the labels 1, 2" in text for text in record_of(results(config))["warnings"]) == 1
+            sum(
+                "mask: it is on another grid" in text
+                for text in record_of(results(config))["warnings"]
+            )
+            == 1
         )
 
 
@@ -100,7 +108,7 @@ def test_damage_is_found_and_repaired(config):
         "cases/a/features.h5",
         "som.h5",
         "cases/c/habitats.nii.gz",
-        "cases/a/habitats.nii.gz",
+        "cases/c/habitats.kept-1.nii.gz",
     } | of_cases("b", "habitats.h5", "habitats.nii.gz")
     assert checksums(results(config)) == sound
 

@@ -109,11 +109,11 @@ def test_a_broken_test_case_costs_no_model(tmp_path):
     assert (results(config) / "cases/d/habitats.nii.gz").exists()
 
 
-def test_a_training_image_among_the_tests_gets_a_warning(tmp_path):
+def test_a_training_image_among_the_tests_fails(tmp_path):
     config = write_cohort(tmp_path, recipe="intensity_entropy")
     for name in ("", "_mask"):
         (tmp_path / f"b{name}.nii.gz").write_bytes((tmp_path / f"a{name}.nii.gz").read_bytes())
-    assert "tests nothing" in chasm("run", config).stderr
+    assert "tests nothing" in chasm("run", config, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -166,11 +166,13 @@ def test_each_convention_gives_the_formulas_value(changes, factor, tmp_path):
     [
         ({"RadiopharmaceuticalStartDateTime": "19870606091733"}, "dates differ"),
         ({"RadiopharmaceuticalStartTime": "101733"}, "is the scan's own time"),
-        ({**BEDS, "SeriesTime": "100000", "FrameReferenceTime": 150000}, "say otherwise"),
+        ({**BEDS, "SeriesTime": "100000", "FrameReferenceTime": 150000}, "three starts"),
     ],
 )
-def test_doubtful_times_get_a_warning(changes, warning, tmp_path):
-    found = voxels_of(save_pet(tmp_path / "pet", **changes), tmp_path / "out", settings=SUV)
+def test_doubtful_times_are_named(changes, warning, tmp_path):
+    found = voxels_of(
+        save_pet(tmp_path / "pet", **changes), tmp_path / "out", settings={"accept": "suv_timing"}
+    )
     assert found.messages.count(warning) == 1
 
 
@@ -203,7 +205,7 @@ def test_a_bad_fact_is_refused_by_name_and_can_be_supplied(keyword, value, field
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"Units": "PROPCNTS"}, "Units (0054,1001) are PROPCNTS"),
+        ({"Units": "PROPCNTS"}, 'Units (0054,1001) are "PROPCNTS"'),
         ({"Units": None}, "Units (0054,1001) are missing"),
         ({"Units": "CNTS"}, "(7053,1000)"),
         ({"CorrectedImage": ["DECY", "NORM"]}, "lacks ATTN"),
@@ -211,7 +213,7 @@ def test_a_bad_fact_is_refused_by_name_and_can_be_supplied(keyword, value, field
         ({"Units": "GML", "SUVType": "IBW", "PatientSex": None}, "PatientSex"),
         ({"DecayCorrection": "NONE"}, "ActualFrameDuration"),
         ({"RadionuclideHalfLife": 282276}, "without a date"),
-        ({"Modality": "CT", "Units": None}, "Modality (0008,0060) is CT"),
+        ({"Modality": "CT", "Units": None}, 'Modality (0008,0060) is "CT"'),
     ],
 )
 def test_what_cannot_become_suv_is_refused(changes, words, tmp_path):
@@ -354,6 +356,6 @@ def test_two_injection_times_that_disagree_are_refused(tmp_path):
         ({"RadiopharmaceuticalStartTime": "031733"}, "three half-lives"),
     ],
 )
-def test_rare_facts_get_a_warning(changes, words, tmp_path):
+def test_rare_facts_are_refused(changes, words, tmp_path):
     save_pet(tmp_path / "pet", **changes)
-    assert words in voxels_of(tmp_path / "pet", tmp_path / "out", settings=SUV).messages
+    assert words in refusal(tmp_path / "pet", tmp_path / "out")

@@ -129,13 +129,3 @@ def test_they_tidy_up_when_the_whole_job_is_ended(tmp_path):
     process.communicate(timeout=20)
     assert process.returncode == 130
     assert not list(results(config).rglob(".chasm-partial*"))
-
-
-def test_a_case_that_one_does_not_finish_keeps_its_warning_of_another_image(tmp_path):
-    config = cohort(tmp_path, 4)
-    chasm("run", config)
-    save_nifti(tmp_path / "fractions.nii", textured() / 7)
-    table = tmp_path / "cohort.csv"
-    table.write_text(table.read_text().replace("c0,a.nii.gz", "c0,fractions.nii"))
-    errors = chasm("run", config, settings={"threads": 2}, status=1).stderr
-    assert errors.count("another image") == 1

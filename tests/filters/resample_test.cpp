@@ -44,7 +44,9 @@ TEST(Resample, TheSplineFollowsACubicAndKeepsAGapToItself) {
         resample(image, {.offset = {0.25, 0, 0}}, image.box(), Interpolation::bspline, 2);
     EXPECT_NEAR((shifted[{40, 0, 0}]), std::pow(40.25, 3), 1e-7);
     EXPECT_EQ(
-        std::ranges::count_if(shifted.values(), [](double value) { return std::isnan(value); }), 2);
+        std::ranges::count_if(shifted.values(), [](double value) { return std::isnan(value); }), 1);
+    // Beside the gap, only the finite neighbor counts.
+    EXPECT_DOUBLE_EQ((shifted[{78, 0, 0}]), std::pow(78, 3));
 }
 
 TEST(IndexMap, RoundingFlipsAndSwapsAreLossless) {

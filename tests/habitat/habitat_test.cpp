@@ -218,7 +218,8 @@ RC_GTEST_PROP(Library, AMaskAnywhereIsPlacedOrRefused, ()) {
     moved.origin.at(*rc::gen::inRange(0, 3)) += *rc::gen::inRange(-80, 80) / 2.0;
     const std::string message = message_of(
         [&] { prepare(Case{"p", {{patient.ct, patient.grid}}, {{patient.mask, moved}}}, {}); });
-    RC_ASSERT(message == message_of([] {}) || message.starts_with("the mask: its region"));
+    RC_ASSERT(message == message_of([] {}) || message.starts_with("the mask: its region") ||
+              message.ends_with(R"("region_outside" to "accept")"));
 }
 
 }  // namespace

@@ -17,8 +17,10 @@ TEST(Text, IsDecodedFromWhatEditorsSave) {
     EXPECT_EQ(decode_text("\xef\xbb\xbf\xc3\xa9"), "é");
     EXPECT_EQ(decode_text("\xff\xfe\xe9\x00"s), "é");
     EXPECT_EQ(decode_text("\xfe\xff\x00\xe9"s), "é");
-    EXPECT_EQ(decode_text("\x80\xe9"), "€é");
-    EXPECT_ERROR(decode_text("PK\x03\x04\x00\x00"s), "not a text file");
+    EXPECT_ERROR(decode_text("\x80\xe9"), "not UTF-8");
+    EXPECT_EQ(decode_text("\x80\xe9", "windows-1252"), "€é");
+    EXPECT_EQ(decode_text("\xef\xbb\xbf\xc3\xa9", "gbk"), "é");
+    EXPECT_ERROR(decode_text("PK\x03\x04\x00\x00"s), "not UTF-8 text");
 }
 
 TEST(NumericTable, ReadsTheSameFromEachSpreadsheetForm) {

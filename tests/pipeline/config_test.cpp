@@ -285,19 +285,21 @@ TEST(Cases, AStrayQuoteIsToldFromANoteOfSeveralLines) {
 TEST(Cases, AColumnIsAChannelIfItNamesImages) {
     const Cohort cohort = strict_cohort(
         "id,image_ct,image_date,image_mr,image_quality,volume_date\na,a.nii,3/Jan/2020,p01/"
-        "t1,good,4\n",
+        "t1,3,4\n",
         "");
     EXPECT_THAT(cohort.carried_columns, ElementsAre("image_date", "image_quality", "volume_date"));
     EXPECT_EQ(cohort.cases.at(0).images.size(), 2);
     EXPECT_THAT(strict_cohort("id,image,image_type\na,a.nii,PET/CT\n", "").carried_columns,
                 ElementsAre("image_type"));
-    EXPECT_THAT(cohort.warnings, testing::Contains(testing::HasSubstr("image_quality")));
+    EXPECT_ERROR(strict_cohort("id,image_ct,image_quality\na,a.nii,good\n", ""),
+                 "image_quality.*good");
+    EXPECT_ERROR(strict_cohort("id,image,image_pet\na,a.nii,pet_a\n", ""), "image_pet.*pet_a");
     EXPECT_ERROR(strict_cohort("id,image,image_mr\na,a.nii,b.nii\n", ""), "names a channel");
 }
 
 TEST(Config, SuggestsOnlyWhatIsNear) {
     EXPECT_ERROR(config_with({"clustering.kind=x"}), "unknown key.*choose from assign, habitats");
-    EXPECT_ERROR(config_with({"colour=x"}), "choose from backend, cases");
+    EXPECT_ERROR(config_with({"colour=x"}), "choose from accept, backend, cases");
     EXPECT_ERROR(config_with({"som.window=3"}), "did you mean \"haralick.window\"");
     EXPECT_ERROR(config_with({"harlick.window=3"}), "did you mean \"haralick\"");
     EXPECT_ERROR(config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])",

@@ -8,7 +8,8 @@ namespace chasm::test::pipeline_control_groups_tests {
 namespace {
 
 TEST(ControlGroups, TheLowestLimitOnTheWayUpCounts) {
-    const std::filesystem::path root = io::temporary_folder_in(testing::TempDir());
+    const io::TemporaryFolder folder(testing::TempDir());
+    const std::filesystem::path& root = folder.path();
     const pipeline::ControlGroups groups{root / "own", root};
     io::write_text(root / "own", "0::/job/step\n");
     io::write_text(root / "job/step/cpu.max", "max 100000\n");
@@ -23,7 +24,6 @@ TEST(ControlGroups, TheLowestLimitOnTheWayUpCounts) {
     io::write_text(root / "cpu/job/cpu.cfs_quota_us", "50000\n");
     io::write_text(root / "cpu/job/cpu.cfs_period_us", "100000\n");
     EXPECT_EQ(groups.cores(), 1);
-    std::filesystem::remove_all(root);
 }
 
 }  // namespace

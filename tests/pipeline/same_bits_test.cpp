@@ -17,8 +17,6 @@ using namespace pipeline;
 
 class LibraryAndProgram : public testing::TestWithParam<const char*> {
 protected:
-    void TearDown() override { std::filesystem::remove_all(folder); }
-
     Json save(const Patient& patient) const {
         const auto path = [&](const char* part) { return folder / (patient.id + part + ".nrrd"); };
         io::write_image(path("ct"), patient.grid, patient.ct.values());
@@ -29,7 +27,8 @@ protected:
                 {"mask", path("mask")}};
     }
 
-    std::filesystem::path folder = io::temporary_folder_in(testing::TempDir());
+    io::TemporaryFolder temporary{testing::TempDir()};
+    std::filesystem::path folder = temporary.path();
 };
 
 TEST_P(LibraryAndProgram, GiveTheSameBits) {
@@ -42,6 +41,10 @@ TEST_P(LibraryAndProgram, GiveTheSameBits) {
         cases.push_back(patient.ct_and_pet());
     }
     const Config config = study_config(given, {}, folder);
+    // The program knows SUV by the channel's name.
+    for (habitat::Case& subject : cases) {
+        subject.channels.back().usual_bin_width = 0.25;
+    }
     const Quiet quiet;
     ASSERT_EQ(run_study(config, {{Stage::features, Stage::label}}).failure, "");
 

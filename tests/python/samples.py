@@ -37,6 +37,11 @@ def exact_table(path):
     return guess.assign(**{name: text[name].astype(float) for name in guess.select_dtypes(float)})
 
 
+def computed(table):
+    """What transform() gives of a table without further columns."""
+    return table.set_index("id").drop(columns="accepted")
+
+
 def script(code):
     return [sys.executable, "-c", textwrap.dedent(code)]
 

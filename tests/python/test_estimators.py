@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from pandas.testing import assert_frame_equal
-from samples import SMALL, case, cohort, itk
+from samples import SMALL, case, cohort, computed, itk
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
@@ -49,7 +49,7 @@ def test_a_model_pickles_and_clones(model):
         copy.deepcopy(model),
         clone(model).fit(cohort()),
     ):
-        assert_frame_equal(twin.transform(cohort()), model.table_, check_exact=True)
+        assert_frame_equal(twin.transform(cohort()), computed(model.table_), check_exact=True)
         assert_frame_equal(twin.profile(), model.profile())
     with pytest.raises(NotFittedError):
         clone(model).predict(case())

@@ -96,7 +96,7 @@ def test_ctrl_c_stops_the_work_and_python_goes_on(work, tmp_path):
 SLOW = f"{NOISE}; import time\n" + (
     "class Slow:\n"
     "    def __array__(self, dtype=None, copy=None): time.sleep(1.1); return noise\n"
-    "maps = chasm.feature_maps(Slow())"
+    "maps = chasm.feature_maps(Slow(), spacing=(1, 1, 1))"
 )
 
 

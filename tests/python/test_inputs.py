@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import SimpleITK as sitk
 from pandas.testing import assert_frame_equal
-from samples import SMALL, SPACING, case, cohort, itk
+from samples import SMALL, SPACING, case, cohort, computed, itk
 
 IMAGE, MASK = case()["image"], case()["mask"]
 
@@ -115,12 +115,14 @@ def test_what_does_not_match_is_refused(image, mask, keys, message):
         chasm.feature_maps(image, mask, **keys)
 
 
-def test_doubts_are_warnings_at_the_callers_line():
+def test_accepted_doubts_are_warnings_at_the_callers_line():
     square = IMAGE[:, :, :30]
-    with pytest.warns(chasm.ChasmWarning, match="looks reversed") as caught:
+    with pytest.raises(chasm.Error, match=r"looks reversed.*z, y, x order.*axis_order"):
         chasm.feature_maps(square, spacing=(1, 1, 3))
+    with pytest.warns(chasm.ChasmWarning, match="looks reversed") as caught:
+        chasm.feature_maps(square, spacing=(1, 1, 3), accept="axis_order")
     assert caught[0].filename == __file__
-    with pytest.warns(chasm.ChasmWarning, match="fits either way"):
+    with pytest.raises(chasm.Error, match="fits either way"):
         chasm.feature_maps(nibabel.Nifti1Image(square[:, :, :4], np.eye(4)), square[:, :, :4] > 0)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -131,20 +133,20 @@ def test_a_model_knows_its_spacing():
     model = chasm.Habitats(**SMALL).fit(cohort())
     with pytest.raises(chasm.UsageError, match="its reverse"):
         model.predict(IMAGE, MASK, spacing=SPACING[::-1])
-    assert "cubes of 1 mm" in model.predict(IMAGE, MASK).warnings[0]
+    assert "without a spacing" in model.predict(IMAGE, MASK).warnings[0]
 
 
 def test_a_dataframe_keeps_its_order_index_and_columns():
     extra = {"id": [30, 4, 100], "code": ["007", 'a,"b"\nc', None], "voxels": [0.1, np.nan, 3]}
     frame = pd.DataFrame(cohort(), index=list("xyz")).assign(**extra)
-    table = chasm.Habitats(**SMALL).fit_transform(frame)
+    table = chasm.Habitats(**SMALL).fit(frame).table_
     assert_frame_equal(table[["id", "code"]], frame[["id", "code"]])
     assert table["voxels"].tolist() == [own["mask"].sum() for own in cohort()]
     listed = [{**own, "id": number} for own, number in zip(cohort(), extra["id"], strict=True)]
-    twin = chasm.Habitats(**SMALL).fit_transform(listed).drop(columns="id")
+    twin = chasm.Habitats(**SMALL).fit(listed).table_.drop(columns="id")
     assert_frame_equal(table[twin.columns].reset_index(drop=True), twin, check_exact=True)
     by_id = chasm.Habitats(**SMALL).fit_transform(frame.set_index("id"))
-    assert by_id["id"].tolist() == extra["id"]
+    assert by_id.index.tolist() == extra["id"]
 
 
 def test_channels_in_every_spelling():
@@ -159,7 +161,7 @@ def test_channels_in_every_spelling():
     ]
     model = chasm.Habitats(**SMALL).fit(iter(dicts))
     for cases in (pd.DataFrame(dicts), pd.DataFrame(columns)):
-        assert_frame_equal(model.transform(cases), model.table_, check_exact=True)
+        assert_frame_equal(model.transform(cases), computed(model.table_), check_exact=True)
     swapped = dict(reversed(dicts[0]["images"].items()))
     assert (
         model.predict(swapped, dicts[0]["mask"]).table["h1_voxels"][0]

@@ -15,7 +15,7 @@ import SimpleITK as sitk
 from dicom_files import save_rtstruct, save_series
 from harness import DATA, ROOT, load_nifti, needs_data, read, record_of, textured
 from pandas.testing import assert_frame_equal
-from samples import SMALL, SPACING, case, cohort, exact_table, itk
+from samples import SMALL, SPACING, case, cohort, computed, exact_table, itk
 
 GENERATED = [name for name, study in golden.STUDIES.items() if study]
 ONE_MODEL = [name for name in GENERATED if name not in ("a_model_for_each_case", "directions")]
@@ -65,7 +65,7 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
         if key in config
     }
     loaded = chasm.Habitats.load(output / "model.h5", **unstored)
-    assert_frame_equal(loaded.transform(cases), table, check_exact=True)
+    assert_frame_equal(loaded.transform(cases), computed(table), check_exact=True)
     again = chasm.Habitats(**loaded.get_params()).fit(cases)
     assert pickle.dumps(again._file) == pickle.dumps(model._file)
 

@@ -47,16 +47,21 @@ def test_the_programs_problems_become_exceptions_and_warnings(tmp_path):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_manuals_examples_run(page, tmp_path):
-    for seed, name in enumerate(["p01", "p02", "p03", "p04"]):
+    names = [f"p0{number}" for number in range(1, 7)]
+    for seed, name in enumerate(names):
         subject = case(seed)
         save_nifti(tmp_path / name / "ct.nii.gz", subject["image"])
         save_nifti(tmp_path / name / "pet.nii.gz", abs(subject["image"]) / 10)
         save_nifti(tmp_path / name / "mask.nii.gz", subject["mask"])
     rows = [
-        {"id": name, "image": f"{name}/ct.nii.gz", "mask": f"{name}/mask.nii.gz", "relapse": 1}
-        for name in ["p01", "p02", "p03"]
+        {
+            "id": name,
+            "image": f"{name}/ct.nii.gz",
+            "mask": f"{name}/mask.nii.gz",
+        }
+        for name in names
     ]
-    pd.DataFrame(rows).to_csv(tmp_path / "cohort.csv", index=False)
+    pd.DataFrame(rows).assign(relapse=[0, 1] * 3).to_csv(tmp_path / "cohort.csv", index=False)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     output_of("\n".join(examples), cwd=tmp_path)
     assert (tmp_path / "p04.png").stat().st_size > 5000
@@ -70,7 +75,8 @@ def test_the_wheel_is_whole_and_needs_only_glibc():
     assert ("abi3" in wheel.name) == (sys.version_info >= (3, 12))
     with zipfile.ZipFile(wheel) as content:
         assert {"chasm/py.typed", "chasm/_core.pyi"} <= set(content.namelist())
-        for package in ("hdf5", "isa-?l"):
+        compiled_in = ("gdcm", "openjp", "charls", "nanobind", "cli11", "nlohmann", "eigen")
+        for package in ("hdf5", "isa-?l", *compiled_in):
             assert any(re.search(f"licenses/bundled/.*{package}", n) for n in content.namelist())
     package = Path(chasm.__file__).parent
     assert not package.is_relative_to(ROOT)

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/random.hpp"
 #include "som/start.hpp"
 #include "som/u_matrix.hpp"
 #include "tests/support/expect_error.hpp"

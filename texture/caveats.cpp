@@ -1,4 +1,4 @@
-#include "texture/doubts.hpp"
+#include "texture/caveats.hpp"
 
 #include <fmt/format.h>
 
@@ -19,9 +19,9 @@ bool weighs_levels(int feature) {
 
 }  // namespace
 
-std::vector<windowing::Doubt> doubts_about(const windowing::LevelImage& image,
-                                           windowing::WindowShape plane,
-                                           std::span<const int> features) {
+std::vector<windowing::Caveat> caveats_about(const windowing::LevelImage& image,
+                                             windowing::WindowShape plane,
+                                             std::span<const int> features) {
     if (std::ranges::none_of(features, counts_sizes) &&
         std::ranges::none_of(features, weighs_levels)) {
         return {};
@@ -40,22 +40,22 @@ std::vector<windowing::Doubt> doubts_about(const windowing::LevelImage& image,
             equal += levels[index] == levels[index + stride] ? 1 : 0;
         }
     });
-    std::vector<windowing::Doubt> doubts;
+    std::vector<windowing::Caveat> caveats;
     if (pairs >= 100 && 10 * equal < pairs && std::ranges::any_of(features, counts_sizes)) {
-        doubts.push_back(
+        caveats.push_back(
             {fmt::format("only {}% of its neighbors share a gray level, so nearly all runs have "
                          "length 1, and run, zone and dependence features mean little",
                          100 * equal / pairs),
              "wider bins"});
     }
     if (lowest < 1 && std::ranges::any_of(features, weighs_levels)) {
-        doubts.push_back(
+        caveats.push_back(
             {fmt::format("its gray levels reach down to {}, but the low and high gray level "
                          "emphases and busyness assume levels from 1",
                          lowest),
              "bins that start at or below its lowest value"});
     }
-    return doubts;
+    return caveats;
 }
 
 }  // namespace chasm::texture

@@ -1,0 +1,60 @@
+#include "habitat/working_values.hpp"
+
+#include <cmath>
+
+namespace chasm::habitat {
+namespace {
+
+/// A gap around the region is its background, but one inside it is tissue that was not measured.
+/// So what is interpolated from that one has no value either.
+void spread_holes(Volume<double>& values, const ImageView& source, const filters::IndexMap& map,
+                  const Box& box, const InRegion& in_region, int threads) {
+    const Box under = filters::mapped_box(box, map, source.size());
+    Volume<double> holes;
+    for_each_voxel(under, [&](Index3 at) {
+        if (!std::isfinite(source[at]) && in_region(at)) {
+            if (holes.values().empty()) {
+                holes = Volume<double>(under.size);
+            }
+            holes[at - under.start] = 1;
+        }
+    });
+    if (!holes.values().empty()) {
+        const Volume<double> pull =
+            filters::resample(holes, map.into(under), box, filters::Interpolation::linear, threads);
+        std::ranges::transform(values.values(), pull.values(), values.values().begin(),
+                               [](double value, double own) { return own > 0 ? NAN : value; });
+    }
+}
+
+}  // namespace
+
+Volume<double> rounded(Volume<double> values, bool truncates) {
+    // The allowance keeps an exact half, whatever the order of its terms.
+    std::ranges::transform(values.values(), values.values().begin(), [&](double value) {
+        return truncates ? std::trunc(value + std::copysign(1e-9, value)) + 0.0
+                         : std::floor(value + 0.5 + 1e-9);
+    });
+    return values;
+}
+
+Volume<double> interpolated(const ImageView& source, const filters::IndexMap& map,
+                            const PreparedCase& working, const Preprocess& settings,
+                            const InRegion& in_region, int threads) {
+    const bool rounds = settings.round ? *settings.round : !map.lossless() && source.all_whole();
+    const auto values_in = [&](const Box& part) {
+        const Box box{working.box.start + part.start, part.size};
+        Volume<double> values =
+            filters::resample(source, map, box, settings.interpolation, threads);
+        if (!map.lossless() && settings.interpolation != filters::Interpolation::nearest) {
+            spread_holes(values, source, map, box, in_region, threads);
+        }
+        return rounds ? rounded(std::move(values), settings.truncate) : std::move(values);
+    };
+    // The last bits of a spline depend on its box.
+    return settings.interpolation == filters::Interpolation::bspline && !map.lossless()
+               ? values_in(working.region.box())
+               : part_by_part(working, values_in);
+}
+
+}  // namespace chasm::habitat
