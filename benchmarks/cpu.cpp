@@ -35,7 +35,7 @@ Execution all_cores() {
 void map_features(const Volume<double>& image, int window, std::vector<float>& rows) {
     haralick::Settings settings;
     settings.window = window;
-    const haralick::LevelImage levels = haralick::assign_levels(
+    const windowing::LevelImage levels = windowing::assign_levels(
         image, Mask(image.size(), 1), {}, haralick::window_reach(settings), available_threads());
     rows.resize(count_region(levels.region, image.box()) * features);
     haralick::make_feature_mapper(levels, settings, all_cores())->compute(image.box(), rows);
@@ -70,8 +70,8 @@ void time_lesion(benchmark::State& state, const Lesion* lesion) {
     settings.features = haralick::ibsi_features();
     settings.features.resize(haralick::distinct_feature_count);
     for ([[maybe_unused]] const auto iteration : state) {
-        const haralick::LevelImage levels = haralick::assign_levels(
-            lesion->image, lesion->region, {haralick::LevelMode::bin_width, 12, 0, true}, {},
+        const windowing::LevelImage levels = windowing::assign_levels(
+            lesion->image, lesion->region, {windowing::LevelMode::bin_width, 12, 0, true}, {},
             available_threads());
         benchmark::DoNotOptimize(haralick::compute_features(levels, settings, all_cores()));
     }
@@ -82,13 +82,13 @@ void time_radiomics(benchmark::State& state, const Lesion* lesion) {
     const habitat::Case subject{"", {ImageView(lesion->image)}, ImageView(lesion->region)};
     habitat::Settings settings{.surroundings = false};
     settings.channels.front().texture = {.masked = true,
-                                         .levels = {haralick::LevelMode::bin_width, 12, 0, true}};
+                                         .levels = {windowing::LevelMode::bin_width, 12, 0, true}};
     const habitat::Context context{all_cores()};
     const std::vector<habitat::RegionFeature> wanted = habitat::region_features_named(
         {"statistics", "histogram", "glcm", "glrlm", "glszm", "ngldm", "ngtdm"});
     for ([[maybe_unused]] const auto iteration : state) {
         habitat::PreparedCase prepared = prepare(subject, settings, context);
-        const haralick::LevelImage levels = level_channel(prepared, 0, settings, {}, context);
+        const windowing::LevelImage levels = level_channel(prepared, 0, settings, {}, context);
         benchmark::DoNotOptimize(
             measure_region({levels.region, levels, prepared.channels.front().values, levels.start},
                            {}, {}, wanted, {}, haralick::Aggregation::merged_3d, context));
@@ -123,13 +123,13 @@ void time_ward(benchmark::State& state, const std::vector<float>* samples) {
 }
 
 /// The image repeated to that size, with levels from 0.
-haralick::LevelImage repeated_levels(const Volume<double>& image, Index3 size, int count) {
+windowing::LevelImage repeated_levels(const Volume<double>& image, Index3 size, int count) {
     Volume<double> large(size);
     for_each_voxel(large.box(), [&](Index3 at) {
         large[at] = image[{at.x % image.size().x, at.y % image.size().y, 0}];
     });
-    return haralick::assign_levels(large, Mask(size, 1),
-                                   {haralick::LevelMode::linear, 0, 0, false, count}, {});
+    return windowing::assign_levels(large, Mask(size, 1),
+                                    {windowing::LevelMode::linear, 0, 0, false, count}, {});
 }
 
 template <class T>
@@ -140,7 +140,7 @@ Volume<T> repeated_pixels(const Volume<double>& image, Index3 size) {
 }
 
 void time_region(benchmark::State& state, const Volume<double>* image) {
-    const haralick::LevelImage levels =
+    const windowing::LevelImage levels =
         repeated_levels(*image, {1024, 1024, 1}, static_cast<int>(state.range(0)));
     for ([[maybe_unused]] const auto iteration : state) {
         benchmark::DoNotOptimize(

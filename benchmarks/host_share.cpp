@@ -13,8 +13,8 @@ int main() try {
     using namespace chasm;
     const emulator::Configured idle({.does_nothing = true});
     const Volume<double> image = verify::make_image(verify::Pattern::ct_like, {512, 512, 1}, 0);
-    const haralick::LevelImage levels =
-        haralick::assign_levels(image, Mask(image.size(), 1), {}, {});
+    const windowing::LevelImage levels =
+        windowing::assign_levels(image, Mask(image.size(), 1), {}, {});
     const haralick::Settings settings;
     const GpuContext gpu;
     gpu::Rows card(gpu.resources(), voxel_count(image.size()),

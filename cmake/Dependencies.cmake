@@ -3,14 +3,9 @@ find_package(fmt REQUIRED GLOBAL)
 find_package(hwy REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
 
-# chasm::habitat needs two more. A project that fetches only the other libraries may lack them.
-if(PROJECT_IS_TOP_LEVEL OR CHASM_PROGRAM)
-  set(chasm_required REQUIRED)
-endif()
-find_package(OpenSSL ${chasm_required} COMPONENTS Crypto GLOBAL)
-find_package(nlohmann_json ${chasm_required} GLOBAL)
-if(OpenSSL_FOUND AND nlohmann_json_FOUND)
-  set(chasm_has_method ON)
+if(CHASM_PROGRAM)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto GLOBAL)
+  find_package(nlohmann_json REQUIRED GLOBAL)
 endif()
 
 # Highway, less the targets whose vectors cannot be kept in arrays, and SSSE3, which SSE4 and the
@@ -23,8 +18,6 @@ target_compile_definitions(chasm_simd INTERFACE
 
 # The GPU check runs on machines that have none of these libraries.
 if(CHASM_GPU_CHECK)
-  find_library(CHASM_STATIC_CRYPTO NAMES libcrypto.a crypto REQUIRED)
-  set_target_properties(OpenSSL::Crypto PROPERTIES IMPORTED_LOCATION ${CHASM_STATIC_CRYPTO})
   set_property(TARGET fmt::fmt PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
   # Debian has no static Highway, so one SIMD target is compiled, which needs no library.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-DHWY_COMPILE_ONLY_STATIC;-ffunction-sections>")

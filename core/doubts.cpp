@@ -85,6 +85,10 @@ constexpr auto doubt_table = std::to_array<DoubtFacts>({
      "Texture is measured on those."},
     {Doubt::test_case_in_training, "test_case_in_training",
      "A test case has the image of a training case.", "It counts as a test case."},
+    {Doubt::other_modality, "other_modality",
+     "A channel has another modality or unit than in the cohort's other cases, or than the model "
+     "was trained on.",
+     "Its values are taken as they are."},
 });
 
 static_assert(doubt_table.size() == static_cast<std::size_t>(doubt_table.back().doubt) + 1 &&

@@ -38,6 +38,7 @@ enum class Doubt : std::uint8_t {
     extreme_values,
     few_gray_levels,
     test_case_in_training,
+    other_modality,
 };
 
 using Doubts = std::set<Doubt>;

@@ -119,14 +119,13 @@ thread_local std::unique_ptr<Team> own_team;
 }  // namespace
 
 int available_threads() {
+    std::array<cpu_set_t, 8> granted{};
+    sched_getaffinity(0, sizeof granted, granted.data());
+    const int cores = std::max(CPU_COUNT_S(sizeof granted, granted.data()), 1);
     // Schedulers and joblib set it for all numerical libraries.
     const char* chosen = std::getenv("OMP_NUM_THREADS");
-    if (const auto count = chosen == nullptr ? 0 : std::strtol(chosen, nullptr, 10); count > 0) {
-        return static_cast<int>(std::min(count, 4096L));
-    }
-    std::array<cpu_set_t, 8> cores{};
-    sched_getaffinity(0, sizeof cores, cores.data());
-    return std::max(CPU_COUNT_S(sizeof cores, cores.data()), 1);
+    const std::int64_t count = chosen == nullptr ? 0 : std::strtol(chosen, nullptr, 10);
+    return count > 0 && count < cores ? static_cast<int>(count) : cores;
 }
 
 void parallel_for(std::int64_t tasks, int threads,
@@ -159,11 +158,6 @@ void end_idle_threads() {
     if (!works_alone) {
         own_team.reset();
     }
-}
-
-void stay_on_one_thread() {
-    end_idle_threads();
-    works_alone = true;
 }
 
 void parallel_copy(std::span<const float> from, float* to, int threads) {

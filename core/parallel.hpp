@@ -21,9 +21,6 @@ void parallel_ranges(std::int64_t count, std::int64_t grain, int threads,
 /// Before a fork: the child would wait forever for threads that only its parent has.
 void end_idle_threads();
 
-/// From now on, parallel_for() on this thread starts no others.
-void stay_on_one_thread();
-
 /// One thread cannot keep up with the copies of a GPU.
 void parallel_copy(std::span<const float> from, float* to, int threads);
 

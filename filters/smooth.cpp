@@ -169,42 +169,4 @@ void SliceSmoother::smooth(int slice, std::span<float> rows) const {
                     });
 }
 
-void smooth_rows(std::span<float> rows, std::span<const std::int64_t> voxels, const Grid& grid,
-                 double deviation_mm, int threads) {
-    if (rows.empty()) {
-        return;
-    }
-    const std::size_t columns = rows.size() / voxels.size();
-    Mask footprint({grid.size.x, grid.size.y, 1});
-    std::map<int, std::vector<std::size_t>> rows_of_slice;
-    for (std::size_t row = 0; row < voxels.size(); ++row) {
-        const Index3 at = position_of(voxels[row], grid.size);
-        footprint[{at.x, at.y, 0}] = 1;
-        rows_of_slice[at.z].push_back(row);
-    }
-    const auto gathered = [&](const std::vector<std::size_t>& chosen) {
-        std::pair<std::vector<float>, std::vector<std::int64_t>> part;
-        for (const std::size_t row : chosen) {
-            std::ranges::copy(rows.subspan(row * columns, columns), std::back_inserter(part.first));
-            part.second.push_back(voxels[row]);
-        }
-        return part;
-    };
-    SliceSmoother smoother(grid, {{}, grid.size}, footprint, columns, deviation_mm,
-                           std::max(threads, 1));
-    auto next = rows_of_slice.begin();
-    for (const auto& [slice, chosen] : rows_of_slice) {
-        smoother.keep_near(slice);
-        for (; next != rows_of_slice.upper_bound(slice + smoother.reach()); ++next) {
-            const auto [values, places] = gathered(next->second);
-            smoother.add(next->first, values, places);
-        }
-        std::vector<float> values = gathered(chosen).first;
-        smoother.smooth(slice, values);
-        for (std::size_t at = 0; at < chosen.size(); ++at) {
-            std::copy_n(&values[at * columns], columns, &rows[chosen[at] * columns]);
-        }
-    }
-}
-
 }  // namespace chasm::filters

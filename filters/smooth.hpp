@@ -19,13 +19,9 @@ Index3 smoothing_reach(const Grid& grid, double deviation_mm);
 /// The deviation whose Gaussian averages as much noise away as a plain mean of that many voxels.
 double deviation_averaging(const Grid& grid, double voxels);
 
-/// Blurs each column of `rows`, which belong to the voxels with those linear indices. Only they
-/// have weight, so nothing leaks in from outside. Rows with NaN have none, and stay as they are.
-void smooth_rows(std::span<float> rows, std::span<const std::int64_t> voxels, const Grid& grid,
-                 double deviation_mm, int threads);
-
-/// The same for a region that is given slice by slice. It holds only the slices within reach, and
-/// blurs each in its plane once.
+/// Blurs each column of a region's rows, which are given slice by slice. Only they have weight, so
+/// nothing leaks in from outside. Rows with NaN have none, and stay as they are. It holds only the
+/// slices within reach, and blurs each in its plane once.
 class SliceSmoother {
 public:
     /// `footprint` is one slice of `box`, and marks where any slice has a voxel.

@@ -11,7 +11,7 @@ namespace chasm::filters {
 using GaussianWeights = std::array<std::vector<float>, 3>;
 GaussianWeights gaussian_weights(const Grid& grid, Index3 box, double deviation_mm);
 
-/// smooth_rows() with its bits, and with a deviation for each column. `box` holds the voxels, and a
+/// SliceSmoother with its bits, and with a deviation for each column. `box` holds the voxels, and a
 /// row is NaN in all columns or in none. Throws OutOfMemory, which leaves the rows useless.
 void smooth_on_card(gpu::Rows& rows, std::span<const std::int64_t> voxels, const Grid& grid,
                     const Box& box, std::span<const double> deviations_mm);

@@ -16,6 +16,8 @@ Card select_card(int device) {
     return find_card(device);
 }
 
+void restore_card() {}
+
 std::string runtime_version() {
     return {};
 }

@@ -40,7 +40,7 @@ void Resources::free_idle(Place place) {
 }
 
 void Resources::select() const {
-    check(cudaSetDevice(device_), "selecting the card");
+    take_device(device_);
 }
 
 void* Resources::take(Place place, std::size_t bytes, Stay stay) {
@@ -141,7 +141,7 @@ GpuContext::GpuContext(int device)
       resources_(std::make_shared<gpu::Resources>(device, card_)) {}
 
 std::shared_ptr<gpu::Resources> GpuContext::resources() const {
-    gpu::check(cudaSetDevice(device_), "selecting the card");
+    gpu::take_device(device_);
     return resources_;
 }
 

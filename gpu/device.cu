@@ -8,6 +8,9 @@ namespace {
 /// Never run: loading it shows whether the build has code for a card.
 __global__ void probe() {}
 
+/// -1 until this thread takes a card.
+thread_local int callers_device = -1;
+
 std::string version_text(int version) {
     return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
@@ -44,8 +47,8 @@ void check(cudaError_t status, const char* action) {
         throw OutOfMemory(std::string("the GPU ran out of memory while ") + action +
                           "; close other programs that use it, or set \"backend\": \"cpu\"");
     }
-    throw Error(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status) +
-                "; run chasm doctor, or set \"backend\": \"cpu\"");
+    throw Failure(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status) +
+                  "; run chasm doctor, or set \"backend\": \"cpu\"");
 }
 
 std::vector<Card> list_cards() {
@@ -68,9 +71,24 @@ Card find_card(int device) {
     return cards[device];
 }
 
+void take_device(int device) {
+    if (callers_device < 0) {
+        check(cudaGetDevice(&callers_device), "asking for the current card");
+    }
+    check(cudaSetDevice(device), "selecting the card");
+}
+
+void restore_card() {
+    if (int now = 0;
+        callers_device >= 0 && cudaGetDevice(&now) == cudaSuccess && now != callers_device) {
+        static_cast<void>(cudaSetDevice(callers_device));
+    }
+    callers_device = -1;
+}
+
 Card select_card(int device) {
     Card card = find_card(device);
-    check(cudaSetDevice(device), "selecting the card");
+    take_device(device);
     cudaFuncAttributes attributes{};
     const cudaError_t status = cudaFuncGetAttributes(&attributes, probe);
     if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {

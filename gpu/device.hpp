@@ -10,9 +10,15 @@
 
 namespace chasm::gpu {
 
-class OutOfMemory : public Error {
+/// The card or its driver failed, and not the input. The CPU may still do the work.
+class Failure : public Error {
 public:
     using Error::Error;
+};
+
+class OutOfMemory : public Failure {
+public:
+    using Failure::Failure;
 };
 
 inline constexpr const char* not_built =
@@ -35,6 +41,9 @@ Card find_card(int device);
 /// Makes a card the calling thread's. Throws Error like find_card(), and for a card that this build
 /// has no code for.
 Card select_card(int device);
+
+/// Gives the calling thread the card back that it had before this library took another.
+void restore_card();
 
 /// The CUDA runtime's version, such as "13.0"; empty in a build without CUDA.
 std::string runtime_version();

@@ -22,6 +22,9 @@ inline constexpr int max_shared_bytes = 48 * 1024;
 /// Throws OutOfMemory or Error, saying "while `action`", unless the call succeeded.
 void check(cudaError_t status, const char* action);
 
+/// Makes a card the calling thread's, until restore_card().
+void take_device(int device);
+
 /// Work in a stream runs in order. Destroy it before the buffers that its work uses.
 class Stream {
 public:

@@ -11,10 +11,10 @@ namespace {
 
 /// The lesions side by side, with a voxel of the outside around them.
 Mask framed(const Volume<std::uint8_t>& labels, const Grid& grid) {
-    const Mosaic mosaic = Mosaic::of(with_label(labels, 0), {1, 1, 1});
+    const Mosaic mosaic = Mosaic::of(labels, {1, 1, 1});
     const Mask moved = mosaic.moves() ? mosaic.packed(labels) : Mask();
     const Mask& own = mosaic.moves() ? moved : labels;
-    const Box box = bounding_box(with_label(own, 0));
+    const Box box = bounding_box(own);
     const Index3 frame{grid.size.x > 1, grid.size.y > 1, grid.size.z > 1};
     Mask result(grown(box, frame).size);
     copy_box(own, box, result, frame);
@@ -102,7 +102,12 @@ Volume<std::uint8_t> with_holes_marked(Volume<std::uint8_t> labels) {
 Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid,
                            bool resegmented) {
     const Mask own = resegmented ? with_holes_marked(framed(labels, grid)) : framed(labels, grid);
-    Arrangement result{depths_in(own, habitats, grid), interaction_in(own, habitats, grid)};
+    return arrangement_from(depths_in(own, habitats, grid), interaction_in(own, habitats, grid));
+}
+
+Arrangement arrangement_from(std::vector<double> depth_mm, std::vector<std::vector<double>> areas) {
+    const auto habitats = static_cast<int>(depth_mm.size());
+    Arrangement result{std::move(depth_mm), std::move(areas)};
     double mean = 0;
     double squares = 0;
     for (int higher = 1; higher <= habitats; ++higher) {

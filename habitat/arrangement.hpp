@@ -29,6 +29,9 @@ struct Arrangement {
 Arrangement arrangement_of(const Volume<std::uint8_t>& labels, int habitats, const Grid& grid,
                            bool resegmented = false);
 
+/// With the four figures of that interaction.
+Arrangement arrangement_from(std::vector<double> depth_mm, std::vector<std::vector<double>> areas);
+
 /// Gives label 254 to the voxels that the region encloses. Those that `range` or `outlier_sigma`
 /// dropped are no surface, and no ring.
 Volume<std::uint8_t> with_holes_marked(Volume<std::uint8_t> labels);

@@ -158,6 +158,17 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
     const Box whole = subject.channels.front().values.box();
     PlacedCase placed{std::move(subject.channels), whole, {}, std::move(subject.owner)};
     placed.accepted = subject.accepted;
+    // An array without a spacing cannot be brought to a model's.
+    const Image& first = placed.channels.front();
+    placed.resample_mm =
+        first.has_spacing() ? settings.resampling_for(first.grid) : settings.resample_mm;
+    if (placed.resample_mm && !settings.resample_mm) {
+        context.warn(
+            fmt::format("its spacing of {:.3g} mm is not that of the model's training cases, so it "
+                        "is resampled to "
+                        "theirs; interpolation changes texture, so compare it with care",
+                        fmt::join(first.grid.spacing, " x ")));
+    }
     const auto on_first = [&](Image& mask, const std::string& usual_name) {
         name_and_check(mask, usual_name);
         return in_context(mask.name, [&] {
@@ -171,7 +182,7 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
         placed.region = std::move(own.region);
         placed.lost_share = own.lost_share;
         if (const filters::IndexMap to_mask = map_onto(placed.channels.front(), *subject.mask);
-            settings.resample_mm && !to_mask.lossless()) {
+            placed.resample_mm && !to_mask.lossless()) {
             Box box = clipped(grown(subject.mask->values.region_box(), {1, 1, 1}),
                               subject.mask->grid.size);
             // The working grid is then aligned with the mask's first corner.

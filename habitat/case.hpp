@@ -75,9 +75,8 @@ struct PlacedCase {
     Mask drawn = {};
     filters::IndexMap to_drawn = {};
 
-    /// SHA-256 of the grids, the values and the masks, whatever their type and layout. It seeds
-    /// the case's share of a training set, and takes a pass over the whole images.
-    std::string digest() const;
+    /// What Settings::resampling_for() gave.
+    Resampling resample_mm = std::nullopt;
 };
 
 /// Throws Error if the mask's region misses the image.

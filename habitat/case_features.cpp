@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <ranges>
 #include "core/error.hpp"
 #include "core/mosaic.hpp"
 #include "gpu/rows.hpp"
@@ -131,11 +132,13 @@ Volume<float> FeatureMaps::map(const std::string& name, int direction) const {
 }
 
 std::int64_t FeatureMaps::bytes() const {
-    return 4 * (std::ssize(values_) + std::ssize(fused_) + 2 * std::ssize(voxels_) +
-                std::ssize(levels_) +
-                std::transform_reduce(picture_.begin(), picture_.end(), std::int64_t{0},
-                                      std::plus{}, std::ranges::ssize)) +
-           std::ssize(input_region_.mask.values());
+    std::int64_t words = std::ssize(values_) + std::ssize(fused_) + 2 * std::ssize(voxels_) +
+                         std::ssize(levels_) +
+                         voxel_count(input_picture_.box.size) * std::ssize(input_picture_.channels);
+    for (const auto& [start, run] : picture_ | std::views::join) {
+        words += std::ssize(run);
+    }
+    return 4 * words + std::ssize(input_region_.mask.values());
 }
 
 std::int64_t FeatureMaps::row_start(int direction, std::int64_t row) const {
@@ -167,8 +170,31 @@ std::vector<std::int32_t> FeatureMaps::read_levels(int channel, std::int64_t fir
 
 std::vector<float> FeatureMaps::read_picture_slice(int channel, int slice) const {
     const Index3 size = layout_.picture.size;
-    const std::vector<float>& values = picture_.at(channel * size.z + slice);
-    return values.empty() ? std::vector(voxel_count({size.x, size.y, 1}), NAN) : values;
+    std::vector values(voxel_count({size.x, size.y, 1}), NAN);
+    for (const auto& [start, run] : picture_.at(channel * size.z + slice)) {
+        std::ranges::copy(run, &values[start]);
+    }
+    return values;
+}
+
+Volume<float> FeatureMaps::read_picture(int channel, const Box& box) const {
+    Volume<float> part(box.size, NAN);
+    const Index3 size = layout_.picture.size;
+    for_each_voxel({{}, {1, box.size.y, box.size.z}}, [&](Index3 line) {
+        const Index3 at = box.start - layout_.picture.start + line;
+        const auto& runs = picture_.at(channel * size.z + at.z);
+        const std::size_t first = linear_index({at.x, at.y, 0}, size);
+        for (auto run = runs.lower_bound(first + box.size.x); run != runs.begin();) {
+            const auto& [start, values] = *--run;
+            const std::size_t low = std::max(first, start);
+            const std::size_t high = std::min(first + box.size.x, start + values.size());
+            if (high <= low) {
+                break;
+            }
+            std::copy_n(&values[low - start], high - low, &part[line] + (low - first));
+        }
+    });
+    return part;
 }
 
 void FeatureMaps::begin(const FeatureLayout& layout) {
@@ -204,8 +230,16 @@ void FeatureMaps::write_levels(int channel, std::int64_t first,
 }
 
 void FeatureMaps::write_picture_slice(int channel, int slice, std::span<const float> values) {
-    if (!is_blank(values)) {
-        picture_.at(channel * layout_.picture.size.z + slice) = copy_of(values);
+    const auto is_gap = [sparse = layout_.is_sparse()](float value) {
+        return sparse && std::isnan(value);
+    };
+    for (auto end = values.begin(); end != values.end();) {
+        const auto start = std::find_if_not(end, values.end(), is_gap);
+        end = std::find_if(start, values.end(), is_gap);
+        if (start != end) {
+            picture_.at(channel * layout_.picture.size.z + slice)[start - values.begin()].assign(
+                start, end);
+        }
     }
 }
 

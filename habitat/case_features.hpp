@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "core/buffer.hpp"
 #include "core/execution.hpp"
 #include "habitat/on_grid.hpp"
@@ -46,6 +47,16 @@ struct FeatureLayout {
     }
 };
 
+/// After resampling, the channels around the region as they would be without it, for the report.
+struct InputPicture {
+    static constexpr std::int64_t most_values = 1 << 24;
+
+    /// In the input grid.
+    Box box;
+    /// Empty if there is none.
+    std::vector<Volume<float>> channels;
+};
+
 class CaseFeatures {
 public:
     virtual ~CaseFeatures() = default;
@@ -62,6 +73,7 @@ public:
                                                   std::int64_t count) const = 0;
     virtual std::vector<float> read_picture_slice(int channel, int slice) const = 0;
     virtual InputRegion read_input_region() const { return {}; }
+    virtual InputPicture read_input_picture() const { return {}; }
     /// The averaged rows, if they have stayed on a card.
     virtual gpu::SharedRows card_rows() const { return nullptr; }
 
@@ -78,6 +90,13 @@ public:
     void for_each_run(
         const std::function<void(std::int64_t, std::span<const std::int64_t>)>& visit) const;
 };
+
+using SharedFeatures = std::shared_ptr<const CaseFeatures>;
+
+/// For features that outlive its use.
+inline SharedFeatures borrowed(const CaseFeatures& features) {
+    return {SharedFeatures(), &features};
+}
 
 /// Where averaged rows that were computed on a card are wanted. If it has no room, on the host.
 enum class Keep : std::uint8_t { on_host, on_both, on_card };
@@ -96,6 +115,7 @@ public:
     virtual void write_picture_slice(int channel, int slice, std::span<const float> values) = 0;
     /// Only after resampling.
     virtual void write_input_region(const InputRegion& /*region*/) {}
+    virtual void write_input_picture(const InputPicture& /*picture*/) {}
     /// Where the sink keeps its rows from `first` on, if it does so in memory. They are then
     /// computed in place, and write_rows() gets that place.
     virtual std::span<float> place_of_rows(int /*direction*/, std::int64_t /*first*/) { return {}; }
@@ -123,7 +143,9 @@ public:
     std::vector<std::int32_t> read_levels(int channel, std::int64_t first,
                                           std::int64_t count) const override;
     std::vector<float> read_picture_slice(int channel, int slice) const override;
+    Volume<float> read_picture(int channel, const Box& box) const override;
     InputRegion read_input_region() const override { return input_region_; }
+    InputPicture read_input_picture() const override { return input_picture_; }
     gpu::SharedRows card_rows() const override { return card_rows_; }
 
 private:
@@ -135,6 +157,7 @@ private:
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const InputRegion& region) override { input_region_ = region; }
+    void write_input_picture(const InputPicture& picture) override { input_picture_ = picture; }
     std::span<float> place_of_rows(int direction, std::int64_t first) override;
     Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
@@ -146,9 +169,11 @@ private:
     Buffer<float> fused_;
     Buffer<std::int64_t> voxels_;
     Buffer<std::int32_t> levels_;
-    /// By channel and slice. One that is all NaN is empty.
-    std::vector<std::vector<float>> picture_;
+    /// By channel and slice: the runs of values between the NaN around distant lesions, by where
+    /// they start.
+    std::vector<std::map<std::size_t, std::vector<float>>> picture_;
     InputRegion input_region_;
+    InputPicture input_picture_;
     Keep keep_ = Keep::on_host;
     gpu::SharedRows card_rows_;
 };

@@ -1,4 +1,4 @@
-#include "habitat/centres.hpp"
+// k-means and Gaussian mixtures, as habitat/clusterer.hpp declares them.
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include "clustering/partition.hpp"
 #include "core/parallel.hpp"
 #include "core/portable_math.hpp"
+#include "habitat/clusterer.hpp"
 #include "som/winners.hpp"
 
 namespace chasm::habitat {
@@ -20,7 +21,10 @@ constexpr std::int64_t draft_values = 1 << 22;
 constexpr int usual_starts = 10;
 /// Of a round's squared moves, over the features' mean variance.
 constexpr double settled_moves = 2e-5;
-constexpr double settled_likelihood = 1e-4;
+/// Of a round's gain in the mean log-likelihood. Rounds cross long plateaus, but a rough fit serves
+/// to compare counts.
+constexpr double settled_likelihood = 1e-7;
+constexpr double rough_likelihood = 1e-4;
 constexpr double variance_floor = 1e-6;
 
 std::int64_t distinct_rows(std::span<const float> rows, std::size_t features, std::size_t enough) {
@@ -35,6 +39,13 @@ std::int64_t distinct_rows(std::span<const float> rows, std::size_t features, st
 Execution on_host(const Context& context, int threads) {
     return {context.execution.backend == Backend::reference ? Backend::reference : Backend::cpu,
             threads};
+}
+
+/// One of several equal parts of some progress.
+Progress part_of(const Progress& whole, std::size_t part, std::size_t parts) {
+    return [=](double share) {
+        whole((static_cast<double>(part) + share) / static_cast<double>(parts));
+    };
 }
 
 /// Starts compete on few samples, the better ones again on more, and only the best takes all.
@@ -56,39 +67,41 @@ public:
         }
     }
 
-    void fit(int count, Map& map) const {
+    void fit_centres(int count, const Progress& progress, Map& map) const {
         require_distinct(count);
-        std::vector<float> centres = best_start(count);
-        const std::int64_t chunk = samples_that_fit(features_, context_);
-        map.rows = 1;
-        map.columns = count;
-        if (settings_.method == Method::kmeans) {
-            map.trained = som::move_centres(all_, std::move(centres), tolerance_,
-                                            context_.execution, chunk, context_.progress("som"));
-            sort_by_hits(map);
-            return;
-        }
-        som::MixtureFit found{
-            som::mixture_around(first(start_samples), centres, floors_, context_.threads()), 0, {}};
-        const auto improve = [&](const som::SampleSource& samples) {
-            found = som::fit_mixture(samples, found.mixture, floors_, settled_likelihood,
-                                     context_.threads(), context_.progress("som"));
-        };
-        for (const std::int64_t size : drafts()) {
-            improve(first(size));
-        }
-        if (all_.count() > drafts().back()) {
-            improve(all_);
+        move(best_start(count), tolerance_, progress, map);
+        sort_by_hits(map);
+    }
+
+    void fit_mixture(int count, double tolerance, const Progress& progress, Map& map) const {
+        require_distinct(count);
+        som::MixtureFit found{som::mixture_around(first(start_samples), best_start(count), floors_,
+                                                  context_.threads()),
+                              0,
+                              {}};
+        const std::size_t parts = drafts().size() + (all_.count() > drafts().back() ? 1 : 0);
+        for (std::size_t part = 0; part < parts; ++part) {
+            const som::SampleView draft = first(drafts().at(std::min(part, drafts().size() - 1)));
+            found = som::fit_mixture(part < drafts().size() ? draft : all_, found.mixture, floors_,
+                                     tolerance, context_.threads(), part_of(progress, part, parts));
         }
         map.mixture = std::move(found.mixture);
-        map.trained =
-            som::move_centres(all_, {map.mixture.means.begin(), map.mixture.means.end()},
-                              std::nullopt, context_.execution, chunk, context_.progress("som"));
+        move(
+            {map.mixture.means.begin(), map.mixture.means.end()}, std::nullopt,
+            [&](double /*share*/) { context_.check(); }, map);
         map.trained.hits = found.hits;
         sort_by_hits(map);
     }
 
 private:
+    void move(std::vector<float> centres, std::optional<double> tolerance, const Progress& progress,
+              Map& map) const {
+        map.rows = 1;
+        map.columns = static_cast<int>(centres.size() / features_);
+        map.trained = som::move_centres(all_, std::move(centres), tolerance, context_.execution,
+                                        samples_that_fit(features_, context_), progress);
+    }
+
     std::span<const float> rows_of_first(std::int64_t samples) const {
         return drawn_.first(std::min<std::size_t>(samples * features_, drawn_.size()));
     }
@@ -204,108 +217,202 @@ private:
     double tolerance_ = 0;
 };
 
-/// Unset if a habitat gets none of the survey.
-std::optional<std::vector<int>> survey_labels(const Map& map) {
-    const std::vector<std::int32_t> units =
-        best_units(map, {.method = Method::kmeans}, map.survey, {});
-    return std::ssize(std::set(units.begin(), units.end())) == map.columns ? std::optional(units)
-                                                                           : std::nullopt;
-}
-
-double bic_of(const Map& map) {
-    if (map.mixture.shares.empty()) {
-        return NAN;
+class KMeans : public Clusterer {
+public:
+    void train(const som::SampleSource& samples, const Settings& settings, const Context& context,
+               Map& map) const override {
+        const std::int64_t features = samples.features();
+        std::vector<std::int64_t> indices(std::min(
+            samples.count(),
+            std::max(start_samples, std::min(draft_values / features, samples.count() / 4))));
+        std::iota(indices.begin(), indices.end(), 0);
+        std::ranges::transform(
+            indices, indices.begin(),
+            Shuffle(samples.count(), Random(settings.clustering.seed).stream("draft")));
+        const std::vector<float> drawn = som::gather(samples, indices);
+        map.survey.assign(drawn.begin(),
+                          drawn.begin() + std::min(survey_samples * features, std::ssize(drawn)));
+        const Progress progress = context.progress("som");
+        const std::optional<int> wanted = settings.clustering.habitats;
+        const int count =
+            wanted ? *wanted : automatic_count(map, settings, context, part_of(progress, 0, 2));
+        fit(CentreSearch(samples, drawn, settings, context), count, true,
+            wanted ? progress : part_of(progress, 1, 2), map);
     }
-    const som::SampleView survey(map.survey, map.mixture.features());
-    const double features = survey.features();
-    const auto samples = static_cast<double>(survey.count());
-    const double parameters = map.columns * (1 + features * (features + 3) / 2) - 1;
-    return parameters * portable::log(samples) -
-           2 * samples * som::log_likelihood(map.mixture, survey);
-}
 
-/// By the least BIC for a mixture, and else by the best separation.
-int automatic_count(Map& map, const Settings& settings, const Context& context) {
-    std::vector<double> merits;
-    for (const Map& own : maps_for_counts(map, settings, context)) {
-        const std::vector<double> weights(map.survey.size() / map.feature_names.size(), 1);
-        // A habitat of one or two samples has no spread to speak of, and would always look
-        // distinct.
-        if (3 * own.columns > std::ssize(weights) && !merits.empty()) {
-            break;
+    /// About ten rounds, which mostly add up.
+    std::pair<double, double> training_seconds(double values,
+                                               const Settings& /*settings*/) const override {
+        return {2e-8 * values, 5e-3};
+    }
+
+    bool trains_for_count() const override { return true; }
+
+    std::string summary(const Map& map) const override {
+        return fmt::format("{} with {} centres", map.mixture.shares.empty() ? "kmeans" : "gmm",
+                           map.columns);
+    }
+
+    clustering::Habitats cluster(const Map& map, const Settings& /*settings*/,
+                                 const Context& /*context*/,
+                                 std::vector<clustering::Merge> /*known_tree*/) const override {
+        const std::vector<float>& centres = map.trained.weights;
+        const std::vector<double> weights(map.columns, 1);
+        clustering::Habitats habitats{map.columns,
+                                      {},
+                                      {centres.begin(), centres.end()},
+                                      {},
+                                      clustering::ward({centres, weights}, 1),
+                                      map.count_scores};
+        for (int unit = 0; unit < map.columns; ++unit) {
+            habitats.unit_habitat.push_back(static_cast<std::uint8_t>(unit + 1));
+            habitats.tree_units.push_back(unit);
         }
-        const auto labels = survey_labels(own);
-        map.count_scores.push_back(
-            labels ? clustering::Partition({map.survey, weights}, *labels).weakest_separation()
-                   : 0);
-        merits.push_back(settings.method == Method::gmm ? -bic_of(own) : map.count_scores.back());
+        return habitats;
     }
-    return clustering::least_automatic_count +
-           static_cast<int>(std::ranges::max_element(merits) - merits.begin());
-}
+
+    std::vector<OtherCount> other_counts(const Model& model,
+                                         const Context& context) const override {
+        const std::vector<Map> maps = maps_for_counts(model.map, model.settings, context,
+                                                      [&](double /*share*/) { context.check(); });
+        std::vector<OtherCount> counts(maps.size());
+        parallel_for(std::ssize(maps), context.threads(), [&](std::int64_t at, int /*worker*/) {
+            const Map& map = maps[at];
+            const auto labels = survey_labels(map, model.settings);
+            counts[at] = {
+                {map.columns,
+                 {},
+                 labels ? clustering::indices_of(
+                              {map.survey, std::vector<double>(labels->size(), 1)}, *labels)
+                        : clustering::Indices{NAN, NAN, NAN, NAN},
+                 bic_of(map)},
+                map};
+        });
+        return counts;
+    }
+
+    som::Settings search(int units, const Settings& /*settings*/) const override {
+        return som::row_of_centres(units);
+    }
+
+protected:
+    virtual void fit(const CentreSearch& search, int count, bool /*is_final*/,
+                     const Progress& progress, Map& map) const {
+        search.fit_centres(count, progress, map);
+    }
+    /// Of the survey. Where there is one, the least decides an automatic count.
+    virtual double bic_of(const Map& /*map*/) const { return NAN; }
+
+private:
+    /// Unset if a habitat gets none of the survey.
+    static std::optional<std::vector<int>> survey_labels(const Map& map, const Settings& settings) {
+        const std::vector<std::int32_t> units = best_units({settings, map, {}}, map.survey, {});
+        return std::ssize(std::set(units.begin(), units.end())) == map.columns
+                   ? std::optional(units)
+                   : std::nullopt;
+    }
+
+    std::vector<Map> maps_for_counts(const Map& map, const Settings& settings,
+                                     const Context& context, const Progress& progress) const {
+        if (map.survey.empty()) {
+            throw Error("the model has no survey of its samples; train it again");
+        }
+        const som::SampleView survey(map.survey, static_cast<int>(map.feature_names.size()));
+        const Context host{on_host(context, context.threads()), context.observer};
+        const CentreSearch search(survey, map.survey, settings, host);
+        const std::int64_t most =
+            distinct_rows(map.survey, survey.features(), clustering::most_automatic_count);
+        std::vector<Map> maps;
+        for (int count = clustering::least_automatic_count; count <= most; ++count) {
+            const Progress own = part_of(progress, maps.size(), most - 1);
+            fit(search, count, false, own, maps.emplace_back(map));
+        }
+        return maps;
+    }
+
+    int automatic_count(Map& map, const Settings& settings, const Context& context,
+                        const Progress& progress) const {
+        std::vector<double> merits;
+        for (const Map& own : maps_for_counts(map, settings, context, progress)) {
+            const std::vector<double> weights(map.survey.size() / map.feature_names.size(), 1);
+            // A habitat of one or two samples has no spread to speak of, and would always look
+            // distinct.
+            if (3 * own.columns > std::ssize(weights) && !merits.empty()) {
+                break;
+            }
+            const auto labels = survey_labels(own, settings);
+            map.count_scores.push_back(
+                labels ? clustering::Partition({map.survey, weights}, *labels).weakest_separation()
+                       : 0);
+            const double bic = bic_of(own);
+            merits.push_back(std::isnan(bic) ? map.count_scores.back() : -bic);
+        }
+        return clustering::least_automatic_count +
+               static_cast<int>(std::ranges::max_element(merits) - merits.begin());
+    }
+};
+
+/// It starts from k-means.
+class GaussianMixture final : public KMeans {
+public:
+    void train(const som::SampleSource& samples, const Settings& settings, const Context& context,
+               Map& map) const override {
+        if (samples.features() > som::max_mixture_features) {
+            throw UsageError(fmt::format(
+                "a mixture of {} features is past the limit of 256; choose fewer, or kmeans",
+                samples.features()));
+        }
+        KMeans::train(samples, settings, context, map);
+    }
+
+    /// Its rounds are the CPU's work.
+    std::pair<double, double> training_seconds(double /*values*/,
+                                               const Settings& /*settings*/) const override {
+        return {0, 1};
+    }
+
+    std::vector<som::Nearest> assign(const Model& model, std::span<const float> rows,
+                                     int threads) const override {
+        if (model.map.mixture.shares.empty()) {
+            throw Error("the model has no mixture; train it again");
+        }
+        const som::Posteriors found = som::posteriors_of(model.map.mixture, rows, threads);
+        std::vector<som::Nearest> nearest;
+        std::ranges::transform(found.components, found.probabilities, std::back_inserter(nearest),
+                               [](std::int32_t component, float probability) {
+                                   return som::Nearest{component, probability};
+                               });
+        return nearest;
+    }
+
+    bool assigns_by_centroid() const override { return false; }
+
+private:
+    void fit(const CentreSearch& search, int count, bool is_final, const Progress& progress,
+             Map& map) const override {
+        search.fit_mixture(count, is_final ? settled_likelihood : rough_likelihood, progress, map);
+    }
+
+    double bic_of(const Map& map) const override {
+        const som::SampleView survey(map.survey, map.mixture.features());
+        const double features = survey.features();
+        const auto samples = static_cast<double>(survey.count());
+        const double parameters = map.columns * (1 + features * (features + 3) / 2) - 1;
+        return parameters * portable::log(samples) -
+               2 * samples * som::log_likelihood(map.mixture, survey);
+    }
+};
 
 }  // namespace
 
-void train_centres(const som::SampleSource& samples, const Settings& settings,
-                   const Context& context, Map& map) {
-    const std::int64_t features = samples.features();
-    if (settings.method == Method::gmm && features > som::max_mixture_features) {
-        throw UsageError(fmt::format(
-            "a mixture of {} features is past the limit of 256; choose fewer, or kmeans",
-            features));
-    }
-    std::vector<std::int64_t> indices(
-        std::min(samples.count(),
-                 std::max(start_samples, std::min(draft_values / features, samples.count() / 4))));
-    std::iota(indices.begin(), indices.end(), 0);
-    std::ranges::transform(
-        indices, indices.begin(),
-        Shuffle(samples.count(), Random(settings.clustering.seed).stream("draft")));
-    const std::vector<float> drawn = som::gather(samples, indices);
-    map.survey.assign(drawn.begin(),
-                      drawn.begin() + std::min(survey_samples * features, std::ssize(drawn)));
-    const int count = settings.clustering.habitats ? *settings.clustering.habitats
-                                                   : automatic_count(map, settings, context);
-    CentreSearch(samples, drawn, settings, context).fit(count, map);
+const Clusterer& kmeans_clusterer() {
+    static const KMeans method;
+    return method;
 }
 
-std::vector<Map> maps_for_counts(const Map& map, const Settings& settings, const Context& context) {
-    const som::SampleView survey(map.survey, static_cast<int>(map.feature_names.size()));
-    const Context host{on_host(context, context.threads()), context.observer};
-    const CentreSearch search(survey, map.survey, settings, host);
-    const std::int64_t most =
-        distinct_rows(map.survey, survey.features(), clustering::most_automatic_count);
-    std::vector<Map> maps;
-    for (int count = clustering::least_automatic_count; count <= most; ++count) {
-        search.fit(count, maps.emplace_back(map));
-    }
-    return maps;
-}
-
-clustering::CountEvidence evidence_of(const Map& map) {
-    const std::vector<double> weights(map.survey.size() / map.feature_names.size(), 1);
-    const auto labels = survey_labels(map);
-    return {map.columns,
-            {},
-            labels ? clustering::indices_of({map.survey, weights}, *labels)
-                   : clustering::Indices{NAN, NAN, NAN, NAN},
-            bic_of(map)};
-}
-
-clustering::Habitats habitats_of_centres(const Map& map) {
-    const std::vector<float>& centres = map.trained.weights;
-    const std::vector<double> weights(map.columns, 1);
-    clustering::Habitats habitats{map.columns,
-                                  {},
-                                  {centres.begin(), centres.end()},
-                                  {},
-                                  clustering::ward({centres, weights}, 1),
-                                  map.count_scores};
-    for (int unit = 0; unit < map.columns; ++unit) {
-        habitats.unit_habitat.push_back(static_cast<std::uint8_t>(unit + 1));
-        habitats.tree_units.push_back(unit);
-    }
-    return habitats;
+const Clusterer& mixture_clusterer() {
+    static const GaussianMixture method;
+    return method;
 }
 
 }  // namespace chasm::habitat

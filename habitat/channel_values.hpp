@@ -17,6 +17,20 @@ struct ValueSummary {
     double ninetieth_percentile = NAN;
 };
 
+struct ValueField {
+    /// As the tables and artifacts spell it.
+    const char* name;
+    const char* words;
+    double ValueSummary::* member;
+};
+
+inline constexpr std::array<ValueField, 5> value_fields{
+    {{"mean", "mean", &ValueSummary::mean},
+     {"sd", "standard deviation", &ValueSummary::deviation},
+     {"median", "median", &ValueSummary::median},
+     {"p10", "10th percentile", &ValueSummary::tenth_percentile},
+     {"p90", "90th percentile", &ValueSummary::ninetieth_percentile}}};
+
 /// It reorders them.
 ValueSummary summarize_values(std::vector<float>& values);
 

@@ -34,8 +34,6 @@ void warn_about_caveats(const FeatureSources::OfChannel& source, const std::stri
 FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
                                const Context& context) {
     Index3 reach;
-    // Masked windows reach nothing outside the region, but must not see another lesion come near.
-    Index3 margin{1, 1, 1};
     std::vector<bool> needs_values(settings.channels.size());
     const std::vector<Column> columns = columns_of(settings);
     subject.outline = {};
@@ -43,20 +41,13 @@ FeatureSources::FeatureSources(PreparedCase& subject, const Settings& settings,
         const Texture& texture = settings.channels[column.channel].texture;
         const windowing::Window window = texture.widest_on(subject.grid);
         const Index3 own = column.family->reach(window).voxels;
-        margin = max_each(margin, max_each(own, window.reach()));
+
         const bool plain = column.facts().input == windowing::Input::values;
         needs_values[column.channel] =
             needs_values[column.channel] || plain || column.facts().takes_values;
         reach = plain ? reach : max_each(reach, own);
     }
-    mosaic =
-        subject.parts.empty() ? Mosaic(subject.region.size()) : Mosaic::of(subject.region, margin);
-    if (mosaic.moves()) {
-        subject.region = mosaic.packed(subject.region);
-        for (PreparedChannel& channel : subject.channels) {
-            channel.values = mosaic.packed(channel.values);
-        }
-    }
+    mosaic = subject.mosaic;
     const Box box = clipped(grown(bounding_box(subject.region), reach), subject.region.size());
     region = subject.region.cropped(box);
     start_in_values = box.start;

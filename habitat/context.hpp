@@ -13,18 +13,40 @@
 
 namespace chasm::habitat {
 
+class Cards;
+
+/// A case thread's part in the machine; see habitat/pool.hpp.
+class CaseShare {
+public:
+    virtual ~CaseShare() = default;
+    /// What all cases together may take.
+    virtual std::int64_t budget() const = 0;
+    /// Waits until the case may take that much more, which it then has until its work ends.
+    virtual void hold(std::int64_t bytes) = 0;
+    /// For a step that takes one core so long.
+    virtual int threads_for(double core_seconds) const = 0;
+};
+
 struct Context {
     Execution execution = {};
     /// May be null.
     Observer* observer = nullptr;
     /// For each step's work. The images of the case in hand come on top.
     std::int64_t memory_bytes = std::int64_t{2} << 30;
+    /// With `cpu`, large steps may move to these. With `cuda`, the cases are dealt out to them.
+    Cards* cards = nullptr;
+    /// Set on a case thread.
+    CaseShare* share = nullptr;
 
     int threads() const { return execution.threads; }
 
-    /// See Execution::for_step().
-    Context for_step(double core_seconds, double least_on_card = 1e-3) const {
-        return {execution.for_step(core_seconds, least_on_card), observer, memory_bytes};
+    Context with(Observer* other) const { return {execution, other, memory_bytes, cards, share}; }
+
+    /// Before a case takes much memory.
+    void hold(std::int64_t bytes) const {
+        if (share != nullptr) {
+            share->hold(bytes);
+        }
     }
 
     /// Throws Interrupted once the observer has cancelled. Each step starts with it.
@@ -41,12 +63,15 @@ struct Context {
     /// Throws Error, before some work starts, unless it fits.
     void require_memory(std::int64_t bytes, const std::string& work,
                         const std::string& remedy) const {
-        if (bytes > least_room()) {
+        const std::int64_t budget = share != nullptr ? share->budget() : memory_bytes;
+        if (bytes > std::max(budget, least_room())) {
             throw Error(work + " needs " + std::to_string((bytes >> 20) + 1) +
-                        " MB, but memory_mb is " + std::to_string(memory_bytes >> 20) +
+                        " MB, but memory_mb is " + std::to_string(budget >> 20) +
                         "; raise that, or " + remedy);
         }
+        hold(bytes);
     }
+
     void warn(const std::string& text) const {
         if (observer != nullptr) {
             observer->warn(text);
@@ -62,9 +87,9 @@ struct Context {
     }
     /// Tells the observer of a step's progress, and checks.
     Progress progress(std::string_view step) const {
-        return [*this, step](double share) {
+        return [*this, step](double done) {
             if (observer != nullptr) {
-                observer->progress(step, share);
+                observer->progress(step, done);
             }
             check();
         };

@@ -121,15 +121,14 @@ DescriptorLists::DescriptorLists(const std::vector<std::string>& names) {
     }
 }
 
-std::vector<std::string> DescriptorLists::names(const std::vector<std::string>& channels) const {
-    std::vector<std::string> all;
-    std::ranges::transform(of_shape, std::back_inserter(all), &RegionFeature::name);
-    for (const std::string& channel : channels) {
-        for (const RegionFeature& feature : of_images) {
-            all.push_back(channel.empty() ? feature.name : channel + "__" + feature.name);
-        }
-    }
-    return all;
+void add_values_and_arrangement(const Volume<std::uint8_t>& labels, const CaseFeatures& features,
+                                const Settings& settings, Description& description) {
+    const FeatureLayout& layout = features.layout();
+    const auto habitats = static_cast<int>(description.whole.habitats.size());
+    description.values = channel_values(labels, habitats, features);
+    description.arrangement = arrangement_of(labels, habitats, layout.grid, settings.resegments());
+    description.lost_share = layout.lost_share;
+    description.has_spacing = layout.has_spacing;
 }
 
 Description describe(const Labels& labels, const CaseFeatures& features, const Settings& settings,
@@ -152,8 +151,10 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
                               labels.values, packed, settings, context)
             : describe_packed(labels, labels.values, features, settings, context);
     if (!settings.rings_mm.empty()) {
-        description.whole.rings = describe_rings(labels, features, settings, context);
+        description.whole.rings = describe_rings(labels, features, settings,
+                                                 lesion_margin(settings, layout.grid), context);
     }
+    add_values_and_arrangement(labels.values, features, settings, description);
     return description;
 }
 

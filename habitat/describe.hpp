@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "habitat/arrangement.hpp"
 #include "habitat/channel_values.hpp"
 #include "habitat/predict.hpp"
 #include "habitat/radiomics.hpp"
@@ -18,9 +19,6 @@ using RegionFeatures = std::vector<std::optional<std::array<double, haralick::fe
 /// What Settings::descriptors asks for. A summary has the shape's values, and then each channel's.
 struct DescriptorLists {
     explicit DescriptorLists(const std::vector<std::string>& names);
-
-    /// Such as "shape_sphericity" and "ct__glrlm_run_entropy".
-    std::vector<std::string> names(const std::vector<std::string>& channels) const;
 
     std::vector<RegionFeature> of_shape;
     std::vector<RegionFeature> of_images;
@@ -73,7 +71,19 @@ struct Description {
     /// For each habitat, its voxels whose window reaches a voxel of the image outside the region.
     std::vector<std::int64_t> rim_voxels;
     double quantization_error = 0;
+    /// For each habitat from 1, and each channel.
+    std::vector<std::vector<ValueSummary>> values = {};
+    Arrangement arrangement = {};
+    /// As FeatureLayout has them.
+    double lost_share = NAN;
+    bool has_spacing = true;
+    /// See case_coherence(). A study measures it, and describe() does not.
+    double coherence = NAN;
 };
+
+/// Sets `values`, `arrangement` and the two after it, as describe() does.
+void add_values_and_arrangement(const Volume<std::uint8_t>& labels, const CaseFeatures& features,
+                                const Settings& settings, Description& description);
 
 /// The labels must be those of these features.
 Description describe(const Labels& labels, const CaseFeatures& features, const Settings& settings,

@@ -5,7 +5,9 @@
 
 #include <utility>
 
+#include <numeric>
 #include "gpu/rows.hpp"
+#include "habitat/cards.hpp"
 #include "habitat/columns.hpp"
 #include "habitat/scaled_case.hpp"
 
@@ -71,13 +73,13 @@ std::vector<double> source_steps_of(const PreparedCase& subject) {
 void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sink) {
     Volume<float> slice({box.size.x, box.size.y, 1}, NAN);
     const Index3 start = box.start - subject.box.start;
-    const std::vector<Box> parts = subject.filled_parts();
     const auto for_each_line = [&](int z, const auto& visit) {
-        for (const Box& part : parts) {
+        for (const Mosaic::Part& part : subject.mosaic.parts()) {
             const Box own =
-                clipped({part.start - start - Index3{0, 0, z}, part.size}, slice.size());
+                clipped({part.box.start - start - Index3{0, 0, z}, part.box.size}, slice.size());
             for (int y = 0; y < own.size.y && own.size.x > 0 && own.size.z > 0; ++y) {
-                visit(own.start + Index3{0, y, 0}, own.size.x);
+                const Index3 at = own.start + Index3{0, y, 0};
+                visit(at, start + at + Index3{0, 0, z} + part.shift(), own.size.x);
             }
         }
     };
@@ -86,16 +88,15 @@ void write_picture(const PreparedCase& subject, const Box& box, FeatureSink& sin
         // Rings must leave these out.
         const Mask& hidden = subject.channels[channel].out_of_range;
         for (int z = 0; z < box.size.z; ++z) {
-            for_each_line(z, [&](Index3 at, int length) {
-                const Index3 from = start + at + Index3{0, 0, z};
+            for_each_line(z, [&](Index3 at, Index3 from, int length) {
                 std::copy_n(&values[from], length, &slice[at]);
                 for (Index3 step; step.x < length && !hidden.values().empty(); ++step.x) {
                     slice[at + step] = hidden[from + step] != 0 ? NAN : slice[at + step];
                 }
             });
             sink.write_picture_slice(channel, z, slice.values());
-            for_each_line(z, [&](Index3 at, int length) {
-                std::fill_n(&slice[at], parts.size() > 1 ? length : 0, NAN);
+            for_each_line(z, [&](Index3 at, Index3 /*from*/, int length) {
+                std::fill_n(&slice[at], subject.mosaic.moves() ? length : 0, NAN);
             });
         }
     }
@@ -137,34 +138,89 @@ std::vector<T> at_region_voxels(const Mask& region, const Box& box, const Value&
     return values;
 }
 
-void write_voxels(const FeatureSources& sources, const std::vector<Box>& chunks, Index3 grid_size,
-                  FeatureSink& sink) {
-    std::int64_t first = 0;
+std::vector<std::int64_t> voxels_in(const FeatureSources& sources, const Box& chunk,
+                                    Index3 grid_size) {
     const bool moved = sources.mosaic.moves();
     std::size_t hint = 0;
-    for (const Box& chunk : chunks) {
-        const auto indices = at_region_voxels<std::int64_t>(
-            sources.region, chunk, [&](Index3 at, std::int64_t /*index*/) {
-                const Index3 place = sources.start_in_values + at;
-                return linear_index(sources.prepared_start +
-                                        (moved ? sources.mosaic.source_of(place, hint) : place),
-                                    grid_size);
-            });
-        sink.write_voxels(first, indices);
+    return at_region_voxels<std::int64_t>(
+        sources.region, chunk, [&](Index3 at, std::int64_t /*index*/) {
+            const Index3 place = sources.start_in_values + at;
+            return linear_index(
+                sources.prepared_start + (moved ? sources.mosaic.source_of(place, hint) : place),
+                grid_size);
+        });
+}
+
+/// Puts rows that come in the order of a mosaic into that of the grid.
+class RowOrder {
+public:
+    RowOrder(const FeatureSources& sources, Index3 grid_size) {
+        if (sources.mosaic.moves()) {
+            rows_ = voxels_in(sources, sources.region.box(), grid_size);
+            std::vector<std::int64_t> sorted = rows_;
+            std::ranges::sort(sorted);
+            for (std::int64_t& row : rows_) {
+                row = std::ranges::lower_bound(sorted, row) - sorted.begin();
+            }
+        }
+    }
+
+    bool is_same() const { return rows_.empty(); }
+
+    /// Calls `write(first row, values)` for each run of them.
+    template <class T, class Write>
+    void put(std::int64_t first, std::span<const T> values, std::size_t width,
+             const Write& write) const {
+        const std::size_t count = values.size() / width;
+        for (std::size_t start = 0, end = is_same() ? count : 1; start < count; start = end++) {
+            while (end < count && rows_[first + end] == rows_[first + end - 1] + 1) {
+                ++end;
+            }
+            write(is_same() ? first : rows_[first + start],
+                  values.subspan(start * width, (end - start) * width));
+        }
+    }
+
+private:
+    std::vector<std::int64_t> rows_;
+};
+
+void write_voxels(const FeatureSources& sources, const RowOrder& order, Index3 grid_size,
+                  FeatureSink& sink) {
+    std::int64_t first = 0;
+    for (const Box& chunk : raster_chunks(sources.region.box(), 1 << 18)) {
+        const std::vector<std::int64_t> indices = voxels_in(sources, chunk, grid_size);
+        order.put<std::int64_t>(first, indices, 1,
+                                [&](std::int64_t row, auto run) { sink.write_voxels(row, run); });
         for (int channel = 0; channel < std::ssize(sources.channels); ++channel) {
             const windowing::LevelImage& image = sources.channels[channel].levels;
             // A rounded level has another value in each case, so region features would not compare.
-            sink.write_levels(
-                channel, first,
+            order.put<std::int32_t>(
+                first,
                 image.rounded || image.levels.values().empty()
                     ? std::vector(indices.size(), windowing::no_level)
                     : at_region_voxels<std::int32_t>(sources.region, chunk,
                                                      [&](Index3 /*at*/, std::int64_t index) {
                                                          return image.levels.values()[index];
-                                                     }));
+                                                     }),
+                1, [&](std::int64_t row, auto run) { sink.write_levels(channel, row, run); });
         }
         first += std::ssize(indices);
     }
+}
+
+/// The rows of a few voxels amid the region.
+std::vector<float> sample_rows(const FeatureSources& sources, const std::vector<Column>& columns,
+                               const Execution& execution) {
+    const Mask& region = sources.region;
+    const auto middle = region.values().begin() + std::ssize(region.values()) / 2;
+    auto voxel = std::find(middle, region.values().end(), 1);
+    voxel = voxel == region.values().end() ? std::ranges::max_element(region.values()) : voxel;
+    const Box box = clipped(
+        {position_of(voxel - region.values().begin(), region.size()), {40, 4, 1}}, region.size());
+    ColumnMapper mapper(sources, columns, std::nullopt, execution);
+    const std::span<const float> rows = mapper.compute(box);
+    return {rows.begin(), rows.end()};
 }
 
 /// Sets the layout's steps and fused columns, and returns those columns.
@@ -195,7 +251,7 @@ bool compute_on_card(const FeatureSources& sources, const std::vector<Column>& c
                      const std::vector<Box>& chunks, std::int64_t voxels, const Context& context,
                      FeatureSink& sink) {
     const std::shared_ptr<gpu::Rows> card =
-        sink.keeps() == Keep::on_host
+        sink.keeps() == Keep::on_host || !has_one_card(context)
             ? nullptr
             : gpu::make_rows(context.execution, voxels, static_cast<int>(columns.size()),
                              gpu::Stay::for_later);
@@ -220,10 +276,10 @@ bool compute_on_card(const FeatureSources& sources, const std::vector<Column>& c
 
 }  // namespace
 
-void extract(PreparedCase subject, const Settings& settings, const Context& given,
+void extract(PreparedCase subject, const Settings& settings, const Context& context,
              FeatureSink& sink, Directions directions) {
     require_prepared_for(subject, settings);
-    warn_about_windows(subject, settings, given);
+    warn_about_windows(subject, settings, context);
     const std::vector<Column> columns = columns_of(settings);
     FeatureLayout layout{subject.grid,
                          subject.input_grid,
@@ -233,8 +289,6 @@ void extract(PreparedCase subject, const Settings& settings, const Context& give
                          static_cast<int>(subject.channels.size())};
     const std::int64_t cost = voxel_cost(settings, subject.grid);
     const bool has_windows = std::ranges::any_of(settings.channels, has_texture);
-    const Context context =
-        given.for_step(has_windows ? 8e-9 * static_cast<double>(cost * layout.voxels) : 0);
     layout.source_steps = source_steps_of(subject);
     layout.lost_share = subject.lost_share;
     layout.has_spacing = subject.has_spacing;
@@ -250,28 +304,42 @@ void extract(PreparedCase subject, const Settings& settings, const Context& give
     }
 
     const FeatureSources sources(subject, settings, context);
-    const std::vector<Box> chunks =
-        raster_chunks(sources.region.box(), chunk_voxels(cost, std::ssize(columns), context));
-    write_voxels(sources, chunks, layout.grid.size, sink);
-    if (!apart && compute_on_card(sources, columns, chunks, layout.voxels, context, sink)) {
-        return;
-    }
-    const auto passes = static_cast<int>(layout.steps.size()) + (averaged.empty() ? 0 : 1);
-    const Progress progress = context.progress("features");
-    for (int pass = 0; pass < passes; ++pass) {
-        const auto direction = pass < std::ssize(layout.steps) ? std::optional(pass) : std::nullopt;
-        ColumnMapper mapper(sources, direction ? columns : averaged, direction, context.execution);
-        std::int64_t first = 0;
-        for (const Box& chunk : chunks) {
-            const bool fused = apart && !direction;
-            const std::span<const float> rows =
-                mapper.compute(chunk, fused ? std::span<float>() : sink.place_of_rows(pass, first));
-            fused ? sink.write_fused(first, rows) : sink.write_rows(pass, first, rows);
-            first += std::ssize(rows) / std::ssize(direction ? columns : averaged);
-            progress((pass + static_cast<double>(first) / static_cast<double>(layout.voxels)) /
-                     passes);
+    const RowOrder order(sources, layout.grid.size);
+    write_voxels(sources, order, layout.grid.size, sink);
+    const LargeStep step{
+        LargeStep::Kind::features,
+        has_windows ? 8e-9 * static_cast<double>(cost * layout.voxels) : 0,
+        [&](const Execution& where) { return sample_rows(sources, columns, where); }};
+    run_step(step, context, [&](const Context& there) {
+        const std::vector<Box> chunks =
+            raster_chunks(sources.region.box(), chunk_voxels(cost, std::ssize(columns), there));
+        if (!apart && order.is_same() &&
+            compute_on_card(sources, columns, chunks, layout.voxels, there, sink)) {
+            return;
         }
-    }
+        const auto passes = static_cast<int>(layout.steps.size()) + (averaged.empty() ? 0 : 1);
+        const Progress progress = there.progress("features");
+        for (int pass = 0; pass < passes; ++pass) {
+            const auto direction =
+                pass < std::ssize(layout.steps) ? std::optional(pass) : std::nullopt;
+            const std::vector<Column>& own = direction ? columns : averaged;
+            const bool fused = apart && !direction;
+            ColumnMapper mapper(sources, own, direction, there.execution);
+            std::int64_t first = 0;
+            for (const Box& chunk : chunks) {
+                const std::span<const float> rows = mapper.compute(
+                    chunk, fused || !order.is_same() ? std::span<float>()
+                                                     : sink.place_of_rows(pass, first));
+                order.put(first, rows, own.size(),
+                          [&](std::int64_t row, std::span<const float> run) {
+                              fused ? sink.write_fused(row, run) : sink.write_rows(pass, row, run);
+                          });
+                first += std::ssize(rows) / std::ssize(own);
+                progress((pass + static_cast<double>(first) / static_cast<double>(layout.voxels)) /
+                         passes);
+            }
+        }
+    });
 }
 
 FeatureMaps extract(PreparedCase subject, const Settings& settings, const Context& context) {
@@ -291,6 +359,7 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
     const std::vector<std::int32_t> columns = std::exchange(layout.fused_columns, {});
     expect(directions > 0, "the directions are apart");
     sink.begin(layout);
+    sink.write_input_picture(apart.read_input_picture());
     if (const InputRegion region = apart.read_input_region(); !region.empty()) {
         sink.write_input_region(region);
     }
@@ -324,14 +393,15 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
 void require_room_to_smooth(const PreparedCase& subject, const Settings& settings,
                             const Context& context) {
     if (settings.scaling.smooth_mm > 0) {
-        Mask footprint({subject.box.size.x, subject.box.size.y, 1});
+        const Box box = subject.mosaic.moves() ? subject.region.box() : subject.picture();
+        Mask footprint({subject.region.size().x, subject.region.size().y, 1});
         for_each_voxel(subject.region.box(),
                        [&](Index3 at) { footprint[{at.x, at.y, 0}] |= subject.region[at]; });
-        require_room_to_smooth(filters::SliceSmoother(subject.grid, subject.picture(), footprint,
-                                                      columns_of(settings).size(),
-                                                      settings.scaling.smooth_mm, context.threads())
-                                   .bytes(),
-                               context);
+        require_room_to_smooth(
+            filters::SliceSmoother(subject.grid, box, footprint, columns_of(settings).size(),
+                                   settings.scaling.smooth_mm, context.threads())
+                .bytes(),
+            context);
     }
 }
 

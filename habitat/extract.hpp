@@ -23,6 +23,14 @@ enum class Directions : std::uint8_t { averaged, apart };
 void extract(PreparedCase subject, const Settings& settings, const Context& context,
              FeatureSink& sink, Directions directions = Directions::averaged);
 
+/// Steps 1 and 2 at once. If the settings keep the surroundings, it adds the InputPicture.
+void extract(PlacedCase subject, const Settings& settings, const Context& context,
+             FeatureSink& sink, Directions directions = Directions::averaged);
+
+/// At most how many values that has: none where the working grid is the input's, or if they are too
+/// many.
+std::int64_t input_picture_values(const PlacedCase& subject, const Settings& settings);
+
 /// From features with directions apart, what extract() gives with them averaged.
 void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Context& context = {});
 

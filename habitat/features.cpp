@@ -138,9 +138,7 @@ const Channel& first_textured(const Settings& settings) {
 std::string family_revisions(const std::vector<Column>& columns) {
     std::set<std::string> revised;
     for (const Column& column : columns) {
-        if (column.family->revision > 1) {
-            revised.insert(fmt::format(" {} {}", column.family->name, column.family->revision));
-        }
+        revised.insert(fmt::format(" {} {}", column.family->name, column.family->revision));
     }
     return fmt::format("{}", fmt::join(revised, ""));
 }

@@ -4,8 +4,9 @@
 // trains the self-organizing map, or k-means or a mixture. cluster_units() groups its units into
 // habitats. For images in memory, fit() in habitat/habitat.hpp does both.
 
+#include <set>
 #include "habitat/case_features.hpp"
-#include "habitat/case_map.hpp"
+#include "habitat/channel_values.hpp"
 #include "habitat/context.hpp"
 #include "habitat/settings.hpp"
 #include "som/mixture.hpp"
@@ -37,34 +38,57 @@ struct Map {
     som::Mixture mixture = {};
 };
 
+/// What a channel's values are. Each is empty where it is unknown.
+struct ChannelKind {
+    /// DICOM's code, such as "CT".
+    std::string modality;
+    std::string unit;
+    /// Of its image's own grid.
+    std::array<double, 3> spacing{};
+};
+
+/// What new cases are compared with.
+struct TrainingFacts {
+    /// For each channel that has an image. Its spacing is the median case's.
+    std::vector<ChannelKind> channels;
+    bool had_masks = false;
+    /// CaseFacts::scan of each training case.
+    std::set<std::string> scans = {};
+};
+
+/// What a habitat is like in a cohort.
+struct HabitatProfile {
+    /// Those that have it.
+    std::int64_t cases = 0;
+    /// The mean over all.
+    double share = NAN;
+    /// For each channel, the medians over the cases that have it.
+    std::vector<ValueSummary> values = {};
+};
+
 /// All that labelling a new case takes.
 struct Model {
     Settings settings;
     Map map;
     clustering::Habitats habitats;
+    TrainingFacts training = {};
+    /// Habitat 1 first. Empty until the training cases have been labelled.
+    std::vector<HabitatProfile> profile = {};
 };
 
-/// The features of the training cases, of which only one is in use at a time. Training goes through
-/// them in order, two to five times; if the samples exceed the memory and are not stored, also for
+/// The features of the training cases. Training goes through them
+/// two to five times; if the samples exceed the memory and are not stored, also for
 /// each epoch.
 class CohortFeatures {
 public:
     virtual ~CohortFeatures() = default;
 
     virtual std::size_t size() const = 0;
-    /// Valid until another case is opened.
-    virtual const CaseFeatures& open(std::size_t index) = 0;
-    /// The case's PlacedCase::digest(). Asked only beyond `max_samples`.
-    virtual std::string digest(std::size_t index) = 0;
+    /// The context's threads may call it at once.
+    virtual SharedFeatures open(std::size_t index, const Context& context) = 0;
     /// A copy, outside memory, of samples that exceed it. Null if there is no place for one.
     virtual std::unique_ptr<som::SampleSource> store(const som::SampleSource& /*samples*/) {
         return nullptr;
-    }
-    /// Goes through the cases. Work that runs elsewhere must have a copy of all memory to itself.
-    virtual void for_each(const CaseMap& map) {
-        for (std::size_t index = 0; index < size(); ++index) {
-            map.take(index, map.work(index));
-        }
     }
 };
 
@@ -79,24 +103,8 @@ clustering::Habitats cluster_units(const Map& map, const Settings& settings,
                                    const Context& context = {},
                                    std::vector<clustering::Merge> known_tree = {});
 
-/// For k-means and mixtures: a map of the survey for each count from 2 to 10 that it allows.
-std::vector<Map> maps_for_counts(const Map& map, const Settings& settings,
-                                 const Context& context = {});
-/// On the survey of one of those.
-clustering::CountEvidence evidence_of(const Map& map);
-
-/// What the search for the map's best matching units takes.
-som::Settings search_settings(const Map& map, const Settings& settings);
-
-/// For rows that are scaled as the map's samples were. A mixture's is the likeliest component.
-std::vector<std::int32_t> best_units(const Map& map, const Settings& settings,
-                                     std::span<const float> rows, const Execution& execution);
-
 /// Throws Error unless a map of that many features fits the memory. train_map() starts with it.
 void require_room_for_map(const Settings& settings, std::size_t features, const Context& context);
-
-/// Like family_revisions(), for what makes a map of that many features.
-std::string map_revisions(const Settings& settings, std::size_t features);
 
 /// How many samples training holds in memory. More are streamed, with the same result.
 std::int64_t samples_that_fit(int features, const Context& context);

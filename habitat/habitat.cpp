@@ -1,101 +1,82 @@
 #include "habitat/habitat.hpp"
 
+#include <algorithm>
+#include <mutex>
 #include <numeric>
 
-#include "habitat/kept_features.hpp"
+#include "habitat/memory_store.hpp"
 
 namespace chasm::habitat {
 namespace {
 
-/// Puts the case's id before the errors and warnings of some work.
-class InCase final : public Observer {
+/// A cohort's study in memory, with the cases in the order of their ids.
+class LibraryStudy {
 public:
-    enum class Warnings : std::uint8_t { passed_on, known };
-
-    template <class Work>
-    static auto run(const std::string& id, Context context, Warnings warnings, const Work& work) {
-        InCase observer("case " + id, context.observer, warnings);
-        context.observer = context.observer != nullptr ? &observer : nullptr;
-        return in_context(observer.name_, [&] { return work(context); });
-    }
-
-    void progress(std::string_view step, double share) override { outer_->progress(step, share); }
-    bool cancelled() override { return outer_->cancelled(); }
-    void warn(const std::string& text) override {
-        if (warnings_ == Warnings::passed_on) {
-            outer_->warn(name_ + ": " + text);
+    LibraryStudy(const Cohort& cohort, Settings settings, std::int64_t room)
+        : order(cohort.ids.size()),
+          store(cohort.ids.size(), {std::bind_front(&LibraryStudy::load, this)}, settings_, room),
+          cohort_(cohort),
+          settings_(std::move(settings)) {
+        if (order.empty()) {
+            throw UsageError("the cohort has no case; give one");
+        }
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [&](std::size_t index) { return cohort.ids[index]; });
+        for (const std::size_t index : order) {
+            cases_.push_back({cohort.ids[index]});
         }
     }
 
-private:
-    InCase(std::string name, Observer* outer, Warnings warnings)
-        : name_(std::move(name)), outer_(outer), warnings_(warnings) {}
-
-    std::string name_;
-    Observer* outer_;
-    Warnings warnings_;
-};
-
-std::vector<std::size_t> order_of(const Cohort& cohort) {
-    if (cohort.ids.empty()) {
-        throw UsageError("the cohort has no case; give one");
+    StudyFindings run(const StudyPlan& plan, const Context& context) {
+        std::vector<StudyCase*> cases(cases_.size());
+        std::ranges::transform(cases_, cases.begin(), [](StudyCase& own) { return &own; });
+        StudyFindings findings;
+        run_study(cases, settings_, plan, store, findings, context);
+        return findings;
     }
-    std::vector<std::size_t> order(cohort.ids.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t index) { return cohort.ids[index]; });
-    return order;
-}
 
-class ExtractedCohort final : public KeptFeatures {
-public:
-    ExtractedCohort(const Cohort& cohort, const Settings& settings, const Context& context)
-        : KeptFeatures(context),
-          cohort_(cohort),
-          settings_(settings),
-          context_(context),
-          order_(order_of(cohort)) {}
-
-    std::size_t size() const override { return order_.size(); }
-
-    std::string digest(std::size_t index) override {
-        return with_case(index, [&](Case subject, const Context& context) {
-            return place(std::move(subject), settings_, context).digest();
-        });
-    }
+    std::vector<std::size_t> order;
+    MemoryStore store;
 
 private:
-    FeatureMaps compute(std::size_t index) override {
-        return with_case(index, [&](Case subject, const Context& context) {
-            PlacedCase placed = place(std::move(subject), settings_, context);
-            return extract(prepare(std::move(placed), settings_, context), settings_, context,
-                           Keep::on_card);
-        });
-    }
-
-    template <class Work>
-    std::invoke_result_t<Work, Case, Context> with_case(std::size_t index, const Work& work) const {
-        return InCase::run(
-            cohort_.ids[order_[index]], context_,
-            seen(index) ? InCase::Warnings::known : InCase::Warnings::passed_on,
-            [&](const Context& context) { return work(cohort_.load(order_[index]), context); });
+    PlacedCase load(std::size_t index, bool is_first, const Context& context) {
+        // A loader may fill the same arrays for each case, so the lock lasts until they are copied.
+        auto turn =
+            std::make_shared<std::pair<std::unique_lock<std::mutex>, std::shared_ptr<const void>>>(
+                std::unique_lock(loading_), nullptr);
+        Case subject = cohort_.load(order[index]);
+        turn->second = std::exchange(subject.owner, turn);
+        PlacedCase placed = place(std::move(subject), settings_, context);
+        for (const Image& image : is_first ? placed.channels : std::vector<Image>{}) {
+            cases_[index].facts.channels.push_back({"", "", image.grid.spacing});
+        }
+        return placed;
     }
 
     const Cohort& cohort_;
-    const Settings& settings_;
-    const Context& context_;
-    std::vector<std::size_t> order_;
+    Settings settings_;
+    std::vector<StudyCase> cases_;
+    std::mutex loading_;
 };
 
-std::pair<Prediction, Tally> predict_and_judge(const Model& model, const Case& subject,
-                                               const Context& context) {
-    const Settings& settings = model.settings;
-    const FeatureMaps features =
-        extract(prepare(subject, settings, context), settings, context, Keep::on_both);
-    Prediction result{predict(model, features, context), {}};
-    result.description = describe(result.labels, features, settings, context);
-    Tally counts = tally(result.description, features, settings, context);
-    judge_new_case(counts, model.map, context);
-    return {std::move(result), std::move(counts)};
+Trust label_cohort(const Model& model, const Cohort& cohort, bool is_whole,
+                   const std::function<void(std::size_t, Prediction)>& take,
+                   const Context& context) {
+    LibraryStudy study(cohort, settings_for_new_cases(model), 0);
+    StudyPlan plan{.model = SharedModel(SharedModel(), &model), .is_whole = is_whole};
+    plan.labelled = [&](std::size_t index, const Context& own) -> Sequel {
+        std::vector<RegionSummary> lesions;
+        Prediction result{*study.store.labels(index, true, own),
+                          study.store.description(index, [&](const Description& /*whole*/,
+                                                             const RegionSummary& lesion) {
+                              lesions.push_back(lesion);
+                          })};
+        result.description.lesions = std::move(lesions);
+        return [&, index, result = std::move(result)]() mutable {
+            take(study.order[index], std::move(result));
+        };
+    };
+    return study.run(plan, context).trust.value_or(Trust{});
 }
 
 }  // namespace
@@ -106,28 +87,22 @@ Cohort::Cohort(const std::vector<Case>& cases)
 }
 
 Model fit(const Cohort& cohort, const Settings& settings, const Context& context) {
-    judge_settings(settings, context);
-    ExtractedCohort features(cohort, settings, context);
-    Model model{settings, train_map(features, settings, context), {}};
-    model.habitats = cluster_units(model.map, settings, context);
-    return model;
+    LibraryStudy study(cohort, settings, context.memory_bytes / 4);
+    study.run({.end = StudyPlan::End::model}, context);
+    return *study.store.model(0);
 }
 
 Prediction predict(const Model& model, const Case& subject, const Context& context) {
-    return predict_and_judge(model, subject, context).first;
+    Prediction only;
+    label_cohort(
+        model, Cohort({""}, [&](std::size_t /*only*/) { return subject; }), false,
+        [&](std::size_t /*only*/, Prediction result) { only = std::move(result); }, context);
+    return only;
 }
 
 Trust predict(const Model& model, const Cohort& cohort,
               const std::function<void(std::size_t, Prediction)>& take, const Context& context) {
-    std::vector<Tally> tallies;
-    for (const std::size_t index : order_of(cohort)) {
-        auto [result, counts] = InCase::run(
-            cohort.ids[index], context, InCase::Warnings::passed_on,
-            [&](const Context& own) { return predict_and_judge(model, cohort.load(index), own); });
-        tallies.push_back(std::move(counts));
-        take(index, std::move(result));
-    }
-    return judge_habitats(tallies, model.habitats, context);
+    return label_cohort(model, cohort, true, take, context);
 }
 
 }  // namespace chasm::habitat

@@ -18,7 +18,7 @@
 namespace chasm::habitat {
 
 /// Cases that are loaded when their turn comes, one at a time, so that they need not fit in memory
-/// together. They are taken in the order of their ids.
+/// together. They are taken in the order of their ids, and by any of the context's threads.
 struct Cohort {
     /// `loader(index)` may be called several times for a case, and must give the same one.
     Cohort(std::vector<std::string> case_ids, std::function<Case(std::size_t)> loader)

@@ -262,14 +262,12 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
             continue;
         }
         own.out_of_range = wanted.range != Preprocess{}.range ? Mask(own.values.size()) : Mask();
-        for (const Box& part : working.filled_parts()) {
-            for_each_voxel(part, [&](Index3 at) {
-                if (own.values[at] < wanted.range[0] || own.values[at] > wanted.range[1]) {
-                    own.out_of_range[at] = 1;
-                }
-                own.values[at] = rescaling(own.values[at]);
-            });
-        }
+        for_each_voxel(own.values.box(), [&](Index3 at) {
+            if (own.values[at] < wanted.range[0] || own.values[at] > wanted.range[1]) {
+                own.out_of_range[at] = 1;
+            }
+            own.values[at] = rescaling(own.values[at]);
+        });
     }
 }
 

@@ -15,6 +15,7 @@ PackedFeatures::PackedFeatures(const CaseFeatures& features, Index3 margin)
     });
     mosaic_ = Mosaic(layout_.picture.size, std::move(runs), margin);
     layout_.picture.size = mosaic_.size();
+    layout_.grid.size = max_each(layout_.grid.size, layout_.picture.start + mosaic_.size());
 }
 
 std::vector<std::int64_t> PackedFeatures::read_voxels(std::int64_t first,
@@ -24,7 +25,8 @@ std::vector<std::int64_t> PackedFeatures::read_voxels(std::int64_t first,
     std::size_t hint = 0;
     for (std::int64_t& voxel : mosaic_.moves() ? voxels : std::span<std::int64_t>()) {
         voxel = linear_index(
-            start + mosaic_.place_of(position_of(voxel, layout_.grid.size) - start, hint),
+            start +
+                mosaic_.place_of(position_of(voxel, features_.layout().grid.size) - start, hint),
             layout_.grid.size);
     }
     return voxels;

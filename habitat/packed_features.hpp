@@ -6,7 +6,8 @@
 namespace chasm::habitat {
 
 /// A case's features as if its lesions lay together, in a smaller picture. Voxels that were over
-/// twice the margin apart along an axis stay so. The features must outlive it.
+/// twice the margin apart along an axis stay so. Within a slice, its rows are then not in raster
+/// order. The features must outlive it.
 class PackedFeatures final : public CaseFeatures {
 public:
     PackedFeatures(const CaseFeatures& features, Index3 margin);

@@ -2,6 +2,8 @@
 #include "habitat/capped_features.hpp"
 
 #include "habitat/box_walker.hpp"
+#include "habitat/cards.hpp"
+#include "habitat/clusterer.hpp"
 #include "habitat/scaled_case.hpp"
 #include "habitat/weights.hpp"
 #include "som/on_card.hpp"
@@ -27,8 +29,9 @@ public:
         : model_(model),
           features_(std::ssize(model.map.feature_names)),
           threads_(context.threads()),
-          search_(model.map.trained.weights, search_settings(model.map, model.settings),
-                  context.execution),
+          method_(clusterer_of(model.settings)),
+          settings_(method_.search(model.map.columns, model.settings)),
+          search_(model.map.trained.weights, settings_, context.execution),
           step_(voxels / 16384 | 1) {}
 
     /// Rows without features, or that overflowed in scaling, become 0.
@@ -50,23 +53,13 @@ public:
 
     Matches match_weighted(std::int64_t first, std::span<const float> rows,
                            std::span<const std::int64_t> gaps) {
-        Matches matches{without(gaps, search_(rows)), {}};
+        Matches matches{without(gaps, search_(rows)), method_.assign(model_, rows, threads_)};
         for (const std::int64_t index : measured(first, matches.units)) {
             measure(rows.subspan(index * features_, features_), matches.units[index]);
         }
-        if (const som::Mixture& mixture = model_.map.mixture; !mixture.shares.empty()) {
-            const som::Posteriors found = som::posteriors_of(mixture, rows, threads_);
-            std::ranges::transform(found.components, found.probabilities,
-                                   std::back_inserter(matches.nearest),
-                                   [](std::int32_t component, float probability) {
-                                       return som::Nearest{component, probability};
-                                   });
-            return {without(gaps, found.components), std::move(matches.nearest)};
-        }
-        for (std::size_t row = 0; row < rows.size() && by_centroid(); row += features_) {
-            matches.nearest.push_back(
-                som::nearest_centroid(&rows[row], model_.habitats.centroids.data(),
-                                      model_.habitats.count, static_cast<int>(features_)));
+        if (!method_.assigns_by_centroid()) {
+            std::ranges::transform(matches.nearest, matches.units.begin(), &som::Nearest::index);
+            matches.units = without(gaps, std::move(matches.units));
         }
         return matches;
     }
@@ -83,7 +76,7 @@ public:
                 return std::nullopt;
             }
             Matches matches{without(gaps, search_.on_card(*rows)), {}};
-            if (by_centroid()) {
+            if (model_.settings.gives_confidence()) {
                 matches.nearest = som::nearest_on_card(*rows, model_.habitats.centroids);
             }
             const std::vector<std::int64_t> indices = measured(0, matches.units);
@@ -100,8 +93,6 @@ public:
     double quantization_error() const { return total_ / std::max(count_, 1.0); }
 
 private:
-    bool by_centroid() const { return model_.settings.gives_confidence(); }
-
     static std::vector<std::int32_t> without(std::span<const std::int64_t> gaps,
                                              std::vector<std::int32_t> units) {
         for (const std::int64_t index : gaps) {
@@ -125,13 +116,15 @@ private:
     void measure(std::span<const float> row, std::int32_t unit) {
         total_ += som::reference::distance_between(
             row, std::span(model_.map.trained.weights).subspan(unit * features_, features_),
-            search_settings(model_.map, model_.settings).distance);
+            settings_.distance);
         ++count_;
     }
 
     const Model& model_;
     std::int64_t features_;
     int threads_;
+    const Clusterer& method_;
+    som::Settings settings_;
     som::WinnerSearch search_;
     std::int64_t step_;
     double total_ = 0;
@@ -187,7 +180,7 @@ void label_voxels(const Model& model, const CaseFeatures& features, const Contex
     std::optional<Matches> all;
     if (model.settings.supervoxels) {
         all = match_supervoxels(model, features, scaling, context, labels);
-    } else if (model.settings.method != Method::gmm) {
+    } else if (clusterer_of(model.settings).assigns_by_centroid()) {
         std::shared_ptr<gpu::Rows> on_card = scaled_on_card(features, scaling, smooth_mm, context);
         all = on_card ? matcher.match(std::move(on_card)) : std::nullopt;
     }
@@ -215,17 +208,34 @@ void label_voxels(const Model& model, const CaseFeatures& features, const Contex
 
 }  // namespace
 
+Overlay Labels::overlay() const {
+    // Only a resampled region is searched.
+    return {input_grid, grid, box, input_region.empty() ? Mask() : values, input_region};
+}
+
 Volume<std::uint8_t> Labels::on_input_grid() const {
-    return Overlay{input_grid, grid, box, values, input_region}.of<std::uint8_t>(values, 0);
+    return overlay().of<std::uint8_t>(values, 0);
+}
+
+Volume<std::int32_t> Labels::spread(std::span<const std::int32_t> by_row, int added,
+                                    int outside) const {
+    Volume<std::int32_t> result(box.size, outside);
+    expect(std::ssize(by_row) == count_region(values, values.box()),
+           "there is a number for each row");
+    auto next = by_row.begin();
+    for_each_in(values, values.box(),
+                [&](Index3 at, std::int64_t /*index*/) { result[at] = *next++ + added; });
+    return result;
 }
 
 Labels predict(const Model& model, const CaseFeatures& features, const Context& context) {
     const FeatureLayout& layout = features.layout();
     const Settings& settings = model.settings;
     context.check();
-    const som::Lattice lattice = search_settings(model.map, settings).lattice;
-    if (model.map.mixture.shares.empty() == (settings.method == Method::gmm) ||
-        layout.names != model.map.feature_names || !layout.steps.empty() ||
+    const Clusterer& method = clusterer_of(settings);
+    const som::Settings search = method.search(model.map.columns, settings);
+    const som::Lattice& lattice = search.lattice;
+    if (layout.names != model.map.feature_names || !layout.steps.empty() ||
         model.map.rows != lattice.rows || model.map.columns != lattice.columns ||
         std::ssize(model.habitats.unit_habitat) != lattice.units()) {
         throw Error(
@@ -235,20 +245,29 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
     Labels labels{layout.grid, layout.input_grid, layout.picture,
                   Volume<std::uint8_t>(layout.picture.size), model.habitats.count};
     labels.input_region = features.read_input_region();
+    context.hold(8 * layout.voxels +
+                 (layout.is_sparse() ? 2 : 20) * voxel_count(layout.picture.size));
     labels.units.reserve(layout.voxels);
     if (settings.gives_confidence()) {
         labels.confidence = Volume<float>(labels.box.size);
     }
     const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
-    label_voxels(model, CappedFeatures(features, columns_of(settings)),
-                 context.for_step(values * (2e-8 + 5e-11 * lattice.units())), labels);
-    const bool may_lose_confidence = settings.min_component > 1 && settings.gives_confidence();
-    const Volume<std::uint8_t> nearest =
-        may_lose_confidence ? labels.values : Volume<std::uint8_t>();
-    clustering::remove_small_pieces(labels.values, settings.min_component, settings.small_pieces);
-    for_each_voxel(nearest.box(), [&](Index3 at) {
-        labels.confidence[at] = nearest[at] == labels.values[at] ? labels.confidence[at] : 0;
-    });
+    const CappedFeatures capped(borrowed(features), columns_of(settings));
+    const auto sample = [&](const Execution& where) {
+        std::vector<float> rows(std::min<std::int64_t>(layout.voxels, 256) * layout.names.size());
+        capped.read_rows(0, 0, rows);
+        model.map.scaling.apply(rows, 1);
+        std::ranges::replace_if(rows, [](float value) { return !std::isfinite(value); }, 0);
+        const std::vector<std::int32_t> units =
+            som::WinnerSearch(model.map.trained.weights, search, where)(rows);
+        return std::vector<float>(units.begin(), units.end());
+    };
+    run_step({LargeStep::Kind::labels, values * (2e-8 + 5e-11 * lattice.units()), sample}, context,
+             [&](const Context& there) {
+                 labels.units.clear();
+                 label_voxels(model, capped, there, labels);
+             });
+    method.refine(model, features, context, labels);
     return labels;
 }
 

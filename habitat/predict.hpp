@@ -28,6 +28,11 @@ struct Labels {
     /// With supervoxels, that of each row from 0; -1 without features.
     std::vector<std::int32_t> supervoxels = {};
 
+    /// `units` or `supervoxels` in the box, with that much added to each.
+    Volume<std::int32_t> spread(std::span<const std::int32_t> by_row, int added, int outside) const;
+    /// Puts values that cover the box on the input grid.
+    Overlay overlay() const;
+
     /// The whole label image, to overlay the first channel. Labels cover the mask and nothing else,
     /// less what preprocessing dropped.
     Volume<std::uint8_t> on_input_grid() const;

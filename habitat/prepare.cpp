@@ -15,23 +15,51 @@
 namespace chasm::habitat {
 namespace {
 
-double context_for(const Settings& settings) {
-    return std::accumulate(settings.rings_mm.begin(), settings.rings_mm.end(), usual_context_mm,
-                           greater<double>);
-}
-
-Index3 needed_margin(const Grid& grid, const Settings& settings) {
-    Index3 margin = settings.surroundings ? picture_margin(grid, context_for(settings)) : Index3{};
+/// Of windows and filters. All of the grid where a feature is defined over the whole image.
+Index3 window_margin(const Grid& grid, const Settings& settings) {
+    // Masked windows reach nothing outside the region, but must not see another lesion come near.
+    Index3 margin{1, 1, 1};
     for (const Column& column : columns_of(settings)) {
         const Texture& texture = settings.channels[column.channel].texture;
-        const windowing::Reach reach = column.family->reach(texture.widest_on(grid));
+        const windowing::Window window = texture.widest_on(grid);
+        const windowing::Reach reach = column.family->reach(window);
         if (reach.whole_image || (column.facts().input != windowing::Input::values &&
                                   texture.levels.mode == windowing::LevelMode::linear)) {
             return grid.size;
         }
-        margin = max_each(margin, reach.voxels);
+        margin = max_each(margin, max_each(reach.voxels, window.reach()));
     }
     return margin;
+}
+
+/// Steps may follow each other, also through a derivation.
+Index3 steps_reach(const Grid& grid, const Settings& settings) {
+    std::vector<Index3> reaches;
+    for (const Channel& channel : settings.channels) {
+        Index3 own;
+        for (const std::size_t source :
+             channel.derivation ? channel.derivation->sources : std::vector<std::size_t>{}) {
+            own = max_each(own, reaches.at(source));
+        }
+        for (const ChannelStep& step : channel.steps) {
+            own = own + step.reach(grid);
+        }
+        reaches.push_back(own);
+    }
+    return std::accumulate(reaches.begin(), reaches.end(), Index3{},
+                           [](Index3 a, Index3 b) { return max_each(a, b); });
+}
+
+Index3 needed_margin(const Grid& grid, const Settings& settings) {
+    Index3 margin = settings.surroundings ? picture_margin(grid, context_mm(settings)) : Index3{};
+    if (window_margin(grid, settings) == grid.size) {
+        return grid.size;
+    }
+    for (const Column& column : columns_of(settings)) {
+        const Texture& texture = settings.channels[column.channel].texture;
+        margin = max_each(margin, column.family->reach(texture.widest_on(grid)).voxels);
+    }
+    return margin + steps_reach(grid, settings);
 }
 
 Box needed_box(const Box& region, const Grid& grid, const Settings& settings) {
@@ -63,10 +91,12 @@ void require_room_for_grid(const PreparedCase& working, std::size_t channels,
 
 filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
     const Grid& first = subject.channels.front().grid;
-    if (!settings.resample_mm) {
+    const Resampling& wanted =
+        settings.trained_spacings.empty() ? settings.resample_mm : subject.resample_mm;
+    if (!wanted) {
         return {first, {}};
     }
-    filters::Respaced own = filters::respace(first, *settings.resample_mm, settings.alignment);
+    filters::Respaced own = filters::respace(first, *wanted, settings.alignment);
     if (settings.alignment != filters::Alignment::corner || subject.drawn.values().empty() ||
         own.to_source.lossless()) {
         return own;
@@ -132,11 +162,15 @@ bool is_finite_at(double value, std::int64_t /*at*/) {
 void drop_gaps(PreparedCase& working, const Grid& source, double most_missing,
                const Context& context) {
     const PreparedChannel& own = working.channels.back();
+    std::size_t hint = 0;
     const std::int64_t uncovered =
         restrict_region(working.region, own.values, [&](double value, std::int64_t at) {
             return !std::isnan(value) ||
-                   filters::covers(source.size, own.to_source(working.box.start +
-                                                              position_of(at, working.box.size)));
+                   filters::covers(
+                       source.size,
+                       own.to_source(
+                           working.box.start +
+                           working.mosaic.source_of(position_of(at, working.mosaic.size()), hint)));
         });
     require_voxels(
         working.region,
@@ -157,20 +191,32 @@ void drop_gaps(PreparedCase& working, const Grid& source, double most_missing,
         context);
 }
 
+/// Each part of a mosaic is a box of its own to them.
+Volume<double> after_steps(Volume<double> values, const PreparedCase& working,
+                           const Channel& wanted) {
+    for (const ChannelStep& step : wanted.steps) {
+        for (const Mosaic::Part& part : working.mosaic.parts()) {
+            copy_box(step.apply(values.cropped({part.place, part.box.size}), working.grid),
+                     {{}, part.box.size}, values, part.place);
+        }
+    }
+    return values;
+}
+
 void derive_channel(PreparedCase& working, const Channel& wanted, double most_missing,
                     const Context& context) {
     const Derivation& derivation = wanted.derivation.value();
-    Volume<double> values = part_by_part(working, [&](const Box& part) {
-        Volume<double> own(part.size);
-        for (const Box& chunk : raster_chunks(part, 1 << 18)) {
-            context.check();
-            copy_box(derivation.of([&](std::size_t source) {
-                return working.channels[source].values.cropped(chunk);
-            }),
-                     {{}, chunk.size}, own, chunk.start - part.start);
-        }
-        return wanted.preprocess.round == true ? rounded(std::move(own), false) : std::move(own);
-    });
+    Volume<double> values(working.region.size());
+    for (const Box& chunk : raster_chunks(values.box(), 1 << 18)) {
+        context.check();
+        copy_box(derivation.of([&](std::size_t source) {
+            return working.channels[source].values.cropped(chunk);
+        }),
+                 {{}, chunk.size}, values, chunk.start);
+    }
+    values = after_steps(
+        wanted.preprocess.round == true ? rounded(std::move(values), false) : std::move(values),
+        working, wanted);
     const std::string name = "channel " + wanted.name;
     const std::int64_t undefined = restrict_region(working.region, values, is_finite_at);
     require_voxels(working.region, name + " is undefined in all of it; check its formula");
@@ -221,14 +267,26 @@ Index3 picture_margin(const Grid& grid, double mm) {
 }
 
 Box PreparedCase::picture() const {
-    const Box occupied = bounding_box(region);
+    const Box occupied =
+        mosaic.moves() ? bounding_box(mosaic.unpacked(region)) : bounding_box(region);
     const Box around = clipped(grown(occupied, picture_margin(grid, context_mm)), box.size);
     return {box.start + around.start, around.size};
 }
 
-std::string prepare_revisions(const Settings& settings) {
-    const double mm = context_for(settings);
-    return mm > usual_context_mm ? fmt::format(" context {} mm", mm) : "";
+void PreparedCase::unpack() {
+    if (mosaic.moves()) {
+        region = mosaic.unpacked(region);
+        outline = outline.values().empty() ? Mask() : mosaic.unpacked(outline);
+        for (PreparedChannel& channel : channels) {
+            channel.values = mosaic.unpacked(channel.values);
+        }
+        mosaic = Mosaic(box.size);
+    }
+}
+
+double context_mm(const Settings& settings) {
+    return std::accumulate(settings.rings_mm.begin(), settings.rings_mm.end(), usual_context_mm,
+                           greater<double>);
 }
 
 Index3 source_margin(const Grid& grid, const Settings& settings) {
@@ -236,16 +294,13 @@ Index3 source_margin(const Grid& grid, const Settings& settings) {
         settings.uses(Baseline::reference)) {
         return grid.size;
     }
-    const Grid working =
-        settings.resample_mm
-            ? filters::respace(grid, *settings.resample_mm, settings.alignment).grid
-            : grid;
+    const Resampling wanted = settings.resampling_for(grid);
+    const Grid working = wanted ? filters::respace(grid, *wanted, settings.alignment).grid : grid;
     const Index3 margin = needed_margin(working, settings);
     // Boxes are rounded outwards on either grid, and a spline's coefficients reach 30 voxels.
     const auto along = [&](int axis) {
         const double voxels = (margin[axis] + 3) * working.spacing.at(axis) / grid.spacing.at(axis);
-        return static_cast<int>(
-            std::min<double>(voxels + (settings.resample_mm ? 36 : 0), grid.size[axis]));
+        return static_cast<int>(std::min<double>(voxels + (wanted ? 36 : 0), grid.size[axis]));
     };
     return {along(0), along(1), along(2)};
 }
@@ -259,7 +314,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     const Image& first = subject.channels.front();
     const filters::Respaced respaced = working_grid(subject, settings);
     PreparedCase working{respaced.grid, first.grid, {}, {}, {}};
-    working.context_mm = context_for(settings);
+    working.context_mm = context_mm(settings);
     working.accepted = subject.accepted;
     working.lost_share = subject.lost_share;
     working.has_spacing = first.has_spacing();
@@ -298,17 +353,24 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     require_voxels(working.region,
                    "it is smaller than a voxel of preprocess.resample_mm; lower that");
     working.margin = needed_margin(working.grid, settings);
-    if (const Mosaic mosaic = Mosaic::of(working.region, working.margin); mosaic.moves()) {
-        std::ranges::transform(mosaic.parts(), std::back_inserter(working.parts),
-                               &Mosaic::Part::box);
-    }
+    working.window_margin = window_margin(working.grid, settings);
+    working.mosaic =
+        Mosaic::of(working.region, working.window_margin + steps_reach(working.grid, settings),
+                   working.margin);
+    const Mask unmoved = working.mosaic.moves()
+                             ? std::exchange(working.region, working.mosaic.packed(working.region))
+                             : Mask();
+    // Values, levels and regions.
+    context.hold(19 * voxel_count(working.region.size()) * std::ssize(settings.channels));
+
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
         const Image& image = subject.channels[channel];
         context.check();
         in_context(image.name, [&] {
             const filters::IndexMap map =
                 channel == 0 ? respaced.to_source : respaced.to_source.then(map_onto(first, image));
-            const Mask& region = resampled ? undropped.input_region.mask : working.region;
+            const Mask& region = resampled ? undropped.input_region.mask
+                                           : (working.mosaic.moves() ? unmoved : working.region);
             const filters::IndexMap to_mask =
                 map.inverse().then(resampled ? to_region : filters::IndexMap{}.into(working.box));
             const auto in_region = [&](Index3 voxel) {
@@ -321,8 +383,10 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
                        region[Index3{near(0), near(1), near(2)}] != 0;
             };
             working.channels.push_back(
-                {interpolated(image.values, map, working, settings.channels[channel].preprocess,
-                              in_region, context.threads()),
+                {after_steps(
+                     interpolated(image.values, map, working, settings.channels[channel].preprocess,
+                                  in_region, context.threads()),
+                     working, settings.channels[channel]),
                  image.name,
                  map,
                  {},
@@ -341,8 +405,10 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
         working.input_region = undropped.input_region;
+        std::size_t hint = 0;
         undropped.for_each_source([&](Index3 at, Index3 source) {
-            working.input_region.mask[at - working.input_region.start] = working.region[source];
+            working.input_region.mask[at - working.input_region.start] =
+                working.region[working.mosaic.place_of(source, hint)];
         });
     }
     // A parameter may live on until the caller's whole expression ends.
@@ -353,13 +419,17 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
 void require_prepared_for(const PreparedCase& subject, const Settings& settings) {
     validate(settings);
     const auto suffices = [&] {
+        if (subject.mosaic.moves()) {
+            return max_each(needed_margin(subject.grid, settings), subject.margin) ==
+                       subject.margin &&
+                   max_each(window_margin(subject.grid, settings), subject.window_margin) ==
+                       subject.window_margin;
+        }
         Box needed = bounding_box(subject.region);
         needed =
             needed_box({subject.box.start + needed.start, needed.size}, subject.grid, settings);
         needed.start = needed.start - subject.box.start;
-        return clipped(needed, subject.box.size) == needed &&
-               (subject.parts.empty() ||
-                max_each(needed_margin(subject.grid, settings), subject.margin) == subject.margin);
+        return clipped(needed, subject.box.size) == needed;
     };
     if (subject.channels.size() != settings.channels.size() || !suffices()) {
         throw UsageError(

@@ -5,6 +5,7 @@
 // settings are defined over the whole image, and take all of it: `linear` levels, and the feature
 // chi_square.
 
+#include "core/mosaic.hpp"
 #include "habitat/case.hpp"
 #include "habitat/on_grid.hpp"
 
@@ -28,15 +29,16 @@ struct PreparedChannel {
 struct PreparedCase {
     Grid grid;
     Grid input_grid;
-    /// Where `region` and the channels' values lie in the grid.
+    /// The part of the grid that it has. `region` and the channels' values cover `mosaic` of that,
+    /// which is the box itself unless lesions lie far apart.
     Box box;
     Mask region;
     std::vector<PreparedChannel> channels;
     InputRegion input_region = {};
-    /// Where lesions lie far apart, the channels have values only in these parts of the box, which
-    /// hold all within `margin` of the region. Empty otherwise.
-    std::vector<Box> parts = {};
+    Mosaic mosaic = Mosaic();
+    /// How far from the region the values reach, and windows may.
     Index3 margin = {};
+    Index3 window_margin = {};
     /// The region before `range` and `outlier_sigma` dropped voxels. Empty without them.
     Mask outline = {};
     /// 15 mm, or the widest ring.
@@ -48,10 +50,8 @@ struct PreparedCase {
 
     /// The region's box with its context, in the grid.
     Box picture() const;
-    /// The parts, or else the whole box.
-    std::vector<Box> filled_parts() const {
-        return parts.empty() ? std::vector{region.box()} : parts;
-    }
+    /// Gives `region`, `outline` and the values the whole box, with 0 away from the lesions.
+    void unpack();
 };
 
 /// Along each axis, the voxels of that much context.
@@ -69,8 +69,8 @@ inline PreparedCase prepare(const Case& subject, const Settings& settings,
 /// the first one's grid.
 Index3 source_margin(const Grid& grid, const Settings& settings);
 
-/// Like family_revisions(), for what prepare() adds to the features with these settings.
-std::string prepare_revisions(const Settings& settings);
+/// How much is kept around the region: 15 mm, or the widest ring.
+double context_mm(const Settings& settings);
 
 /// One prepared case can serve several choices of features. Throws UsageError for one that would
 /// look beyond its box.

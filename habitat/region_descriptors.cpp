@@ -80,7 +80,7 @@ struct Part {
 
 /// The whole comes first. An only lesion is left out, since it is the same.
 std::vector<Part> parts_of(const Volume<std::uint8_t>& labels, Description& description) {
-    std::vector<Part> parts{{&description.whole, bounding_box(with_label(labels, 0))}};
+    std::vector<Part> parts{{&description.whole, bounding_box(labels)}};
     if (description.lesions.size() == 1) {
         return parts;
     }
@@ -257,7 +257,8 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
         // The values, the levels with a part's copy of them, and three masks.
         const std::int64_t held = 19 * voxel_count(labels.box.size);
         context.require_memory(held, "measuring the descriptors", "ask for the shape's alone");
-        const Context rest{context.execution, context.observer, context.least_room() - held};
+        Context rest = context;
+        rest.memory_bytes = context.least_room() - held;
         const ChannelImage image(labels, features, channel, wanted, of_images, context);
         for (const Part& part : parts) {
             windowing::LevelImage levels = image.levels_in(part.box);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/distances.hpp"
+#include "core/mosaic.hpp"
 #include "habitat/arrangement.hpp"
 #include "habitat/features.hpp"
 #include "habitat/prepare.hpp"
@@ -14,29 +15,24 @@ namespace {
 /// Spacings are often stored in single precision.
 constexpr double ring_allowance = 1 + 1e-6;
 
-/// In the grid, or beyond it. An image of one slice has its rings in that.
-Box whole_box_for_rings(const Labels& labels, double widest) {
+/// An image of one slice has its rings in that.
+Index3 ring_reach(const Grid& grid, double widest) {
     const auto along = [&](int axis) {
-        return labels.grid.size[axis] == 1
-                   ? 0
-                   : static_cast<int>(
-                         std::min(ring_allowance * widest / labels.grid.spacing.at(axis), 1e5));
+        return grid.size[axis] == 1 ? 0
+                                    : static_cast<int>(std::min(
+                                          ring_allowance * widest / grid.spacing.at(axis), 1e5));
     };
-    const Box region = bounding_box(with_label(labels.values, 0));
-    return grown({labels.box.start + region.start, region.size}, {along(0), along(1), along(2)});
+    return {along(0), along(1), along(2)};
 }
 
-Box box_for_rings(const Labels& labels, double widest) {
-    const Box box = clipped(whole_box_for_rings(labels, widest), labels.grid.size);
-    if (const Box inner{box.start - labels.box.start, box.size};
-        clipped(inner, labels.box.size) != inner) {
-        throw Error(
-            fmt::format("a ring of {:g} mm reaches past the 64 voxels that its features keep "
-                        "around the region; "
-                        "lower rings_mm, or raise preprocess.resample_mm",
-                        widest));
-    }
-    return box;
+/// A box of some values, with `outside` where they have none. `read` takes boxes within `own`.
+template <class T, class Read>
+Volume<T> padded(const Box& box, const Box& own, T outside, const Read& read) {
+    const Box shared = clipped({own.start - box.start, own.size}, box.size);
+    Volume<T> values(box.size, outside);
+    copy_box(read(Box{box.start + shared.start, shared.size}), {{}, shared.size}, values,
+             shared.start);
+    return values;
 }
 
 /// The stored levels end with the region, so a ring is binned as a region of its own.
@@ -83,25 +79,52 @@ void add_channel(const Volume<float>& picture, const Mask& region, const Mask& r
 }  // namespace
 
 std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures& features,
-                                        const Settings& settings, const Context& context) {
-    const Box box = box_for_rings(labels, std::ranges::max(settings.rings_mm));
-    const Box whole = whole_box_for_rings(labels, std::ranges::max(settings.rings_mm));
-    context.require_memory(22 * voxel_count(box.size) + 5 * voxel_count(whole.size),
-                           "measuring the rings", "lower rings_mm");
-    const Mask region =
-        with_label(labels.values.cropped({box.start - labels.box.start, box.size}), 0);
+                                        const Settings& settings, Index3 lesion_margin,
+                                        const Context& context) {
+    const double widest = std::ranges::max(settings.rings_mm);
+    const Index3 reach = ring_reach(labels.grid, widest);
+    const Box occupied = bounding_box(labels.values);
+    // It may reach beyond the grid.
+    const Box whole = grown({labels.box.start + occupied.start, occupied.size}, reach);
+    const Box within = clipped(whole, labels.grid.size);
+    if (const Box inner{within.start - labels.box.start, within.size};
+        clipped(inner, labels.box.size) != inner) {
+        throw Error(
+            fmt::format("a ring of {:g} mm reaches past the 64 voxels that its features keep "
+                        "around the region; "
+                        "lower rings_mm, or raise preprocess.resample_mm",
+                        widest));
+    }
+    RegionRuns runs;
+    for_each_in(labels.values, occupied, [&](Index3 at, std::int64_t /*index*/) {
+        runs.add(labels.box.start + at - whole.start);
+    });
+    const Mosaic mosaic(whole.size, std::move(runs),
+                        max_each(reach + Index3{1, 1, 1}, lesion_margin));
+    context.require_memory(26 * voxel_count(mosaic.size()), "measuring the rings",
+                           "lower rings_mm");
+    const Mask region = mosaic.filled([&](const Box& part) {
+        return padded<std::uint8_t>(
+            {whole.start + part.start, part.size}, within, 0, [&](const Box& box) {
+                return with_label(labels.values.cropped({box.start - labels.box.start, box.size}),
+                                  0);
+            });
+    });
+    const auto picture_of = [&](int channel) {
+        return mosaic.filled([&](const Box& part) {
+            return padded({whole.start + part.start, part.size}, within, NAN,
+                          [&](const Box& box) { return features.read_picture(channel, box); });
+        });
+    };
     const Volume<float> all_squares = squared_distances(
-        filters::resample(settings.resegments() ? with_holes_marked(region) : region, {},
-                          {whole.start - box.start, whole.size}, filters::Interpolation::nearest,
-                          1),
-        labels.grid.spacing, false);
-    Volume<float> squares = all_squares.cropped({box.start - whole.start, box.size});
+        settings.resegments() ? with_holes_marked(region) : region, labels.grid.spacing, false);
+    Volume<float> squares = all_squares;
     Volume<float> covered = squares;
     for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
         // The picture of a rescaled channel has NaN for what lay outside its range.
         const auto [low, high] = wanted.rescales() ? Preprocess{}.range : wanted.range;
-        const Volume<float> picture = features.read_picture(channel, box);
+        const Volume<float> picture = picture_of(channel);
         for (std::size_t at = 0; at < picture.values().size(); ++at) {
             if (const float value = picture.values()[at]; !std::isfinite(value) ||
                                                           value < static_cast<float>(low) ||
@@ -114,10 +137,17 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
             }
         }
     }
+    for (const Mosaic::Part& part : mosaic.parts()) {
+        for_each_voxel(part.box, [&](Index3 at) {
+            if (!is_inside(whole.start + at, labels.grid.size)) {
+                covered[at + part.shift()] = INFINITY;
+            }
+        });
+    }
     std::vector<RingSummary> rings;
     for (const double mm : settings.rings_mm) {
         context.check();
-        Mask ring(box.size);
+        Mask ring(mosaic.size());
         const auto is_within = [most = ring_allowance * mm](float square) {
             return square > 0 && square <= most * most;
         };
@@ -132,12 +162,12 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
         }
         if (const auto of_shape = DescriptorLists(settings.descriptors).of_shape;
             !of_shape.empty()) {
-            summary.descriptors = measure_region({{}, {}, {}, {}}, ring, labels.grid.spacing,
-                                                 of_shape, {}, {}, context);
+            summary.descriptors =
+                measure_region({{}, {}, {}, {}}, mosaic.moves() ? mosaic.unpacked(ring) : ring,
+                               labels.grid.spacing, of_shape, {}, {}, context);
         }
         for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
-            add_channel(features.read_picture(channel, box), region, ring, labels.grid,
-                        settings.channels[channel],
+            add_channel(picture_of(channel), region, ring, labels.grid, settings.channels[channel],
                         descriptor_width(features, channel, settings.channels[channel]), settings,
                         context, summary);
         }

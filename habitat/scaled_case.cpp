@@ -12,23 +12,20 @@
 
 namespace chasm::habitat {
 
-HeldSamples::HeldSamples(const TrainingSet& samples, const ForEachCase& for_each,
-                         const Context& context) {
+HeldSamples::HeldSamples(const TrainingSet& samples, const Context& context) {
     if (samples.count() > samples_that_fit(samples.features(), context)) {
         return;
     }
     if (const gpu::SharedRows on_card = samples.gather_on_card(context)) {
         stored = std::make_unique<som::CardSamples>(on_card);
-    } else if (for_each) {
-        for_each(samples.gathering(rows));
-    } else if (samples.count() > 0) {
-        samples.read(0, samples.count(), rows);
+    } else {
+        rows = samples.gather(context);
     }
 }
 
-void with_held(const TrainingSet& samples, const ForEachCase& for_each, const Context& context,
+void with_held(const TrainingSet& samples, const Context& context,
                const std::function<void(const som::SampleSource&)>& use) {
-    if (const HeldSamples held(samples, for_each, context); !held.rows.empty()) {
+    if (const HeldSamples held(samples, context); !held.rows.empty()) {
         use(som::SampleView(held.rows, samples.features()));
     } else if (samples.count() > 0) {
         use(held.stored ? std::as_const(*held.stored) : samples);
@@ -38,13 +35,8 @@ void with_held(const TrainingSet& samples, const ForEachCase& for_each, const Co
 void with_all_rows(const CaseFeatures& features, const Context& context,
                    const std::function<void(const som::SampleSource&)>& use) {
     const auto columns = static_cast<int>(features.layout().names.size());
-    const auto all = [&](std::size_t /*only*/) {
-        RowFile file = rows_of([own = &features]() -> const CaseFeatures& { return *own; },
-                               features.layout().voxels);
-        file.usable = count_usable(file, columns, features.card_rows(), context);
-        return file;
-    };
-    with_held(TrainingSet(1, all, columns, som::all_samples, 0, context), {}, context, use);
+    with_held(TrainingSet({rows_of(features, context)}, columns, som::all_samples, 0, context),
+              context, use);
 }
 
 som::Scaling scaling_for(const som::SampleSource& samples, const ScalingSettings& settings,

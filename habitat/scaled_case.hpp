@@ -7,19 +7,16 @@
 
 namespace chasm::habitat {
 
-/// Goes through the files of a training set. May be empty.
-using ForEachCase = std::function<void(const CaseMap&)>;
-
 /// All samples, read once: on the card or in memory. Neither, if they exceed the memory.
 struct HeldSamples {
     std::vector<float> rows;
     std::unique_ptr<som::SampleSource> stored;
 
-    HeldSamples(const TrainingSet& samples, const ForEachCase& for_each, const Context& context);
+    HeldSamples(const TrainingSet& samples, const Context& context);
 };
 
 /// Hands the samples to `use`, held if they fit.
-void with_held(const TrainingSet& samples, const ForEachCase& for_each, const Context& context,
+void with_held(const TrainingSet& samples, const Context& context,
                const std::function<void(const som::SampleSource&)>& use);
 
 /// The same for a case's rows that have features, if it has any.

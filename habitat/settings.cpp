@@ -134,6 +134,41 @@ haralick::RegionSettings Texture::region_on(const Grid& grid) const {
             angles.empty() && steps.empty() ? steps : scale.steps, offsets};
 }
 
+Resampling Settings::resampling_for(const Grid& grid) const {
+    if (resample_mm || trained_spacings.empty()) {
+        return resample_mm;
+    }
+    const Texture& texture = first_textured(*this).texture;
+    const auto across = [&](const Grid& own) {
+        const Index3 reach =
+            texture.shape.value_or(WindowShape::cube) == WindowShape::cube
+                ? windowing::Window{.side = 3, .shape = windowing::slice_plane(own)}.reach()
+                : texture.widest_on(own).reach();
+        return reach.x == 0 ? 0 : (reach.y == 0 ? 1 : 2);
+    };
+    // Within the slices and across them, whichever axes those are in a file.
+    std::array<std::vector<double>, 2> trained;
+    for (std::size_t at = 0; at < trained_spacings.size(); ++at) {
+        const double* own = &trained_spacings[at - at % 3];
+        const Grid known{{2, 2, 2}, {own[0], own[1], own[2]}};
+        trained.at(across(known) == static_cast<int>(at % 3) ? 1 : 0)
+            .push_back(trained_spacings[at]);
+    }
+    std::ranges::for_each(trained, std::ranges::sort);
+    Resampling wanted;
+    for (int axis = 0; axis < 3; ++axis) {
+        const bool is_across = axis == across(grid);
+        const std::vector<double>& known = trained.at(is_across ? 1 : 0);
+        // Mixing slices would change the texture that 2D windows see.
+        if (const double mm = grid.spacing.at(axis);
+            grid.size[axis] > 1 && (!is_across || texture.shape == WindowShape::cube) &&
+            (mm < known.front() / 1.05 || mm > known.back() * 1.05)) {
+            (wanted ? *wanted : wanted.emplace()).at(axis) = known[known.size() / 2];
+        }
+    }
+    return wanted;
+}
+
 std::string key_in(const Channel& channel, const std::string& key) {
     return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
 }
@@ -173,6 +208,9 @@ void validate(const Channel& channel) {
         !preprocess.normalize || channel.texture.levels.mode != LevelMode::full ||
             input_of(channel) != windowing::Input::exact_levels,
         R"("preprocess.normalize" gives fractional values, which "full" levels refuse; set haralick.levels to {"mode": "bin_width", "width": 0.1}, or its mode to "bin_count")");
+    require(channel.steps.empty() || !preprocess.takes_statistics() ||
+                preprocess.baseline == Baseline::region,
+            "a channel with steps has values only around the region; normalize it over that");
     in_context("haralick", [&] { validate(channel.texture); });
 }
 
@@ -188,6 +226,15 @@ void validate(const Settings& settings) {
                      std::ranges::max(channel.derivation->sources) < place),
                 "a derived channel needs a function of some earlier channels, and comes after all "
                 "images");
+        const auto has_steps = [&](std::size_t source) {
+            return !settings.channels[source].steps.empty();
+        };
+        require(!channel.derivation ||
+                    std::ranges::none_of(channel.derivation->sources, has_steps) ||
+                    !channel.preprocess.takes_statistics() ||
+                    channel.preprocess.baseline == Baseline::region,
+                "a channel from one with steps has values only around the region; normalize it "
+                "over that");
     }
     const std::size_t features = columns_of(settings).size();
     require(features > 0, R"(no channel has a feature; list one under "features")");

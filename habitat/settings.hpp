@@ -70,6 +70,18 @@ struct Derivation {
     }
 };
 
+/// What is done to a channel's values on the working grid, such as a filter.
+struct ChannelStep {
+    /// Along each axis, how many voxels around its own a value depends on.
+    std::function<Index3(const Grid&)> reach;
+    /// From a box of values to the same box. Near a face of the box the result counts only where
+    /// that is the grid's. Several threads may call it at once.
+    std::function<Volume<double>(Volume<double>, const Grid&)> apply;
+};
+
+/// "preprocess.resample_mm": along x, y and z; unset keeps an axis, or the whole grid.
+using Resampling = std::optional<std::array<std::optional<double>, 3>>;
+
 /// "haralick": the windows and gray levels of a channel's texture features, of every family.
 struct Texture {
     /// Each window is taken with each distance.
@@ -105,6 +117,7 @@ struct Texture {
     haralick::RegionSettings region_on(const Grid& grid) const;
 };
 
+/// A source, which is an image or a derivation, and then its steps.
 struct Channel {
     /// Starts the names of its features. May be empty for the only channel.
     std::string name = {};
@@ -119,6 +132,7 @@ struct Channel {
     /// "descriptor_bin_width". Unset: descriptors take the levels of `texture`.
     std::optional<double> descriptor_bin_width = std::nullopt;
     std::optional<Derivation> derivation = std::nullopt;
+    std::vector<ChannelStep> steps = {};
 };
 
 /// A channel's config key, for messages.
@@ -145,8 +159,7 @@ struct ScalingSettings {
 struct Settings {
     /// One for each image of a case, and then the derived ones. The first sets the grid.
     std::vector<Channel> channels{Channel{}};
-    /// Along x, y and z; unset keeps an axis, or the whole grid.
-    std::optional<std::array<std::optional<double>, 3>> resample_mm = std::nullopt;
+    Resampling resample_mm = std::nullopt;
     filters::Interpolation mask_interpolation = filters::Interpolation::linear;
 
     ScalingSettings scaling = {};
@@ -176,6 +189,12 @@ struct Settings {
     Method method = Method::som_ward;
     std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
     std::vector<double> rings_mm = {};
+    /// A model's, for new cases: x, y and z of each working grid that it was trained on.
+    std::vector<double> trained_spacings = {};
+
+    /// `resample_mm`; or else what brings an image to the trained spacings, if it lies outside
+    /// them.
+    Resampling resampling_for(const Grid& grid) const;
 
     bool gives_confidence() const {
         return assign == Assign::centroid || method != Method::som_ward;

@@ -7,6 +7,7 @@
 
 #include "core/parallel.hpp"
 #include "gpu/rows.hpp"
+#include "habitat/pool.hpp"
 #include "habitat/quota.hpp"
 
 namespace chasm::habitat {
@@ -16,11 +17,11 @@ std::int64_t block_rows(int features) {
     return std::max((1 << 17) / features, 1);
 }
 
-std::vector<float> read_usable(const RowFile& file, std::int64_t first, std::int64_t count,
+std::vector<float> read_usable(const ReadRows& read, std::int64_t first, std::int64_t count,
                                int features, const Context& context) {
     context.check();
     std::vector<float> rows(count * features);
-    file.read(first, rows);
+    read(first, rows);
     if (!has_features(rows)) {
         auto kept = rows.begin();
         for (auto row = rows.begin(); row != rows.end(); row += features) {
@@ -37,14 +38,18 @@ std::vector<float> read_usable(const RowFile& file, std::int64_t first, std::int
 
 std::vector<std::int64_t> count_usable(const RowFile& file, int features,
                                        const gpu::SharedRows& kept, const Context& context) {
-    const auto gaps = gpu::if_it_fits(
-        [&] { return kept ? std::optional(kept->rows_with_gaps()) : std::nullopt; });
+    const auto gaps = gpu::if_it_fits([&] {
+        return kept && context.execution.backend == Backend::cuda
+                   ? std::optional(kept->rows_with_gaps())
+                   : std::nullopt;
+    });
+    const ReadRows read = file.open(context);
     std::vector<std::int64_t> usable;
     for (std::int64_t first = 0; first < file.rows; first += block_rows(features)) {
         const std::int64_t rows = std::min(block_rows(features), file.rows - first);
         usable.push_back(gaps ? rows - (std::ranges::lower_bound(*gaps, first + rows) -
                                         std::ranges::lower_bound(*gaps, first))
-                              : std::ssize(read_usable(file, first, rows, features, context)) /
+                              : std::ssize(read_usable(read, first, rows, features, context)) /
                                     features);
     }
     return usable;
@@ -70,21 +75,24 @@ gpu::SharedRows rows_on_card(const CaseFeatures& features, const Context& contex
     return rows;
 }
 
-RowFile rows_of(const std::function<const CaseFeatures&()>& features, std::int64_t rows) {
-    return {{},
-            rows,
-            [=](std::int64_t first, std::span<float> values) {
-                features().read_rows(0, first, values);
-            },
-            [=](const Context& context) { return rows_on_card(features(), context); }};
+RowFile rows_of(const CaseFeatures& features, const Context& context) {
+    RowFile file{features.layout().voxels,
+                 [&features](const Context& /*any*/) -> ReadRows {
+                     return [&features](std::int64_t first, std::span<float> rows) {
+                         features.read_rows(0, first, rows);
+                     };
+                 },
+                 [&features](const Context& there) { return rows_on_card(features, there); }};
+    file.usable = count_usable(file, static_cast<int>(features.layout().names.size()),
+                               features.card_rows(), context);
+    return file;
 }
 
-TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open,
-                         int features, std::int64_t max_samples, std::uint64_t seed,
-                         const Context& context, bool equal)
-    : context_(context), features_(features), usable_(files) {
-    for (std::size_t file = 0; file < files; ++file) {
-        RowFile& own = files_.emplace_back(open(file));
+TrainingSet::TrainingSet(std::vector<RowFile> files, int features, std::int64_t max_samples,
+                         std::uint64_t seed, const Context& context, bool equal)
+    : context_(context), files_(std::move(files)), features_(features), usable_(files_.size()) {
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+        RowFile& own = files_[file];
         std::int64_t first = 0;
         for (const std::int64_t usable : own.usable.empty()
                                              ? count_usable(own, features, nullptr, context)
@@ -96,14 +104,12 @@ TrainingSet::TrainingSet(std::size_t files, const std::function<RowFile(std::siz
         }
     }
     quotas_ = equal ? balanced_quotas(usable_, max_samples) : equal_quotas(usable_, max_samples);
-    for (std::size_t file = 0; file < files; ++file) {
-        // A name covers where the image lies, which an array does not say.
-        const auto stream = [&] {
-            const Random samples = Random(seed).stream("samples");
-            return equal ? samples.stream(usable_[file]) : samples.stream(files_[file].name());
-        };
-        draws_.push_back(quotas_[file] == usable_[file] ? Shuffle::identity(usable_[file])
-                                                        : Shuffle(usable_[file], stream()));
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+        // Seeded by its size, a file's draw depends neither on the others nor on its name.
+        draws_.push_back(
+            quotas_[file] == usable_[file]
+                ? Shuffle::identity(usable_[file])
+                : Shuffle(usable_[file], Random(seed).stream("samples").stream(usable_[file])));
     }
     std::exclusive_scan(quotas_.begin(), quotas_.end(), std::back_inserter(first_samples_),
                         std::int64_t{0});
@@ -182,43 +188,62 @@ gpu::SharedRows TrainingSet::gather_on_card(const Context& context) const {
     });
 }
 
-CaseMap TrainingSet::gathering(std::vector<float>& rows) const {
-    rows.reserve(count_ * features_);
-    return {[this](std::size_t file) {
-                std::vector<float> own;
-                if (quotas_[file] > 0) {
-                    read(first_samples_[file], quotas_[file], own);
-                }
-                return bytes_of(own);
-            },
-            [&rows](std::size_t /*file*/, const std::string& bytes) {
-                const std::vector<float> own = values_in<float>(bytes);
-                rows.insert(rows.end(), own.begin(), own.end());
-            }};
+std::vector<float> TrainingSet::gather(const Context& context) const {
+    std::vector<float> all;
+    all.reserve(count_ * features_);
+    if (files_.size() == 1) {
+        OpenFile open;
+        read(0, count_, open, context, all);
+        return all;
+    }
+    map_cases(
+        context, files_.size(), "",
+        [&](std::size_t file, const Context& own) {
+            OpenFile open;
+            std::vector<float> rows;
+            read(first_samples_[file], quotas_[file], open, own, rows);
+            return rows;
+        },
+        [&](std::size_t /*file*/, const std::vector<float>& rows) {
+            all.insert(all.end(), rows.begin(), rows.end());
+        });
+    return all;
 }
 
 std::span<const float> TrainingSet::read(std::int64_t first, std::int64_t count,
                                          std::vector<float>& scratch) const {
     scratch.clear();
-    scratch.reserve(count * features_);
+    read(first, count, open_, context_, scratch);
+    return scratch;
+}
+
+void TrainingSet::read(std::int64_t first, std::int64_t count, OpenFile& open,
+                       const Context& context, std::vector<float>& samples) const {
+    if (count == 0) {
+        return;
+    }
+    samples.reserve(count * features_);
     const std::int64_t end = first + count;
     auto block = std::ranges::upper_bound(blocks_, first, {}, &Block::first_sample) - 1;
     for (; block != blocks_.end() && block->first_sample < end; ++block) {
+        if (!open.read || open.file != block->file) {
+            open = {};
+            open = {block->file, files_[block->file].open(context)};
+        }
         const std::vector<float> rows =
-            read_usable(files_[block->file], block->first_row, block->rows, features_, context_);
+            read_usable(open.read, block->first_row, block->rows, features_, context);
         const std::vector<std::int64_t> drawn =
             times_drawn(block->file, block->first_usable, std::ssize(rows) / features_);
         std::int64_t sample = block->first_sample;
         for (std::int64_t row = 0; row < std::ssize(drawn) && sample < end; ++row) {
             for (std::int64_t times = drawn[row]; times > 0 && sample < end; --times) {
                 if (sample++ >= first) {
-                    scratch.insert(scratch.end(), rows.begin() + row * features_,
+                    samples.insert(samples.end(), rows.begin() + row * features_,
                                    rows.begin() + (row + 1) * features_);
                 }
             }
         }
     }
-    return scratch;
 }
 
 }  // namespace chasm::habitat

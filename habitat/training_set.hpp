@@ -5,19 +5,18 @@
 
 #include "core/random.hpp"
 #include "habitat/case_features.hpp"
-#include "habitat/case_map.hpp"
 #include "habitat/context.hpp"
 #include "som/samples.hpp"
 
 namespace chasm::habitat {
 
+using ReadRows = std::function<void(std::int64_t first, std::span<float> rows)>;
+
 /// Rows that training may draw from, such as one case's features. NaN rows never train.
 struct RowFile {
-    /// Seeds the draw, so that it does not depend on the other files. Asked only if there is one,
-    /// and not for equal numbers.
-    std::function<std::string()> name;
     std::int64_t rows = 0;
-    std::function<void(std::int64_t first, std::span<float> rows)> read;
+    /// Threads may call it at once. What it returns serves one of them.
+    std::function<ReadRows(const Context&)> open;
     /// All rows on the context's card, or null. May be empty.
     std::function<gpu::SharedRows(const Context&)> on_card = {};
     /// From count_usable(). If it is empty, TrainingSet counts.
@@ -33,34 +32,28 @@ std::vector<std::int64_t> count_usable(const RowFile& file, int features,
 /// room.
 gpu::SharedRows rows_on_card(const CaseFeatures& features, const Context& context);
 
-/// `features()` is asked for each read.
-RowFile rows_of(const std::function<const CaseFeatures&()>& features, std::int64_t rows);
+/// The features must outlive it.
+RowFile rows_of(const CaseFeatures& features, const Context& context);
 
 /// The training samples of some files, read on demand in the files' order. It keeps two numbers
 /// for each block of rows, and nothing for a row.
 class TrainingSet final : public som::SampleSource {
 public:
-    /// Reads each `open(index)` once, in turn. Beyond `max_samples`, each gives a seeded draw of an
-    /// equal quota. With `equal`, all give the same number, and a small one repeats its rows.
-    TrainingSet(std::size_t files, const std::function<RowFile(std::size_t)>& open, int features,
-                std::int64_t max_samples, std::uint64_t seed, const Context& context,
-                bool equal = false);
+    /// Beyond `max_samples`, each file gives a seeded draw of an equal quota. With `equal`, all
+    /// give the same number, and a small one repeats its rows.
+    TrainingSet(std::vector<RowFile> files, int features, std::int64_t max_samples,
+                std::uint64_t seed, const Context& context, bool equal = false);
 
-    /// Reads the same rows in another way from now on, such as scaled.
-    void read_with(std::size_t file, decltype(RowFile::read) read,
-                   decltype(RowFile::on_card) on_card = {}) {
-        files_[file].read = std::move(read);
-        files_[file].on_card = std::move(on_card);
-    }
+    /// Forgets the file that read() has open, whose rows are about to change.
+    void close() { open_ = {}; }
 
     std::int64_t count() const override { return count_; }
     int features() const override { return features_; }
     std::span<const float> read(std::int64_t first, std::int64_t count,
                                 std::vector<float>& scratch) const override;
 
-    /// Appends all samples to `rows`, which must outlive the map.
-    CaseMap gathering(std::vector<float>& rows) const;
-
+    /// All samples, from several files at once.
+    std::vector<float> gather(const Context& context) const;
     /// All samples in one table on the context's card; null if there is none, or it has no room.
     gpu::SharedRows gather_on_card(const Context& context) const;
 
@@ -77,6 +70,13 @@ private:
         std::int64_t samples = 0;
     };
 
+    struct OpenFile {
+        std::size_t file = 0;
+        ReadRows read;
+    };
+
+    void read(std::int64_t first, std::int64_t count, OpenFile& open, const Context& context,
+              std::vector<float>& samples) const;
     /// Those that are drawn, each as often as it is; none if that is all of them once.
     std::vector<std::int64_t> drawn_rows(std::size_t file, const gpu::Rows& rows) const;
     /// For each of a run of a file's usable rows.
@@ -92,6 +92,7 @@ private:
     std::vector<Shuffle> draws_;
     std::vector<Block> blocks_;
     std::int64_t count_ = 0;
+    mutable OpenFile open_;
 };
 
 }  // namespace chasm::habitat

@@ -72,27 +72,27 @@ Tally tally(const Description& description, const Context& context) {
     }
     std::vector<std::int64_t> voxels(whole.habitats.size());
     std::ranges::transform(whole.habitats, voxels.begin(), &HabitatSummary::voxels);
-    return {whole.voxels + whole.without_features + whole.in_small_pieces, voxels,
-            description.rim_voxels, description.quantization_error, description.spacing};
+    return {whole.voxels + whole.without_features + whole.in_small_pieces,
+            voxels,
+            description.rim_voxels,
+            description.quantization_error,
+            description.spacing,
+            description.coherence};
 }
 
-Tally tally(const Description& description, const CaseFeatures& features, const Settings& settings,
-            const Context& context) {
-    Tally counts = tally(description, context);
-    counts.coherence = case_coherence(features, settings, context);
-    if (counts.coherence < least_coherence) {
+void judge_coherence(const Tally& subject, const Settings& settings, const Context& context) {
+    if (subject.coherence < least_coherence) {
         context.warn(
             fmt::format("it has no spatial structure (the coherence of its features is at most "
                         "{:.3f}, under {}), so its habitats only divide noise; treat it as "
                         "homogeneous, or add a channel that shows more",
-                        counts.coherence, least_coherence));
-    } else if (std::isnan(counts.coherence) &&
+                        subject.coherence, least_coherence));
+    } else if (std::isnan(subject.coherence) &&
                settings.scaling.method == som::ScalingMethod::coherence) {
         context.warn(
             "its region is too small to tell tissue from noise, so its habitats may mean nothing; "
             "leave it out, or treat it as homogeneous");
     }
-    return counts;
 }
 
 Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
@@ -156,11 +156,14 @@ void judge_new_case(const Tally& subject, const Map& map, const Context& context
             error, usual));
     }
     const std::array<double, 3>& spacing = subject.spacing;
-    bool known = map.training_spacing.empty();
-    for (std::size_t at = 0; at + 2 < map.training_spacing.size(); at += 3) {
-        known = known ||
-                std::ranges::equal(spacing, std::span(map.training_spacing).subspan(at, 3),
-                                   [](double a, double b) { return std::abs(a / b - 1) <= 0.05; });
+    bool known = true;
+    for (std::size_t axis = 0; axis < 3 && !map.training_spacing.empty(); ++axis) {
+        std::array<bool, 2> is_met{};
+        for (std::size_t at = axis; at < map.training_spacing.size(); at += 3) {
+            is_met = {is_met[0] || spacing.at(axis) >= map.training_spacing[at] / 1.05,
+                      is_met[1] || spacing.at(axis) <= map.training_spacing[at] * 1.05};
+        }
+        known = known && is_met[0] && is_met[1];
     }
     if (!known) {
         context.warn(fmt::format(

@@ -36,9 +36,8 @@ void judge_settings(const Settings& settings, const Context& context);
 /// Warns of voxels without features.
 Tally tally(const Description& description, const Context& context = {});
 
-/// Also measures the case's coherence, and warns if it has no spatial structure.
-Tally tally(const Description& description, const CaseFeatures& features, const Settings& settings,
-            const Context& context = {});
+/// Warns if the case has no spatial structure.
+void judge_coherence(const Tally& subject, const Settings& settings, const Context& context = {});
 
 /// For the cases that share a model, of which there must be one.
 Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,

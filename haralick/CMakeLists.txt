@@ -7,6 +7,6 @@ chasm_library(haralick
   CUDA cuda/comparing.cu cuda/mapper.cu cuda/merged.cu cuda/pair_counts.cu
        cuda/patches.cu cuda/sliding.cu
   ABSENT cuda/absent.cpp
-  HEADERS features.hpp levels.hpp maps.hpp region.hpp settings.hpp
+  HEADERS features.hpp maps.hpp region.hpp settings.hpp
   PUBLIC chasm::core chasm::windowing
   PRIVATE chasm::gpu chasm_simd fmt::fmt)

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "core/execution.hpp"
-#include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
 #include "windowing/family.hpp"
+#include "windowing/levels.hpp"
 
 namespace chasm::haralick {
 

@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
 #include "haralick/table.hpp"
 #include "windowing/gather.hpp"
+#include "windowing/levels.hpp"
 
 namespace chasm::haralick {
 

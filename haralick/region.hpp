@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/execution.hpp"
-#include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
+#include "windowing/levels.hpp"
 
 namespace chasm::haralick {
 

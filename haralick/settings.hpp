@@ -7,13 +7,19 @@
 #include <vector>
 
 #include "haralick/features.hpp"
+#include "windowing/levels.hpp"
 #include "windowing/window.hpp"
 
 namespace chasm::haralick {
 
 using windowing::all_steps;
+using windowing::assign_levels;
+using windowing::LevelImage;
+using windowing::LevelMode;
+using windowing::max_level_span;
 using windowing::max_window_2d;
 using windowing::max_window_3d;
+using windowing::no_level;
 using windowing::Padding;
 using windowing::slice_plane;
 using windowing::step_at_angle;

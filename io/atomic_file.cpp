@@ -38,10 +38,6 @@ void abandon_own_files() {
     }
 }
 
-void disown_unfinished_files() {
-    unfinished().files.clear();
-}
-
 void remove_abandoned_files(const std::filesystem::path& folder) {
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {

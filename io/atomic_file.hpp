@@ -49,9 +49,6 @@ void remove_abandoned_files(const std::filesystem::path& folder);
 /// begin or commit one.
 void abandon_own_files();
 
-/// After a fork: the temporary files so far are the parent's.
-void disown_unfinished_files();
-
 /// A hidden folder that ends with this, and that remove_abandoned_files() takes for abandoned. It
 /// is made when something is written to it.
 class TemporaryFolder {

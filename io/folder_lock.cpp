@@ -10,6 +10,9 @@
 #include <thread>
 #include <utility>
 
+#include <array>
+#include <csignal>
+#include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/library_messages.hpp"
 
@@ -25,6 +28,37 @@ bool is_still_named(int file, const std::filesystem::path& path) {
                       held.st_ino == named.st_ino;
     close(again);
     return same;
+}
+
+/// Whether no other process is named in the link. If `takes`, this one then is. Throws Error for
+/// one of another host, which may have died.
+bool pass_link(const std::filesystem::path& link, bool takes) {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    const std::string host = std::string(name.data()) + " ";
+    if (takes && symlink((host + std::to_string(getpid())).c_str(), link.c_str()) == 0) {
+        return true;
+    }
+    if (takes && errno != EEXIST) {
+        throw Error(link.parent_path().string() +
+                    " cannot be locked, since its file system has neither locks nor links; choose "
+                    "another output");
+    }
+    std::error_code absent;
+    const std::string holder = std::filesystem::read_symlink(link, absent);
+    if (absent) {
+        return !takes;
+    }
+    if (!holder.starts_with(host)) {
+        throw Error(link.string() +
+                    " says that a chasm on another machine works in that folder; wait for it, or "
+                    "if it has ended, remove that file");
+    }
+    if (kill(static_cast<pid_t>(std::strtol(&holder[host.size()], nullptr, 10)), 0) != 0 &&
+        errno == ESRCH) {
+        unlink(link.c_str());
+    }
+    return false;
 }
 
 }  // namespace
@@ -44,7 +78,10 @@ FolderLock::FolderLock(const std::filesystem::path& folder, Access access,
         const bool locked =
             flock(file_, (access == Access::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0;
         if (!locked && errno != EWOULDBLOCK && errno != ESTALE) {
-            return;
+            if (pass_link(folder / ".chasm-holder", access == Access::exclusive)) {
+                link_ = access == Access::exclusive ? folder / ".chasm-holder" : "";
+                break;
+            }
         }
         if (locked && is_still_named(file_, path_)) {
             break;
@@ -61,6 +98,7 @@ FolderLock::FolderLock(const std::filesystem::path& folder, Access access,
 }
 
 FolderLock::~FolderLock() {
+    unlink(link_.c_str());
     if ((flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
         is_still_named(file_, path_)) {
         unlink(path_.c_str());

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <pthread.h>
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/text.hpp"
@@ -17,12 +18,6 @@ namespace chasm::io {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "files and checksums are little-endian");
-
-void prepare_library() {
-    // After a failed write, HDF5's own clean-up at exit can crash.
-    H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-}
 
 hid_t type_of(Element element) {
     const std::array types{H5T_STD_U8LE, H5T_STD_I32LE, H5T_STD_I64LE, H5T_IEEE_F32LE,
@@ -65,8 +60,25 @@ Hdf5Handle without_locks() {
 
 }  // namespace
 
+std::unique_lock<std::recursive_mutex> lock_hdf5() {
+    static std::recursive_mutex* mutex = [] {
+        // After a failed write, HDF5's own clean-up at exit can crash.
+        H5dont_atexit();
+        // Python's multiprocessing forks.
+        pthread_atfork([] { mutex->lock(); }, [] { mutex->unlock(); },
+                       [] { mutex = new std::recursive_mutex; });
+        return new std::recursive_mutex;
+    }();
+    std::unique_lock lock(*mutex);
+    if (thread_local bool is_silent = false; !std::exchange(is_silent, true)) {
+        H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    }
+    return lock;
+}
+
 Hdf5Handle::~Hdf5Handle() {
     if (id_ >= 0) {
+        const auto lock = lock_hdf5();
         H5Idec_ref(id_);
     }
 }
@@ -76,7 +88,7 @@ std::int64_t product(std::span<const std::int64_t> sizes) {
 }
 
 bool is_hdf5_file(const std::filesystem::path& path) {
-    prepare_library();
+    const auto lock = lock_hdf5();
     return H5Fis_hdf5(path.c_str()) > 0;
 }
 
@@ -91,7 +103,7 @@ void Hdf5File::fail(const std::string& name) const {
 
 Hdf5File Hdf5File::create(const std::filesystem::path& path,
                           const std::filesystem::path& shown_as) {
-    prepare_library();
+    const auto lock = lock_hdf5();
     Hdf5File file(
         H5Fcreate(path.c_str(), H5F_ACC_TRUNC, *timeless(H5P_FILE_CREATE), *without_locks()),
         shown_as, true);
@@ -100,14 +112,41 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path,
 }
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
-    prepare_library();
+    const auto lock = lock_hdf5();
     check_readable(path);
     Hdf5File file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *without_locks()), path, false);
     file.checked(*file.file_, "the HDF5 header");
     return file;
 }
 
+Hdf5File Hdf5File::in_memory(const std::filesystem::path& shown_as, std::string_view bytes) {
+    const auto lock = lock_hdf5();
+    const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_fapl_core(*access, 1 << 16, false);
+    // HDF5 tells such files apart by their names, which must be no real file's.
+    static std::int64_t files = 0;
+    const std::string name = fmt::format("/dev/null/{}", ++files);
+    if (!bytes.empty()) {
+        H5Pset_file_image(*access, std::string(bytes).data(), bytes.size());
+    }
+    Hdf5File file(bytes.empty()
+                      ? H5Fcreate(name.c_str(), H5F_ACC_TRUNC, *timeless(H5P_FILE_CREATE), *access)
+                      : H5Fopen(name.c_str(), H5F_ACC_RDONLY, *access),
+                  shown_as, bytes.empty());
+    file.checked(*file.file_, "the HDF5 header");
+    return file;
+}
+
+std::string Hdf5File::bytes() {
+    const auto lock = lock_hdf5();
+    checked(H5Fflush(*file_, H5F_SCOPE_LOCAL), "/");
+    std::string image(checked(H5Fget_file_image(*file_, nullptr, 0), "/"), '\0');
+    checked(H5Fget_file_image(*file_, image.data(), image.size()), "/");
+    return image;
+}
+
 void Hdf5File::close() {
+    const auto lock = lock_hdf5();
     // Closing writes what was cached, and can fail too.
     for (auto& [name, dataset] : open_) {
         checked(H5Dclose(dataset.handle.release()), name);
@@ -118,14 +157,17 @@ void Hdf5File::close() {
 }
 
 bool Hdf5File::has(const std::string& name) const {
+    const auto lock = lock_hdf5();
     return H5Lexists(*file_, name.c_str(), H5P_DEFAULT) > 0;
 }
 
 bool Hdf5File::has_attribute(const std::string& object, const std::string& attribute) const {
+    const auto lock = lock_hdf5();
     return H5Aexists_by_name(*file_, object.c_str(), attribute.c_str(), H5P_DEFAULT) > 0;
 }
 
 std::vector<std::string> Hdf5File::datasets() const {
+    const auto lock = lock_hdf5();
     std::vector<std::string> names;
     const auto collect = [](hid_t root, const char* name, const H5L_info_t* link,
                             void* found) -> herr_t {
@@ -141,6 +183,7 @@ std::vector<std::string> Hdf5File::datasets() const {
 }
 
 const Hdf5File::Dataset& Hdf5File::open_dataset(const std::string& dataset) const {
+    const auto lock = lock_hdf5();
     if (const auto found = open_.find(dataset); found != open_.end()) {
         return found->second;
     }
@@ -166,13 +209,16 @@ Shape Hdf5File::shape(const std::string& dataset) const {
 std::int64_t Hdf5File::element_count(const std::string& name) const {
     const std::int64_t count = product(shape(name));
     // Nothing compresses better than this, so a larger claim is refused before it is allocated.
-    if (!writing_ && count > 2000 * static_cast<std::int64_t>(std::filesystem::file_size(path_))) {
+    const auto lock = lock_hdf5();
+    if (hsize_t size = 0; !writing_ && H5Fget_filesize(*file_, &size) >= 0 &&
+                          count > 2000 * static_cast<std::int64_t>(size)) {
         fail(name);
     }
     return count;
 }
 
 void Hdf5File::create_group(const std::string& name) {
+    const auto lock = lock_hdf5();
     const Hdf5Handle group(checked(
         H5Gcreate2(*file_, name.c_str(), H5P_DEFAULT, *timeless(H5P_GROUP_CREATE), H5P_DEFAULT),
         name));
@@ -200,6 +246,7 @@ Hdf5Handle Hdf5File::new_dataset(const std::string& name, std::int64_t type, con
 
 void Hdf5File::create_dataset(const std::string& name, Element element, const Shape& shape,
                               Compression compression) {
+    const auto lock = lock_hdf5();
     new_dataset(name, type_of(element), shape, compression);
 }
 
@@ -231,6 +278,7 @@ Hdf5Handle Hdf5File::block_in(const std::string& name, const Shape& start,
 
 void Hdf5File::write_block(const std::string& name, const Shape& start, const Shape& size,
                            const float* values) {
+    const auto lock = lock_hdf5();
     checked(H5Dwrite(*open_dataset(name).handle, H5T_NATIVE_FLOAT, *space_of(size),
                      *block_in(name, start, size), H5P_DEFAULT, values),
             name);
@@ -238,6 +286,7 @@ void Hdf5File::write_block(const std::string& name, const Shape& start, const Sh
 
 void Hdf5File::read_block(const std::string& name, const Shape& start, const Shape& size,
                           float* values) const {
+    const auto lock = lock_hdf5();
     checked(H5Dread(*open_dataset(name).handle, H5T_NATIVE_FLOAT, *space_of(size),
                     *block_in(name, start, size), H5P_DEFAULT, values),
             name);
@@ -245,6 +294,7 @@ void Hdf5File::read_block(const std::string& name, const Shape& start, const Sha
 
 void Hdf5File::write_elements(const std::string& name, const Shape& start, Element element,
                               const void* values, std::int64_t count) {
+    const auto lock = lock_hdf5();
     if (count > 0) {
         const auto [in_memory, in_file] = select(name, start, count);
         checked(H5Dwrite(*open_dataset(name).handle, type_of(element), *in_memory, *in_file,
@@ -255,6 +305,7 @@ void Hdf5File::write_elements(const std::string& name, const Shape& start, Eleme
 
 void Hdf5File::read_as(const std::string& name, const Shape& start, std::int64_t type, void* values,
                        std::int64_t count) const {
+    const auto lock = lock_hdf5();
     if (count > 0) {
         const auto [in_memory, in_file] = select(name, start, count);
         checked(
@@ -265,10 +316,12 @@ void Hdf5File::read_as(const std::string& name, const Shape& start, std::int64_t
 
 void Hdf5File::read_elements(const std::string& name, const Shape& start, Element element,
                              void* values, std::int64_t count) const {
+    const auto lock = lock_hdf5();
     read_as(name, start, type_of(element), values, count);
 }
 
 void Hdf5File::write_texts(const std::string& name, const std::vector<std::string>& texts) {
+    const auto lock = lock_hdf5();
     std::vector<const char*> pointers(texts.size());
     std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
     Hdf5Handle dataset = new_dataset(name, *text_type(), {std::ssize(texts)}, Compression::none);
@@ -279,6 +332,7 @@ void Hdf5File::write_texts(const std::string& name, const std::vector<std::strin
 }
 
 std::vector<std::string> Hdf5File::read_texts(const std::string& name) const {
+    const auto lock = lock_hdf5();
     const Hdf5Handle type(H5Dget_type(*open_dataset(name).handle));
     std::vector<std::string> texts(element_count(name));
     if (H5Tis_variable_str(*type) > 0) {
@@ -311,11 +365,13 @@ void Hdf5File::write_attribute(const std::string& object, const std::string& att
 
 void Hdf5File::set_attribute(const std::string& object, const std::string& attribute,
                              Element element, const Shape& shape, const void* values) {
+    const auto lock = lock_hdf5();
     write_attribute(object, attribute, type_of(element), shape, values);
 }
 
 void Hdf5File::set_text(const std::string& object, const std::string& attribute,
                         const std::string& text) {
+    const auto lock = lock_hdf5();
     const char* pointer = text.c_str();
     write_attribute(object, attribute, *text_type(), {}, static_cast<const void*>(&pointer));
 }
@@ -333,6 +389,7 @@ Hdf5Handle Hdf5File::open_attribute(const std::string& object, const std::string
 }
 
 std::string Hdf5File::text(const std::string& object, const std::string& attribute) const {
+    const auto lock = lock_hdf5();
     char* pointer = nullptr;
     checked(
         H5Aread(*open_attribute(object, attribute, 1), *text_type(), static_cast<void*>(&pointer)),
@@ -342,6 +399,7 @@ std::string Hdf5File::text(const std::string& object, const std::string& attribu
 
 void Hdf5File::read_numbers(const std::string& object, const std::string& attribute,
                             std::span<double> values) const {
+    const auto lock = lock_hdf5();
     checked(H5Aread(*open_attribute(object, attribute, values.size()), H5T_NATIVE_DOUBLE,
                     values.data()),
             attribute);

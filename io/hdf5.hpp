@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -33,6 +34,9 @@ constexpr Element element_of() {
 enum class Compression : std::uint8_t { none, deflate, sparse };
 inline constexpr int sparse_tile = 32;
 
+/// HDF5 serves one thread at a time. Every function here holds this while it calls it.
+std::unique_lock<std::recursive_mutex> lock_hdf5();
+
 /// Owns an HDF5 identifier of any kind.
 class Hdf5Handle {
 public:
@@ -58,6 +62,10 @@ public:
     static Hdf5File create(const std::filesystem::path& path,
                            const std::filesystem::path& shown_as);
     static Hdf5File open(const std::filesystem::path& path);
+    /// A new file in memory, or with `bytes` the one that they hold.
+    static Hdf5File in_memory(const std::filesystem::path& shown_as, std::string_view bytes = {});
+    /// Of a file in memory, so far.
+    std::string bytes();
     /// Reports a failure to write, which the destructor cannot.
     void close();
 

@@ -25,13 +25,18 @@ std::string Hdf5File::checksum() const {
         const Shape sizes = shape(name);
         hash.add_text(name);
         hash.add_text(fmt::format("{}", fmt::join(sizes, ",")));
+        auto lock = lock_hdf5();
         const Hdf5Handle type(H5Dget_type(*open_dataset(name).handle));
-        if (H5Tget_class(*type) == H5T_STRING) {
+        const bool is_text = H5Tget_class(*type) == H5T_STRING;
+        const std::size_t element_bytes = H5Tget_size(*type);
+        // Other threads go on while this one hashes.
+        lock.unlock();
+        if (is_text) {
             std::ranges::for_each(read_texts(name),
                                   [&](const std::string& text) { hash.add_text(text); });
             continue;
         }
-        if (sizes.empty() || H5Tget_size(*type) > 8) {
+        if (sizes.empty() || element_bytes > 8) {
             fail(name);
         }
         // Labels that were never written take no room, so up to an image's size is plausible.
@@ -50,7 +55,7 @@ std::string Hdf5File::checksum() const {
         for (Shape start(axis + 1); start[0] < sizes[0];) {
             const std::int64_t rows =
                 std::clamp<std::int64_t>(block_elements / row, 1, sizes[axis] - start[axis]);
-            block.resize(rows * row * H5Tget_size(*type));
+            block.resize(rows * row * element_bytes);
             read_as(name, start, *type, block.data(), rows * row);
             hash.add(block);
             start[axis] += rows;
@@ -64,6 +69,7 @@ std::string Hdf5File::checksum() const {
 }
 
 std::string Hdf5File::attribute_checksum(const std::string& excluded) const {
+    const auto lock = lock_hdf5();
     std::vector<std::string> objects{"/"};
     checked(
         H5Literate(*file_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5L_info_t>, &objects),

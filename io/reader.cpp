@@ -19,8 +19,9 @@
 #include <cstdlib>
 #include <typeinfo>
 
+#include <pthread.h>
+#include <mutex>
 #include "core/error.hpp"
-#include "core/parallel.hpp"
 #include "io/library_messages.hpp"
 #include "io/text.hpp"
 
@@ -94,12 +95,22 @@ void serve_one(const JobList& jobs) {
 }
 
 [[noreturn]] void serve_reads(int socket) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "chasm-reader");
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     try {
         own_socket = socket;
+        // A library that hangs must not keep this process after its parent.
+        const auto end_with_parent = [](void* /*unused*/) -> void* {
+            for (pollfd ended{own_socket, 0, 0}; poll(&ended, 1, -1) <= 0;) {
+            }
+            _exit(0);
+        };
+        pthread_attr_t small;
+        pthread_attr_init(&small);
+        pthread_attr_setstacksize(&small, 1 << 20);
+        pthread_t watcher{};
+        pthread_create(&watcher, &small, end_with_parent, nullptr);
         const int buffer_bytes = 1 << 20;
         setsockopt(own_socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
         bool ready = true;
@@ -115,13 +126,12 @@ void serve_one(const JobList& jobs) {
 /// The parent's end. The reader is told its socket's number, and prints into `printed_`.
 class ReaderProcess {
 public:
-    explicit ReaderProcess(bool by_fork = false) {
+    ReaderProcess() {
         std::array<int, 2> ends{-1, -1};
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
         socket_ = past_standard_files(ends[0]);
         const int other = past_standard_files(ends[1]);
-        const int cause =
-            socket_ < 0 || other < 0 ? EMFILE : (by_fork ? copy_self(other) : spawn(other));
+        const int cause = socket_ < 0 || other < 0 ? EMFILE : spawn(other);
         std::error_code deleted;
         folder_ = std::filesystem::current_path(deleted);
         close(other);
@@ -201,32 +211,7 @@ public:
     }
 
 private:
-    /// Ctrl-C reaches both processes, and must not look like a crash.
-    static sigset_t stop_signals() {
-        sigset_t stops;
-        sigemptyset(&stops);
-        sigaddset(&stops, SIGINT);
-        sigaddset(&stops, SIGTERM);
-        return stops;
-    }
-
-    /// Both return 0, or the cause of failure.
-    int copy_self(int socket) {
-        end_idle_threads();
-        static_cast<void>(std::fflush(stdout));
-        id_ = fork();
-        if (id_ == 0) {
-            const sigset_t stops = stop_signals();
-            sigprocmask(SIG_BLOCK, &stops, nullptr);
-            dup2(printed_.file(), STDOUT_FILENO);
-            dup2(printed_.file(), STDERR_FILENO);
-            close(socket_);
-            reader_host().check_interrupt = [] {};
-            serve_reads(socket);
-        }
-        return id_ < 0 ? errno : 0;
-    }
-
+    /// Returns 0, or the cause of failure.
     int spawn(int socket) {
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
@@ -235,7 +220,11 @@ private:
         // A copy stays open across exec, and unlike a changed flag it reaches no other child.
         const int copy = socket == 3 ? 4 : 3;
         posix_spawn_file_actions_adddup2(&actions, socket, copy);
-        const sigset_t stops = stop_signals();
+        // Ctrl-C reaches both processes, and must not look like a crash.
+        sigset_t stops;
+        sigemptyset(&stops);
+        sigaddset(&stops, SIGINT);
+        sigaddset(&stops, SIGTERM);
         posix_spawnattr_t attributes;
         posix_spawnattr_init(&attributes);
         posix_spawnattr_setsigmask(&attributes, &stops);
@@ -264,16 +253,50 @@ private:
     bool ready_ = false;
 };
 
-/// A reader dies with the thread that started it, so threads share none.
-thread_local std::unique_ptr<ReaderProcess> own_reader;
-
-std::unique_ptr<ReaderProcess>& started_reader() {
-    std::unique_ptr<ReaderProcess>& process = own_reader;
-    if (!process || !process->usable()) {
-        process = std::make_unique<ReaderProcess>();
+class IdleReaders {
+public:
+    static IdleReaders& all() {
+        static IdleReaders readers;
+        return readers;
     }
-    return process;
-}
+
+    /// Starts one if there is none.
+    std::unique_ptr<ReaderProcess> take() {
+        for (const std::lock_guard lock(mutex_); !idle_.empty(); idle_.pop_back()) {
+            if (idle_.back()->usable()) {
+                std::unique_ptr<ReaderProcess> process = std::move(idle_.back());
+                idle_.pop_back();
+                return process;
+            }
+        }
+        return std::make_unique<ReaderProcess>();
+    }
+
+    void put(std::unique_ptr<ReaderProcess> process) {
+        const std::lock_guard lock(mutex_);
+        idle_.push_back(std::move(process));
+    }
+
+    void keep_one() {
+        const std::lock_guard lock(mutex_);
+        idle_.resize(std::min<std::size_t>(idle_.size(), 1));
+    }
+
+private:
+    /// A child of Python's multiprocessing must not hold their sockets open.
+    IdleReaders() {
+        pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); },
+                       [] {
+                           all().idle_.clear();
+                           all().mutex_.unlock();
+                       });
+    }
+
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<ReaderProcess>> idle_;
+};
+
+thread_local std::function<void()> own_check;
 
 void await_bytes(int socket, double seconds) {
     const auto start = std::chrono::steady_clock::now();
@@ -281,6 +304,9 @@ void await_bytes(int socket, double seconds) {
          poll(&waiting, 1, seconds < 0 ? -1 : static_cast<int>(std::min(1000 * seconds, 100.0))) <=
          0;) {
         reader_host().check_interrupt();
+        if (own_check) {
+            own_check();
+        }
         if (seconds >= 0 &&
             std::chrono::steady_clock::now() - start >= std::chrono::duration<double>(seconds)) {
             throw Broken{true};
@@ -333,31 +359,32 @@ void now_reading(const std::string& name) {
     }
 }
 
-void start_reader() try { started_reader(); } catch (const Error&) {
+void start_reader() try {
+    IdleReaders::all().put(IdleReaders::all().take());
+} catch (const Error&) {
     // The first job tries again, and can name its file.
     return;
 }
 
-void fork_reader() try {
-    if (reader_host().program.empty() && !(own_reader && own_reader->usable())) {
-        own_reader = std::make_unique<ReaderProcess>(true);
-    }
-} catch (const Error&) {
-    return;
+void stop_spare_readers() {
+    IdleReaders::all().keep_one();
 }
 
-void stop_reader() {
-    own_reader.reset();
+WhileReading::WhileReading(std::function<void()> check) {
+    own_check = std::move(check);
+}
+
+WhileReading::~WhileReading() {
+    own_check = nullptr;
 }
 
 std::string run_in_reader(ReadJob& job, std::int64_t bytes) {
-    std::unique_ptr<ReaderProcess>& kept = started_reader();
     // It is put back only after a success: a library that gave up may have left anything behind.
-    std::unique_ptr<ReaderProcess> process = std::move(kept);
+    std::unique_ptr<ReaderProcess> process = IdleReaders::all().take();
     const double seconds = seconds_allowed(bytes);
     try {
         std::string printed = process->run(job, seconds);
-        kept = std::move(process);
+        IdleReaders::all().put(std::move(process));
         return printed;
     } catch (const Broken& broken) {
         if (broken.timed_out) {

@@ -1,8 +1,8 @@
 #pragma once
 
 // Files of unknown state are read in a second process, so that a library that aborts or hangs costs
-// one file and not the study. It is this program, started again. Each thread that reads has one,
-// which serves one job after another, and is replaced after any that fails.
+// one file and not the study. It is this program, started again. There is one for each job under
+// way. It serves one after another, for any thread, and is replaced after any that fails.
 
 #include <cstddef>
 #include <cstdint>
@@ -95,12 +95,17 @@ ReaderHost& reader_host();
 /// Lets the reader load its libraries while this process does something else.
 void start_reader();
 
-/// The same at less cost, by a copy of this process, which must have no thread at work and no open
-/// HDF5 file. A reader that fails is replaced in the usual way.
-void fork_reader();
+/// Ends all idle readers but one.
+void stop_spare_readers();
 
-/// Ends this thread's, and waits for it.
-void stop_reader();
+/// While it lives, this thread also calls `check` as it waits for a reader. That may throw to stop.
+class WhileReading {
+public:
+    explicit WhileReading(std::function<void()> check);
+    ~WhileReading();
+    WhileReading(const WhileReading&) = delete;
+    WhileReading& operator=(const WhileReading&) = delete;
+};
 
 /// A program that reads must call this first in main(). In the reader it does not return.
 void serve_reads_if_asked(int count, char** arguments, const std::function<JobList()>& jobs);

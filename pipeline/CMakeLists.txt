@@ -3,27 +3,22 @@ find_package(muparser REQUIRED GLOBAL)
 find_package(yaml-cpp REQUIRED GLOBAL)
 
 chasm_library(pipeline
-  SOURCES console.cpp control_groups.cpp machine.cpp own_files.cpp record.cpp run.cpp shareable.cpp
-          turns.cpp workers.cpp
-          artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
-          artifacts/habitat_file.cpp artifacts/map_file.cpp
-          config/cases.cpp config/channel.cpp config/channel_list.cpp config/cohort_table.cpp
-          config/cohort_use.cpp config/config.cpp
-          config/documents.cpp config/formula.cpp config/json.cpp config/keys.cpp config/resolve.cpp
-          config/recipes.cpp config/recorded.cpp config/schema.cpp config/table_header.cpp
-          corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
-          phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
+  SOURCES console.cpp control_groups.cpp machine.cpp migration.cpp own_files.cpp record.cpp
+          shareable.cpp artifacts/artifact.cpp artifacts/examine.cpp artifacts/feature_file.cpp
+          artifacts/habitat_file.cpp artifacts/map_file.cpp config/cases.cpp config/channel_list.cpp
+          config/cohort_table.cpp config/cohort_use.cpp config/config.cpp config/documents.cpp
+          config/formula.cpp config/json.cpp config/keys.cpp config/recipes.cpp config/resolve.cpp
+          config/schema.cpp config/table_header.cpp corrections/bias.cpp corrections/corrections.cpp
+          corrections/registration.cpp phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/carried.cpp results/export.cpp results/export_features.cpp results/export_labels.cpp
-          results/inspect.cpp results/lineage.cpp results/model_figures.cpp results/pictures.cpp
-          results/report.cpp results/results.cpp
-          results/guides.cpp results/table_cells.cpp results/tables.cpp
+          results/guides.cpp results/inspect.cpp results/lineage.cpp results/model_figures.cpp
+          results/pictures.cpp results/report.cpp results/results.cpp results/tables.cpp
           stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
-          study/apply.cpp study/case_images.cpp study/case_work.cpp study/check.cpp
-          study/describe.cpp study/failures.cpp study/input_picture.cpp study/judge.cpp
-          study/headers.cpp study/output_folder.cpp study/planner.cpp study/same_study.cpp
-          study/training_scans.cpp study/units.cpp
-          study/region_features.cpp study/sample_file.cpp study/stages.cpp study/study.cpp study/table.cpp
+          study/apply.cpp study/case_images.cpp study/check.cpp study/describe.cpp study/failures.cpp
+          study/folder_features.cpp study/folder_store.cpp study/headers.cpp study/memory_study.cpp
+          study/output_folder.cpp study/region_features.cpp study/same_study.cpp study/sample_file.cpp
+          study/stored_results.cpp study/study.cpp study/table.cpp study/units.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
          nlohmann_json::nlohmann_json
   PRIVATE muparser::muparser)
@@ -37,7 +32,7 @@ add_library(chasm_cli OBJECT
           cli/export.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
           cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
           cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
-          cli/spread.cpp cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
+           cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
 target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 

@@ -1,54 +1,45 @@
 #pragma once
 
-#include <map>
+#include <array>
+#include <atomic>
 
 #include "pipeline/console.hpp"
 #include "pipeline/stage.hpp"
-#include "pipeline/turns.hpp"
 
 namespace chasm::pipeline {
 
+/// Cases that overlap each count their own time.
 struct StageSeconds {
-    double all = 0;
+    std::atomic<double> all = 0;
     /// Of that, in reading and writing.
-    double io = 0;
+    std::atomic<double> io = 0;
+
+    /// The stage that this thread works on; may be null.
+    static inline thread_local StageSeconds* current = nullptr;
 };
 
-class StageClock {
+using StageClock = std::array<StageSeconds, stage_names.size()>;
+
+/// Adds the time for which it lives to a stage, or without one to the current stage's `io`.
+class Timer {
 public:
-    template <class Work>
-    void time_stage(Stage stage, const Work& work) {
-        current = &seconds_[stage];
-        const Timer timer(current->all);
-        work();
+    Timer() : total_(StageSeconds::current != nullptr ? &StageSeconds::current->io : nullptr) {}
+    Timer(StageClock& clock, Stage stage) : total_(&clock.at(static_cast<int>(stage)).all) {
+        StageSeconds::current = &clock.at(static_cast<int>(stage));
     }
-
-    /// Within a stage. The work has the turn.
-    template <class Work>
-    decltype(auto) time_io(const Work& work) {
-        const Turn turn(Turn::Is::held);
-        const Timer timer(current->io);
-        return work();
+    ~Timer() {
+        if (total_ != nullptr) {
+            *total_ += watch_.seconds();
+        }
+        StageSeconds::current = outer_;
     }
-
-    std::map<Stage, StageSeconds>& seconds() { return seconds_; }
+    Timer(const Timer&) = delete;
+    Timer& operator=(const Timer&) = delete;
 
 private:
-    class Timer {
-    public:
-        explicit Timer(double& total) : total_(total) {}
-        ~Timer() { total_ += watch_.seconds(); }
-        Timer(const Timer&) = delete;
-        Timer& operator=(const Timer&) = delete;
-
-    private:
-        double& total_;
-        Stopwatch watch_;
-    };
-
-    std::map<Stage, StageSeconds> seconds_;
-    /// Cases that overlap each count their own time.
-    static inline thread_local StageSeconds* current = nullptr;
+    std::atomic<double>* total_;
+    StageSeconds* outer_ = StageSeconds::current;
+    Stopwatch watch_;
 };
 
 }  // namespace chasm::pipeline

@@ -13,7 +13,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <sstream>
 #include <thread>
 #include <tuple>
@@ -22,17 +21,15 @@
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/reader.hpp"
-#include "pipeline/turns.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 std::atomic<bool> interrupted = false;
-int quieted = 0;
+
 sem_t signalled;
 std::mutex last_words_mutex;
 std::function<void()> last_words;
-std::optional<std::string> said_by_worker;
 
 bool on_terminal() {
     static const bool terminal = [] {
@@ -44,10 +41,6 @@ bool on_terminal() {
 
 /// Replaces the progress bar, if there is one.
 void write_over_bar(const std::string& text) {
-    if (said_by_worker) {
-        *said_by_worker += text;
-        return;
-    }
     static_cast<void>(std::fputs(((on_terminal() ? "\r\x1b[K" : "") + text).c_str(), stderr));
 }
 
@@ -66,12 +59,7 @@ int terminal_width() {
 void* end_soon_after_signal(void* /*unused*/) {
     while (sem_wait(&signalled) != 0) {
     }
-    // A worker must have tidied up before its parent ends.
-    std::this_thread::sleep_for(std::chrono::milliseconds(said_by_worker ? 250 : 500));
-    if (said_by_worker) {
-        io::abandon_own_files();
-        _exit(interrupted_status);
-    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
     last_words_mutex.lock();
     std::string message = on_terminal() ? "\r\x1b[K" : "";
     try {
@@ -110,19 +98,12 @@ void catch_interrupts() {
         interrupted = true;
         sem_post(&signalled);
     };
-    // A second signal ends the program at once, but a worker may get one from its parent too.
-    action.sa_flags = static_cast<int>((said_by_worker ? 0 : SA_RESETHAND) | SA_RESTART);
+    // A second signal ends the program at once.
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
     // Past a limit on file size, a write should fail with a message, not kill the process.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-}
-
-std::string& become_worker() {
-    said_by_worker.emplace();
-    io::disown_unfinished_files();
-    catch_interrupts();
-    return *said_by_worker;
 }
 
 LastWords::LastWords(std::function<void()> words) {
@@ -142,17 +123,7 @@ void check_interrupt() {
 }
 
 void say(const std::string& line) {
-    if (quieted == 0) {
-        write_over_bar(printable(line) + "\n");
-    }
-}
-
-void say_at_once(const std::string& line) {
-    if (said_by_worker && quieted == 0) {
-        static_cast<void>(std::fputs((printable(line) + "\n").c_str(), stderr));
-    } else {
-        say(line);
-    }
+    write_over_bar(printable(line) + "\n");
 }
 
 void say_lines(const std::string& prefix, const std::string& text) {
@@ -160,14 +131,6 @@ void say_lines(const std::string& prefix, const std::string& text) {
     for (std::string line; std::getline(lines, line);) {
         say(prefix + line);
     }
-}
-
-Quiet::Quiet() {
-    ++quieted;
-}
-
-Quiet::~Quiet() {
-    --quieted;
 }
 
 std::string duration_text(double seconds) {
@@ -178,18 +141,21 @@ std::string duration_text(double seconds) {
                           : fmt::format("{:.1f} h", seconds / 3600);
 }
 
-Job::Job(std::string name) : name_(printable(std::move(name))) {
-    check_interrupt();
+void say_done(const std::string& name, const std::string& summary, const Stopwatch& watch) {
+    say(fmt::format("{}: {} ({})", name, summary, duration_text(watch.seconds())));
 }
 
-Job::~Job() {
+Listener::~Listener() {
     write_over_bar("");
 }
 
-void Job::advance(double share) {
-    check_interrupt();
+void Listener::progress(std::string_view step, double share) {
+    if (step != step_) {
+        step_ = step;
+        paced_from_ = {};
+    }
     const double now = watch_.seconds();
-    if (said_by_worker || share <= 0 || now - shown_at_ < (on_terminal() ? 0.1 : 10)) {
+    if (share <= 0 || now - shown_at_ < (on_terminal() ? 0.1 : 10)) {
         return;
     }
     shown_at_ = now;
@@ -207,27 +173,11 @@ void Job::advance(double share) {
                           left < 10 ? fmt::format("{:.0f} s", left + 0.5) : duration_text(left));
     if (on_terminal()) {
         const std::string bar(static_cast<std::size_t>(20 * share), '#');
-        write_over_bar(fmt::format("{:.{}}", fmt::format("{:.30} [{:<20}] {}", name_, bar, state),
+        write_over_bar(fmt::format("{:.{}}", fmt::format("{:.30} [{:<20}] {}", step_, bar, state),
                                    terminal_width() - 1));
     } else {
-        say(fmt::format("{}: {}", name_, state));
+        say(fmt::format("{}: {}", step_, state));
     }
-}
-
-void Job::finish(const std::string& summary) const {
-    say(fmt::format("{}: {} ({})", name_, summary, duration_text(watch_.seconds())));
-}
-
-void Listener::progress(std::string_view /*step*/, double share) {
-    if (job_ != nullptr) {
-        const Turn turn(Turn::Is::held);
-        job_->advance(share);
-    }
-}
-
-void Listener::warn(const std::string& text) {
-    const Turn turn(Turn::Is::held);
-    warn_(text);
 }
 
 bool Listener::cancelled() {

@@ -36,9 +36,15 @@ std::vector<std::filesystem::path> group_folders(const ControlGroups& groups,
 std::int64_t ControlGroups::memory_bytes() const {
     std::int64_t lowest = INT64_MAX;
     for (const std::filesystem::path& folder : group_folders(*this, "memory")) {
-        for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+        std::int64_t used = 0;
+        std::ifstream statistics(folder / "memory.stat");
+        std::string key;
+        for (std::int64_t bytes = 0; statistics >> key >> bytes;) {
+            used += key == "anon" || key == "shmem" || key == "total_rss" ? bytes : 0;
+        }
+        for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
             if (std::int64_t limit = 0; std::ifstream(folder / name) >> limit) {
-                lowest = std::min(lowest, limit);
+                lowest = std::min(lowest, std::max(limit - used, limit / 16));
             }
         }
     }

@@ -11,6 +11,7 @@ struct ControlGroups {
     std::filesystem::path membership = "/proc/self/cgroup";
     std::filesystem::path mount = "/sys/fs/cgroup";
 
+    /// What is left of them. The cache of files counts as free.
     std::int64_t memory_bytes() const;
     /// The CPU quota, rounded up.
     int cores() const;

@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <fstream>
 
+#include <fmt/ranges.h>
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
 #include "gpu/context.hpp"
 #include "pipeline/control_groups.hpp"
+#include "verify/checked_card.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -27,54 +29,71 @@ std::int64_t usable_memory() {
     if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
         bytes = static_cast<std::int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));
     }
+    // Not every cluster enforces these with a control group.
+    const auto number_in = [](const char* variable) {
+        const char* text = std::getenv(variable);
+        return text == nullptr
+                   ? 0
+                   : std::clamp<std::int64_t>(std::strtoll(text, nullptr, 10), 0, 1 << 24);
+    };
+    for (const std::int64_t megabytes :
+         {number_in("SLURM_MEM_PER_NODE"),
+          number_in("SLURM_MEM_PER_CPU") *
+              std::min<std::int64_t>(number_in("SLURM_CPUS_ON_NODE"), 4096)}) {
+        bytes = megabytes > 0 ? std::min(bytes, megabytes << 20) : bytes;
+    }
     return std::min(bytes, ControlGroups().memory_bytes());
 }
 
 }  // namespace
 
-std::string Machine::description() const {
-    if (execution.backend == Backend::reference) {
-        return "reference";
+Machine::Machine(const Config& config, std::shared_ptr<habitat::Cards> known)
+    : execution{config.backend.value_or(Backend::cpu),
+                config.threads > 0 ? config.threads
+                                   : std::min(available_threads(), ControlGroups().cores())},
+      memory_bytes(config.memory_mb ? *config.memory_mb << 20 : usable_memory() / 2),
+      devices(config.devices),
+      cards(std::move(known)),
+      hardware(active_simd_target()) {
+    if (!cards && config.backend.value_or(Backend::cuda) == Backend::cuda) {
+        cards =
+            std::make_shared<habitat::Cards>(devices, [threads = execution.threads](int device) {
+                return verify::open_checked_card(device, threads);
+            });
+        if (config.backend) {
+            in_context("the cuda back end cannot be used", [&] { cards->open_all(); });
+        }
     }
-    if (execution.backend == Backend::cuda) {
-        return fmt::format("cuda on GPU {} ({})", execution.device, hardware);
+    if (config.backend == Backend::cuda) {
+        execution = cards->execution(0).gpu->execution(execution.threads);
+        hardware = execution.gpu->card().name;
+    }
+}
+
+Machine Machine::host(const Config& config) {
+    Config own;
+    own.backend = config.backend == Backend::reference ? Backend::reference : Backend::cpu;
+    own.threads = config.threads;
+    own.memory_mb = config.memory_mb;
+    return Machine(own);
+}
+
+std::string Machine::description() {
+    if (execution.backend != Backend::cpu) {
+        return cards ? fmt::format("cuda on GPU {} ({})", fmt::join(devices, ", "), hardware)
+                     : "reference";
     }
     std::string text = fmt::format("cpu ({}, {} thread{})", hardware, execution.threads,
                                    execution.threads == 1 ? "" : "s");
-    if (!why_no_gpu.empty()) {
+    try {
+        return cards ? fmt::format("{}, until there is work enough for GPU {} ({})", text,
+                                   fmt::join(devices, ", "), gpu::find_card(devices.front()).name)
+                     : text;
+    } catch (const Error& error) {
+        cards.reset();
+        why_no_gpu = error.what();
         return text + "; no GPU, because " + why_no_gpu.substr(0, why_no_gpu.find(';'));
     }
-    return offer ? fmt::format("{}, until there is work enough for GPU {} ({})", text,
-                               execution.device, offered_card)
-                 : text;
-}
-
-Machine choose_machine(std::optional<Backend> backend, int threads, int device,
-                       std::optional<std::int64_t> memory_mb) {
-    Machine machine{
-        {backend.value_or(Backend::cpu),
-         threads > 0 ? threads : std::min(available_threads(), ControlGroups().cores()), device},
-        active_simd_target(),
-        "",
-        memory_mb ? *memory_mb << 20 : usable_memory() / 2};
-    try {
-        if (backend == Backend::cuda) {
-            machine.gpu = verify::open_checked_card(device, machine.execution.threads);
-            machine.execution.gpu = machine.gpu.get();
-            machine.hardware = machine.gpu->card().name;
-        } else if (!backend) {
-            machine.offered_card = gpu::find_card(device).name;
-            machine.offer =
-                std::make_shared<verify::DeferredCard>(device, machine.execution.threads);
-            machine.execution.offer = machine.offer.get();
-        }
-    } catch (const Error& error) {
-        if (backend) {
-            throw Error(fmt::format("the cuda back end cannot be used: {}", error.what()));
-        }
-        machine.why_no_gpu = error.what();
-    }
-    return machine;
 }
 
 }  // namespace chasm::pipeline

@@ -1,38 +1,36 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "habitat/context.hpp"
-#include "pipeline/workers.hpp"
-#include "verify/checked_card.hpp"
+#include "habitat/cards.hpp"
+#include "pipeline/config/config.hpp"
 
 namespace chasm::pipeline {
 
+/// Settles what the config leaves open. Under `auto` no card is touched until there is work for it.
 struct Machine {
-    Execution execution;
-    /// The GPU's name, or the SIMD target.
-    std::string hardware;
-    /// Why an automatic choice took no GPU.
-    std::string why_no_gpu;
-    std::int64_t memory_bytes = 0;
-    /// What the execution names, with `cuda`.
-    std::shared_ptr<const GpuContext> gpu = nullptr;
-    /// What it offers, after an automatic choice that found a card; and that card's name.
-    std::shared_ptr<verify::DeferredCard> offer = nullptr;
-    std::string offered_card = {};
+    /// Throws Error when `cuda` is asked for and cannot be used. `known` are the cards of an
+    /// earlier machine with the same back end and devices.
+    explicit Machine(const Config& config, std::shared_ptr<habitat::Cards> known = nullptr);
+    /// For work that no card shortens.
+    static Machine host(const Config& config);
 
     habitat::Context context(Observer& observer) const {
-        return {execution, &observer, memory_bytes};
+        return {execution, &observer, memory_bytes, cards.get()};
     }
-    Share whole() const { return {execution.threads, memory_bytes}; }
-    std::string description() const;
-};
 
-/// Settles what the config leaves open. Throws Error when `cuda` is asked for and cannot be used.
-Machine choose_machine(std::optional<Backend> backend, int threads, int device,
-                       std::optional<std::int64_t> memory_mb);
+    /// For people. It looks for the cards of `auto`, and drops them if there are none.
+    std::string description();
+
+    Execution execution;
+    std::int64_t memory_bytes;
+    std::vector<int> devices;
+    std::shared_ptr<habitat::Cards> cards;
+    /// The first GPU's name, or the SIMD target.
+    std::string hardware;
+    /// Why `auto` takes no GPU.
+    std::string why_no_gpu;
+};
 
 }  // namespace chasm::pipeline

@@ -43,7 +43,7 @@ KeptFile::~KeptFile() {
         std::filesystem::rename(kept_, path_, ignored);
     } else {
         // It is about this run and not its results, so it stays out of the record.
-        say_at_once(fmt::format(
+        say(fmt::format(
             "warning: {} was changed, or is not known as chasm's own, and is kept as {}",
             path_.string(), kept_.filename().string()));
     }
@@ -62,12 +62,24 @@ void replace_own_file(const std::filesystem::path& path, const std::function<voi
     digests[name] = digest_if_present(path);
     if (digests[name].is_null()) {
         digests.erase(name);
+        digests.erase(name == "habitats.csv" ? "labels" : name);
     }
     if (digests.empty()) {
         std::filesystem::remove(list);
     } else {
         io::write_text(list, pretty(digests));
     }
+}
+
+std::string tables_labels(const std::filesystem::path& folder) {
+    const Json digest = read_record(list_beside(folder / "habitats.csv"))["labels"];
+    return digest.is_string() ? digest.get<std::string>() : "";
+}
+
+void note_tables_labels(const std::filesystem::path& folder, const std::string& digest) {
+    Json digests = read_record(list_beside(folder / "habitats.csv"));
+    digests["labels"] = digest;
+    io::write_text(list_beside(folder / "habitats.csv"), pretty(digests));
 }
 
 void claim_for_source(const std::filesystem::path& folder, const std::filesystem::path& source,

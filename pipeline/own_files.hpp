@@ -29,6 +29,10 @@ void replace_own_file(const std::filesystem::path& path, const std::function<voi
 /// Whether it is as replace_own_file() left it.
 bool is_own_file(const std::filesystem::path& path);
 
+/// That list also has the digest of the labels that the tables were written from; empty if unknown.
+std::string tables_labels(const std::filesystem::path& folder);
+void note_tables_labels(const std::filesystem::path& folder, const std::string& digest);
+
 inline constexpr const char* source_note = "chasm-source.json";
 
 /// Notes in the folder the one file, such as a table or a model, that its results come from.

@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "core/version.hpp"
 #include "io/atomic_file.hpp"
 #include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/artifacts/as_json.hpp"
+#include "pipeline/artifacts/map_file.hpp"
+#include "pipeline/migration.hpp"
 #include "pipeline/results/carried.hpp"
 #include "pipeline/shareable.hpp"
 
@@ -15,19 +19,72 @@ NLOHMANN_JSON_SERIALIZE_ENUM(State, {{State::unfinished, "unfinished"},
                                      {State::failed, "failed"},
                                      {State::interrupted, "interrupted"}})
 
-void to_json(Json& object, const InputFile& file) {
-    object = {{"sha256", file.sha256}, {"place", file.place}, {"choice", file.choice}};
-}
-
-void from_json(const Json& object, InputFile& file) {
-    // Earlier releases stored the path itself.
-    file = {object.at("sha256"),
-            object.contains("path") ? place_of(object["path"].get<std::string>())
-                                    : object.value("place", ""),
-            object.value("choice", "")};
-}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InputFile, sha256, place, choice)
 
 namespace {
+
+/// Calls `visit(place, field, whether it is stored even if it is empty)`.
+template <class Status, class Visit>
+void for_each_field(Status& status, const Visit& visit) {
+    visit("/warnings", status.warnings, true);
+    visit("/inputs", status.inputs, true);
+    visit("/applied_model", status.applied_model, false);
+    visit("/trained_on", status.was_trained_on, false);
+    visit("/registration", status.remembered.estimates.registrations, false);
+    visit("/remembered/sources", status.remembered.sources, true);
+    visit("/remembered/content", status.facts.content, false);
+    visit("/remembered/scan", status.facts.scan, false);
+    visit("/remembered/channels", status.facts.channels, false);
+    visit("/remembered/warnings", status.remembered.warnings, false);
+    visit("/remembered/warned_for", status.remembered.warned_for, false);
+    visit("/remembered/nifti_forms", status.remembered.forms, false);
+    visit("/remembered/dicom_pet", status.remembered.dicom_pet, false);
+    visit("/remembered/identifies", status.remembered.identifies, false);
+    visit("/remembered/features_failed", status.remembered.features_failed, false);
+    visit("/remembered/left_out", status.is_left_out, false);
+    visit("/remembered/label_image", status.remembered.label_image, true);
+    visit("/remembered/fitted_for", status.remembered.estimates.key, false);
+    visit("/remembered/bias_fields", status.remembered.estimates.bias_fields, false);
+}
+
+template <class Tally, class Visit>
+void for_each_count(Tally& tally, const Visit& visit) {
+    visit("/voxels", tally.voxels, true);
+    visit("/habitat_voxels", tally.habitat_voxels, true);
+    visit("/rim_voxels", tally.rim_voxels, true);
+    visit("/quantization_error", tally.quantization_error, true);
+    visit("/spacing", tally.spacing, true);
+    visit("/coherence", tally.coherence, true);
+}
+
+template <class Trust, class Visit>
+void for_each_figure(Trust& trust, const Visit& visit) {
+    visit("/trust/largest_share", trust.largest_share, true);
+    visit("/trust/rim_share", trust.rim_share, true);
+    visit("/trust/coherence", trust.coherence, true);
+    visit("/trust/habitat_rim_shares", trust.habitat_rim_shares, true);
+}
+
+auto writer_to(Json& object) {
+    return [&object]<class T>(const char* place, const T& field, bool always) {
+        if (Json value = field; always || value != Json(T{})) {
+            object[Json::json_pointer(place)] = std::move(value);
+        }
+    };
+}
+
+/// It leaves a field alone where the object has nothing of its type.
+auto reader_of(const Json& object) {
+    return [&object]<class T>(const char* pointer, T& field, bool /*always*/) {
+        try {
+            if (const Json::json_pointer place(pointer); object.contains(place)) {
+                field = object.at(place).get<T>();
+            }
+        } catch (const Json::exception&) {
+            return;
+        }
+    };
+}
 
 void set_unless_empty(Json& object, const char* key, const std::string& text) {
     if (!text.empty()) {
@@ -37,91 +94,30 @@ void set_unless_empty(Json& object, const char* key, const std::string& text) {
 
 void set_trust(Json& object, const std::optional<habitat::Trust>& trust) {
     if (trust) {
-        object["trust"] = {{"largest_share", trust->largest_share},
-                           {"rim_share", trust->rim_share},
-                           {"coherence", trust->coherence},
-                           {"habitat_rim_shares", trust->habitat_rim_shares}};
+        for_each_figure(*trust, writer_to(object));
         if (trust->share_explained_by_case) {
             object["trust"]["share_explained_by_case"] = *trust->share_explained_by_case;
         }
     }
 }
 
-/// Leaves `value` alone where the object has nothing of its type.
-template <class T>
-void read_if_sound(const Json& object, const char* pointer, T& value) {
-    try {
-        if (const Json::json_pointer place(pointer); object.contains(place)) {
-            value = object.at(place).get<T>();
-        }
-    } catch (const Json::exception&) {
-        return;
-    }
-}
-
-CaseStatus what_later_runs_need(const Json& object) {
-    CaseStatus status;
-    read_if_sound(object, "/inputs", status.inputs);
-    read_if_sound(object, "/remembered/sources", status.remembered.sources);
-    read_if_sound(object, "/remembered/content", status.remembered.content);
-    read_if_sound(object, "/remembered/warnings", status.remembered.warnings);
-    read_if_sound(object, "/remembered/warned_for", status.remembered.warned_for);
-    read_if_sound(object, "/remembered/dicom_pet", status.remembered.dicom_pet);
-    read_if_sound(object, "/remembered/identifies", status.remembered.identifies);
-    read_if_sound(object, "/remembered/nifti_forms", status.remembered.forms);
-    read_if_sound(object, "/remembered/units", status.remembered.units);
-    read_if_sound(object, "/applied_model", status.applied_model);
-    read_if_sound(object, "/remembered/features_failed", status.remembered.features_failed);
-    read_if_sound(object, "/remembered/label_image", status.remembered.label_image);
-    read_if_sound(object, "/remembered/fitted_for", status.remembered.estimates.key);
-    read_if_sound(object, "/remembered/bias_fields", status.remembered.estimates.bias_fields);
-    read_if_sound(object, "/registration", status.remembered.estimates.registrations);
-    return status;
-}
-
 std::optional<habitat::Trust> trust_in(const Json& object) {
-    const Json own = object.value("trust", Json());
-    if (own.is_null()) {
+    if (!object.contains("trust")) {
         return std::nullopt;
     }
-    habitat::Trust trust{own.at("largest_share"), own.at("rim_share")};
-    read_if_sound(own, "/habitat_rim_shares", trust.habitat_rim_shares);
-    read_if_sound(own, "/coherence", trust.coherence);
-    if (own.contains("share_explained_by_case")) {
-        trust.share_explained_by_case = own["share_explained_by_case"].get<double>();
+    habitat::Trust trust;
+    for_each_figure(trust, reader_of(object));
+    if (object["trust"].contains("share_explained_by_case")) {
+        trust.share_explained_by_case = object["trust"]["share_explained_by_case"].get<double>();
     }
     return trust;
 }
 
-void read_outcome(const Json& own, CaseStatus& status) {
-    status.state = own.at("status");
-    status.error = own.value("error", "");
-    status.trust = trust_in(own);
-    status.is_test = own.value("split", "") == "test";
-    if (own.contains("habitat_voxels")) {
-        status.tally = {own.at("voxels"), own.at("habitat_voxels"), own.at("rim_voxels"),
-                        own.at("quantization_error"), own.at("spacing")};
-        read_if_sound(own, "/coherence", status.tally->coherence);
-    }
-}
-
-/// Earlier releases stored messages whole. Of those about a file, only its role is taken.
-void hide_file_texts(const Json& cases, Record& record) {
-    std::map<std::string, std::string> roles;
-    for (const auto& [id, own] : cases.items()) {
-        for (const auto& [role, file] : own.at("inputs").items()) {
-            roles[fmt::format("case {}: {}: ", id, file.value("path", ""))] =
-                fmt::format("case {}: {}: ", id, role);
-        }
-        std::string& error = record.cases.at(id).error;
-        error = error.empty() ? "" : "run.json has the cause";
-    }
-    for (std::string& warning : record.warnings) {
-        const auto after = roles.upper_bound(warning);
-        const bool of_file = after != roles.begin() && warning.starts_with(std::prev(after)->first);
-        warning = of_file ? std::prev(after)->second + "run.json has a warning about it"
-                          : shareable(warning, {});
-    }
+CaseStatus what_later_runs_need(const Json& object) {
+    CaseStatus status;
+    for_each_field(status, reader_of(object));
+    status.facts.has_mask = status.inputs.contains("mask") || status.inputs.contains("habitats");
+    return status;
 }
 
 }  // namespace
@@ -135,111 +131,95 @@ std::string place_of(const std::filesystem::path& file) {
              .string()});
 }
 
-void Record::warn(const std::string& id, const std::string& warning,
-                  const std::vector<CaseFile>& files) {
-    const std::string stored = shareable(warning, files);
-    if (!id.empty()) {
-        cases.at(id).warnings.push_back(stored);
-    }
-    const std::string start = id.empty() ? "" : fmt::format("case {}: ", id);
-    note(start + stored);
-    say("warning: " + start + warning);
-}
-
-void Record::note(const std::string& text) {
-    const auto later = std::ranges::upper_bound(warning_places, place_in_turns());
-    warnings.insert(warnings.end() - (warning_places.end() - later), text);
-    warning_places.insert(later, place_in_turns());
-}
-
-std::vector<std::string> Record::labelled_ids() const {
-    std::vector<std::string> ids;
-    for (const auto& [id, status] : cases) {
-        if (status.state == State::done && status.tally) {
-            ids.push_back(id);
+Record::Record(const Config& study, const std::vector<std::string>& ids)
+    : format(chasm_format), version(chasm::version), config(study) {
+    // Folders and files are often named after patients.
+    config.resolved.erase("cases");
+    config.cohort.cases = {};
+    for (const Case& subject : study.cohort.cases) {
+        if (ids.empty() || std::ranges::count(ids, subject.id) > 0) {
+            cases.push_back(
+                {{subject.id, subject.is_test, subject.accepted}, &subject, subject.carried});
         }
     }
-    return ids;
 }
 
-Json status_object(const CaseStatus& status) {
-    const Remembered& remembered = status.remembered;
-    Json object{
-        {"id", status.id},
-        {"status", status.state},
-        {"warnings", status.warnings},
-        {"inputs", status.inputs},
-        {"remembered",
-         {{"sources", remembered.sources},
-          {"content", remembered.content},
-          {"warnings", remembered.warnings},
-          {"units", remembered.units},
-          {"label_image", Json::array({remembered.label_image[0], remembered.label_image[1]})}}}};
-    if (remembered.features_failed) {
-        object["remembered"]["features_failed"] = true;
+const CaseStatus* Record::find(const std::string& id) const {
+    const auto found = std::ranges::lower_bound(cases, id, {}, &CaseStatus::id);
+    return found != cases.end() && found->id == id ? &*found : nullptr;
+}
+
+std::vector<std::size_t> Record::labelled() const {
+    std::vector<std::size_t> places;
+    for (const CaseStatus& status : cases) {
+        if (status.failure.empty() && status.tally) {
+            places.push_back(&status - cases.data());
+        }
     }
-    if (!remembered.forms.empty()) {
-        object["remembered"]["nifti_forms"] = remembered.forms;
+    return places;
+}
+
+std::vector<std::string> Record::all_warnings() const {
+    std::vector<std::string> all = warnings;
+    for (const CaseStatus& status : cases) {
+        for (const std::string& text : status.warnings) {
+            all.push_back(fmt::format("case {}: {}", status.id, text));
+        }
     }
-    if (!remembered.estimates.registrations.empty()) {
-        object["registration"] = remembered.estimates.registrations;
+    return all;
+}
+
+std::string Record::shareable(const CaseStatus* status, const std::string& message) const {
+    std::vector<CaseFile> files = status != nullptr && status->subject != nullptr
+                                      ? files_of(*status->subject)
+                                      : std::vector<CaseFile>{};
+    files.push_back({"a file of the results", config.output == "." ? "" : config.output, ""});
+    return pipeline::shareable(message, std::move(files));
+}
+
+void Record::run(habitat::Store& store, habitat::StudyPlan plan, const habitat::Context& context) {
+    for (const std::string& warning : config.cohort.warnings) {
+        context.warn(warning);
+        warnings.push_back(shareable(nullptr, warning));
     }
-    if (!remembered.estimates.bias_fields.empty()) {
-        object["remembered"]["bias_fields"] = remembered.estimates.bias_fields;
-    }
-    set_unless_empty(object["remembered"], "fitted_for", remembered.estimates.key);
-    set_unless_empty(object["remembered"], "warned_for", remembered.warned_for);
-    if (!remembered.dicom_pet.empty()) {
-        object["remembered"]["dicom_pet"] = remembered.dicom_pet;
-    }
-    if (remembered.identifies) {
-        object["remembered"]["identifies"] = true;
-    }
+    plan.design = config.design;
+    plan.model = plan.model ? plan.model : config.model;
+    plan.describes = config.describes;
+    plan.kept_as = [&](const habitat::StudyCase* own, const std::string& text) {
+        return shareable(own != nullptr ? find(own->id) : nullptr, text);
+    };
+    std::vector<habitat::StudyCase*> all(cases.size());
+    std::ranges::transform(cases, all.begin(), [](CaseStatus& own) { return &own; });
+    habitat::run_study(all, config.method, plan, store, *this, context);
+}
+
+Json status_object(const Record& record, const CaseStatus& status) {
+    const State sound = status.is_done ? State::done : State::unfinished;
+    Json object{{"id", status.id}, {"status", status.failure.empty() ? sound : State::failed}};
+    for_each_field(status, writer_to(object));
     set_unless_empty(object, "split", status.is_test ? "test" : "");
-    set_unless_empty(object, "applied_model", status.applied_model);
-    set_unless_empty(object, "error", status.error);
+    set_unless_empty(object, "error",
+                     status.failure.empty() ? "" : record.shareable(&status, status.failure));
     set_trust(object, status.trust);
-    if (const std::optional<habitat::Tally>& tally = status.tally) {
-        object.update({{"voxels", tally->voxels},
-                       {"habitat_voxels", tally->habitat_voxels},
-                       {"rim_voxels", tally->rim_voxels},
-                       {"quantization_error", tally->quantization_error},
-                       {"spacing", tally->spacing},
-                       {"coherence", tally->coherence}});
+    if (status.tally) {
+        for_each_count(*status.tally, writer_to(object));
     }
     return object;
 }
 
-CaseStatus status_from(const Json& object) {
-    CaseStatus status = what_later_runs_need(object);
-    read_outcome(object, status);
-    status.id = object.at("id");
-    status.warnings = object.at("warnings");
-    return status;
-}
-
 void write_record(const Record& record, const std::filesystem::path& path) {
-    Json object{{"chasm_version", record.version},
-                {"config", record.config},
-                {"carried_columns", record.carried_columns},
-                {"status", record.state},
-                {"warnings", record.warnings},
-                {"cases", Json::object()},
-                {"seconds", Json::object()}};
+    const Config& config = record.config;
+    Json object{
+        {"chasm_version", record.version}, {"chasm_format", chasm_format},
+        {"config", config.resolved},       {"carried_columns", config.cohort.carried_columns},
+        {"status", record.state},          {"warnings", record.all_warnings()},
+        {"cases", Json::object()}};
     object.update(record.circumstances);
-    set_unless_empty(object, "model", record.model);
-    if (record.described) {
-        object["described"] = true;
-    }
-    if (record.ids_from_files) {
-        object["ids_from_files"] = true;
-    }
+    set_unless_empty(object, "model", config.model_file);
     set_unless_empty(object, "error", record.error);
+    writer_to(object)("/described", config.describes, false);
+    writer_to(object)("/ids_from_files", config.cohort.ids_from_files, false);
     set_trust(object, record.trust);
-    for (const auto& [stage, seconds] : record.seconds) {
-        object["seconds"][stage_name(stage)] = {{"compute", seconds.all - seconds.io},
-                                                {"io", seconds.io}};
-    }
     // Case by case, since all at once would be most of a large study's memory.
     const std::string frame = pretty(object);
     constexpr std::string_view opening = "\n  \"cases\": {";
@@ -247,10 +227,10 @@ void write_record(const Record& record, const std::filesystem::path& path) {
     io::StreamedFile file(path);
     file.stream << std::string_view(frame).substr(0, middle);
     const char* separator = "";
-    for (const auto& [id, status] : record.cases) {
-        Json own = status_object(status);
+    for (const CaseStatus& status : record.cases) {
+        Json own = status_object(record, status);
         own["remembered"].erase("bias_fields");
-        const std::string nested = pretty({{"cases", {{id, own}}}});
+        const std::string nested = pretty({{"cases", {{status.id, own}}}});
         constexpr std::size_t closing = std::string_view("\n  }\n}\n").size();
         file.stream << std::exchange(separator, ",")
                     << std::string_view(nested).substr(
@@ -302,37 +282,50 @@ io::NiftiForms forms_in(const std::filesystem::path& folder) {
 }
 
 std::optional<CaseStatus> read_status(const std::filesystem::path& path) {
-    const Json object = read_record(path);
+    Json object = read_record(path);
     if (object.is_null()) {
         return std::nullopt;
     }
+    migrate_status(object);
     return what_later_runs_need(object);
 }
 
-Record record_from(const Json& object, const std::filesystem::path& output) {
+Record record_from(Json object, const std::filesystem::path& output) {
     Record record;
-    record.version = object.at("chasm_version");
-    record.config = object.at("config");
-    object.at("carried_columns").get_to(record.carried_columns);
-    object.at("warnings").get_to(record.warnings);
-    record.model = object.value("model", "");
-    record.described = object.value("described", false);
-    record.ids_from_files = object.value("ids_from_files", false);
-    record.trust = trust_in(object);
-    for (const auto& [id, own] : object.at("cases").items()) {
-        CaseStatus& status = record.cases[id] = {id};
-        read_outcome(own, status);
-        read_if_sound(own, "/inputs", status.inputs);
-        read_if_sound(own, "/remembered/units", status.remembered.units);
-        read_if_sound(own, "/remembered/dicom_pet", status.remembered.dicom_pet);
-        read_if_sound(own, "/remembered/identifies", status.remembered.identifies);
-        read_if_sound(own, "/registration", status.remembered.estimates.registrations);
-        read_if_sound(own, "/warnings", status.warnings);
-        read_if_sound(own, "/carried", status.carried);
+    record.format = object.value("chasm_format", 1);
+    require_known_format(output / "run.json", record.format);
+    if (record.format == 1) {
+        migrate_record(object);
     }
-    if (object.contains("working_folder")) {
-        hide_file_texts(object.at("cases"), record);
-    } else {
+    record.version = object.at("chasm_version");
+    Config& config = record.config = recorded_config(object.at("config"));
+    // Artifacts are compared with the keys as they were stored.
+    config.resolved.update(object["config"], true);
+    config.output = output;
+    config.model_file = object.value("model", "");
+    config.describes = object.value("described", false);
+    config.cohort.ids_from_files = object.value("ids_from_files", false);
+    object.at("carried_columns").get_to(config.cohort.carried_columns);
+    record.trust = trust_in(object);
+
+    for (const auto& [id, own] : object.at("cases").items()) {
+        CaseStatus& status = record.cases.emplace_back(what_later_runs_need(own));
+        status.id = id;
+        status.is_test = own.value("split", "") == "test";
+        status.is_done = own.at("status") == State::done;
+        status.failure = own.value("error", "");
+        status.trust = trust_in(own);
+        if (own.contains("habitat_voxels")) {
+            for_each_count(status.tally.emplace(), reader_of(own));
+        }
+        reader_of(own)("/carried", status.carried, false);
+    }
+    for (const std::string warning : object.at("warnings")) {
+        if (!warning.starts_with("case ")) {
+            record.warnings.push_back(warning);
+        }
+    }
+    if (record.format > 1) {
         read_carried(record, output);
     }
     return record;

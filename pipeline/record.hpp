@@ -6,10 +6,9 @@
 #include <map>
 #include <optional>
 
-#include "habitat/trust.hpp"
+#include "habitat/study.hpp"
 #include "io/image_file.hpp"
-#include "pipeline/clock.hpp"
-#include "pipeline/config/cases.hpp"
+#include "pipeline/config/config.hpp"
 #include "pipeline/corrections/estimates.hpp"
 
 namespace chasm::pipeline {
@@ -27,16 +26,14 @@ std::string place_of(const std::filesystem::path& file);
 
 /// What a case's last run learned, so that the next need not decode its files. Empty: unknown.
 struct Remembered {
-    /// A digest of the files and how they are read, and of the case that they gave.
+    /// A digest of the files and how they are read.
     std::string sources;
-    std::string content;
     /// Those of the features stage, and a digest of all that they depend on.
     std::vector<std::string> warnings;
     std::string warned_for;
     /// What results need to overlay the first channel.
     io::NiftiForms forms;
-    /// For each channel.
-    std::vector<std::string> units;
+
     /// The channels that were DICOM PET.
     std::vector<int> dicom_pet;
     /// Whether a header says that its pixels show text or a face.
@@ -49,61 +46,49 @@ struct Remembered {
     Estimates estimates;
 };
 
-struct CaseStatus {
-    std::string id;
+/// Its warnings are shareable(), and its `failure` is whole only in the run in which it came about.
+struct CaseStatus : habitat::StudyCase {
+    /// Null in a record that was read.
+    const Case* subject = nullptr;
     std::vector<std::string> carried = {};
-    State state = State::unfinished;
-    std::string error = {};
-    std::vector<std::string> warnings = {};
     /// By role, such as "mask".
     std::map<std::string, InputFile> inputs = {};
     Remembered remembered = {};
-    /// Set once it has labels.
-    std::optional<habitat::Tally> tally = std::nullopt;
-    /// With a model of its own.
-    std::optional<habitat::Trust> trust = std::nullopt;
     /// The fingerprint of the model, if its labels come from `chasm apply`.
     std::string applied_model = {};
-    bool is_test = false;
-    /// Whether it has a mask or labels of its own.
-    bool has_region() const { return inputs.contains("mask") || inputs.contains("habitats"); }
 };
 
-struct Record {
+struct Record : habitat::StudyFindings {
+    Record() = default;
+    /// For a run of those of the config's cases, or of all. The config must outlive it.
+    explicit Record(const Config& study, const std::vector<std::string>& ids = {});
+
+    int format = 0;
     std::string version;
     /// When and how it ran; only ever shown.
-    Json circumstances;
-    /// Resolved.
-    Json config;
-    std::vector<std::string> carried_columns;
-    /// The model that was applied; empty if it trained.
-    std::string model;
-    /// Whether the labels were made elsewhere, so that there is no model.
-    bool described = false;
-    /// See Cohort.
-    bool ids_from_files = false;
+    Json circumstances = Json::object();
+    /// Without its cases.
+    Config config;
     State state = State::running;
     std::string error;
-    std::vector<std::string> warnings;
-    std::map<std::string, CaseStatus> cases;
-    std::optional<habitat::Trust> trust;
-    std::map<Stage, StageSeconds> seconds;
-    /// The place_in_turns() of the last warnings, which keeps them in the order of the cases.
-    std::vector<std::size_t> warning_places;
+    /// In the order of their ids.
+    std::vector<CaseStatus> cases;
 
-    bool per_case() const { return config.at("study").at("design") == "per_case"; }
-    /// Notes and prints a warning of a case, or with an empty id one of the study.
-    void warn(const std::string& id, const std::string& warning,
-              const std::vector<CaseFile>& files = {});
-    /// Only notes one that has been printed.
-    void note(const std::string& text);
-    /// The ids of the cases that are done and have labels.
-    std::vector<std::string> labelled_ids() const;
+    bool per_case() const { return config.design == Design::per_case; }
+    /// Null if it has none of that id.
+    const CaseStatus* find(const std::string& id) const;
+    /// The places of the cases that have labels.
+    std::vector<std::size_t> labelled() const;
+    /// The study's, and then each case's under its id.
+    std::vector<std::string> all_warnings() const;
+    /// A message of a case, or with null of the study, as it may be stored.
+    std::string shareable(const CaseStatus* status, const std::string& message) const;
+
+    /// Runs habitat::run_study() on its cases, as its config and `plan` say.
+    void run(habitat::Store& store, habitat::StudyPlan plan, const habitat::Context& context);
 };
 
-Json status_object(const CaseStatus& status);
-/// All but its carried cells, from an object that has not been through text.
-CaseStatus status_from(const Json& object);
+Json status_object(const Record& record, const CaseStatus& status);
 
 void write_record(const Record& record, const std::filesystem::path& path);
 
@@ -116,7 +101,7 @@ Json read_record_head(const std::filesystem::path& path);
 /// Those of the case whose folder this is; none if it has no status.json.
 io::NiftiForms forms_in(const std::filesystem::path& folder);
 
-/// Its inputs, its applied model and what it remembers. Nothing if the file is absent or damaged.
+/// Nothing if the file is absent or damaged.
 std::optional<CaseStatus> read_status(const std::filesystem::path& path);
 
 /// The ids in a run.json; none if it is absent or damaged.
@@ -124,6 +109,6 @@ std::vector<std::string> read_record_ids(const std::filesystem::path& path);
 
 /// What the tables and the report need, from the run.json in that folder and the carried cells
 /// beside it. Throws Json::exception for a damaged one.
-Record record_from(const Json& object, const std::filesystem::path& output);
+Record record_from(Json object, const std::filesystem::path& output);
 
 }  // namespace chasm::pipeline

@@ -34,7 +34,7 @@ showWarnings();
 showStability();
 showPatients();
 showMethods();
-show("case", data.cases.map((entry) => html("option", {}, entry.id + (entry.test ? " (test)" : ""))));
+show("case", data.cases.map((entry) => html("option", {}, entry.id + (entry.test ? " (test)" : entry.trained_on ? " (trained on)" : ""))));
 byId("case").onchange = () => showCase(data.cases[byId("case").selectedIndex]);
 byId("overlay").onchange = byId("opacity").oninput = byId("crosshair").onchange = drawView;
 byId("layer").onchange = () => whileBusy(showLayers());

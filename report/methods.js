@@ -14,7 +14,7 @@ const REFERENCES = {
   "Ward 1963": "Ward JH. Hierarchical grouping to optimize an objective function. J Am Stat Assoc 1963;58:236–244.",
   "Zwanenburg et al. 2020": "Zwanenburg A, Vallières M, Abdalah MA, et al. The Image Biomarker Standardization Initiative: standardized quantitative radiomics for high-throughput image-based phenotyping. Radiology 2020;295:328–338.",
 };
-const ITK = data.libraries.split(",")[0];
+const ITK = data.libraries.split(",")[0] || "ITK";
 
 function correctionSentences({ formula, preprocess: { bias_correction: bias, register: motion } }, first) {
   return [
@@ -47,7 +47,7 @@ function preprocessingSentences({ resample_mm: spacing, interpolation, range: li
 const FAMILY_WORDS = { firstorder: "first-order", glrlm: "GLRLM", glszm: "GLSZM", gldm: "GLDM", ngtdm: "NGTDM" };
 const featureWords = (name) => spaced(name).replace(/^\w+/, (word) => FAMILY_WORDS[word] ?? word);
 
-function featureSentences({ features, haralick }, extras, unit) {
+function featureSentences({ features, haralick }, unit) {
   const sets = {
     chasm: "the 16 Haralick features of the CHASM method",
     ibsi: "the 25 co-occurrence features of the IBSI",
@@ -60,7 +60,7 @@ function featureSentences({ features, haralick }, extras, unit) {
     pyradiomics: "92 first-order, co-occurrence, run-length, size-zone, dependence and neighborhood gray-tone difference features",
     pair: "the mean, roughness, grain and skew of voxel pairs",
   };
-  const names = (features ?? null) === null ? [haralick.features, extras].flat() : [features].flat();
+  const names = [features].flat();
   const plain = names.filter((name) => data.without_windows.includes(name));
   const single = names.filter((name) => !(name in sets) && !plain.includes(name)).map(featureWords);
   const others = names.filter((name) => /^(firstorder|glrlm|glszm|gldm|ngtdm)/.test(name)).length;
@@ -161,7 +161,7 @@ function channelSentences(keys, channel, anySuv) {
     ...correctionSentences(keys, channelNames[0]),
     ...preprocessingSentences(keys.preprocess, keys.formula, normalized ? "" : unit),
     ...(data.described ? [] : [
-      ...featureSentences(keys, config.extra_features, normalized ? "" : unit),
+      ...featureSentences(keys,  normalized ? "" : unit),
       keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
       (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`,
     ]),

@@ -125,7 +125,7 @@ function showNumbers(entry) {
     if (voxels > 0) rows.push([habitatName(mark), "–", short(voxels * voxelMl(entry)), "–", "–", ...channelNames.map(() => "–")]);
   }
   show("case-table", table(["", "Share", "Volume (ml)", "Pieces", "Depth (mm)", ...channelNames.map((_, channel) => `Median ${channelTitle(channel)}`)], rows));
-  show("case-note", `Case ${entry.id}${entry.test ? ", a test case," : ""} has ${counted(entry.voxels, "voxel")} of ${entry.unscaled ? "unknown size" : `${entry.spacing.map(short).join(" × ")} mm`} in ${counted(entry.lesions, "lesion")}, and an ITH score of ${short(entry.ith_score)}. `,
+  show("case-note", `Case ${entry.id}${entry.test ? ", a test case," : entry.trained_on ? ", which the model was trained on," : ""} has ${counted(entry.voxels, "voxel")} of ${entry.unscaled ? "unknown size" : `${entry.spacing.map(short).join(" × ")} mm`} in ${counted(entry.lesions, "lesion")}, and an ITH score of ${short(entry.ith_score)}. `,
     Object.entries(entry.registration ?? {}).map(([name, [mm, degrees]]) => `Registration moved ${name} by ${mm.toFixed(1)} mm and ${degrees.toFixed(1)}°. `),
     data.numbered && "Cases go by their rows in habitats.csv, since their ids are the names of files. ",
     entry.pictures?.resampled && "Its pictures show the resampled image. ", omissions(entry), data.cases.length < data.labelled && ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.`);

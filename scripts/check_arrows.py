@@ -8,9 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # Libraries that the compute folders must know nothing of.
 OUTER_LIBRARIES = re.compile(r"#include <(nlohmann|hdf5|itk|gdcm|CLI|iostream)")
 OUTER_FOLDERS = {"io", "pipeline", "python"}
-# A stored digest is of numbers as the JSON library spells them.
-SPELLS_NUMBERS = Path("habitat/digest.cpp")
-OPENS_CARDS = Path("verify/checked_card.hpp")
+OPENS_CARDS = {"verify/checked_card.hpp", "habitat/cards.hpp", "python/binding/call.cpp"}
 
 
 def main() -> int:
@@ -27,14 +25,14 @@ def main() -> int:
                 re.search(r'#include "gpu/(?!rows\.hpp)', text)
                 and path.parent.name != "cuda"
                 and folder not in ("gpu", "pipeline")
-                and name != OPENS_CARDS
+                and str(name) not in OPENS_CARDS
             ):
                 problems.append(f"{name} uses more of gpu/ than its tables outside a cuda/ folder")
             if re.search(r'#include ".*\.cuh"', text) and path.parent.name not in ("cuda", "gpu"):
                 problems.append(f"{name} includes CUDA code outside a cuda/ folder")
             if (
                 folder not in OUTER_FOLDERS
-                and name != SPELLS_NUMBERS
+                
                 and OUTER_LIBRARIES.search(text)
             ):
                 problems.append(f"{name} includes a library for files or the terminal")

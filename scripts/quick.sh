@@ -1,31 +1,15 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The edit loop: a tree of its own, for the CPU alone, with the Python module in it.
 
 # build_quick TARGET...
 build_quick() {
     need build test venv quick
-    local wanted
-    wanted=$(cat pyproject.toml tests/python/requirements.txt | cksum)
-    if [[ $wanted != "$(cat build-quick/env/installed 2>/dev/null)" ]]; then
-        say "installing what the Python tests need from PyPI into build-quick/env"
-        "$PYTHON" -m venv build-quick/env
-        "$PYTHON" - <<'END' | xargs -d '\n' build-quick/env/bin/pip install -q -r tests/python/requirements.txt
-import tomllib
-
-with open("pyproject.toml", "rb") as file:
-    package = tomllib.load(file)
-extras = package["project"]["optional-dependencies"]
-del extras["all"]
-first = package["build-system"]["requires"] + package["project"]["dependencies"]
-print(*sum(extras.values(), first), sep="\n")
-END
-        echo "$wanted" >build-quick/env/installed
-    fi
+    python_for_tests
     # Another checkout then finds this one's objects in the cache.
     export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
     [[ -f build-quick/build.ninja ]] ||
         configure build-quick -DCHASM_QUICK=ON -DCHASM_CUDA=OFF -DCHASM_TESTS=ON -DCHASM_MODULE=ON \
-            -DCHASM_WERROR=ON -DPython_EXECUTABLE="$PWD/build-quick/env/bin/python"
+            -DCHASM_WERROR=ON -DPython_EXECUTABLE="$test_python"
     compile build-quick "$@"
 }
 

@@ -1,6 +1,6 @@
 """Runs clang-tidy on every source file. Usage: tidy.py BUILD_FOLDER [PATTERN]
 
-CUDA files are read as the emulator compiles them.
+PATTERN chooses the units that have a source whose path it matches. CUDA files are read as the emulator compiles them.
 """
 
 import json
@@ -18,7 +18,6 @@ OTHERS = [
     "tests/fuzz/main.cpp",
     "examples/library/main.cpp",
     "tests/end_to_end/module/labels.cpp",
-    "tests/releases/1/example/main.cpp",
     "gpu/absent.cpp",
     *(f"{folder}/cuda/absent.cpp" for folder in ("filters", "haralick", "som")),
 ]
@@ -39,6 +38,10 @@ def host_flags(build: Path) -> dict[str, list[str]]:
     return flags
 
 
+def sources_of(unit: str) -> list[str]:
+    return re.findall(r'#include "(/.*)"', Path(unit).read_text()) or [unit]
+
+
 def tidy(file: str, flags: list[str]) -> bool:
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", file, "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -50,12 +53,14 @@ def tidy(file: str, flags: list[str]) -> bool:
 def main() -> int:
     pattern = sys.argv[2] if len(sys.argv) > 2 else ""
     flags = {
-        file: own for file, own in host_flags(Path(sys.argv[1])).items() if re.search(pattern, file)
+        unit: own
+        for unit, own in host_flags(Path(sys.argv[1])).items()
+        if any(re.search(pattern, source) for source in sources_of(unit))
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(tidy, flags, flags.values()))
     print(f"clang-tidy passed {sum(passed)} of {len(passed)} translation units")
-    return 0 if passed and all(passed) else 1
+    return 0 if all(passed) and (passed or pattern.endswith("^$")) else 1
 
 
 if __name__ == "__main__":

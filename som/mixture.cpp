@@ -234,7 +234,7 @@ Mixture mixture_around(const SampleSource& source, std::span<const float> centre
 
 MixtureFit fit_mixture(const SampleSource& source, Mixture start, std::span<const double> floors,
                        double tolerance, int threads, const Progress& progress) {
-    constexpr int most_rounds = 300;
+    constexpr int most_rounds = 2000;
     double last = -INFINITY;
     for (int round = 1;; ++round) {
         progress(1.0 * round / most_rounds);

@@ -19,10 +19,10 @@ add_executable(chasm-tests
   core/core_test.cpp core/mosaic_test.cpp core/view_test.cpp
   filters/resample_test.cpp
   fuzz/parsers.cpp fuzz/parsers_test.cpp
-  habitat/habitat_test.cpp habitat/training_set_test.cpp
+  habitat/habitat_test.cpp habitat/methods_test.cpp habitat/pool_test.cpp
+  habitat/training_set_test.cpp
   io/files_test.cpp io/tables_test.cpp
   pipeline/config_test.cpp pipeline/control_groups_test.cpp pipeline/same_bits_test.cpp
-  pipeline/turns_test.cpp pipeline/workers_test.cpp
   som/scaling_test.cpp som/training_test.cpp
   verify/verify_test.cpp
   windowing/levels_test.cpp
@@ -64,6 +64,12 @@ foreach(file IN LISTS end_to_end)
   set(label end-to-end)
   if(name STREQUAL "test_emulated")
     set(label cuda-emulated)
+  elseif(name STREQUAL "test_install")
+    set(label install)
   endif()
   chasm_test(${name} ${label} ${CHASM_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
 endforeach()
+
+if(CHASM_MODULE)
+  add_subdirectory(python)
+endif()

@@ -3,8 +3,6 @@ chasm_library(verify
           texture_cases.cpp
   PUBLIC chasm::filters chasm::haralick chasm::som chasm::texture fmt::fmt)
 
-if(TARGET chasm::habitat)
-  chasm_library(verify_method SOURCES checked_card.cpp method_cases.cpp
-    PUBLIC chasm::habitat chasm::verify)
-  set_target_properties(chasm_verify_method PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
+chasm_library(verify_method SOURCES checked_card.cpp method_cases.cpp
+  PUBLIC chasm::habitat chasm::verify)
+set_target_properties(chasm_verify_method PROPERTIES EXCLUDE_FROM_ALL ON)

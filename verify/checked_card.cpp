@@ -13,22 +13,4 @@ std::unique_ptr<const GpuContext> open_checked_card(int device, int threads) {
     return card;
 }
 
-const GpuContext* DeferredCard::take(double saved_seconds) {
-    const std::lock_guard lock(mutex_);
-    const bool tried = offered_seconds_ >= opening_seconds;
-    offered_seconds_ += saved_seconds;
-    if (!tried && offered_seconds_ >= opening_seconds) {
-        std::string cause;
-        try {
-            card_ = open_checked_card(device_, threads_);
-        } catch (const Error& error) {
-            cause = error.what();
-        }
-        if (on_opening) {
-            on_opening(card_.get(), cause);
-        }
-    }
-    return card_.get();
-}
-
 }  // namespace chasm::verify

@@ -15,6 +15,8 @@ namespace chasm::verify {
 namespace {
 
 using namespace haralick;
+using windowing::LevelMode;
+using windowing::LevelSettings;
 
 std::vector<Feature> feature_choice(int choice) {
     using enum Feature;

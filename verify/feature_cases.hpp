@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/execution.hpp"
-#include "haralick/levels.hpp"
 #include "haralick/settings.hpp"
 #include "verify/images.hpp"
+#include "windowing/levels.hpp"
 
 namespace chasm::verify {
 
@@ -16,9 +16,9 @@ struct FeatureCase {
     Index3 size;
     RegionKind region = RegionKind::whole;
     haralick::Settings settings = {};
-    haralick::LevelSettings levels = {};
+    windowing::LevelSettings levels = {};
 
-    haralick::LevelImage level_image() const;
+    windowing::LevelImage level_image() const;
     std::vector<float> compute(const Execution& execution) const;
 };
 

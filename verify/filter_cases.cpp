@@ -69,8 +69,8 @@ FilterCase::Results FilterCase::compute(const Execution& execution) const {
     const Volume<double> image = make_image(pattern, size, 1);
     add_defects(image, mald, execution, results);
     add_similarity(image, execution, results);
-    const haralick::LevelImage levels =
-        haralick::assign_levels(image, make_region(region, size, 1), {}, {});
+    const windowing::LevelImage levels =
+        windowing::assign_levels(image, make_region(region, size, 1), {}, {});
     for (std::size_t aggregation = 0; aggregation < haralick::aggregation_names.size();
          ++aggregation) {
         std::ranges::copy(

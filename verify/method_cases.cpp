@@ -72,6 +72,14 @@ std::vector<MethodCase> make_method_cases() {
     cases.back().settings.channels.back().weight = 2;
 
     add("constant_features").pattern = Pattern::spikes;
+
+    add("kmeans_of_supervoxels", {.method = habitat::Method::kmeans,
+                                  .supervoxels = clustering::SupervoxelSettings{.count = 30}});
+    add("kmeans", {.method = habitat::Method::kmeans}).settings.clustering.habitats = 3;
+    add("mixture", {.method = habitat::Method::gmm}).settings.clustering.habitats = 2;
+    cases.back().settings.channels.front().features = {"pair_mean", "pair_roughness"};
+
+    add("rings", {.descriptors = {"firstorder"}, .rings_mm = {2}}).region = RegionKind::islands;
     return cases;
 }
 
@@ -134,6 +142,15 @@ void check_same_bits_as_cpu(const MethodCase& test, const Execution& execution) 
             const habitat::Labels labels = predict(model, expected);
             require_same_labels(predict(model, found, {execution}), labels);
             require_same_labels(predict(model, expected, {execution}), labels);
+            const auto ring_descriptors = [&](const habitat::FeatureMaps& maps,
+                                              const Execution& where) {
+                const habitat::Description all = describe(labels, maps, test.settings, {where});
+                return all.whole.rings.at(0).descriptors;
+            };
+            if (!test.settings.rings_mm.empty()) {
+                require_same_bits("a ring's descriptors", ring_descriptors(found, execution),
+                                  ring_descriptors(expected, {}));
+            }
         }
     });
 }

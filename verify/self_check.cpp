@@ -17,6 +17,16 @@ void for_each_short_case(const Check& check) {
         check(features);
         features.settings.features = haralick::all_features();
         check(features);
+        features.name = "merged directions";
+        features.size = {7, 3, 1};
+        features.settings.merged = true;
+        check(features);
+        features.name = "cubes";
+        features.size = {3, 2, 2};
+        features.settings = {.window = 3, .shape = haralick::WindowShape::cube};
+        features.settings.steps = haralick::all_steps(features.settings.shape);
+        check(features);
+        features.settings = {.features = haralick::all_features()};
         features.name = "large windows";
         features.size = {9, 2, 1};
         features.settings.window = 13;
@@ -39,6 +49,8 @@ void for_each_short_case(const Check& check) {
         check(map);
         map.settings.lattice = {8, 9};
         check(map);
+        SomCase narrow{"four features", Cloud::blobs, 100, 4, map.settings};
+        check(narrow);
         map.name = "online training";
         map.samples = 20;
         map.settings.mode = som::Mode::online;

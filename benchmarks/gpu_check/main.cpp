@@ -27,8 +27,8 @@ std::vector<float> time_features(Check& check, int side) {
         const Volume<double> image = verify::make_image(
             verify::Pattern::ct_like,
             cube ? Index3{side / 8, side / 8, side / 8} : Index3{side, side, 1}, 0);
-        const haralick::LevelImage levels =
-            haralick::assign_levels(image, Mask(image.size(), 1), {}, {});
+        const windowing::LevelImage levels =
+            windowing::assign_levels(image, Mask(image.size(), 1), {}, {});
         for (const int window :
              cube ? std::vector{3, 5, 7} : std::vector{3, 5, 7, 9, 11, 15, 19, 23, 27, 31}) {
             haralick::Settings settings{
@@ -117,8 +117,8 @@ void time_maps(Check& check, std::vector<float> samples, const std::vector<int>&
 void time_filters(Check& check, int side) {
     const Volume<double> image =
         verify::make_image(verify::Pattern::ct_like, {4 * side, 4 * side, 1}, 0);
-    const haralick::LevelImage levels = haralick::assign_levels(
-        image, Mask(image.size(), 1), {haralick::LevelMode::bin_count, 0, 0, false, 100}, {});
+    const windowing::LevelImage levels = windowing::assign_levels(
+        image, Mask(image.size(), 1), {windowing::LevelMode::bin_count, 0, 0, false, 100}, {});
     Volume<std::uint8_t> bytes(image.size());
     Volume<float> floats(image.size());
     std::ranges::copy(levels.levels.values(), bytes.values().begin());

@@ -136,9 +136,6 @@ METHODS: dict[str, Method] = {
         name: Chasm({"recipe": name})
         for name in ("intensity_entropy", "two_step", "voxel_radiomics")
     },
-    "configs/stable.json": Chasm(
-        json.loads(re.sub("//.*", "", (ROOT / "configs/stable.json").read_text()))
-    ),
     "k-means on intensity and entropy": Baseline(intensity_and_entropy),
     "supervoxels, then k-means": Baseline(supervoxel_means),
     "mixture on intensity": Baseline(intensity, mixture=True),

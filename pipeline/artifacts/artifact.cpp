@@ -7,8 +7,9 @@
 
 #include "core/error.hpp"
 #include "core/sha256.hpp"
-#include "pipeline/config/keys.hpp"
-#include "pipeline/config/recorded.hpp"
+#include "habitat/features.hpp"
+#include "habitat/prepare.hpp"
+#include "pipeline/migration.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -24,11 +25,11 @@ struct KindFacts {
 };
 
 const KindFacts& facts_of(Kind kind) {
-    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 2},
-                                                     {"features", Stage::features, 2},
-                                                     {"som", Stage::som, 1},
-                                                     {"model", Stage::cluster, 1},
-                                                     {"habitats", Stage::label, 2}}};
+    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 3},
+                                                     {"features", Stage::features, 3},
+                                                     {"som", Stage::som, 2},
+                                                     {"model", Stage::cluster, 2},
+                                                     {"habitats", Stage::label, 3}}};
     return facts.at(static_cast<int>(kind));
 }
 
@@ -51,10 +52,24 @@ std::string Provenance::fingerprint() const {
                       settings.dump(), inputs});
 }
 
-Json settings_for(Kind kind, const Json& resolved, bool reference) {
-    Json settings = recorded_keys(resolved, facts_of(kind).stage);
-    settings["reference"] = reference;
-    return settings;
+Provenance provenance_of(Kind kind, const Config& config, const std::string& inputs) {
+    Provenance made{kind, recorded_keys(config, facts_of(kind).stage), inputs};
+    made.settings["reference"] = config.backend == Backend::reference;
+    if (kind <= Kind::features) {
+        made.revisions = habitat::family_revisions(habitat::columns_of(config.method)) +
+                         correction_revisions(config);
+        // Features keep as much around the region as the widest ring needs.
+        made.settings["rings_mm"] = habitat::context_mm(config.method);
+    }
+    return made;
+}
+
+void require_known_format(const std::filesystem::path& path, double format) {
+    if (format > chasm_format) {
+        throw NewerFormat(
+            fmt::format("{} has format {}, and this chasm reads up to {}; upgrade chasm",
+                        path.string(), format, chasm_format));
+    }
 }
 
 std::string digest_of(const std::vector<std::string>& fingerprints) {
@@ -65,13 +80,18 @@ std::string digest_of(const std::vector<std::string>& fingerprints) {
     return hash.finish();
 }
 
-ArtifactWriter::ArtifactWriter(const std::filesystem::path& path, const Provenance& provenance)
-    : target_(path), file_(io::Hdf5File::create(target_.temporary(), path)) {
+ArtifactWriter::ArtifactWriter(const std::filesystem::path& path, const Provenance& provenance,
+                               const std::string& fingerprint)
+    : target_(path.empty() ? std::optional<io::AtomicFile>()
+                           : std::optional<io::AtomicFile>(std::in_place, path)),
+      file_(target_ ? io::Hdf5File::create(target_->temporary(), path)
+                    : io::Hdf5File::in_memory("the model")) {
     file_.set_number("/", "chasm_format", chasm_format);
     file_.set_text("/", "kind", kind_name(provenance.kind));
     file_.set_text("/", "settings", provenance.settings.dump());
     file_.set_text("/", "inputs", provenance.inputs);
-    file_.set_text("/", "fingerprint", provenance.fingerprint());
+    file_.set_text("/", "fingerprint",
+                   fingerprint.empty() ? provenance.fingerprint() : fingerprint);
 }
 
 void ArtifactWriter::write_grid(const std::string& name, const Grid& grid) {
@@ -94,27 +114,36 @@ void ArtifactWriter::write_input_region(const habitat::InputRegion& region) {
                       std::array<std::int64_t, 3>{region.start.x, region.start.y, region.start.z});
 }
 
-void ArtifactWriter::commit() {
+std::string ArtifactWriter::commit() {
     file_.set_text("/", "checksum", file_.checksum());
     file_.set_text("/", attribute_checksum, file_.attribute_checksum(attribute_checksum));
+    if (!target_) {
+        return file_.bytes();
+    }
     file_.close();
-    target_.commit();
+    target_->commit();
+    return "";
 }
 
 ArtifactReader::ArtifactReader(const std::filesystem::path& path, Kind kind)
-    : file_(open_existing(path, kind)), provenance_{kind, {}, {}} {
+    : ArtifactReader(open_existing(path, kind), kind) {}
+
+ArtifactReader::ArtifactReader(io::Hdf5File file, Kind kind)
+    : file_(std::move(file)), provenance_{kind, {}, {}} {
     std::array<double, 1> format{};
     file_.read_numbers("/", "chasm_format", format);
-    if (format[0] > chasm_format) {
-        throw NewerFormat(
-            fmt::format("{} has format {}, and this chasm reads up to {}; upgrade chasm",
-                        path.string(), format[0], chasm_format));
-    }
-    require(format[0] == chasm_format && file_.text("/", "kind") == kind_name(kind), "its kind");
+    require_known_format(file_.path(), format[0]);
+    require(format[0] >= 1 && file_.text("/", "kind") == kind_name(kind), "its kind");
+    format_ = static_cast<int>(format[0]);
     provenance_.inputs = file_.text("/", "inputs");
     try {
         provenance_.settings = parse_json(file_.text("/", "settings"));
+        if (format_ == 1) {
+            provenance_.settings = migrated_settings(provenance_.settings, facts_of(kind).stage);
+        }
     } catch (const UsageError&) {
+        provenance_.settings = nullptr;
+    } catch (const Json::exception&) {
         provenance_.settings = nullptr;
     }
     require(provenance_.settings.is_object(), "its settings");

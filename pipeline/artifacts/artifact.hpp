@@ -10,11 +10,11 @@
 #include "habitat/on_grid.hpp"
 #include "io/atomic_file.hpp"
 #include "io/hdf5.hpp"
-#include "pipeline/config/json.hpp"
+#include "pipeline/config/config.hpp"
 
 namespace chasm::pipeline {
 
-inline constexpr int chasm_format = 1;
+inline constexpr int chasm_format = 2;
 
 enum class Kind : std::uint8_t { directions, features, som, model, habitats };
 
@@ -35,8 +35,8 @@ struct Provenance {
     std::string fingerprint() const;
 };
 
-/// The settings of an artifact of that kind, from resolved keys.
-Json settings_for(Kind kind, const Json& resolved, bool reference);
+/// `inputs` as above.
+Provenance provenance_of(Kind kind, const Config& config, const std::string& inputs);
 
 std::string digest_of(const std::vector<std::string>& fingerprints);
 
@@ -51,18 +51,24 @@ public:
     using Error::Error;
 };
 
+/// Throws NewerFormat.
+void require_known_format(const std::filesystem::path& path, double format);
+
 /// Writes an artifact, which appears under its name only on commit().
 class ArtifactWriter {
 public:
-    ArtifactWriter(const std::filesystem::path& path, const Provenance& provenance);
+    /// With an empty path it stays in memory. One that is written again keeps its `fingerprint`.
+    ArtifactWriter(const std::filesystem::path& path, const Provenance& provenance,
+                   const std::string& fingerprint = "");
 
     io::Hdf5File& file() { return file_; }
     void write_grid(const std::string& name, const Grid& grid);
     void write_input_region(const habitat::InputRegion& region);
-    void commit();
+    /// Returns the bytes of one in memory.
+    std::string commit();
 
 private:
-    io::AtomicFile target_;
+    std::optional<io::AtomicFile> target_;
     io::Hdf5File file_;
 };
 
@@ -70,6 +76,10 @@ class ArtifactReader {
 public:
     /// Throws Error for a missing file, another kind of file, or a newer format.
     ArtifactReader(const std::filesystem::path& path, Kind kind);
+    ArtifactReader(io::Hdf5File file, Kind kind);
+
+    /// As stored. Its settings have been migrated.
+    int format() const { return format_; }
 
     const io::Hdf5File& file() const { return file_; }
     const Provenance& provenance() const { return provenance_; }
@@ -90,6 +100,7 @@ public:
 private:
     io::Hdf5File file_;
     Provenance provenance_;
+    int format_ = 0;
 };
 
 }  // namespace chasm::pipeline

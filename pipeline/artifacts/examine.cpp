@@ -9,6 +9,9 @@ namespace chasm::pipeline {
 namespace {
 
 std::string compare_with(const ArtifactReader& artifact, const Provenance& wanted) {
+    if (artifact.format() < chasm_format) {
+        return "an earlier version of chasm made it";
+    }
     if (const std::string key = changed_key(artifact.provenance().settings, wanted.settings);
         !key.empty()) {
         return fmt::format("\"{}\" changed", key);

@@ -24,7 +24,6 @@ io::Shape row_start(const FeatureLayout& layout, int direction, std::int64_t fir
 }  // namespace
 
 void FeatureWriter::begin(const FeatureLayout& layout) {
-    const Turn turn(Turn::Is::held);
     layout_ = layout;
     io::Hdf5File& file = artifact_.file();
     const std::int64_t bytes = 4 * io::product(features_shape(layout));
@@ -102,10 +101,8 @@ void FeatureWriter::write_picture_slice(int channel, int slice, std::span<const 
             pixels.insert(pixels.end(), line.begin(), line.end());
         }
         if (!habitat::is_blank(pixels)) {
-            clock_.time_io([&] {
-                artifact_.file().write_block("/image", {channel, slice, tile.start.y, tile.start.x},
-                                             {1, 1, tile.size.y, tile.size.x}, pixels.data());
-            });
+            artifact_.file().write_block("/image", {channel, slice, tile.start.y, tile.start.x},
+                                         {1, 1, tile.size.y, tile.size.x}, pixels.data());
         }
     }
 }
@@ -125,8 +122,8 @@ void FeatureWriter::write_input_picture(const InputPicture& picture) {
     }
 }
 
-FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, StageClock* clock)
-    : artifact_(path, kind), clock_(clock) {
+FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, gpu::SharedRows on_card)
+    : artifact_(path, kind), card_rows_(std::move(on_card)) {
     const io::Hdf5File& file = artifact_.file();
     layout_.grid = artifact_.read_grid("/grid");
     layout_.input_grid = artifact_.read_grid("/input_grid");
@@ -213,11 +210,8 @@ std::vector<std::int32_t> FeatureReader::read_levels(int channel, std::int64_t f
 Volume<float> FeatureReader::read_picture(int channel, const Box& box) const {
     Volume<float> values(box.size);
     const Index3 start = box.start - layout_.picture.start;
-    timed([&] {
-        artifact_.file().read_block("/image", {channel, start.z, start.y, start.x},
-                                    {1, box.size.z, box.size.y, box.size.x},
-                                    values.values().data());
-    });
+    artifact_.file().read_block("/image", {channel, start.z, start.y, start.x},
+                                {1, box.size.z, box.size.y, box.size.x}, values.values().data());
     return values;
 }
 

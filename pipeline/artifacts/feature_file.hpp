@@ -11,21 +11,13 @@ namespace chasm::pipeline {
 
 using habitat::FeatureLayout;
 
-/// After resampling, the channels around the region as they would be without it. Only the report
-/// reads it.
-struct InputPicture {
-    static constexpr std::int64_t most_values = 1 << 24;
-
-    /// In the input grid.
-    Box box;
-    std::vector<Volume<float>> channels;
-};
+using habitat::InputPicture;
 
 class FeatureWriter final : public habitat::FeatureSink {
 public:
     FeatureWriter(const std::filesystem::path& path, const Provenance& provenance,
-                  StageClock& clock, habitat::Keep keep = habitat::Keep::on_host)
-        : artifact_(path, provenance), clock_(clock), keep_(keep) {}
+                  habitat::Keep keep = habitat::Keep::on_host)
+        : artifact_(path, provenance), keep_(keep) {}
 
     void begin(const FeatureLayout& layout) override;
     void write_rows(int direction, std::int64_t first, std::span<const float> rows) override;
@@ -35,13 +27,14 @@ public:
                       std::span<const std::int32_t> levels) override;
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const habitat::InputRegion& region) override {
-        clock_.time_io([&] { artifact_.write_input_region(region); });
+        artifact_.write_input_region(region);
     }
-    void write_input_picture(const InputPicture& picture);
+    void write_input_picture(const InputPicture& picture) override;
     habitat::Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
     void commit() {
-        clock_.time_io([&] { artifact_.commit(); });
+        const Timer timer;
+        artifact_.commit();
     }
 
     const FeatureLayout& layout() const { return layout_; }
@@ -50,11 +43,12 @@ public:
 private:
     template <class T>
     void write(const char* name, const io::Shape& start, std::span<const T> values) {
-        clock_.time_io([&] { artifact_.file().write_part(name, start, values); });
+        const Timer timer;
+        artifact_.file().write_part(name, start, values);
     }
 
     ArtifactWriter artifact_;
-    StageClock& clock_;
+
     habitat::Keep keep_;
     gpu::SharedRows card_rows_;
     FeatureLayout layout_;
@@ -62,8 +56,8 @@ private:
 
 class FeatureReader final : public habitat::CaseFeatures {
 public:
-    /// With a clock, reading counts toward its running stage.
-    FeatureReader(const std::filesystem::path& path, Kind kind, StageClock* clock = nullptr);
+    /// Any rows on a card must be this file's.
+    FeatureReader(const std::filesystem::path& path, Kind kind, gpu::SharedRows on_card = nullptr);
 
     const ArtifactReader& artifact() const { return artifact_; }
     const FeatureLayout& layout() const override { return layout_; }
@@ -78,24 +72,18 @@ public:
     habitat::InputRegion read_input_region() const override {
         return artifact_.read_input_region();
     }
-    /// Without channels if it has none.
-    InputPicture read_input_picture() const;
+    InputPicture read_input_picture() const override;
     gpu::SharedRows card_rows() const override { return card_rows_; }
-    /// They must be this file's.
-    void set_card_rows(gpu::SharedRows rows) { card_rows_ = std::move(rows); }
 
 private:
     template <class T>
     void read(const char* name, const io::Shape& start, std::span<T> values) const {
-        timed([&] { artifact_.file().read_part(name, start, values); });
-    }
-    template <class Work>
-    void timed(const Work& work) const {
-        clock_ != nullptr ? clock_->time_io(work) : work();
+        const Timer timer;
+        artifact_.file().read_part(name, start, values);
     }
 
     ArtifactReader artifact_;
-    StageClock* clock_;
+
     gpu::SharedRows card_rows_;
     FeatureLayout layout_;
 };

@@ -4,14 +4,14 @@
 #include <sstream>
 
 #include "habitat/box_walker.hpp"
+#include "habitat/coherence.hpp"
+#include "pipeline/artifacts/as_json.hpp"
+#include "pipeline/artifacts/feature_file.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-// JSON has no NaN, and spells it null.
-double number_in(const Json& value) {
-    return value.is_null() ? NAN : value.get<double>();
-}
+using habitat::number_in;
 
 /// For a habitat's summary, or a region's.
 template <class Summary>
@@ -24,11 +24,14 @@ void add_region_features(const Summary& summary, Json& object) {
     }
 }
 
-std::vector<double> descriptors_in(const Json& object) {
+std::vector<double> numbers_in(const Json& list) {
     std::vector<double> values;
-    std::ranges::transform(object.value("descriptors", Json::array()), std::back_inserter(values),
-                           number_in);
+    std::ranges::transform(list, std::back_inserter(values), number_in);
     return values;
+}
+
+std::vector<double> descriptors_in(const Json& object) {
+    return numbers_in(object.value("descriptors", Json()));
 }
 
 habitat::RegionFeatures region_features_in(const Json& object) {
@@ -61,15 +64,8 @@ habitat::RegionSummary summary_in(const Json& object) {
     summary.region_features = region_features_in(object);
     summary.descriptors = descriptors_in(object);
     for (const Json& own : object.value("rings", Json::array())) {
-        summary.rings.push_back({own.at("voxels"),
-                                 {},
-                                 descriptors_in(own),
+        summary.rings.push_back({own.at("voxels"), own.at("values"), descriptors_in(own),
                                  number_in(own.value("covered_share", Json()))});
-        for (const Json& values : own.at("values")) {
-            const auto at = [&](const char* name) { return number_in(values.at(name)); };
-            summary.rings.back().values.push_back(
-                {at("mean"), at("sd"), at("median"), at("p10"), at("p90")});
-        }
     }
     return summary;
 }
@@ -96,19 +92,16 @@ Json to_json(const habitat::RegionSummary& summary) {
     }
     add_region_features(summary, result);
     for (const habitat::RingSummary& ring : summary.rings) {
-        Json& own = result["rings"].emplace_back(Json{{"voxels", ring.voxels},
-                                                      {"descriptors", ring.descriptors},
-                                                      {"covered_share", ring.covered_share}});
-        for (const auto& [mean, sd, median, p10, p90] : ring.values) {
-            own["values"].push_back(
-                {{"mean", mean}, {"sd", sd}, {"median", median}, {"p10", p10}, {"p90", p90}});
-        }
+        result["rings"].push_back({{"voxels", ring.voxels},
+                                   {"values", ring.values},
+                                   {"descriptors", ring.descriptors},
+                                   {"covered_share", ring.covered_share}});
     }
     return result;
 }
 
 void write_summary(ArtifactWriter& artifact, const habitat::Description& description) {
-    // Lesion by lesion, since a mask may have very many. Keys are in the order of the alphabet.
+    // Lesion by lesion, since a mask may have very many.
     std::vector<std::string> texts{R"({"lesions":[)"};
     std::string& text = texts.front();
     for (const habitat::RegionSummary& lesion : description.lesions) {
@@ -117,7 +110,13 @@ void write_summary(ArtifactWriter& artifact, const habitat::Description& descrip
     const Json rest{{"spacing", description.spacing},
                     {"whole", to_json(description.whole)},
                     {"rim_voxels", description.rim_voxels},
-                    {"quantization_error", description.quantization_error}};
+                    {"quantization_error", description.quantization_error},
+                    {"values", description.values},
+                    {"depth_mm", description.arrangement.depth_mm},
+                    {"interaction", description.arrangement.interaction},
+                    {"lost_share", description.lost_share},
+                    {"has_spacing", description.has_spacing},
+                    {"coherence", description.coherence}};
     text.append("],").append(rest.dump(), 1);
     artifact.file().write_texts("/summary", texts);
 }
@@ -174,56 +173,48 @@ HabitatReader::HabitatReader(const std::filesystem::path& path)
         "/labels");
 }
 
-Volume<std::uint8_t> HabitatReader::read_labels(const Box& box) const {
-    Volume<std::uint8_t> labels(box.size);
+habitat::Labels HabitatReader::labels(const Box& box, bool by_row) const {
+    const io::Hdf5File& file = artifact_.file();
+    artifact_.require(clipped(box, grid_.size) == box, "/grid, against features.h5");
+    habitat::Labels labels{grid_, artifact_.read_grid("/input_grid"), box,
+                           Volume<std::uint8_t>(box.size)};
+    labels.input_region = artifact_.read_input_region();
     Volume<std::uint8_t> rows({grid_.size.x, box.size.y, 1});
     for (int z = 0; z < box.size.z; ++z) {
-        artifact_.file().read_part("/labels", {box.start.z + z, box.start.y}, rows.values());
+        file.read_part("/labels", {box.start.z + z, box.start.y}, rows.values());
         const int lines = all_zero(std::as_bytes(rows.values())) ? 0 : box.size.y;
         for (int y = 0; y < lines; ++y) {
-            std::copy_n(&rows[{box.start.x, y, 0}], box.size.x, &labels[{0, y, z}]);
+            std::copy_n(&rows[{box.start.x, y, 0}], box.size.x, &labels.values[{0, y, z}]);
         }
+    }
+    // The region's voxels are those with a label, in raster order.
+    const io::Shape voxels{count_region(labels.values, labels.values.box())};
+    for (const char* name : {"/bmu", "/confidence", "/supervoxels"}) {
+        artifact_.require(!file.has(name) || file.shape(name) == voxels, name);
+    }
+    if (file.has("/confidence")) {
+        labels.confidence = Volume<float>(box.size);
+        std::int64_t first = 0;
+        for (const Box& chunk : raster_chunks(labels.values.box(), 1 << 18)) {
+            std::vector<float> values(count_region(labels.values, chunk));
+            file.read_part("/confidence", {std::exchange(first, first + std::ssize(values))},
+                           std::span(values));
+            auto next = values.begin();
+            for_each_in(labels.values, chunk, [&](Index3 at, std::int64_t /*index*/) {
+                labels.confidence[at] = *next++;
+            });
+        }
+    }
+    if (by_row) {
+        labels.units = file.read<std::int32_t>("/bmu");
+        labels.supervoxels =
+            file.has("/supervoxels") ? file.read<std::int32_t>("/supervoxels") : labels.supervoxels;
     }
     return labels;
 }
 
-template <class T>
-std::optional<Volume<T>> HabitatReader::read_in_box(const std::string& name, const Box& box,
-                                                    T added) const {
-    if (!artifact_.file().has(name)) {
-        return std::nullopt;
-    }
-    const auto voxels = artifact_.file().read<std::int64_t>("/voxel_index");
-    const auto values = artifact_.file().read<T>(name);
-    artifact_.require(voxels.size() == values.size() &&
-                          std::ranges::count(values, std::numeric_limits<T>::max()) == 0,
-                      name);
-    Volume<T> result(box.size);
-    for (std::size_t row = 0; row < voxels.size(); ++row) {
-        if (const Index3 at = position_of(voxels[row], grid_.size) - box.start;
-            is_inside(at, box.size)) {
-            result[at] = values[row] + added;
-        }
-    }
-    return result;
-}
-
-std::optional<Volume<float>> HabitatReader::read_confidence(const Box& box) const {
-    return read_in_box("/confidence", box, 0.0F);
-}
-
-std::optional<Volume<std::int32_t>> HabitatReader::read_supervoxels(const Box& box) const {
-    return read_in_box("/supervoxels", box, 1);
-}
-
-habitat::Overlay HabitatReader::overlay(const Box& box) const {
-    artifact_.require(clipped(box, grid_.size) == box, "/grid");
-    return {artifact_.read_grid("/input_grid"), grid_, box, read_labels(box),
-            artifact_.read_input_region()};
-}
-
-habitat::Description HabitatReader::description(
-    const std::function<void(const habitat::RegionSummary&)>& take_lesion) const {
+void HabitatReader::parse(const std::function<void(const Json&)>& take_lesion,
+                          habitat::Description& description) const try {
     const std::vector<std::string> texts = artifact_.file().read_texts("/summary");
     artifact_.require(texts.size() == 1, "/summary");
     bool in_lesions = false;
@@ -234,26 +225,58 @@ habitat::Description HabitatReader::description(
         if (!in_lesions || depth != 2 || event != Json::parse_event_t::object_end) {
             return true;
         }
-        if (take_lesion) {
-            take_lesion(summary_in(parsed));
-        }
+        take_lesion(parsed);
         ++lesions;
         return false;
     };
-    habitat::Description description;
-    try {
-        const Json summary = Json::parse(texts.front(), keeps);
-        description = {summary.at("spacing"),
-                       summary_in(summary.at("whole")),
-                       {},
-                       summary.at("rim_voxels"),
-                       number_in(summary.at("quantization_error"))};
-    } catch (const Json::exception&) {
-        lesions = 0;
+    const Json summary = Json::parse(texts.front(), keeps);
+    description = {summary.at("spacing"),
+                   summary_in(summary.at("whole")),
+                   {},
+                   summary.at("rim_voxels"),
+                   number_in(summary.at("quantization_error"))};
+    const std::size_t habitats = description.whole.habitats.size();
+    artifact_.require(lesions > 0 && description.rim_voxels.size() == habitats, "/summary");
+    if (artifact_.format() > 1) {
+        std::vector<std::vector<double>> areas;
+        for (const Json& row : summary.at("interaction")) {
+            areas.push_back(numbers_in(row));
+            artifact_.require(row.size() == areas.size(), "/summary");
+        }
+        summary.at("values").get_to(description.values);
+        artifact_.require(areas.size() == habitats + 1 &&
+                              summary.at("depth_mm").size() == habitats &&
+                              description.values.size() == habitats,
+                          "/summary");
+        description.arrangement = habitat::arrangement_from(numbers_in(summary["depth_mm"]), areas);
+        description.lost_share = number_in(summary.at("lost_share"));
+        description.has_spacing = summary.at("has_spacing");
+        description.coherence = number_in(summary.at("coherence"));
     }
-    artifact_.require(
-        lesions > 0 && description.rim_voxels.size() == description.whole.habitats.size(),
-        "/summary");
+} catch (const Json::exception&) {
+    artifact_.require(false, "/summary");
+}
+
+habitat::Description HabitatReader::summary() const {
+    habitat::Description description;
+    parse([](const Json& /*lesion*/) {}, description);
+    return description;
+}
+
+habitat::Description HabitatReader::description(
+    const habitat::Store::TakeLesion& take_lesion) const {
+    habitat::Description description = summary();
+    if (artifact_.format() == 1) {
+        const FeatureReader features(artifact_.file().path().parent_path() / "features.h5",
+                                     Kind::features);
+        const habitat::Settings settings = recorded_config(artifact_.provenance().settings).method;
+        add_values_and_arrangement(labels(features.layout().picture, false).values, features,
+                                   settings, description);
+        description.coherence = case_coherence(features, settings);
+    }
+    if (habitat::Description again; take_lesion) {
+        parse([&](const Json& lesion) { take_lesion(description, summary_in(lesion)); }, again);
+    }
     return description;
 }
 

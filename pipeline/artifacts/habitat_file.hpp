@@ -1,6 +1,6 @@
 #pragma once
 
-#include "habitat/describe.hpp"
+#include "habitat/study.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 
 namespace chasm::pipeline {
@@ -21,26 +21,17 @@ public:
 
     const ArtifactReader& artifact() const { return artifact_; }
     const Grid& grid() const { return grid_; }
-    /// `box` lies in the grid.
-    Volume<std::uint8_t> read_labels(const Box& box) const;
-    /// Its lesions are not kept, but handed over one by one.
-    habitat::Description description(
-        const std::function<void(const habitat::RegionSummary&)>& take_lesion = {}) const;
-    /// 0 outside the region. Nothing unless the method gives one.
-    std::optional<Volume<float>> read_confidence(const Box& box) const;
-    bool has_confidence() const { return artifact_.file().has("/confidence"); }
-    /// Of the region's voxels from the `first` on.
-    void read_confidence(std::int64_t first, std::span<float> values) const {
-        artifact_.file().read_part("/confidence", {first}, values);
-    }
-    /// From 1, with 0 outside. Nothing if it has none.
-    std::optional<Volume<std::int32_t>> read_supervoxels(const Box& box) const;
-    /// Its region holds the labels of `box`, which must hold them all.
-    habitat::Overlay overlay(const Box& box) const;
+    /// In a box of the grid that holds them all; see habitat::Store::labels().
+    habitat::Labels labels(const Box& box, bool by_row) const;
+
+    /// See habitat::Store::description(). Format 1's needs the features.h5 beside it to be whole.
+    habitat::Description description(const habitat::Store::TakeLesion& take_lesion = {}) const;
+    /// Only what its /summary has.
+    habitat::Description summary() const;
 
 private:
-    template <class T>
-    std::optional<Volume<T>> read_in_box(const std::string& name, const Box& box, T added) const;
+    void parse(const std::function<void(const Json&)>& take_lesion,
+               habitat::Description& description) const;
 
     ArtifactReader artifact_;
     Grid grid_;

@@ -1,36 +1,41 @@
 #pragma once
 
-// som.h5, and model.h5, which holds all of it and the habitats too.
-
-#include <set>
+// som.h5, and model.h5, which holds all of it, the habitats, and what it takes to travel alone.
 
 #include "habitat/fit.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 
 namespace chasm::pipeline {
 
-struct StoredMap : habitat::Map {
+/// Its `settings` are not read: a config gives them.
+struct StoredModel : habitat::Model {
+    /// GCC 12 destroys an aggregate's base twice if a later member throws.
+    explicit StoredModel(habitat::Model model = {}, Provenance made = {}, std::string own = {},
+                         std::string features = {})
+        : habitat::Model(std::move(model)),
+          provenance(std::move(made)),
+          fingerprint(std::move(own)),
+          trained_on(std::move(features)) {}
+
+    Provenance provenance;
+    /// As it was read; empty for a new one.
+    std::string fingerprint;
     /// The fingerprints of the training cases' features, one after another.
     std::string trained_on;
+    /// See captions_of(). Like `training` and `profile`, they enter no fingerprint.
+    Json captions = Json::object();
 };
 
-void write_map(ArtifactWriter& artifact, const StoredMap& map);
-StoredMap read_map(const ArtifactReader& artifact);
+/// A som.h5 or a model.h5, as its provenance says. With an empty path it returns the bytes.
+std::string write_model(const std::filesystem::path& path, const StoredModel& model);
 
-void write_habitats(ArtifactWriter& artifact, const StoredMap& map,
-                    const clustering::Habitats& habitats);
-clustering::Habitats read_habitats(const ArtifactReader& artifact, const StoredMap& map);
+StoredModel read_model(const ArtifactReader& artifact);
 
-struct StoredModel {
-    StoredMap map;
-    clustering::Habitats habitats;
-    std::string fingerprint;
-    /// The parts of `trained_on`.
-    std::set<std::string> training_cases = {};
-    /// As it records them.
-    Json settings = {};
-};
+inline StoredModel read_model(const std::filesystem::path& path, Kind kind = Kind::model) {
+    return read_model(ArtifactReader(path, kind));
+}
 
-StoredModel read_model(const std::filesystem::path& path);
+/// All of a model.h5 that its fingerprint does not cover.
+Json travel_notes(const StoredModel& model);
 
 }  // namespace chasm::pipeline

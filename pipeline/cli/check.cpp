@@ -32,7 +32,7 @@ void check_study(const Arguments& arguments) {
         list_cases(config);
         return;
     }
-    const int failures = pipeline::check_cases(config, arguments.text("--model"));
+    const int failures = pipeline::check_cases(config);
     config.cohort.problems.throw_if_any<UsageError>();
     if (failures > 0) {
         throw Error(fmt::format("{} of {} cases have problems; correct or remove them", failures,

@@ -89,7 +89,7 @@ bool run_command_line(int count, char** words) {
     CLI::App app(program_summary, "chasm");
     app.set_version_flag("--version", fmt::format("chasm {}", version));
     app.require_subcommand(0, 1);
-    Arguments arguments{{}, {words + 1, words + count}};
+    Arguments arguments;
     for (const Command& command : commands()) {
         CLI::App& added = *app.add_subcommand(command.name, command.summary);
         for (const Option& option : command.options) {

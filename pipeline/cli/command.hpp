@@ -29,8 +29,6 @@ struct Option {
 /// The values given for each option, by its name.
 struct Arguments {
     std::map<std::string, std::vector<std::string>> values;
-    /// The whole command line, after the program.
-    std::vector<std::string> words;
 
     bool has(const std::string& name) const { return values.contains(name); }
     std::vector<std::string> all(const std::string& name) const {

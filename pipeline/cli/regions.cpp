@@ -72,8 +72,7 @@ public:
     }
 
     void add(const pipeline::Case& subject, const std::string& first_cell) {
-        pipeline::Listener listener(
-            [](const std::string& text) { pipeline::say("warning: " + text); });
+        pipeline::Listener listener;
         const habitat::Context context = machine_.context(listener);
         region_.open(load_case(region_.config(), subject, context), context);
         for (const auto& [aggregation, some] : blocks_) {

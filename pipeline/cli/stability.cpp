@@ -1,12 +1,88 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fstream>
+#include "io/image_writer.hpp"
 #include "pipeline/cli/study_options.hpp"
+#include "pipeline/console.hpp"
+#include "pipeline/machine.hpp"
+#include "pipeline/own_files.hpp"
+#include "pipeline/results/results.hpp"
 #include "pipeline/stability/stability.hpp"
 #include "pipeline/study/output_folder.hpp"
+#include "pipeline/study/stored_results.hpp"
 
 namespace chasm::cli {
 namespace {
+
+using namespace pipeline;
+
+void require_own_results(const std::filesystem::path& folder) {
+    std::string header;
+    std::getline(std::ifstream(folder / "features.csv"), header);
+    if (!header.starts_with("feature,icc")) {
+        require_own_files(folder, {"features.csv"});
+    }
+    std::getline(std::ifstream(folder / "cases.csv"), header);
+    if (!header.starts_with("id,coherence")) {
+        require_own_files(folder, {"cases.csv"});
+    }
+    if (!read_record(folder / "summary.json").contains("perturbations")) {
+        require_own_files(folder, {"summary.json"});
+    }
+}
+
+void write_agreement(const FinishedStudy& study, const Stability& found,
+                     const std::filesystem::path& folder) {
+    for_each_case(
+        study.context, study.cases.size(), "", [&](std::size_t place, const habitat::Context& own) {
+            const CaseStatus& status = study.record.cases[study.cases[place]];
+            const std::shared_ptr<const habitat::Labels> labels =
+                study.store.labels(study.cases[place], false, own);
+            const std::vector<float> by_row = found.agreement(place);
+            Volume<float> shares(labels->box.size, NAN);
+            auto next = by_row.begin();
+            for_each_in(labels->values, shares.box(),
+                        [&](Index3 at, std::int64_t /*index*/) { shares[at] = *next++; });
+            const std::filesystem::path path = folder / "cases" / status.id / "agreement.nii.gz";
+            own.hold(4 * voxel_count(labels->input_grid.size));
+            replace_own_file(path, [&] {
+                io::write_image<float>(path, labels->input_grid,
+                                       labels->overlay().of(shares, NAN).values(),
+                                       {status.remembered.forms});
+            });
+            return habitat::Sequel();
+        });
+}
+
+/// Repeats a study that is up to date, writes stability/, and returns its summary.
+Json write_stability(const Config& config, const Record& record) {
+    const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
+    const std::filesystem::path folder = config.output / "stability";
+    Listener listener;
+    StoredResults store(record);
+    const Machine machine(config);
+    Stopwatch watch;
+    const FinishedStudy study{config,
+                              record,
+                              store,
+                              machine.context(listener),
+                              config.model,
+                              [&](const std::string& name, double index) {
+                                  say_done(name, fmt::format("adjusted Rand index {:.3f}", index),
+                                           std::exchange(watch, {}));
+                              }};
+    Stability found = measure_stability(study);
+    found.summary["study"] = labels_digest(record);
+    // Without it, a folder that is left half written counts as stale.
+    std::filesystem::remove(folder / "summary.json");
+    write_agreement(study, found, folder);
+    write_own_text(folder / "features.csv", found.features);
+    write_own_text(folder / "cases.csv", found.cases);
+    io::write_text(folder / "summary.json", pretty(found.summary));
+    write_results(record, Machine::host(config).context(listener));
+    return found.summary;
+}
 
 void report_stability(Arguments arguments) {
     for (const std::string key : {"repeats", "noise", "shift"}) {
@@ -15,34 +91,37 @@ void report_stability(Arguments arguments) {
                 fmt::format("stability.{}={}", key, arguments.text("--" + key)));
         }
     }
-    pipeline::Config config = config_from(arguments);
-    if (pipeline::work_in(config.output) == pipeline::Work::applying) {
+    Config config = config_from(arguments);
+    if (work_in(config.output) == Work::applying) {
         arguments.values["MODEL"] = {(config.output / "model.h5").string()};
-        pipeline::say(fmt::format(
+        say(fmt::format(
             "{} holds the results of chasm apply, so its model labels the perturbed images",
             config.output.string()));
         config = config_from(arguments);
     }
-    pipeline::require_one_device(config);
-    const pipeline::Stability outcome =
-        pipeline::measure_stability(config, arguments.text("MODEL"));
-    for (const auto& [kind, result] : outcome.summary["perturbations"].items()) {
+    require_perturbations(config);
+    require_own_results(config.output / "stability");
+    const Outcome outcome = run_study(config, {});
+    if (outcome.record.labelled().empty()) {
+        throw Error(outcome.failure);
+    }
+    const Json summary = write_stability(config, outcome.record);
+    for (const auto& [kind, result] : summary["perturbations"].items()) {
         std::string dice;
-        for (const pipeline::Json& value : result["dice"]) {
+        for (const Json& value : result["dice"]) {
             dice += value.is_number() ? fmt::format(" {:.2f}", value.get<double>()) : " -";
         }
         const std::string over_cases =
             result["cases"].size() < 2
                 ? ""
                 : fmt::format(" {} (the median case has {:.3f})",
-                              outcome.summary["pooled"] == true ? "with all cases' voxels pooled"
-                                                                : "as the cases' mean",
+                              summary["pooled"] == true ? "with all cases' voxels pooled"
+                                                        : "as the cases' mean",
                               result["median_adjusted_rand_index"].get<double>());
         fmt::print("{}: adjusted Rand index {:.3f}{}, Dice of each habitat{}\n", kind,
                    result["adjusted_rand_index"].get<double>(), over_cases, dice);
     }
-    if (const pipeline::Json split = outcome.summary.value("split", pipeline::Json());
-        split.contains("not_measured")) {
+    if (const Json split = summary.value("split", Json()); split.contains("not_measured")) {
         fmt::print("split: not measured, because {}\n", split["not_measured"].get<std::string>());
     } else if (!split.is_null()) {
         fmt::print(
@@ -53,8 +132,8 @@ void report_stability(Arguments arguments) {
     fmt::print(
         "Largest habitat's share: {:.2f}\n\n{}\n\nResults are in {}; cases.csv there has each "
         "case's figures\n",
-        outcome.summary["largest_share"].get<double>(),
-        fmt::join(outcome.summary["verdict"].get<std::vector<std::string>>(), "\n"),
+        summary["largest_share"].get<double>(),
+        fmt::join(summary["verdict"].get<std::vector<std::string>>(), "\n"),
         (config.output / "stability").string());
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);

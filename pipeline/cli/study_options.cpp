@@ -7,8 +7,7 @@
 
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/machine.hpp"
-#include "pipeline/results/table_cells.hpp"
+#include "pipeline/results/results.hpp"
 #include "pipeline/study/apply.hpp"
 #include "pipeline/study/describe.hpp"
 
@@ -30,41 +29,20 @@ Request request_from(const Arguments& arguments) {
         request.stages.last = static_cast<Stage>(arguments.choice("--until", names));
     }
     request.cases = arguments.all("--case");
-    request.force = arguments.has("--force") ? std::optional(Stage::features) : std::nullopt;
+    request.force = arguments.has("--force");
     request.dry_run = arguments.has("--dry-run");
-    request.model = arguments.text("MODEL");
+
     return request;
 }
 
-/// In a process that spread_over_devices() started, narrows the work to its share.
-bool take_share(Config& config, Request& request) {
-    const char* share = std::getenv(share_variable);
-    std::size_t index = 0;
-    if (share == nullptr || !(std::istringstream(share) >> index) ||
-        index >= config.devices.size()) {
-        return false;
-    }
-    const std::vector<std::string> wanted = std::exchange(request.cases, {});
-    std::size_t place = 0;
-    for (const Case& subject : config.cohort.cases) {
-        if ((wanted.empty() || std::ranges::count(wanted, subject.id) > 0) &&
-            place++ % config.devices.size() == index) {
-            request.cases.push_back(subject.id);
-        }
-    }
-    const Machine whole = choose_machine(Backend::cpu, config.threads, 0, config.memory_mb);
-    const auto shares = static_cast<int>(config.devices.size());
-    config.threads = divide_up(whole.execution.threads, shares);
-    config.memory_mb = divide_up(whole.memory_bytes >> 20, shares);
-    config.devices = {config.devices[index]};
-    return true;
-}
-
-void print_summary(const Config& config, const Request& request, const Record& record) {
-    for (const auto& [id, status] : record.cases) {
-        if (status.tally) {
-            std::string line = fmt::format("{}{}: {} voxels", id, status.is_test ? " (test)" : "",
-                                           status.tally->voxels);
+void print_summary(const Config& config, const Request& request, const Outcome& outcome) {
+    const Record& record = outcome.record;
+    for (const CaseStatus& status : record.cases) {
+        if (status.tally && status.failure.empty()) {
+            std::string line =
+                fmt::format("{}{}{}: {} voxels", status.id, status.is_test ? " (test)" : "",
+                            status.was_trained_on ? " (the model was trained on it)" : "",
+                            status.tally->voxels);
             int habitat = 0;
             for (const std::int64_t voxels : status.tally->habitat_voxels) {
                 const std::string name = habitat_name(record.config, ++habitat);
@@ -75,7 +53,7 @@ void print_summary(const Config& config, const Request& request, const Record& r
             fmt::print("{}\n", line);
         }
     }
-    const bool reported = record.seconds.contains(Stage::report);
+    const bool reported = outcome.is_reported;
     if (!request.dry_run && (reported || record.state == State::done)) {
         fmt::print("Results are in {}{}\n", config.output.string(),
                    reported ? "; open " + (config.output / "report.html").string() : "");
@@ -250,29 +228,10 @@ Config config_from(const Arguments& arguments, bool describes) {
 }
 
 void run_as_asked(const Arguments& arguments, bool describes) {
-    Config config = config_from(arguments, describes);
-    if (describes) {
-        require_one_device(config);
-    }
-    Request request = request_from(arguments);
-    if (take_share(config, request)) {
-        // The process that started this one meets any failure again, and reports it.
-        if (!request.cases.empty()) {
-            request.stages.last = config.design == Design::cohort && request.model.empty()
-                                      ? std::min(request.stages.last, Stage::average)
-                                      : request.stages.last;
-            run_study(config, request);
-        }
-        return;
-    }
-    if (config.devices.size() > 1 && !request.dry_run && request.stages.first == Stage::features) {
-        spread_over_devices(config, request, arguments);
-        request.force = request.force && config.design == Design::cohort && request.model.empty()
-                            ? std::optional(Stage::som)
-                            : std::nullopt;
-    }
+    const Config config = config_from(arguments, describes);
+    const Request request = request_from(arguments);
     const Outcome outcome = run_study(config, request);
-    print_summary(config, request, outcome.record);
+    print_summary(config, request, outcome);
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);
     }

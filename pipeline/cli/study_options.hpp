@@ -27,13 +27,6 @@ pipeline::Config config_from(const Arguments& arguments, bool describes = false)
 /// Runs what request_options() ask for, and prints a summary. Throws Error if cases failed.
 void run_as_asked(const Arguments& arguments, bool describes = false);
 
-/// Lets a process for each of the config's GPUs do a share of the cases' own work.
-void spread_over_devices(const pipeline::Config& config, const pipeline::Request& request,
-                         const Arguments& arguments);
-
-/// Tells such a process the place of its GPU in the list.
-inline constexpr const char* share_variable = "CHASM_SHARE";
-
 inline std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;

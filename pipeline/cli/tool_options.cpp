@@ -8,8 +8,7 @@ namespace chasm::cli {
 
 pipeline::Machine machine_for(const pipeline::Config& config) {
     // The tools' work is mostly copies on a card.
-    return pipeline::choose_machine(config.backend.value_or(Backend::cpu), config.threads,
-                                    config.devices.front(), {});
+    return config.backend ? pipeline::Machine(config) : pipeline::Machine::host(config);
 }
 
 io::Image read_aloud(const std::filesystem::path& path, const io::ImageChoice& choice) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/problems.hpp"
+#include "habitat/case.hpp"
 #include "io/image_file.hpp"
 
 namespace chasm::pipeline {
@@ -55,6 +56,18 @@ struct CaseFile {
 /// The images come first.
 std::vector<CaseFile> files_of(const Case& subject);
 
+/// One case's images in the caller's memory, under names that it has in place of paths.
+class HeldImages {
+public:
+    virtual ~HeldImages() = default;
+    /// Nothing for a file. The view is valid for as long as this lives.
+    virtual std::optional<habitat::Image> find(const std::filesystem::path& path) = 0;
+    /// Gets all of the case's images, the first channel first, to place those that have no
+    /// geometry.
+    virtual void arrange(const std::vector<habitat::Image*>& images,
+                         const habitat::Context& context) = 0;
+};
+
 struct Cohort {
     /// In the order of their ids, all with the same channels in the same order.
     std::vector<Case> cases;
@@ -68,6 +81,8 @@ struct Cohort {
     bool ids_from_files = false;
     /// Empty unless the cases are from a file.
     std::filesystem::path table;
+    /// Empty where all images are files. Threads may call it at once.
+    std::function<std::shared_ptr<HeldImages>(const Case&)> held;
 };
 
 /// Names that mean something only to some studies.

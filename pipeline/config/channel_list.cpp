@@ -6,10 +6,9 @@
 #include "habitat/features.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/cases.hpp"
-#include "pipeline/config/channel.hpp"
 #include "pipeline/config/formula.hpp"
 #include "pipeline/config/resolve.hpp"
-#include "pipeline/config/values.hpp"
+#include "pipeline/migration.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -21,7 +20,7 @@ constexpr const char* baseline_without_use =
 
 void require_shared(const Json& own, const Json& other, const std::vector<std::string>& keys) {
     for (const std::string& key : keys) {
-        if (Values{own}[key] != Values{other}[key]) {
+        if (own.at(pointer_to(key)) != other.at(pointer_to(key))) {
             const bool for_directions =
                 key.starts_with("haralick") && !key.ends_with("keep_directions");
             throw UsageError(fmt::format(
@@ -82,7 +81,7 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
     const auto drop = [&](const std::string& path, const char* where) {
         const Json& usual = find_key(path)->default_value;
         if (std::exchange(own[pointer_to(path)], usual) != usual && own_changes.contains(path) &&
-            own_changes[path] != find_key(path)->unrecorded_value()) {
+            (path != "preprocess.suv" || own_changes[path] != false)) {
             throw UsageError(fmt::format(R"("{}" has no effect {})", path, where));
         }
     };
@@ -141,8 +140,8 @@ void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is
     }
 }
 
-std::vector<habitat::Channel> read_channels(Json& resolved,
-                                            const std::vector<std::string>& images) {
+void read_channels(Config& config, const std::vector<std::string>& images) {
+    Json& resolved = config.resolved;
     if (!resolved["formula"].is_null()) {
         throw UsageError(
             R"("formula" belongs to one channel, as in "channels": {"wash_in": {"formula": "(early - pre) / pre"}})");
@@ -153,17 +152,33 @@ std::vector<habitat::Channel> read_channels(Json& resolved,
     resolved.erase("channels");
     resolved.erase("spellings");
     std::vector<habitat::Channel> channels;
+    config.corrections.clear();
+    config.units.clear();
+    const auto add = [&](const std::string& name, const Json& keys) {
+        const Config own = fields_from(keys);
+        habitat::validate(channels.emplace_back(own.method.channels.front()));
+        channels.back().name = name;
+        config.units.push_back(own.units.front());
+        if (channels.size() <= images.size()) {
+            config.corrections.push_back(own.corrections.front());
+        }
+        if (channels.size() == 1) {
+            config.method.resample_mm = own.method.resample_mm;
+            config.method.mask_interpolation = own.method.mask_interpolation;
+            config.method.alignment = own.method.alignment;
+        }
+    };
     Json first_textured;
     for (const std::string& name : names) {
         if (name.empty()) {
-            channels.push_back(channel_from(name, resolved, resolved["extra_features"]));
+            add(name, resolved);
             continue;
         }
         in_context("channels." + name, [&] {
             const Json own_changes = changes.value(io::lower_case(name), Json::object());
             Json own = resolve_channel(resolved, own_changes);
             drop_idle_steps(own, own_changes, channels.empty());
-            channels.push_back(channel_from(name, own, resolved["extra_features"]));
+            add(name, own);
             if (channels.size() > images.size()) {
                 channels.back().derivation = derivation_from(own["formula"], names);
             }
@@ -194,7 +209,8 @@ std::vector<habitat::Channel> read_channels(Json& resolved,
             brief(changes.begin().key()), fmt::join(names, ", ")));
     }
     require_some_use(resolved, channels);
-    return channels;
+    require_former_keys_used(resolved, channels);
+    config.method.channels = std::move(channels);
 }
 
 }  // namespace chasm::pipeline

@@ -7,9 +7,10 @@
 
 namespace chasm::pipeline {
 
-/// The channels of the images of these names, and then the derived ones, each after its sources.
-/// Also replaces the overrides under "channels" with each channel's resolved keys.
-std::vector<habitat::Channel> read_channels(Json& resolved, const std::vector<std::string>& images);
+/// Gives the config the channels of the images of these names, and then the derived ones, each
+/// after its sources. Also replaces the overrides under "channels" with each channel's resolved
+/// keys.
+void read_channels(Config& config, const std::vector<std::string>& images);
 
 /// Sets the "haralick" keys of a channel, or a study, without texture to their defaults. Throws
 /// UsageError for one that `is_own` and has another value.

@@ -8,11 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "habitat/settings.hpp"
+#include "habitat/study.hpp"
 
 namespace chasm::pipeline {
 
-enum class Design : std::uint8_t { cohort, per_case };
+using habitat::Design;
+
+/// "report.pictures"
+enum class Pictured : std::uint8_t { near, wide, none };
 
 /// "preprocess.register"
 enum class Motion : std::uint8_t { none, rigid, affine };
@@ -20,111 +23,46 @@ enum class Motion : std::uint8_t { none, rigid, affine };
 template <class Enum>
 using Choices = std::vector<std::pair<std::string, Enum>>;
 
-// One for each enum. The argument only chooses among them.
-inline Choices<Backend> choices_of(Backend /*any*/) {
-    using enum Backend;
-    return {{"reference", reference}, {"cpu", cpu}, {"cuda", cuda}};
+template <class Enum>
+Choices<Enum> spelled(std::initializer_list<Enum> values, std::string_view names) {
+    Choices<Enum> choices;
+    for (const Enum value : values) {
+        const std::size_t end = std::min(names.find(", "), names.size());
+        choices.emplace_back(names.substr(0, end), value);
+        names.remove_prefix(std::min(end + 2, names.size()));
+    }
+    return choices;
 }
 
-inline Choices<Design> choices_of(Design /*any*/) {
-    using enum Design;
-    return {{"cohort", cohort}, {"per_case", per_case}};
-}
-
-inline Choices<Motion> choices_of(Motion /*any*/) {
-    using enum Motion;
-    return {{"none", none}, {"rigid", rigid}, {"affine", affine}};
-}
-
-inline Choices<habitat::Baseline> choices_of(habitat::Baseline /*any*/) {
-    using enum habitat::Baseline;
-    return {
-        {"region", region}, {"foreground", foreground}, {"image", image}, {"reference", reference}};
-}
-
-inline Choices<filters::Interpolation> choices_of(filters::Interpolation /*any*/) {
-    using enum filters::Interpolation;
-    return {{"linear", linear}, {"nearest", nearest}, {"bspline", bspline}};
-}
-
-inline Choices<windowing::WindowShape> choices_of(windowing::WindowShape /*any*/) {
-    using enum windowing::WindowShape;
-    return {{"xy", xy}, {"xz", xz}, {"yz", yz}};
-}
-
-inline Choices<windowing::Padding> choices_of(windowing::Padding /*any*/) {
-    using enum windowing::Padding;
-    return {{"symmetric", symmetric}, {"zero", zero}, {"none", none}};
-}
-
-inline Choices<windowing::LevelMode> choices_of(windowing::LevelMode /*any*/) {
-    using enum windowing::LevelMode;
-    return {{"full", full}, {"bin_width", bin_width}, {"bin_count", bin_count}, {"linear", linear}};
-}
-
-inline Choices<som::ScalingMethod> choices_of(som::ScalingMethod /*any*/) {
-    using enum som::ScalingMethod;
-    return {{"robust", robust},
-            {"zscore", zscore},
-            {"minmax", minmax},
-            {"none", none},
-            {"coherence", coherence}};
-}
-
-inline Choices<habitat::Balance> choices_of(habitat::Balance /*any*/) {
-    using enum habitat::Balance;
-    return {{"voxels", voxels}, {"cases", cases}};
-}
-
-inline Choices<habitat::Assign> choices_of(habitat::Assign /*any*/) {
-    using enum habitat::Assign;
-    return {{"unit", unit}, {"centroid", centroid}};
-}
-
-inline Choices<habitat::Method> choices_of(habitat::Method /*any*/) {
-    using enum habitat::Method;
-    return {{"som_ward", som_ward}, {"kmeans", kmeans}, {"gmm", gmm}};
-}
-
-inline Choices<som::Mode> choices_of(som::Mode /*any*/) {
-    using enum som::Mode;
-    return {{"batch", batch}, {"online", online}};
-}
-
-inline Choices<som::LatticeShape> choices_of(som::LatticeShape /*any*/) {
-    using enum som::LatticeShape;
-    return {{"square", square}, {"hexagonal", hexagonal}};
-}
-
-inline Choices<som::Distance> choices_of(som::Distance /*any*/) {
-    using enum som::Distance;
-    return {{"euclidean", euclidean}, {"manhattan", manhattan}, {"tanimoto", tanimoto}};
-}
-
-inline Choices<som::Neighborhood> choices_of(som::Neighborhood /*any*/) {
-    using enum som::Neighborhood;
-    return {{"gaussian", gaussian}, {"bubble", bubble}, {"mexican_hat", mexican_hat}};
-}
-
-inline Choices<som::Decay> choices_of(som::Decay /*any*/) {
-    using enum som::Decay;
-    return {{"linear", linear}, {"exponential", exponential}};
-}
-
-inline Choices<som::Start> choices_of(som::Start /*any*/) {
-    using enum som::Start;
-    return {{"pca", pca}, {"samples", samples}, {"random", random}};
-}
-
-inline Choices<clustering::Weighting> choices_of(clustering::Weighting /*any*/) {
-    using enum clustering::Weighting;
-    return {{"hits", hits}, {"none", none}};
-}
-
-inline Choices<clustering::SmallPieces> choices_of(clustering::SmallPieces /*any*/) {
-    using enum clustering::SmallPieces;
-    return {{"merge", merge}, {"mark", mark}};
-}
+// One for each enum, whose values are spelled as in the code. The argument only chooses among them.
+#define CHASM_CHOICES(Enum, ...)                           \
+    inline Choices<Enum> choices_of(Enum /*any*/) {        \
+        using enum Enum;                                   \
+        return spelled<Enum>({__VA_ARGS__}, #__VA_ARGS__); \
+    }
+CHASM_CHOICES(Backend, reference, cpu, cuda)
+CHASM_CHOICES(Design, cohort, per_case)
+CHASM_CHOICES(Motion, none, rigid, affine)
+CHASM_CHOICES(habitat::Baseline, region, foreground, image, reference)
+CHASM_CHOICES(filters::Interpolation, linear, nearest, bspline)
+CHASM_CHOICES(windowing::WindowShape, xy, xz, yz)
+CHASM_CHOICES(windowing::Padding, symmetric, zero, none)
+CHASM_CHOICES(windowing::LevelMode, full, bin_width, bin_count, linear)
+CHASM_CHOICES(som::ScalingMethod, robust, zscore, minmax, none, coherence)
+CHASM_CHOICES(habitat::Balance, voxels, cases)
+CHASM_CHOICES(habitat::Assign, unit, centroid)
+CHASM_CHOICES(habitat::Method, som_ward, kmeans, gmm)
+CHASM_CHOICES(som::Mode, batch, online)
+CHASM_CHOICES(som::LatticeShape, square, hexagonal)
+CHASM_CHOICES(som::Distance, euclidean, manhattan, tanimoto)
+CHASM_CHOICES(som::Neighborhood, gaussian, bubble, mexican_hat)
+CHASM_CHOICES(som::Decay, linear, exponential)
+CHASM_CHOICES(som::Start, pca, samples, random)
+CHASM_CHOICES(clustering::Weighting, hits, none)
+CHASM_CHOICES(clustering::SmallPieces, merge, mark)
+CHASM_CHOICES(Pictured, near, wide, none)
+CHASM_CHOICES(filters::Alignment, centre, corner)
+#undef CHASM_CHOICES
 
 inline Choices<haralick::Aggregation> choices_of(haralick::Aggregation /*any*/) {
     Choices<haralick::Aggregation> choices;

@@ -21,7 +21,7 @@ std::size_t carried_column(const Cohort& cohort, const char* key, const std::str
     return found - names.begin();
 }
 
-void mark_test_cases(Cohort& cohort, const std::string& column) {
+void mark_test_cases(Cohort& cohort, const std::string& column, bool trains) {
     const std::size_t place =
         carried_column(cohort, "study.split", column, ", with train or test for each case");
     for (Case& subject : cohort.cases) {
@@ -36,7 +36,7 @@ void mark_test_cases(Cohort& cohort, const std::string& column) {
             }
         });
     }
-    if (std::ranges::all_of(cohort.cases, &Case::is_test)) {
+    if (trains && std::ranges::all_of(cohort.cases, &Case::is_test)) {
         throw UsageError(fmt::format(
             R"(no case's {} is "train", so there is nothing to train on; mark some, or use chasm apply)",
             brief(column)));
@@ -66,18 +66,17 @@ FurtherFields further_fields(const Json& keys) {
 }
 
 void take_study_fields(const Config& config, Case& subject) {
-    subject.accepted.merge(doubts_from(config.resolved["accept"]));
-    if (const Json& label = config.resolved["label"];
-        !label.is_null() && subject.labels.empty() && !subject.mask.empty()) {
-        subject.labels = labels_from(label);
+    subject.accepted.insert(config.accepted.begin(), config.accepted.end());
+    if (subject.labels.empty() && !subject.mask.empty()) {
+        subject.labels = config.labels;
     }
 }
 
 void take_cohort(Config& config, Cohort cohort) {
-    if (const std::string split = further_fields(config.resolved).split; !split.empty()) {
-        mark_test_cases(cohort, split);
+    if (!config.split.empty()) {
+        mark_test_cases(cohort, config.split, !config.model);
     }
-    for (const Json& group : config.resolved["report"]["groups"]) {
+    for (const std::string& group : config.groups) {
         carried_column(cohort, "report.groups", group, "");
     }
     for (Case& subject : cohort.cases) {

@@ -4,106 +4,38 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "habitat/clusterer.hpp"
 #include "habitat/features.hpp"
 #include "habitat/radiomics.hpp"
 #include "io/text.hpp"
-#include "pipeline/config/channel.hpp"
 #include "pipeline/config/channel_list.hpp"
 #include "pipeline/config/recipes.hpp"
-#include "pipeline/config/recorded.hpp"
-#include "pipeline/config/values.hpp"
+#include "pipeline/migration.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-som::Settings som_settings(const Values& values) {
-    return {.lattice = {values["som.rows"], values["som.columns"],
-                        values.choice<som::LatticeShape>("som.lattice"), values["som.toroidal"]},
-            .epochs = values["som.epochs"],
-            .mode = values.choice<som::Mode>("som.mode"),
-            .distance = values.choice<som::Distance>("som.distance"),
-            .neighborhood = values.choice<som::Neighborhood>("som.neighborhood"),
-            .radius_start = values.number<double>("som.radius.start"),
-            .radius_end = values.number<double>("som.radius.end"),
-            .radius_decay = values.choice<som::Decay>("som.radius.decay"),
-            .learning_rate = {values["som.learning_rate.start"], values["som.learning_rate.end"],
-                              values.choice<som::Decay>("som.learning_rate.decay")},
-            .start = values.choice<som::Start>("som.init"),
-            .seed = values["seed"]};
-}
-
-/// All but the channels. `first` has the first channel's keys.
-void read_method(const Values& values, const Values& first, habitat::Settings& method) {
-    if (constexpr const char* spacing = "preprocess.resample_mm"; !first[spacing].is_null()) {
-        method.resample_mm = {first.item(spacing, 0), first.item(spacing, 1),
-                              first.item(spacing, 2)};
-    }
-    method.mask_interpolation =
-        first.choice<filters::Interpolation>("preprocess.mask_interpolation");
-    method.scaling = {values.choice<som::ScalingMethod>("scaling.method"),
-                      values["scaling.per_case"], values["scaling.smooth_mm"],
-                      values.number<double>("scaling.fence")};
-    method.som = som_settings(values);
-    method.max_samples = values.number<std::int64_t>("som.max_samples");
-    method.clustering = {values.number<int>("clustering.habitats"),
-                         values.choice<clustering::Weighting>("clustering.weights"),
-                         values["clustering.refine"], values["clustering.restarts"],
-                         values["seed"]};
-    method.min_component = values["clustering.min_component"];
-    method.small_pieces = values.choice<clustering::SmallPieces>("clustering.small_components");
-    method.balance = values.choice<habitat::Balance>("study.balance");
-    method.assign = values.choice<habitat::Assign>("clustering.assign");
-    method.region_features = values["region_features"] != "none";
-    method.region_aggregation = values.choice_or_word<haralick::Aggregation>("region_features");
-    method.alignment = first["preprocess.align"] == "corner" ? filters::Alignment::corner
-                                                             : filters::Alignment::centre;
-    method.descriptors = one_or_more_names(values["descriptors"]);
-    method.method = values.choice<habitat::Method>("clustering.method");
-    const clustering::SupervoxelSettings supervoxels{
-        values.number<std::int64_t>("supervoxels.count"),
-        values.number<double>("supervoxels.size_mm"), values["supervoxels.compactness"]};
-    if (supervoxels.count || supervoxels.size_mm || supervoxels.compactness != 1) {
-        method.supervoxels = supervoxels;
-    }
-    for (const Json& mm : values["rings_mm"]) {
-        method.rings_mm.push_back(mm);
-    }
-    habitat::validate(method);
-}
-
-/// Throws UsageError for a key that none of the chosen families takes.
-void check_family_keys(const habitat::Settings& method) {
-    const std::vector<habitat::Column> columns = columns_of(method);
-    const std::vector<habitat::RegionFeature> descriptors =
-        habitat::region_features_named(method.descriptors);
-    const bool pairs = std::ranges::any_of(columns, [](const habitat::Column& column) {
-        return column.facts().input != windowing::Input::values && column.facts().takes_distance;
-    });
-    const bool runs = std::ranges::any_of(columns, [](const habitat::Column& column) {
-        return std::ranges::count(column.facts().sets, "glrlm") > 0;
-    });
-    const bool described_runs = std::ranges::any_of(
-        descriptors, [](const auto& own) { return own.is_of(texture::Group::runs); });
-    const auto refuse_if = [](bool idle, const char* key, const char* cause) {
-        if (idle) {
-            throw UsageError(fmt::format(R"("{}" has no effect {})", key, cause));
+std::vector<double> noise_of(const Config& config) {
+    const Json& wanted = config.resolved["stability"]["noise"];
+    std::vector<double> noise;
+    const std::size_t images = config.method.image_count();
+    for (const habitat::Channel& channel : std::span(config.method.channels).first(images)) {
+        for (const auto& [name, value] : wanted.items()) {
+            if (!wanted.is_structured() ||
+                (wanted.is_array()
+                     ? name == std::to_string(&channel - config.method.channels.data())
+                     : io::lower_case(name) == io::lower_case(channel.name))) {
+                noise.push_back(value.is_number() ? value.get<double>() : NAN);
+            }
         }
-    };
-    for (const habitat::Channel& channel : method.channels) {
-        const habitat::Texture& own = channel.texture;
-        refuse_if(!pairs && own.distances != std::vector{1}, "haralick.distance",
-                  distance_without_pairs);
-        refuse_if(!pairs && !runs && own.merged, "haralick.aggregation",
-                  "without a co-occurrence or run feature; remove it");
-        refuse_if(!runs && !described_runs && !own.offsets.empty() &&
-                      !(own.angles.empty() && own.steps.empty()),
-                  "haralick.directions",
-                  R"(beside "haralick.offsets", but for runs; remove one of them)");
-        refuse_if(channel.descriptor_bin_width &&
-                      std::ranges::none_of(descriptors, &habitat::RegionFeature::takes_levels),
-                  "descriptor_bin_width",
-                  R"(without "descriptors" that take gray levels; remove it, or list some)");
     }
+    if (noise.size() != images || (wanted.is_structured() && wanted.size() != noise.size())) {
+        throw UsageError(fmt::format(
+            R"("stability.noise" needs one number, or one for each of the {} channels{}{})", images,
+            images < config.method.channels.size() ? " with images" : "",
+            wanted.is_object() ? ", under their names" : ""));
+    }
+    return noise;
 }
 
 /// What the keys' own conditions cannot say.
@@ -117,12 +49,6 @@ void check_together(Config& config) {
             throw UsageError(
                 R"("region_features" has no effect without a texture feature; remove it, or add one to "features")");
         }
-    }
-    const Json channels = config.resolved.value("channels", Json::object());
-    if (!config.resolved["extra_features"].empty() && !channels.empty() &&
-        std::ranges::none_of(channels, [](const Json& own) { return own["features"].is_null(); })) {
-        throw UsageError(
-            R"("extra_features" has no effect while each channel has its own "features"; list them there)");
     }
     if (method.min_component < 2 && method.small_pieces != clustering::SmallPieces::merge) {
         throw UsageError(
@@ -141,8 +67,7 @@ void check_together(Config& config) {
         throw UsageError(
             R"("preprocess.align" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)");
     }
-    check_family_keys(method);
-    noise_of(config);
+    config.stability.noise = noise_of(config);
     if (const Json& names = config.resolved["clustering"]["names"];
         !names.is_null() && method.clustering.habitats != std::ssize(names)) {
         throw UsageError(fmt::format(
@@ -151,8 +76,26 @@ void check_together(Config& config) {
     }
 }
 
+/// Some of the resolved keys, for the study and for each channel.
+Json keys_where(const Config& config, const std::function<bool(const Key&)>& is_wanted) {
+    const Json& resolved = config.resolved;
+    const auto channels = resolved.value("channel_order", std::vector<std::string>{});
+    Json keys = channels.empty() ? Json::object() : Json{{"channel_order", channels}};
+    for (const Key& key : config_keys()) {
+        if (const Json::json_pointer place = pointer_to(key.path);
+            is_wanted(key) && resolved.contains(place)) {
+            keys[place] = resolved[place];
+            for (const std::string& name :
+                 is_channel_key(key.path) ? channels : std::vector<std::string>{}) {
+                keys["channels"][name][place] = resolved.at("channels").at(name).at(place);
+            }
+        }
+    }
+    return keys;
+}
+
 bool names_features(const Json& keys) {
-    return keys.contains("features") || keys.contains("/haralick/features"_json_pointer);
+    return keys.contains("features") || !former_features(keys).is_null();
 }
 
 }  // namespace
@@ -168,33 +111,15 @@ std::string correction_revisions(const Config& config) {
 
 Config settings_from(Json resolved, const std::filesystem::path& folder,
                      const std::vector<std::string>& channels) {
-    Config config;
-    config.method.channels = read_channels(resolved, channels);
+    Config config = fields_from(resolved);
     config.resolved = std::move(resolved);
-    const Values values{config.resolved};
-    if (values["output"].is_null()) {
+    read_channels(config, channels);
+    if (config.resolved["output"].is_null()) {
         throw UsageError(
             "\"output\" is needed; set it to a folder for the results, or give --output");
     }
-    config.output = path_from(folder, values["output"]);
-    config.backend = values.choice_or_word<Backend>("backend");
-    config.threads = values["threads"];
-    config.devices = values.one_or_more("device");
-    config.memory_mb = values.number<std::int64_t>("memory_mb");
-    config.design = values.choice<Design>("study.design");
-    config.skip_failed = values["study.skip_failed"];
-    config.keep_directions = values["haralick.keep_directions"];
-    const auto keys_of = [&](const std::string& name) {
-        return Values{name.empty() ? config.resolved : config.resolved["channels"][name]};
-    };
-    read_method(values, keys_of(channels.front()), config.method);
-    for (const std::string& name : channels) {
-        const Values own = keys_of(name);
-        const Json& suv = own["preprocess.suv"];
-        config.corrections.push_back(
-            {suv.is_boolean() ? std::optional(suv.get<bool>()) : std::nullopt,
-             own["preprocess.bias_correction"], own.choice<Motion>("preprocess.register")});
-    }
+    config.output = path_from(folder, config.resolved["output"]);
+    habitat::validate(config.method);
     check_together(config);
     return config;
 }
@@ -204,6 +129,7 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
     std::ranges::transform(cohort.cases.front().images, std::back_inserter(channels),
                            &Source::channel);
     Config config = settings_from(std::move(resolved), folder, channels);
+    require_family_keys_used(config.method);
     take_cohort(config, std::move(cohort));
     return config;
 }
@@ -228,52 +154,86 @@ Config tool_config(const std::vector<Override>& overrides, std::vector<std::stri
     require_only(overrides, allowed, where);
     // A config needs a window that holds its steps.
     Json given{{"output", "."}, {"haralick", {{"window", windowing::max_window_3d}}}};
-    if (!with_overrides(Json::object(), overrides).contains("features")) {
-        given["haralick"]["features"] = "ibsi";
-    }
+
     Config config = settings_from(resolve(given, overrides), {});
+    require_family_keys_used(config.method);
     require_one_device(config);
     return config;
 }
 
-std::vector<std::string> image_channels(const Json& recorded) {
-    auto names = recorded.value("channel_order", std::vector<std::string>{""});
-    std::erase_if(names, [&](const std::string& name) {
-        return !recorded.value("/channels"_json_pointer / name / "formula", Json()).is_null();
+Json recorded_keys(const Config& config, Stage stage) {
+    const bool trains_for_count =
+        stage == Stage::som && clusterer_of(config.method).trains_for_count();
+    return keys_where(config, [&](const Key& key) {
+        return (key.affects && key.affects <= stage) ||
+               (trains_for_count &&
+                (key.path == "clustering.habitats" || key.path == "clustering.restarts"));
     });
-    return names;
 }
 
-Config recorded_config(Json recorded, const Json& others, const std::filesystem::path& folder) {
-    recorded = with_unrecorded_defaults(std::move(recorded), Stage::cluster);
-    const std::vector<std::string> channels = image_channels(recorded);
+Json captions_of(const Config& config) {
+    Json captions = keys_where(
+        config, [](const Key& key) { return key.affects >= Stage::label || key.path == "recipe"; });
+    captions.erase("channel_order");
+    return captions;
+}
+
+Config recorded_config(Json recorded, const std::filesystem::path& folder) {
+    auto channels = recorded.value("channel_order", std::vector<std::string>{""});
+    std::erase_if(channels, [&](const std::string& name) {
+        return !recorded.value("/channels"_json_pointer / name / "formula", Json()).is_null();
+    });
+    if (channels.empty()) {
+        throw Error("the stored settings name no image; make that file again");
+    }
     recorded.erase("channel_order");
     recorded.erase("reference");
-    recorded.update(others, true);
+    recorded.emplace("output", ".");
     return settings_from(resolve(recorded, {}), folder, channels);
 }
 
-std::vector<double> noise_of(const Config& config) {
-    const Json& wanted = config.resolved["stability"]["noise"];
-    std::vector<double> noise;
-    const std::size_t images = config.method.image_count();
-    for (const habitat::Channel& channel : std::span(config.method.channels).first(images)) {
-        for (const auto& [name, value] : wanted.items()) {
-            if (!wanted.is_structured() ||
-                (wanted.is_array()
-                     ? name == std::to_string(&channel - config.method.channels.data())
-                     : io::lower_case(name) == io::lower_case(channel.name))) {
-                noise.push_back(value.is_number() ? value.get<double>() : NAN);
-            }
+void require_family_keys_used(const habitat::Settings& method) {
+    const std::vector<habitat::Column> columns = columns_of(method);
+    const std::vector<habitat::RegionFeature> descriptors =
+        habitat::region_features_named(method.descriptors);
+    const bool pairs = std::ranges::any_of(columns, [](const habitat::Column& column) {
+        return column.facts().input != windowing::Input::values && column.facts().takes_distance;
+    });
+    const bool runs = std::ranges::any_of(columns, [](const habitat::Column& column) {
+        return std::ranges::count(column.facts().sets, "glrlm") > 0;
+    });
+    const bool described_runs = std::ranges::any_of(
+        descriptors, [](const auto& own) { return own.is_of(texture::Group::runs); });
+    const auto takes_shift = [](std::string_view name) {
+        return name.starts_with("firstorder_") &&
+               (name.ends_with("energy") || name.ends_with("root_mean_squared"));
+    };
+    const bool shifts =
+        std::ranges::any_of(columns, takes_shift,
+                            [](const habitat::Column& own) { return own.facts().name; }) ||
+        std::ranges::any_of(descriptors, takes_shift, &habitat::RegionFeature::name);
+    const auto refuse_if = [](bool idle, const char* key, const char* cause) {
+        if (idle) {
+            throw UsageError(fmt::format(R"("{}" has no effect {})", key, cause));
         }
+    };
+    for (const habitat::Channel& channel : method.channels) {
+        const habitat::Texture& own = channel.texture;
+        refuse_if(!pairs && own.distances != std::vector{1}, "haralick.distance",
+                  distance_without_pairs);
+        refuse_if(!shifts && own.energy_shift != 0, "haralick.energy_shift",
+                  "without a first-order energy or root mean square; remove it");
+        refuse_if(!pairs && !runs && own.merged, "haralick.aggregation",
+                  "without a co-occurrence or run feature; remove it");
+        refuse_if(!runs && !described_runs && !own.offsets.empty() &&
+                      !(own.angles.empty() && own.steps.empty()),
+                  "haralick.directions",
+                  R"(beside "haralick.offsets", but for runs; remove one of them)");
+        refuse_if(channel.descriptor_bin_width &&
+                      std::ranges::none_of(descriptors, &habitat::RegionFeature::takes_levels),
+                  "descriptor_bin_width",
+                  R"(without "descriptors" that take gray levels; remove it, or list some)");
     }
-    if (noise.size() != images || (wanted.is_structured() && wanted.size() != noise.size())) {
-        throw UsageError(fmt::format(
-            R"("stability.noise" needs one number, or one for each of the {} channels{}{})", images,
-            images < config.method.channels.size() ? " with images" : "",
-            wanted.is_object() ? ", under their names" : ""));
-    }
-    return noise;
 }
 
 void require_one_device(const Config& config) {

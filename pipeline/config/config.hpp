@@ -8,23 +8,11 @@
 #include "pipeline/config/cases.hpp"
 #include "pipeline/config/choices.hpp"
 #include "pipeline/config/resolve.hpp"
+#include "pipeline/stage.hpp"
 
 namespace chasm::pipeline {
 
-/// What `chasm stability` does to one repeat of a study.
-struct Perturbation {
-    std::uint64_t seed = 0;
-    /// A deviation for each channel, or none. NaN stands for a tenth of the image's own noise.
-    std::vector<double> noise = {};
-    double shift = 0;
-    bool resample_cases = false;
-    /// Keeps only the even (0) or the odd (1) slices.
-    std::optional<int> half = std::nullopt;
-    /// Before that, replaces the images with stationary noise like their own.
-    bool pure_noise = false;
-
-    bool changes_images() const { return !noise.empty() || shift > 0 || half || pure_noise; }
-};
+struct StoredModel;
 
 /// What is done to a channel's image before the library takes it.
 struct Corrections {
@@ -38,35 +26,61 @@ struct Corrections {
     bool need_whole_image() const { return suv == true || bias || motion != Motion::none; }
 };
 
+struct StabilitySettings {
+    int repeats = 5;
+    /// A deviation for each channel with an image. NaN stands for a tenth of the image's own noise.
+    std::vector<double> noise = {};
+    double shift = 0.5;
+    bool resample_cases = true;
+    bool split = true;
+};
+
+/// Each key in keys.cpp names its field here, which also gives its default.
 struct Config {
-    /// Every key with its value. With named channels, "channels" has each one's keys and
-    /// "channel_order" their names.
+    /// Every key with its value, for what is stored or shown. With named channels, "channels" has
+    /// each one's keys and "channel_order" their names.
     Json resolved;
     Cohort cohort;
     std::filesystem::path output;
     /// Unset: chosen automatically.
     std::optional<Backend> backend;
     int threads = 0;
-    std::vector<int> devices;
+    std::vector<int> devices{0};
     std::optional<std::int64_t> memory_mb;
+    /// For every case.
+    std::vector<io::Label> labels;
+    Doubts accepted;
+    /// These two may be empty.
+    std::string encoding;
+    std::string split;
     Design design = Design::cohort;
     bool skip_failed = false;
     bool keep_directions = false;
     habitat::Settings method;
     /// For each channel that has an image.
-    std::vector<Corrections> corrections;
-    Perturbation perturbation;
+    std::vector<Corrections> corrections{{}};
+    /// For each channel; empty unless the user gave it.
+    std::vector<std::string> units{""};
+    /// For each habitat, or none.
+    std::vector<std::string> names;
+    std::vector<std::string> groups;
+    Pictured pictures = Pictured::near;
+    StabilitySettings stability;
+
     /// Whether the user named a recipe or features.
     bool chose_features = true;
     /// Whether the cases bring their labels, and nothing is trained.
     bool describes = false;
+    /// A trained one to label with, and its file if it has one.
+    std::shared_ptr<const StoredModel> model;
+    std::filesystem::path model_file;
 };
 
 /// Why "haralick.distance" has no effect.
 inline constexpr const char* distance_without_pairs =
     R"(without a co-occurrence feature; remove it, or set "haralick.offsets" for dependence and gray tones)";
 
-/// Like habitat::prepare_revisions(), for what is fitted to the images. Empty if nothing is.
+/// Like habitat::family_revisions(), for what is fitted to the images. Empty if nothing is.
 std::string correction_revisions(const Config& config);
 
 /// The settings in resolved keys, without the cases, which have images for `channels`. Paths are
@@ -99,16 +113,17 @@ bool chooses_features(Json given);
 Config tool_config(const std::vector<Override>& overrides, std::vector<std::string> allowed,
                    const std::string& where);
 
-/// Of the channels in recorded settings, those that a case has images for.
-std::vector<std::string> image_channels(const Json& recorded);
+/// The keys that a stage's artifact depends on, as it records them.
+Json recorded_keys(const Config& config, Stage stage);
 
-/// From the settings that a model records, and `others` for keys that it does not.
-Config recorded_config(Json recorded, const Json& others = {{"output", "."}},
-                       const std::filesystem::path& folder = {});
+/// Those that a model keeps but does not fix, with the recipe.
+Json captions_of(const Config& config);
 
-/// "stability.noise" as Perturbation::noise. Throws UsageError unless it has each channel with an
-/// image.
-std::vector<double> noise_of(const Config& config);
+/// From such keys, or from all of a config's.
+Config recorded_config(Json recorded, const std::filesystem::path& folder = {});
+
+/// Throws UsageError for a key that none of the chosen features takes. Stored keys are spared that.
+void require_family_keys_used(const habitat::Settings& method);
 
 /// Throws UsageError for a list of GPUs, where there are no cases to spread over them.
 void require_one_device(const Config& config);

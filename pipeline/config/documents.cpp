@@ -41,12 +41,10 @@ std::string section_of(const Key& key) {
 
 std::string table_row(const Key& key) {
     std::string values = schema::describe(key.type);
-    if (key.path == "haralick.features") {
-        values = R"("chasm", "ibsi", or a list of [feature names](methods.md#features))";
-    } else if (key.path == "accept") {
+    if (key.path == "accept") {
         values = "a doubt's name, or a list of them";
     } else if (key.path == "features") {
-        values = "a [feature or set](methods.md#features), a list of them, or null";
+        values = "a [feature or set](methods.md#features), or a list of them";
     }
     for (const std::string_view noise : {"the limit of ", " to 9223372036854775807"}) {
         for (std::size_t at = values.find(noise); at != std::string::npos;

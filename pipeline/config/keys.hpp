@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/config/json.hpp"
-#include "pipeline/stage.hpp"
+#include "pipeline/config/fields.hpp"
 
 namespace chasm::pipeline {
 
@@ -15,27 +14,21 @@ struct Condition {
     Json values;
 };
 
-/// When an artifact's settings name a key. A key that is added must leave the fingerprints of
-/// stored results alone, so only those of the first release are named `always`.
-enum class Recorded : std::uint8_t { always, unless_default };
-
 /// The one declaration of a config key. Parsing, defaults, fingerprints, the JSON Schema and the
 /// reference page come from it.
 struct Key {
     /// With dots, as in "som.radius.start".
     std::string path;
-    /// The first stage whose artifact depends on it, as do all later ones. Unset if none does.
+    /// The first stage whose artifact depends on it, as do all later ones. Unset if none does. A
+    /// model keeps those of `label` and `report` too, but does not fix them.
     std::optional<Stage> affects;
-    Json default_value;
+    Field field;
     /// See schema.hpp.
     Json type;
     std::string description;
     Condition condition = {};
-    Recorded recorded = Recorded::unless_default;
-    /// What it is in an artifact that does not name it, where that is no longer its default.
-    std::optional<Json> first_default = std::nullopt;
-
-    const Json& unrecorded_value() const { return first_default ? *first_default : default_value; }
+    /// What a new Config has.
+    Json default_value = {};
 };
 
 /// All keys but "cases" and "channels", in the order of the reference page.
@@ -51,9 +44,15 @@ inline constexpr std::array channel_sections{"features",
                                              "descriptor_bin_width",
                                              "formula"};
 
+/// From resolved keys: all of a study's, or only a channel's, which then is the config's first.
+Config fields_from(const Json& resolved);
+
 std::vector<std::string> doubt_names();
 
 bool is_channel_key(const std::string& path);
+
+/// Throws UsageError unless the key can have it.
+void check_value(const Key& key, const Json& value);
 
 /// Null if there is no such key.
 const Key* find_key(const std::string& path);

@@ -37,43 +37,38 @@ Json with_published_designs(Json all) {
     return all;
 }
 
-/// A released recipe never changes. habitat::coherent() is the library's twin of `coherent`.
+/// The keys in which the library's recipe differs from the defaults.
+Json coherent_recipe() {
+    Config config;
+    config.method = habitat::coherent();
+    config.method.supervoxels.emplace();
+    Json recipe{{"stability.noise", "auto"}};
+    for (const Key& key : config_keys()) {
+        if (const Json value = key.field.get(config); value != key.default_value) {
+            recipe[key.path] = value;
+        }
+    }
+    return recipe;
+}
+
+/// A released recipe never changes.
 const Json& recipes() {
-    static const Json all = with_published_designs(Json::parse(R"({
-      "classic": {},
-      "coherent": {
-        "features": ["pair"],
-        "haralick.window": 5,
-        "haralick.masked": true,
-        "study.balance": "cases",
-        "scaling.method": "coherence",
-        "scaling.center_cases": true,
-        "som.max_samples": 100000,
-        "clustering.habitats": 3,
-        "clustering.restarts": 50,
-        "clustering.assign": "centroid",
-        "stability.noise": "auto"
-      },
-      "paper": {
-        "study.design": "per_case",
-        "scaling.method": "none",
-        "som.init": "random",
-        "clustering.habitats": 3,
-        "clustering.weights": "none",
-        "clustering.refine": false
-      }
-    })"));
+    static const Json all = with_published_designs(
+        {{"classic", Json::object()}, {"coherent", coherent_recipe()}, {"paper", Json::parse(R"({
+      "study.design": "per_case",
+      "scaling.method": "none",
+      "som.init": "random",
+      "clustering.habitats": 3,
+      "clustering.weights": "none",
+      "clustering.refine": false
+    })")}});
     return all;
 }
 
 }  // namespace
 
 std::vector<std::string> recipe_names() {
-    std::vector<std::string> names;
-    for (const auto& entry : recipes().items()) {
-        names.push_back(entry.key());
-    }
-    return names;
+    return {"classic", "coherent", "intensity_entropy", "paper", "two_step", "voxel_radiomics"};
 }
 
 const Json& starting_value(const Key& key, const Json& resolved) {

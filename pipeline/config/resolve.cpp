@@ -12,6 +12,7 @@
 #include "pipeline/config/keys.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
+#include "pipeline/migration.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -79,17 +80,6 @@ void check_names(const Key& key, const Json& value) {
     }
 }
 
-void check_value(const Key& key, const Json& value) {
-    if (value == key.default_value) {
-        return;
-    }
-    if (!schema::matches(key.type, value)) {
-        check_names(key, value);
-        throw UsageError(fmt::format("\"{}\" is {}; it must be {}", key.path, brief(value),
-                                     schema::describe(key.type)));
-    }
-}
-
 /// Notes an override of some channel's keys, under its dotted path. resolve_channel() checks it.
 void keep_for_channel(const std::string& path, const Json& value, Json& resolved) {
     const std::size_t name_end = path.find('.', std::string("channels.").size());
@@ -115,6 +105,8 @@ void assign(const std::string& path, const Json& value, Json& resolved) {
         resolved[path] = value;
     } else if (path == "channels" || path.starts_with("channels.")) {
         keep_for_channel(path, value, resolved);
+    } else if (is_former_key(path, value)) {
+        resolved["former"][path] = value;
     } else if (const Key* key = find_key(path)) {
         check_value(*key, value);
         resolved[pointer_to(path)] = value;
@@ -184,11 +176,6 @@ Json starting_keys(const Json& given, const std::vector<Override>& overrides) {
 
 /// What the user's own keys leave no use for in the recipe goes back to its default.
 void drop_idle_recipe_keys(Json& resolved) {
-    const Key& features = *find_key("features");
-    if (resolved["haralick"]["features"] != find_key("haralick.features")->default_value &&
-        resolved["features"] == starting_value(features, resolved)) {
-        resolved["features"] = features.default_value;
-    }
     for (const Key& key : config_keys()) {
         if (Json& value = resolved[pointer_to(key.path)];
             !has_effect(key, resolved) && value == starting_value(key, resolved)) {
@@ -198,6 +185,14 @@ void drop_idle_recipe_keys(Json& resolved) {
 }
 
 }  // namespace
+
+void check_value(const Key& key, const Json& value) {
+    if (value != key.default_value && !schema::matches(key.type, value)) {
+        check_names(key, value);
+        throw UsageError(fmt::format("\"{}\" is {}; it must be {}", key.path, brief(value),
+                                     schema::describe(key.type)));
+    }
+}
 
 Override::Override(const std::string& assignment)
     : path(assignment.substr(0, assignment.find('='))) {
@@ -235,6 +230,7 @@ Json resolve(const Json& given, const std::vector<Override>& overrides) {
             [&] { in_context("--set", [&] { assign(change.path, change.value, resolved); }); });
     }
     problems.throw_if_any<UsageError>();
+    migrate_keys(resolved);
     drop_idle_recipe_keys(resolved);
     for (const Key& key : config_keys()) {
         problems.attempt([&] { check_effect(key, resolved); });
@@ -287,14 +283,17 @@ void require_only(const std::vector<Override>& overrides, const std::vector<std:
                   const std::string& where) {
     for (const Override& change : overrides) {
         const auto covers = [&](const std::string& key) {
-            return change.path == key || change.path.starts_with(key + ".");
+            return change.path == key || change.path.starts_with(key + ".") ||
+                   (key == "features" && is_former_key(change.path, change.value));
         };
         if (std::ranges::any_of(allowed, covers)) {
             continue;
         }
         if (!change.value.is_object()) {
-            resolve(Json::object(), find_key(change.path) == nullptr ? std::vector{change}
-                                                                     : std::vector<Override>{});
+            resolve(Json::object(),
+                    find_key(change.path) == nullptr && !is_former_key(change.path, change.value)
+                        ? std::vector{change}
+                        : std::vector<Override>{});
             throw UsageError(
                 fmt::format("--set: \"{}\" has no effect {}; remove it", change.path, where));
         }

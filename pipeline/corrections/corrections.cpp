@@ -69,6 +69,7 @@ std::string estimates_key(const Config& config, const std::string& digest) {
 
 std::string correct(CaseImages& images, const Config& config, const Case& subject,
                     Estimates& earlier, const habitat::Context& context) {
+    const io::WhileReading watch([&] { context.check(); });
     const std::string key = estimates_key(config, images.digest);
     // A copy, so that a failure leaves no part of the fits under the key of all.
     Estimates known = earlier.key == key ? earlier : Estimates{key};

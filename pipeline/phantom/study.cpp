@@ -100,7 +100,7 @@ void write_phantom_cohort(const std::filesystem::path& folder, std::uint64_t see
 }}
 )",
                                                        config_opening, cases, seed));
-    Job job("phantom");
+    Listener listener;
     std::string table =
         "id,image_ct,image_pet,mask,scanner,true_habitats,true_necrotic_share,outcome\n";
     for (int index = 0; index < cases; ++index) {
@@ -112,7 +112,8 @@ void write_phantom_cohort(const std::filesystem::path& folder, std::uint64_t see
             "{0},{0}/ct.nii.gz,{0}/pet.nii.gz,{0}/mask.nii.gz,{1},{2},{3:.3f},{4:d}\n", id,
             static_cast<char>('A' + patient.scanner), std::ranges::max(patient.ct.truth.values()),
             patient.necrotic_share, patient.outcome);
-        job.advance((index + 1.0) / cases);
+        check_interrupt();
+        listener.progress("phantom", (index + 1.0) / cases);
     }
     write_own_text(folder / "cohort.csv", table);
 }

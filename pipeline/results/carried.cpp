@@ -4,6 +4,7 @@
 
 #include "io/csv.hpp"
 #include "io/text.hpp"
+#include "pipeline/console.hpp"
 #include "pipeline/own_files.hpp"
 
 namespace chasm::pipeline {
@@ -27,39 +28,39 @@ std::string as_given(const std::string& cell) {
 
 void write_carried(const Record& record, const std::filesystem::path& output) {
     const std::filesystem::path path = output / "carried.csv";
-    if (record.carried_columns.empty()) {
+    if (record.config.cohort.carried_columns.empty()) {
         if (is_own_file(path)) {
             remove_own_file(path);
         }
         return;
     }
-    std::string text = carried_row("id", record.carried_columns);
-    for (const auto& [id, status] : record.cases) {
-        text += carried_row(id, status.carried);
+    std::string text = carried_row("id", record.config.cohort.carried_columns);
+    for (const CaseStatus& status : record.cases) {
+        text += carried_row(status.id, status.carried);
     }
     write_own_text(path, text);
 }
 
 void read_carried(Record& record, const std::filesystem::path& output) {
     const std::filesystem::path path = output / "carried.csv";
-    const std::size_t columns = record.carried_columns.size();
+    const std::size_t columns = record.config.cohort.carried_columns.size();
     const std::string text =
         columns > 0 && std::filesystem::exists(path) ? io::read_text(path, 1 << 10) : "";
-    if (text.starts_with(carried_row("id", record.carried_columns))) {
+    if (text.starts_with(carried_row("id", record.config.cohort.carried_columns))) {
         io::CsvReader reader(text, ',');
         io::CsvRow row;
         for (reader.next(row); reader.next(row);) {
             row.cells.resize(columns + 1);
             std::ranges::transform(row.cells, row.cells.begin(), as_given);
-            if (const auto found = record.cases.find(row.cells.front());
-                found != record.cases.end()) {
-                found->second.carried.assign(row.cells.begin() + 1, row.cells.end());
+            if (const CaseStatus* found = record.find(row.cells.front())) {
+                record.cases[found - record.cases.data()].carried.assign(row.cells.begin() + 1,
+                                                                         row.cells.end());
             }
         }
     }
     bool lacks = false;
-    for (auto& [id, status] : record.cases) {
-        lacks = lacks || (status.carried.size() < columns && status.state == State::done);
+    for (CaseStatus& status : record.cases) {
+        lacks = lacks || (status.carried.size() < columns && status.is_done);
         status.carried.resize(columns);
     }
     if (lacks) {

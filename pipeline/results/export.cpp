@@ -21,12 +21,10 @@ void export_units(Exporter& exporter, Kind kind) {
             "{} holds a map's units, which lie on no image; export it with --format csv alone",
             exporter.request.artifact.string()));
     }
-    const ArtifactReader artifact(exporter.request.artifact, kind);
-    const StoredMap map = read_map(artifact);
+    const StoredModel model = read_model(exporter.request.artifact, kind);
+    const habitat::Map& map = model.map;
     const std::vector<int> columns = exporter.columns_among(map.feature_names);
-    const std::vector<std::uint8_t> habitats = kind == Kind::model
-                                                   ? read_habitats(artifact, map).unit_habitat
-                                                   : std::vector<std::uint8_t>{};
+    const std::vector<std::uint8_t>& habitats = model.habitats.unit_habitat;
     exporter.write_table("units.csv", [&](std::ostream& table) {
         table << "unit,row,column,hits,u_matrix" << (habitats.empty() ? "" : ",habitat");
         std::ranges::for_each(
@@ -59,8 +57,9 @@ std::vector<std::filesystem::path> export_artifact(const ExportRequest& request)
 std::vector<std::filesystem::path> export_study(const ExportRequest& request) {
     require_study(request.artifact);
     std::vector<std::filesystem::path> written;
-    for (const std::string& id :
-         finished_record(request.artifact, [](const auto& /*checked_later*/) {}).labelled_ids()) {
+    const Record record = finished_record(request.artifact, [](const auto& /*checked_later*/) {});
+    for (const std::size_t index : record.labelled()) {
+        const std::string& id = record.cases[index].id;
         ExportRequest own = request;
         own.output /= id;
         for (const char* name : {"features.h5", "habitats.h5"}) {

@@ -4,15 +4,16 @@
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/config/fields.hpp"
 #include "pipeline/results/exporter.hpp"
 #include "pipeline/results/pictures.hpp"
-#include "pipeline/results/table_cells.hpp"
+#include "pipeline/results/results.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 io::HeaderFields slicer_fields(const Volume<std::uint8_t>& labels, std::size_t habitats,
-                               const Json& config) {
+                               const Config& config) {
     io::HeaderFields fields{{"Segmentation_MasterRepresentation", "Binary labelmap"},
                             {"Segmentation_ContainedRepresentationNames", "Binary labelmap|"},
                             {"Segmentation_ReferenceImageExtentOffset", "0 0 0"}};
@@ -91,33 +92,28 @@ void export_labels(Exporter& exporter) {
     }
     const HabitatReader reader(request.artifact);
     const Grid& working = reader.grid();
-    const habitat::Overlay overlay = exporter.onto_wanted_grid(reader.overlay({{}, working.size}));
+    const habitat::Labels stored = reader.labels({{}, working.size}, true);
+    const habitat::Overlay overlay = exporter.onto_wanted_grid(stored.overlay());
     const Grid& grid = overlay.input_grid;
-    const Volume<std::uint8_t>& own_labels = overlay.region;
-    const auto voxels = reader.artifact().file().read<std::int64_t>("/voxel_index");
-    const auto units = reader.artifact().file().read<std::int32_t>("/bmu");
-    reader.artifact().require(!voxels.empty() && units.size() == voxels.size() &&
-                                  std::ranges::min(voxels) >= 0 &&
-                                  std::ranges::max(voxels) < voxel_count(working.size),
-                              "/voxel_index");
-    const std::optional<Volume<float>> confidence = reader.read_confidence({{}, working.size});
-    const auto supervoxels = reader.read_supervoxels({{}, working.size});
+    const bool has_confidence = !stored.confidence.values().empty();
     if (request.format == ExportFormat::csv) {
         exporter.write_table("voxels.csv", [&](std::ostream& table) {
-            table << voxel_header << ",habitat,bmu" << (confidence ? ",confidence" : "")
-                  << (supervoxels ? ",supervoxel" : "");
-            for (std::size_t row = 0; row < voxels.size(); ++row) {
-                table << fmt::format("\n{},{},{}", voxel_cells(working, voxels[row]),
-                                     own_labels.values()[voxels[row]],
-                                     units[row] < 0 ? "" : std::to_string(units[row]))
-                      << (confidence ? fmt::format(",{}", confidence->values()[voxels[row]]) : "")
-                      << (supervoxels ? fmt::format(",{}", supervoxels->values()[voxels[row]])
-                                      : "");
-            }
+            table << voxel_header << ",habitat,bmu" << (has_confidence ? ",confidence" : "")
+                  << (stored.supervoxels.empty() ? "" : ",supervoxel");
+            std::size_t row = 0;
+            for_each_in(stored.values, stored.values.box(), [&](Index3 at, std::int64_t voxel) {
+                table << fmt::format("\n{},{},{}", voxel_cells(working, voxel), stored.values[at],
+                                     stored.units[row] < 0 ? "" : std::to_string(stored.units[row]))
+                      << (has_confidence ? fmt::format(",{}", stored.confidence[at]) : "")
+                      << (stored.supervoxels.empty()
+                              ? ""
+                              : fmt::format(",{}", stored.supervoxels[row] + 1));
+                ++row;
+            });
         });
         return;
     }
-    const auto labels = overlay.of<std::uint8_t>(own_labels, 0);
+    const auto labels = overlay.of<std::uint8_t>(stored.values, 0);
     if (request.format == ExportFormat::png) {
         const Volume<float> image = image_beside(reader, grid);
         write_color_slices(exporter, "habitats", labels, nullptr);
@@ -126,24 +122,24 @@ void export_labels(Exporter& exporter) {
     }
     exporter.write_volume("habitats", grid, labels);
     if (request.format == ExportFormat::nrrd) {
-        // Names are in no artifact, so that changing them redoes nothing.
+        // Names are not in this artifact, so that changing them redoes nothing.
         const Json record = read_record(request.artifact.parent_path() / "../../run.json");
+        Config names;
+        if (const auto place = "/config/clustering/names"_json_pointer; record.contains(place)) {
+            take_value(record[place], names.names);
+        }
         io::write_image(
             exporter.file("habitats.seg.nrrd"), grid, labels.values(),
-            {.nrrd = slicer_fields(labels, reader.description().whole.habitats.size(),
-                                   record.contains("config") ? record["config"] : Json())});
+            {.nrrd = slicer_fields(labels, reader.summary().whole.habitats.size(), names)});
     }
-    if (confidence) {
-        exporter.write_volume("confidence", grid, overlay.of(*confidence, 0.0F));
+    if (has_confidence) {
+        exporter.write_volume("confidence", grid, overlay.of(stored.confidence, 0.0F));
     }
-    if (supervoxels) {
-        exporter.write_volume("supervoxels", grid, overlay.of(*supervoxels, 0));
+    if (!stored.supervoxels.empty()) {
+        exporter.write_volume("supervoxels", grid,
+                              overlay.of(stored.spread(stored.supervoxels, 1, 0), 0));
     }
-    Volume<std::int32_t> unit_map(working.size, -1);
-    for (std::size_t row = 0; row < voxels.size(); ++row) {
-        unit_map.values()[voxels[row]] = units[row];
-    }
-    exporter.write_volume("bmu", grid, overlay.of(unit_map, -1));
+    exporter.write_volume("bmu", grid, overlay.of(stored.spread(stored.units, 0, -1), -1));
 }
 
 }  // namespace chasm::pipeline

@@ -66,12 +66,15 @@ Json feature_statistics(const FeatureReader& reader) {
 }
 
 void add_map(const ArtifactReader& artifact, Json& facts) {
-    const StoredMap map = read_map(artifact);
+    const StoredModel model = read_model(artifact);
+    const habitat::Map& map = model.map;
     facts.update({{"feature_names", map.feature_names},
                   {"quantization_error", map.trained.quantization_error.back()},
                   {"topographic_error", map.trained.topographic_error}});
     if (artifact.provenance().kind == Kind::model) {
-        const clustering::Habitats habitats = read_habitats(artifact, map);
+        const clustering::Habitats& habitats = model.habitats;
+        facts["notes"] = travel_notes(model);
+        facts["notes"]["training"].erase("scans");
         std::vector<std::int64_t> voxels(habitats.count);
         for (std::size_t unit = 0; unit < map.trained.hits.size(); ++unit) {
             voxels[habitats.unit_habitat[unit] - 1] += map.trained.hits[unit];
@@ -86,7 +89,7 @@ Json inspect_artifact(const std::filesystem::path& path) try {
     Json facts{{"path", path.string()},
                {"intact", true},
                {"kind", kind_name(kind)},
-               {"format", chasm_format},
+               {"format", artifact.format()},
                {"settings", artifact.provenance().settings},
                {"fingerprint", artifact.fingerprint()},
                {"checksum", artifact.file().text("/", "checksum")}};
@@ -105,7 +108,7 @@ Json inspect_artifact(const std::filesystem::path& path) try {
                        {"direction", grid.direction}};
     }
     if (kind == Kind::habitats) {
-        facts["habitat_voxels"] = habitat::tally(HabitatReader(path).description()).habitat_voxels;
+        facts["habitat_voxels"] = habitat::tally(HabitatReader(path).summary()).habitat_voxels;
     } else {
         facts["features"] = feature_statistics(FeatureReader(path, kind));
     }
@@ -145,7 +148,10 @@ std::string artifact_text(const Json& facts) {
          {"format", "checksum", "fingerprint", "quantization_error", "topographic_error"}) {
         text += facts.contains(key) ? fmt::format("{}: {}\n", key, facts[key].dump()) : "";
     }
-    for (const char* section : {"shapes", "settings"}) {
+    for (const char* section : {"shapes", "settings", "notes"}) {
+        if (!facts.contains(section)) {
+            continue;
+        }
         text += fmt::format("\n{}:\n", section);
         for (const auto& [name, value] : facts[section].items()) {
             text += fmt::format("  {:<22}{}\n", name, value.dump());
@@ -206,18 +212,20 @@ StaleFiles stale_files(const Json& study, const std::filesystem::path& folder) {
         record = record_from(study["run"], folder);
     } catch (const Json::exception&) {
         return stale_artifacts(folder, std::nullopt, intact);
+    } catch (const UsageError&) {
+        return stale_artifacts(folder, std::nullopt, intact);
     }
     StaleFiles stale = stale_artifacts(folder, record, intact);
-    for (auto& [id, status] : record->cases) {
-        status.state = status.state == State::failed ? State::failed : State::done;
+    for (CaseStatus& status : record->cases) {
+        status.is_done = status.failure.empty();
     }
-    const std::vector<std::filesystem::path> files = files_behind_labels(*record, folder);
+    const std::vector<std::filesystem::path> files = files_behind_labels(*record);
     const bool current = !files.empty() && std::ranges::all_of(files, [&](const auto& file) {
         return intact.contains(file) && !stale.contains(file);
     });
-    if (current) {
-        const Quiet quiet;
-        judge_stored_labels(*record, folder);
+    for (CaseStatus& status : record->cases) {
+        // Only which cases have labels matters here.
+        status.tally.emplace();
     }
     stale.merge(stale_summaries(folder, current ? &*record : nullptr));
     return stale;

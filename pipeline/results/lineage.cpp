@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/study/output_folder.hpp"
@@ -26,13 +27,12 @@ public:
 
     /// Each of these judges the artifacts of a stage, and returns the last.
     std::optional<Made> features(const std::filesystem::path& folder, const CaseStatus& status) {
-        const bool averaged =
-            record_ && record_->config.value("/haralick/keep_directions"_json_pointer, false);
+        const bool averaged = record_ && record_->config.keep_directions;
         const std::optional<Made> directions =
             averaged ? open(folder, Kind::directions) : std::nullopt;
         std::optional<Made> features = open(folder, Kind::features);
         for (const std::optional<Made>& made : {directions, features}) {
-            const std::string& content = status.remembered.content;
+            const std::string& content = status.facts.content;
             mark(made, status.remembered.features_failed, "the features stage has failed since");
             mark(made, made && !content.empty() && made->provenance.inputs != content,
                  "its image or mask has changed since");
@@ -97,9 +97,16 @@ private:
         std::optional<Made> made({path, artifact.provenance(), artifact.fingerprint(),
                                   is_map ? artifact.file().text("/", "trained_on") : ""});
         Json settings = std::exchange(made->provenance.settings, {});
-        if (record_) {
-            const std::string key = changed_key(
-                settings, settings_for(kind, record_->config, settings["reference"] == true));
+        // A model that was applied has its own settings.
+        if (record_ && !(is_map && !record_->config.model_file.empty())) {
+            Json wanted = provenance_of(kind, record_->config, "").settings;
+            for (const char* aside :
+                 {"reference",
+                  kind <= Kind::features && !settings.contains("rings_mm") ? "rings_mm" : ""}) {
+                settings.erase(aside);
+                wanted.erase(aside);
+            }
+            const std::string key = changed_key(settings, wanted);
             mark(made, !key.empty(),
                  fmt::format(R"(it was made with another "{}" than the last run had)", key));
         }
@@ -150,28 +157,24 @@ StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optio
     std::string training;
     std::size_t trainers = 0;
     for (const std::filesystem::path& folder : case_folders(output)) {
-        if (!record || record->cases.contains(folder.filename())) {
+        if (const CaseStatus* known = record ? record->find(folder.filename()) : nullptr;
+            !record || known != nullptr) {
             Own& own = cases.emplace_back(
                 Own{folder, read_status(folder / "status.json").value_or(CaseStatus{}), {}});
             own.features = lineage.features(folder, own.status);
-            if (record && record->cases.at(folder.filename()).is_test) {
+            if (known != nullptr && known->is_test) {
                 continue;
             }
-            training += own.features && !own.status.remembered.features_failed
-                            ? lineage.entry_for(*own.features)
-                            : "";
+
+            const bool failed = own.status.remembered.features_failed || own.status.is_left_out;
+            training += own.features && !failed ? lineage.entry_for(*own.features) : "";
             trainers +=
-                own.features || own.status.remembered.features_failed ||
-                        (record && record->cases.at(folder.filename()).state == State::failed)
-                    ? 1
-                    : 0;
+                own.features || failed || (known != nullptr && !known->failure.empty()) ? 1 : 0;
         }
     }
     const bool knows_training =
-        record && record->model.empty() &&
-        std::cmp_equal(trainers, std::ranges::count(record->cases, false, [](const auto& own) {
-                           return own.second.is_test;
-                       }));
+        record && record->config.model_file.empty() &&
+        std::cmp_equal(trainers, std::ranges::count(record->cases, false, &CaseStatus::is_test));
     const bool per_case = record ? record->per_case() : !intact.contains(output / "model.h5");
     const std::optional<Made> shared =
         per_case ? std::nullopt
@@ -188,28 +191,24 @@ StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optio
 
 StaleFiles stale_summaries(const std::filesystem::path& output, const Record* labelled) {
     StaleFiles stale;
-    const std::string digest = labelled != nullptr ? labels_digest(*labelled, output) : "none";
-    const std::set<std::string> tables = labelled != nullptr
-                                             ? differing_tables(*labelled, output)
-                                             : std::set<std::string>{"habitats.csv", "lesions.csv"};
-    for (const std::string& name : tables) {
-        if (std::filesystem::exists(output / name)) {
-            stale.emplace(output / name, "it does not hold the figures of current labels");
+    const std::string digest = labelled != nullptr ? labels_digest(*labelled) : "none";
+    // Format 1 wrote the tables with the report, and did not always say from which labels.
+    const std::string shown = labels_digest_in(output / "report.html");
+    const std::string tabled = tables_labels(output).empty() ? shown : tables_labels(output);
+    const auto mark = [&](const char* name, const std::string& made_from, const char* reason) {
+        if (std::filesystem::exists(output / name) &&
+            (made_from.empty() ? labelled == nullptr : made_from != digest)) {
+            stale.emplace(output / name, reason);
         }
+    };
+    for (const char* name : {"habitats.csv", "lesions.csv"}) {
+        mark(name, tabled, "it does not hold the figures of current labels");
     }
     for (const char* name : guide_names) {
-        if (!tables.empty() && is_own_guide(output / name)) {
-            stale.emplace(output / name, "it was written with older tables");
-        }
+        mark(name, is_own_guide(output / name) ? tabled : digest,
+             "it was written with older tables");
     }
-    // The first release's reports do not say what they show, but were written with the tables.
-    if (const std::filesystem::path report = output / "report.html";
-        std::filesystem::exists(report)) {
-        if (const std::string shown = labels_digest_in(report);
-            shown.empty() ? !tables.empty() : shown != digest) {
-            stale.emplace(report, "it does not show current labels");
-        }
-    }
+    mark("report.html", shown, "it does not show current labels");
     const Json summary = read_record(output / "stability/summary.json");
     if (summary.contains("perturbations") ? summary.value("study", Json()) != digest
                                           : !case_folders(output / "stability").empty()) {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "pipeline/artifacts/map_file.hpp"
 #include "report/colors.hpp"
 #include "report/page.hpp"
 
@@ -65,9 +64,8 @@ Json unit_layer(const std::vector<float>& values) {
 
 }  // namespace
 
-Json model_figures(const std::filesystem::path& path, std::int64_t bytes) {
-    const StoredModel model = read_model(path);
-    const StoredMap& map = model.map;
+Json model_figures(const habitat::Model& model, std::int64_t bytes) {
+    const habitat::Map& map = model.map;
     const clustering::Habitats& habitats = model.habitats;
     const std::size_t features = map.feature_names.size();
     const std::vector<double>& errors = map.trained.quantization_error;

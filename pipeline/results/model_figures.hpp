@@ -1,12 +1,11 @@
 #pragma once
 
-#include <filesystem>
-
+#include "habitat/fit.hpp"
 #include "pipeline/config/json.hpp"
 
 namespace chasm::pipeline {
 
 /// What report/map.js shows of a model.h5, in about `bytes`.
-Json model_figures(const std::filesystem::path& path, std::int64_t bytes);
+Json model_figures(const habitat::Model& model, std::int64_t bytes);
 
 }  // namespace chasm::pipeline

@@ -15,10 +15,9 @@ namespace chasm::pipeline {
 namespace {
 
 /// The axis across the slices that the study's windows lie in.
-int axis_through(const Grid& grid, const std::string& plane) {
-    constexpr std::array names{"xy", "xz", "yz"};
-    const auto chosen = static_cast<int>(std::ranges::find(names, plane) - names.begin());
-    return 2 - (chosen < 3 ? chosen : static_cast<int>(windowing::slice_plane(grid)));
+int axis_through(const Grid& grid, std::optional<windowing::WindowShape> plane) {
+    const bool is_set = plane && plane != windowing::WindowShape::cube;
+    return 2 - static_cast<int>(is_set ? *plane : windowing::slice_plane(grid));
 }
 
 Index3 with_part(Index3 of, int axis, int value) {
@@ -89,8 +88,8 @@ Json packed_values(std::span<const float> values, double finest_step) {
 /// A case is shown as *pieces*: its whole box, or some planes of it.
 class Pictures {
 public:
-    Pictures(const FeatureReader& features, const HabitatReader& habitats, const std::string& plane,
-             double margin_mm)
+    Pictures(const habitat::CaseFeatures& features, const habitat::Labels& habitats,
+             std::optional<windowing::WindowShape> plane, double margin_mm)
         : features_(features),
           margin_mm_(margin_mm),
           habitats_(habitats),
@@ -265,9 +264,12 @@ private:
         features_.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
             rows.resize(voxels.size() * layout_.names.size());
             features_.read_rows(0, first, rows);
-            if (habitats_.has_confidence()) {
+            if (!habitats_.confidence.values().empty()) {
                 confidence.resize(voxels.size());
-                habitats_.read_confidence(first, confidence);
+                std::ranges::transform(voxels, confidence.begin(), [&](std::int64_t voxel) {
+                    return habitats_
+                        .confidence[position_of(voxel, layout_.grid.size) - layout_.picture.start];
+                });
             }
             for (std::size_t row = 0; row < voxels.size(); ++row) {
                 for (; next != wanted.end() && next->source <= voxels[row]; ++next) {
@@ -286,7 +288,7 @@ private:
     /// A byte for each labelled voxel.
     void add_maps(Json& result) const {
         std::vector<int> columns = columns_by_interest(layout_.names, maps_);
-        columns.insert(columns.begin(), habitats_.has_confidence() ? 1 : 0, -1);
+        columns.insert(columns.begin(), !habitats_.confidence.values().empty() ? 1 : 0, -1);
         const std::vector<std::vector<float>> rows = map_rows(columns);
         for (std::size_t map = 0; map < columns.size(); ++map) {
             report::Window window;
@@ -307,10 +309,10 @@ private:
         }
     }
 
-    const FeatureReader& features_;
+    const habitat::CaseFeatures& features_;
     double margin_mm_;
-    const HabitatReader& habitats_;
-    const FeatureLayout& layout_;
+    const habitat::Labels& habitats_;
+    const habitat::FeatureLayout& layout_;
     Scene scene_;
     const Volume<std::uint8_t>& labels_;
     int through_;
@@ -336,8 +338,9 @@ report::Window lesion_window(std::span<const float> image, std::span<const std::
     return report::window_for(inside, std::ranges::count(labels, 0) > 0 ? 0.5F : 0);
 }
 
-Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
-                   const std::string& plane, double margin_mm, std::int64_t bytes) {
+Json case_pictures(const habitat::CaseFeatures& features, const habitat::Labels& habitats,
+                   std::optional<windowing::WindowShape> plane, double margin_mm,
+                   std::int64_t bytes) {
     Pictures pictures(features, habitats, plane, margin_mm);
     pictures.fit_into(bytes);
     if (Json result = pictures.to_json(); std::ssize(result.dump()) <= bytes * 4 / 3) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "pipeline/artifacts/feature_file.hpp"
-#include "pipeline/artifacts/habitat_file.hpp"
+#include "habitat/predict.hpp"
 #include "pipeline/config/json.hpp"
 #include "report/colors.hpp"
 
@@ -9,8 +8,9 @@ namespace chasm::pipeline {
 
 /// A case's images, labels and maps for the report, in about `bytes`. `plane` is the config's.
 /// The images are blank beyond `margin_mm` of the region. report/volume.js reads the result.
-Json case_pictures(const FeatureReader& features, const HabitatReader& habitats,
-                   const std::string& plane, double margin_mm, std::int64_t bytes);
+Json case_pictures(const habitat::CaseFeatures& features, const habitat::Labels& habitats,
+                   std::optional<windowing::WindowShape> plane, double margin_mm,
+                   std::int64_t bytes);
 
 /// Suits the values at the labelled voxels, with some room for what lies around them.
 report::Window lesion_window(std::span<const float> image, std::span<const std::uint8_t> labels);

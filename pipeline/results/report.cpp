@@ -2,19 +2,12 @@
 
 #include <utility>
 
-#include "habitat/arrangement.hpp"
-#include "habitat/channel_values.hpp"
 #include "habitat/features.hpp"
 #include "io/text.hpp"
-#include "io/versions.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
-#include "pipeline/console.hpp"
-#include "pipeline/own_files.hpp"
-#include "pipeline/results/guides.hpp"
 #include "pipeline/results/model_figures.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
-#include "pipeline/results/table_cells.hpp"
 #include "report/page.hpp"
 
 namespace chasm::pipeline {
@@ -26,10 +19,7 @@ constexpr std::int64_t model_bytes = 5 << 20;
 constexpr std::size_t max_pictured_cases = 1000;
 constexpr std::size_t max_listed_cases = 5000;
 
-Json case_numbers(const HabitatReader& labelled) {
-    std::int64_t lesions = 0;
-    const habitat::Description description =
-        labelled.description([&](const auto& /*lesion*/) { ++lesions; });
+Json case_numbers(const habitat::Description& description) {
     Json numbers = to_json(description.whole);
     numbers.erase("faces");
     numbers.erase("rings");
@@ -39,12 +29,11 @@ Json case_numbers(const HabitatReader& labelled) {
             habitat.erase(lengthy);
         }
     }
-    numbers.update({{"lesions", lesions}, {"spacing", description.spacing}});
+    numbers["spacing"] = description.spacing;
     return numbers;
 }
 
-Json stability_figures(const Record& record, const std::filesystem::path& output) {
-    Json stability = current_stability(record, output);
+Json stability_figures(Json stability) {
     if (!stability.is_null()) {
         stability.erase("column_icc");
         for (const auto& place : {"/split"_json_pointer, "/split/matched_noise"_json_pointer}) {
@@ -68,14 +57,13 @@ Json trust_figures(const std::optional<habitat::Trust>& trust) {
 }
 
 /// Only those that the config names, since any other could identify a patient.
-Json grouping_columns(const Record& record, std::span<const std::string> ids) {
+Json grouping_columns(const Record& record, std::span<const std::size_t> listed) {
     Json columns = Json::object();
-    const std::vector<std::string>& names = record.carried_columns;
-    for (const Json& wanted : record.config.value("/report/groups"_json_pointer, Json())) {
-        const auto found =
-            std::ranges::find(names, io::lower_case(wanted.get<std::string>()), io::lower_case);
-        for (const std::string& id : found == names.end() ? std::span<const std::string>() : ids) {
-            columns[*found].push_back(record.cases.at(id).carried.at(found - names.begin()));
+    const std::vector<std::string>& names = record.config.cohort.carried_columns;
+    for (const std::string& wanted : record.config.groups) {
+        const auto found = std::ranges::find(names, io::lower_case(wanted), io::lower_case);
+        for (const std::size_t index : found == names.end() ? listed.first(0) : listed) {
+            columns[*found].push_back(record.cases[index].carried.at(found - names.begin()));
         }
     }
     return columns;
@@ -83,50 +71,29 @@ Json grouping_columns(const Record& record, std::span<const std::string> ids) {
 
 /// What the report calls each case. An id from a file's name may be a patient's name, so such cases
 /// go by their rows in habitats.csv.
-class ShownIds {
-public:
-    explicit ShownIds(const Record& record) {
-        if (!record.ids_from_files) {
-            return;
-        }
-        for (const std::string& id : record.labelled_ids()) {
-            numbers_.emplace(id, std::to_string(numbers_.size() + 1));
-        }
-        for (const auto& [id, status] : record.cases) {
-            numbers_.emplace(id, std::to_string(numbers_.size() + 1));
-        }
-    }
-
-    std::string operator()(const std::string& id) const {
-        return numbers_.empty() ? id : numbers_.at(id);
-    }
-
-    std::string in_warning(const std::string& text) const {
-        constexpr std::size_t start = std::string_view("case ").size();
-        // An id may hold a colon itself.
-        for (std::size_t end = text.rfind(": ");
-             text.starts_with("case ") && end != std::string::npos;
-             end = text.rfind(": ", end - 1)) {
-            if (const auto found = numbers_.find(text.substr(start, end - start));
-                found != numbers_.end()) {
-                return "case " + found->second + text.substr(end);
+std::vector<std::string> shown_ids(const Record& record) {
+    std::vector<std::string> ids(record.cases.size());
+    std::size_t number = 0;
+    for (const bool is_labelled : {true, false}) {
+        for (std::size_t index = 0; index < ids.size(); ++index) {
+            if (const CaseStatus& own = record.cases[index];
+                (own.failure.empty() && own.tally) == is_labelled) {
+                ids[index] =
+                    record.config.cohort.ids_from_files ? std::to_string(++number) : own.id;
             }
         }
-        return text;
     }
-
-private:
-    std::map<std::string, std::string> numbers_;
-};
+    return ids;
+}
 
 /// How far beyond its region a case is pictured. Nothing where its pictures could show a face or
 /// text.
-std::optional<double> pictured_mm(const Record& record, const CaseStatus& status) {
-    const std::string wanted = record.config.value("/report/pictures"_json_pointer, "near");
-    if (wanted == "wide") {
+std::optional<double> pictured_mm(Pictured wanted, const CaseStatus& status) {
+    if (wanted == Pictured::wide) {
         return INFINITY;
     }
-    return wanted == "near" && status.has_region() && !status.remembered.identifies
+    return wanted == Pictured::near && status.facts.has_mask == true &&
+                   !status.remembered.identifies
                ? std::optional(5.0)
                : std::nullopt;
 }
@@ -134,105 +101,103 @@ std::optional<double> pictured_mm(const Record& record, const CaseStatus& status
 constexpr std::string_view digest_opening = R"({"labels_digest":")";
 
 /// All but the cases.
-Json study_data(const Record& record, const std::filesystem::path& output, const ShownIds& shown) {
-    const std::vector<std::string> ids = record.labelled_ids();
-    Json config;
-    for (const auto& [key, value] : record.config.items()) {
-        if (key != "cases" && key != "output" && key != "label") {
-            config[key] = value;
-        }
-    }
-
-    std::vector<std::string> warnings(std::min(record.warnings.size(), max_listed_cases));
-    std::ranges::transform(std::span(record.warnings).first(warnings.size()), warnings.begin(),
-                           [&](const std::string& text) { return shown.in_warning(text); });
+Json study_data(const Record& record, habitat::Store& store, const ReportParts& parts,
+                const std::vector<std::string>& ids) {
+    const std::vector<std::size_t> labelled = record.labelled();
+    Json config = record.config.resolved;
+    config.erase("output");
+    config.erase("label");
     Json data{{"version", record.version},
-              {"libraries", io::library_versions()},
+              {"libraries", parts.libraries},
               {"trust", trust_figures(record.trust)},
-              {"groups", grouping_columns(
-                             record, std::span(ids).first(std::min(ids.size(), max_listed_cases)))},
+              {"groups", grouping_columns(record, std::span(labelled).first(std::min(
+                                                      labelled.size(), max_listed_cases)))},
               {"config", config},
-              {"applied", !record.model.empty()},
-              {"described", record.described},
-              {"numbered", record.ids_from_files},
-              {"warnings", warnings},
+              {"applied", record.config.model || !record.config.model_file.empty()},
+              {"described", record.config.describes},
+              {"numbered", record.config.cohort.ids_from_files},
+              {"warnings", record.warnings},
               {"failed", Json::array()},
-              {"labelled", ids.size()},
-              {"units", TableShape(record).units},
-              {"stability", stability_figures(record, output)},
-              {"feature_names",
-               FeatureReader(output / "cases" / ids.front() / "features.h5", Kind::features)
-                   .layout()
-                   .names}};
+              {"converted_pet", Json::array()},
+              {"labelled", labelled.size()},
+              {"units", shape_of(record).units},
+              {"stability", stability_figures(parts.stability)},
+              {"feature_names", feature_names(record.config.method)}};
     for (const std::string& name : habitat::feature_choices()) {
         if (!habitat::has_texture({.features = {name}})) {
             data["without_windows"].push_back(name);
         }
     }
-    data["converted_pet"] = Json::array();
-    for (const std::string& id : ids) {
-        for (const int channel : record.cases.at(id).remembered.dicom_pet) {
-            data["converted_pet"][channel & 63] = true;
-        }
-    }
     for (int label = 1; label < 256; ++label) {
         data["palette"][label] = report::hex_of(report::label_color(label));
     }
-    for (const auto& [id, status] : record.cases) {
-        if (!status.error.empty() && data["failed"].size() < max_listed_cases) {
-            data["failed"].push_back({{"id", shown(id)}, {"error", status.error}});
+    for (const CaseStatus& status : record.cases) {
+        const std::string& id = ids[&status - record.cases.data()];
+        for (const int channel :
+             status.failure.empty() ? status.remembered.dicom_pet : std::vector<int>{}) {
+            data["converted_pet"][channel & 63] = true;
+        }
+        for (const std::string& text : data["warnings"].size() < max_listed_cases
+                                           ? status.warnings
+                                           : std::vector<std::string>{}) {
+            data["warnings"].push_back(fmt::format("case {}: {}", id, text));
+        }
+        if (!status.failure.empty() && data["failed"].size() < max_listed_cases) {
+            data["failed"].push_back(
+                {{"id", id}, {"error", record.shareable(&status, status.failure)}});
         }
     }
-    if (const std::filesystem::path counts = output / "habitat_counts.csv"; is_own_guide(counts)) {
-        data["counts"] = io::read_text(counts, 1);
+    if (!parts.counts.empty()) {
+        data["counts"] = parts.counts;
     }
-    if (!record.per_case() && !record.described) {
-        data["model"] = model_figures(output / "model.h5", model_bytes);
+    if (!record.per_case() && !record.config.describes) {
+        data["model"] = model_figures(*store.model(labelled.front()), model_bytes);
     }
     return data;
 }
 
-Json case_data(const Record& record, const std::filesystem::path& folder, const TableShape& shape,
-               std::int64_t pictured_cases) {
-    const CaseStatus& status = record.cases.at(folder.filename());
-    const HabitatReader labelled(folder / "habitats.h5");
-    Json entry = case_numbers(labelled);
-    const std::optional<double> margin = pictured_mm(record, status);
-    entry.update({{"withheld", !margin},
+Json case_data(const Record& record, habitat::Store& store, std::size_t index,
+               std::int64_t pictured_cases, const habitat::Context& context) {
+    const CaseStatus& status = record.cases[index];
+    std::int64_t lesions = 0;
+    const habitat::Description description =
+        store.description(index, [&](const auto& /*whole*/, const auto& /*lesion*/) { ++lesions; });
+    Json entry = case_numbers(description);
+    const std::optional<double> margin = pictured_mm(record.config.pictures, status);
+    entry.update({{"lesions", lesions},
+                  {"withheld", !margin},
                   {"test", status.is_test},
                   {"trust", trust_figures(status.trust)},
-                  {"coherence", status.tally ? status.tally->coherence : NAN}});
+                  {"coherence", status.tally.value().coherence}});
+    if (status.was_trained_on) {
+        entry["trained_on"] = true;
+    }
     for (const auto& [name, own] : status.remembered.estimates.registrations) {
         entry["registration"][name] = {own.shift_mm, own.turn_degrees};
     }
-    if (pictured_cases > 0) {
-        const FeatureReader features(folder / "features.h5", Kind::features);
-        const Volume<std::uint8_t> labels = labelled.read_labels(features.layout().picture);
-        const auto habitats = static_cast<int>(entry["habitats"].size());
-
-        entry["depth_mm"] =
-            habitat::arrangement_of(labels, habitats, features.layout().grid, shape.resegmented)
-                .depth_mm;
-        if (!features.layout().has_spacing) {
-            entry["depth_mm"] = std::vector<double>(habitats, NAN);
-            entry["unscaled"] = true;
+    if (pictured_cases == 0) {
+        return entry;
+    }
+    entry["depth_mm"] = description.arrangement.depth_mm;
+    if (!description.has_spacing) {
+        entry.update({{"depth_mm", std::vector<double>(description.values.size(), NAN)},
+                      {"unscaled", true}});
+    }
+    for (const auto& channels : description.values) {
+        Json& own = entry["values"].emplace_back();
+        for (const habitat::ValueSummary& values : channels) {
+            own.push_back({values.tenth_percentile, values.median, values.ninetieth_percentile});
         }
-        for (const auto& channels : habitat::channel_values(labels, habitats, features)) {
-            Json& own = entry["values"].emplace_back();
-            for (const habitat::ValueSummary& values : channels) {
-                own.push_back(
-                    {values.tenth_percentile, values.median, values.ninetieth_percentile});
-            }
-        }
-        if (margin) {
-            // Past this, more slices of one case only make the page slow to write and to open.
-            entry["pictures"] =
-                case_pictures(features, labelled, record.config.at("haralick").at("plane"), *margin,
-                              std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
-        }
-        if (record.per_case()) {
-            entry["model"] = model_figures(folder / "model.h5", model_bytes / pictured_cases);
-        }
+    }
+    if (margin) {
+        // Past this, more slices of one case only make the page slow to write and to open.
+        entry["pictures"] =
+            case_pictures(*store.features(index, context), *store.labels(index, false, context),
+                          first_textured(record.config.method).texture.shape, *margin,
+                          std::min<std::int64_t>(picture_bytes / pictured_cases, 8 << 20));
+    }
+    if (record.per_case()) {
+        entry["model"] = model_figures(*store.model(index), model_bytes / pictured_cases);
     }
     return entry;
 }
@@ -246,38 +211,31 @@ std::string labels_digest_in(const std::filesystem::path& report) {
     return start == std::string::npos ? "" : opening.substr(start + digest_opening.size(), 64);
 }
 
-void write_report(const Record& record, const std::filesystem::path& output, const Share& machine) {
-    Job job("report");
-    const std::vector<std::string> ids = record.labelled_ids();
-    const std::string digest = labels_digest(record, output);
-    const TableShape shape(record);
-    const ShownIds shown(record);
+void write_report(std::ostream& page, const Record& record, habitat::Store& store,
+                  const ReportParts& parts, const habitat::Context& context) {
+    const std::vector<std::size_t> labelled = record.labelled();
+    const std::vector<std::string> ids = shown_ids(record);
     const auto text_of = [](const Json& value) {
         return value.dump(-1, ' ', false, Json::error_handler_t::replace);
     };
-    io::StreamedFile file(output / "report.html");
+    const auto pictured = static_cast<std::int64_t>(std::min(labelled.size(), max_pictured_cases));
+    const auto text_for = [&](std::size_t place, const habitat::Context& own) {
+        Json entry = case_data(record, store, labelled[place],
+                               place < max_pictured_cases ? pictured : 0, own);
+        entry["id"] = ids[labelled[place]];
+        return text_of(entry);
+    };
     // Case by case, since all pictures at once would be most of a large study's memory.
-    report::write_page(file.stream, [&](const report::AddData& add) {
-        add(fmt::format(R"({}{}","cases":[)", digest_opening, digest));
-        const std::size_t listed = std::min(ids.size(), max_listed_cases);
-        const auto pictured = static_cast<std::int64_t>(std::min(ids.size(), max_pictured_cases));
-        const auto text_for = [&](std::size_t index) {
-            Json entry = case_data(record, output / "cases" / ids[index], shape,
-                                   index < max_pictured_cases ? pictured : 0);
-            entry["id"] = shown(ids[index]);
-            return text_of(entry);
-        };
-        map_cases(machine, {listed, 2}, text_for, [&](std::size_t index, const std::string& text) {
-            add(index > 0 ? "," : "");
-            add(text);
-            job.advance(static_cast<double>(index + 1) / static_cast<double>(listed));
-        });
+    report::write_page(page, [&](const report::AddData& add) {
+        add(fmt::format(R"({}{}","cases":[)", digest_opening, parts.labels_digest));
+        map_cases(context, std::min(labelled.size(), max_listed_cases), "report", text_for,
+                  [&](std::size_t place, const std::string& text) {
+                      add(place > 0 ? "," : "");
+                      add(text);
+                  });
         add("],");
-        add(text_of(study_data(record, output, shown)).substr(1));
+        add(text_of(study_data(record, store, parts, ids)).substr(1));
     });
-    const auto bytes = static_cast<double>(file.stream.tellp());
-    replace_own_file(output / "report.html", [&] { file.commit(); });
-    job.finish(fmt::format("{:.1f} MB", bytes / 1e6));
 }
 
 }  // namespace chasm::pipeline

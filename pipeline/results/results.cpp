@@ -4,12 +4,15 @@
 
 #include <ranges>
 
+#include "io/versions.hpp"
 #include "pipeline/artifacts/examine.hpp"
-#include "pipeline/config/config.hpp"
+#include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
+#include "pipeline/own_files.hpp"
+#include "pipeline/results/guides.hpp"
 #include "pipeline/results/lineage.hpp"
-#include "pipeline/study/judge.hpp"
 #include "pipeline/study/output_folder.hpp"
+#include "pipeline/study/stored_results.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -21,46 +24,65 @@ Error damaged_record(const std::filesystem::path& output) {
 
 }  // namespace
 
-std::string labels_digest(const Record& record, const std::filesystem::path& output) {
+std::string labels_digest(const Record& record) {
+    const StoredResults store(record);
     std::vector<std::string> fingerprints;
-    for (const std::string& id : record.labelled_ids()) {
+    for (const std::size_t index : record.labelled()) {
         fingerprints.push_back(
-            ArtifactReader(output / "cases" / id / "habitats.h5", Kind::habitats).fingerprint());
+            ArtifactReader(store.case_folder(index) / "habitats.h5", Kind::habitats).fingerprint());
     }
     return digest_of(fingerprints);
 }
 
-Json current_stability(const Record& record, const std::filesystem::path& output) {
-    Json stability = read_record(output / "stability/summary.json");
-    return stability.is_object() && stability["study"] == labels_digest(record, output) ? stability
-                                                                                        : Json();
+void write_results(const Record& record, const habitat::Context& context) {
+    const Stopwatch watch;
+    const std::filesystem::path& output = record.config.output;
+    StoredResults store(record);
+    ReportParts parts{labels_digest(record), read_record(output / "stability/summary.json"), "",
+                      io::library_versions()};
+    if (!parts.stability.is_object() || parts.stability["study"] != parts.labels_digest) {
+        parts.stability = nullptr;
+    }
+    if (tables_labels(output) != parts.labels_digest) {
+        note_tables_labels(output, "unfinished");
+    }
+    write_tables(record, store, parts.stability, context);
+    if (parts.counts = count_guide(record, store, parts.stability, context);
+        !parts.counts.empty()) {
+        write_guide(output / "habitat_counts.csv", parts.counts);
+    } else if (is_own_guide(output / "habitat_counts.csv")) {
+        remove_own_file(output / "habitat_counts.csv");
+    }
+    note_tables_labels(output, parts.labels_digest);
+    io::StreamedFile file(output / "report.html");
+    write_report(file.stream, record, store, parts, context);
+    const auto bytes = static_cast<double>(file.stream.tellp());
+    replace_own_file(output / "report.html", [&] { file.commit(); });
+    say_done("report", fmt::format("{:.1f} MB", bytes / 1e6), watch);
 }
 
-void judge_stored_labels(Record& record, const std::filesystem::path& output) {
-    std::optional<StoredModel> model;
-    for (auto& [id, status] : record.cases) {
-        const std::filesystem::path folder = output / "cases" / id;
-        if (status.state == State::done && record.described) {
-            tally_described(record, id, folder);
-        } else if (status.state == State::done && !status.tally) {
-            if (record.per_case() || !model) {
-                model = read_model((record.per_case() ? folder : output) / "model.h5");
-            }
-            judge_case(record, id, folder, *model, recorded_config(model->settings).method);
+void judge_stored_labels(Record& record, const habitat::Context& context) {
+    if (record.labelled().empty()) {
+        StoredResults store(record);
+        for (CaseStatus& status : record.cases) {
+            status.failure =
+                status.is_done || !status.failure.empty() ? status.failure : "it is unfinished";
         }
-    }
-    if (model && !record.per_case()) {
-        judge_cohort(record, *model);
+        const bool applies = !record.config.model_file.empty();
+        record.run(store,
+                   {.model = applies ? store.model(0) : nullptr,
+                    .failures = habitat::StudyPlan::Failures::train_on_others},
+                   context);
     }
 }
 
-std::vector<std::filesystem::path> files_behind_labels(const Record& record,
-                                                       const std::filesystem::path& output) {
+std::vector<std::filesystem::path> files_behind_labels(const Record& record) {
+    const std::filesystem::path& output = record.config.output;
     std::vector<std::filesystem::path> files;
-    for (const auto& [id, status] : record.cases) {
-        const std::filesystem::path folder = output / "cases" / id;
-        if (status.state == State::done) {
-            if (!record.described && (record.per_case() || files.empty())) {
+    for (const CaseStatus& status : record.cases) {
+        const std::filesystem::path folder = output / "cases" / status.id;
+        if (status.is_done) {
+            if (!record.config.describes && (record.per_case() || files.empty())) {
                 files.push_back((record.per_case() ? folder : output) / "model.h5");
             }
             files.insert(files.end(), {folder / "features.h5", folder / "habitats.h5"});
@@ -79,10 +101,11 @@ void require_study(const std::filesystem::path& output) {
 Record finished_record(const std::filesystem::path& output,
                        const std::function<void(const std::filesystem::path&)>& verify) try {
     const std::optional<Record> record = record_from(read_record(output / "run.json"), output);
-    const std::string command = record->described
-                                    ? "chasm describe"
-                                    : (record->model.empty() ? "chasm run" : "chasm apply");
-    const std::vector<std::filesystem::path> files = files_behind_labels(*record, output);
+    const std::string command =
+        record->config.describes
+            ? "chasm describe"
+            : (record->config.model_file.empty() ? "chasm run" : "chasm apply");
+    const std::vector<std::filesystem::path> files = files_behind_labels(*record);
     const auto missing = std::ranges::find_if(
         files, [](const auto& file) { return !std::filesystem::exists(file); });
     if (files.empty() || missing != files.end()) {
@@ -109,8 +132,10 @@ void rewrite_results(const std::filesystem::path& output) try {
     require_study(output);
     const io::FolderLock lock = lock_folder(output, io::Access::exclusive);
     Record record = finished_record(output, require_intact);
-    judge_stored_labels(record, output);
-    write_results(record, output, choose_machine(Backend::cpu, 0, 0, std::nullopt).whole());
+    Listener listener;
+    const habitat::Context context = Machine::host({}).context(listener);
+    judge_stored_labels(record, context);
+    write_results(record, context);
 } catch (const Json::exception&) {
     throw damaged_record(output);
 }

@@ -1,48 +1,58 @@
 #pragma once
 
-// The report stage. It needs nothing but the record of run.json and the artifacts.
+// The report stage. It needs nothing but a record and its store.
 
 #include <filesystem>
-#include <set>
-#include <string>
-#include <vector>
+#include <ostream>
 
+#include "habitat/table.hpp"
 #include "pipeline/record.hpp"
-#include "pipeline/workers.hpp"
 
 namespace chasm::pipeline {
 
-/// Tells whether stability results belong to the present labels.
-std::string labels_digest(const Record& record, const std::filesystem::path& output);
+/// With the units that the config gives, or else that the cases agree on. Without cases, the
+/// model's.
+habitat::TableShape shape_of(const Record& record);
 
-/// The content of stability/summary.json if they do, and else null.
-Json current_stability(const Record& record, const std::filesystem::path& output);
+/// Empty if it has none.
+std::string habitat_name(const Config& config, std::size_t habitat);
 
-/// Writes habitats.csv, lesions.csv and their guides.
-void write_tables(const Record& record, const std::filesystem::path& output, const Share& machine);
+/// A cell of a table: null where there is no value.
+Json cell_of(const habitat::TableColumn& column, double value);
 
-/// The names of those whose rows, in the columns that they have, are not what it would write.
-std::set<std::string> differing_tables(const Record& record, const std::filesystem::path& output);
+/// The carried columns' names, changed where a computed column has one of them.
+std::vector<std::string> carried_names(const Record& record,
+                                       const std::vector<habitat::TableColumn>& columns);
+
+/// What a report shows beside the cases. Each may be empty.
+struct ReportParts {
+    std::string labels_digest = {};
+    /// As stability/summary.json and habitat_counts.csv have them.
+    Json stability = {};
+    std::string counts = {};
+    std::string libraries = {};
+};
+
+void write_report(std::ostream& page, const Record& record, habitat::Store& store,
+                  const ReportParts& parts, const habitat::Context& context);
+
+// The rest is for a study in its folder.
+
+/// Tells whether tables, a report or stability results belong to the present labels.
+std::string labels_digest(const Record& record);
 
 /// Of the labels that a report shows; empty if it does not say.
 std::string labels_digest_in(const std::filesystem::path& report);
 
-/// Writes report.html.
-void write_report(const Record& record, const std::filesystem::path& output, const Share& machine);
+/// Writes habitats.csv, lesions.csv and columns.csv. `stability` may be null.
+void write_tables(const Record& record, habitat::Store& store, const Json& stability,
+                  const habitat::Context& context);
 
-inline void write_results(const Record& record, const std::filesystem::path& output,
-                          const Share& machine) {
-    write_tables(record, output, machine);
-    write_report(record, output, machine);
-}
+/// Writes all tables and the report.
+void write_results(const Record& record, const habitat::Context& context);
 
 /// The models, features and labels of the cases that are done.
-std::vector<std::filesystem::path> files_behind_labels(const Record& record,
-                                                       const std::filesystem::path& output);
-
-/// Adds what a run that ended before the labels left out of its record. Those files must be
-/// current.
-void judge_stored_labels(Record& record, const std::filesystem::path& output);
+std::vector<std::filesystem::path> files_behind_labels(const Record& record);
 
 /// Throws Error unless the folder has a run.json.
 void require_study(const std::filesystem::path& output);
@@ -51,6 +61,9 @@ void require_study(const std::filesystem::path& output);
 /// current.
 Record finished_record(const std::filesystem::path& output,
                        const std::function<void(const std::filesystem::path&)>& verify);
+
+/// Adds what a run that ended before the labels left out of such a record.
+void judge_stored_labels(Record& record, const habitat::Context& context);
 
 /// Checks the artifacts of an earlier run, and writes its tables and report again.
 void rewrite_results(const std::filesystem::path& output);

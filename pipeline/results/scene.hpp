@@ -1,7 +1,6 @@
 #pragma once
 
-#include "pipeline/artifacts/feature_file.hpp"
-#include "pipeline/artifacts/habitat_file.hpp"
+#include "habitat/predict.hpp"
 
 namespace chasm::pipeline {
 
@@ -9,19 +8,21 @@ namespace chasm::pipeline {
 /// working grid. Places count from the box's start.
 class Scene {
 public:
-    Scene(const FeatureReader& features, const HabitatReader& habitats)
-        : features_(features), input_(features.read_input_picture()) {
-        const FeatureLayout& layout = features.layout();
+    /// Both must outlive it.
+    Scene(const habitat::CaseFeatures& features, const habitat::Labels& labels)
+        : features_(features), working_(labels.values), input_(features.read_input_picture()) {
+        const habitat::FeatureLayout& layout = features.layout();
         if (input_.channels.empty()) {
-            labels_ = habitats.read_labels(layout.picture);
             return;
         }
-        const habitat::Overlay overlay = habitats.overlay(layout.picture);
+        const habitat::Overlay overlay = labels.overlay();
         labels_ = Volume<std::uint8_t>(input_.box.size);
         sources_ = Volume<std::int64_t>(input_.box.size);
         overlay.for_each_source([&](Index3 at, Index3 source) {
-            features.artifact().require(is_inside(at - input_.box.start, input_.box.size),
-                                        "/input_image");
+            if (!is_inside(at - input_.box.start, input_.box.size)) {
+                throw Error(
+                    "a features.h5 is damaged (see /input_image); run the features stage again");
+            }
             labels_[at - input_.box.start] = overlay.region[source];
             sources_[at - input_.box.start] =
                 linear_index(layout.picture.start + source, layout.grid.size);
@@ -34,7 +35,9 @@ public:
     Index3 start() const {
         return (input_.channels.empty() ? features_.layout().picture : input_.box).start;
     }
-    const Volume<std::uint8_t>& labels() const { return labels_; }
+    const Volume<std::uint8_t>& labels() const {
+        return input_.channels.empty() ? working_ : labels_;
+    }
     Volume<float> image(int channel, const Box& box) const {
         return input_.channels.empty()
                    ? features_.read_picture(channel, {start() + box.start, box.size})
@@ -46,8 +49,9 @@ public:
     }
 
 private:
-    const FeatureReader& features_;
-    InputPicture input_;
+    const habitat::CaseFeatures& features_;
+    const Volume<std::uint8_t>& working_;
+    habitat::InputPicture input_;
     Volume<std::uint8_t> labels_;
     Volume<std::int64_t> sources_;
 };

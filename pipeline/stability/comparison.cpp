@@ -1,19 +1,11 @@
 #include "pipeline/stability/comparison.hpp"
 
 #include <cmath>
-
-#include "io/image_writer.hpp"
-#include "pipeline/artifacts/feature_file.hpp"
-#include "pipeline/artifacts/habitat_file.hpp"
-#include "pipeline/own_files.hpp"
-#include "pipeline/record.hpp"
+#include "habitat/features.hpp"
+#include "pipeline/results/results.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-FeatureReader features_in(const std::filesystem::path& results, const std::string& id) {
-    return {results / "cases" / id / "features.h5", Kind::features};
-}
 
 Json agreement_in(const clustering::Overlap& overlap, const std::vector<std::uint8_t>& matching,
                   std::size_t habitats) {
@@ -32,38 +24,21 @@ Json agreement_in(const clustering::Overlap& overlap, const std::vector<std::uin
     return {{"adjusted_rand_index", overlap.adjusted_rand_index()}, {"dice", dice}};
 }
 
-/// The spread between voxels, by Welford's method, and within them.
-struct Variances {
-    double count = 0;
-    double mean = 0;
-    double between = 0;
-    double within = 0;
-
-    void add(double a, double b) {
-        const double step = (a + b) / 2 - mean;
-        mean += step / ++count;
-        between += step * ((a + b) / 2 - mean);
-        within += (a - b) * (a - b) / 2;
-    }
-    double icc() const {
-        const double subjects = 2 * between / (count - 1);
-        return (subjects - within / count) / (subjects + within / count);
-    }
-};
-
-void add_cells(const Cells& study, const Cells& repeat, std::map<std::string, Variances>& columns) {
-    for (std::size_t column = 0; column < study.size(); ++column) {
-        const Json& a = study[column].second;
-        const Json& b = repeat.at(column).second;
-        if (a.is_number() && b.is_number() && std::isfinite(a.get<double>() + b.get<double>())) {
-            columns[study[column].first].add(a, b);
+std::vector<std::uint8_t> labels_at(const habitat::CaseFeatures& region,
+                                    const habitat::Labels& labels) {
+    std::vector<std::uint8_t> found;
+    region.for_each_run([&](std::int64_t /*first*/, std::span<const std::int64_t> voxels) {
+        for (const std::int64_t voxel : voxels) {
+            const Index3 at = position_of(voxel, labels.grid.size) - labels.box.start;
+            found.push_back(is_inside(at, labels.box.size) ? labels.values[at] : 0);
         }
-    }
+    });
+    return found;
 }
 
-void add_slice(const FeatureReader& study, const FeatureReader& repeat, int slice,
+void add_slice(const habitat::CaseFeatures& study, const habitat::CaseFeatures& repeat, int slice,
                std::vector<Variances>& variances) {
-    const auto read = [&](const FeatureReader& reader) {
+    const auto read = [&](const habitat::CaseFeatures& reader) {
         const std::int64_t first = reader.first_row_of(slice);
         std::pair result{reader.read_voxels(first, reader.first_row_of(slice + 1) - first),
                          std::vector<float>()};
@@ -78,17 +53,28 @@ void add_slice(const FeatureReader& study, const FeatureReader& repeat, int slic
         for (std::size_t feature = 0;
              found != other_voxels.end() && *found == voxels[row] && feature < variances.size();
              ++feature) {
-            const double a = rows[row * variances.size() + feature];
-            const double b =
-                other_rows[(found - other_voxels.begin()) * variances.size() + feature];
-            if (std::isfinite(a + b)) {
-                variances[feature].add(a, b);
-            }
+            variances[feature].add(
+                rows[row * variances.size() + feature],
+                other_rows[(found - other_voxels.begin()) * variances.size() + feature]);
         }
     }
 }
 
 }  // namespace
+
+void Variances::add(double a, double b) {
+    if (std::isfinite(a + b)) {
+        const double step = (a + b) / 2 - mean;
+        mean += step / ++count;
+        between += step * ((a + b) / 2 - mean);
+        within += (a - b) * (a - b) / 2;
+    }
+}
+
+double Variances::icc() const {
+    const double subjects = 2 * between / (count - 1);
+    return (subjects - within / count) / (subjects + within / count);
+}
 
 double median_of(std::vector<double> values) {
     std::ranges::sort(values);
@@ -132,118 +118,114 @@ Json mean_of(const std::vector<Json>& values) {
     return mean;
 }
 
-Comparison::Labels Comparison::labels_of(std::size_t index,
-                                         const std::filesystem::path& repeat) const {
-    const Box box = features_in(results_, ids_[index]).layout().picture;
-    const Volume<std::uint8_t> own =
-        HabitatReader(results_ / "cases" / ids_[index] / "habitats.h5").read_labels(box);
-    const Volume<std::uint8_t> other =
-        HabitatReader(repeat / "cases" / ids_[index] / "habitats.h5").read_labels(box);
-    Labels labels;
-    for (std::size_t at = 0; at < own.values().size(); ++at) {
-        if (own.values()[at] != 0) {
-            labels.study.push_back(own.values()[at]);
-            labels.repeat.push_back(other.values()[at]);
-        }
-    }
-    return labels;
+Comparison::Comparison(const FinishedStudy& study)
+    : study_(study), columns_(case_columns(study.config.method, shape_of(study.record))) {
+    map_cases(
+        study.context, study.cases.size(), "",
+        [&](std::size_t place, const habitat::Context& own) {
+            const std::size_t index = study.cases[place];
+            return OfCase{labels_at(*study.store.features(index, own),
+                                    *study.store.labels(index, false, own)),
+                          study.store.description(index)};
+        },
+        [&](std::size_t /*place*/, OfCase& own) {
+            own.agreeing.resize(own.labels.size());
+            own_.push_back(std::move(own));
+        });
 }
 
-Json Comparison::compare_labels(const std::filesystem::path& repeat) {
-    clustering::Overlap pooled;
-    for (std::size_t index = 0; index < ids_.size() && shares_model_; ++index) {
-        const Labels labels = labels_of(index, repeat);
-        pooled.add(labels.study, labels.repeat);
+void Comparison::begin(bool with_features) {
+    repeated_.assign(own_.size(), {});
+    features_.assign(with_features ? feature_names(study_.config.method).size() : 0, {});
+}
+
+habitat::Sequel Comparison::take(std::size_t place, habitat::Store& repeat,
+                                 const habitat::Context& context) {
+    const habitat::SharedFeatures own = study_.store.features(study_.cases[place], context);
+    repeated_[place] = {labels_at(*own, *repeat.labels(place, false, context)),
+                        repeat.description(place)};
+    if (features_.empty()) {
+        return {};
     }
+    return [this, own, other = repeat.features(place, context)] {
+        const Box& box = own->layout().picture;
+        for (int slice = box.start.z; slice < box.start.z + box.size.z; ++slice) {
+            add_slice(*own, *other, slice, features_);
+        }
+    };
+}
+
+Json Comparison::finish() {
+    const bool shares_model = !study_.record.per_case();
+    clustering::Overlap pooled;
+    for (std::size_t place = 0; place < own_.size() && shares_model; ++place) {
+        pooled.add(own_[place].labels, repeated_[place].labels);
+    }
+    const std::vector<std::uint8_t> shared = pooled.best_matching();
     Json cases;
-    std::size_t habitats = 0;
-    std::map<std::string, Variances> columns;
-    for (std::size_t index = 0; index < ids_.size(); ++index) {
-        const Labels labels = labels_of(index, repeat);
+    std::vector<Variances> columns(columns_.size());
+    for (std::size_t place = 0; place < own_.size(); ++place) {
+        OfCase& own = own_[place];
+        const OfCase& other = repeated_[place];
         clustering::Overlap overlap;
-        overlap.add(labels.study, labels.repeat);
-        const std::vector<std::uint8_t> matching =
-            (shares_model_ ? pooled : overlap).best_matching();
-        habitats = HabitatReader(results_ / "cases" / ids_[index] / "habitats.h5")
-                       .description()
-                       .whole.habitats.size();
-        cases[ids_[index]] = agreement_in(overlap, matching, habitats);
-        add_cells(case_cells(results_ / "cases" / ids_[index], shape_),
-                  case_cells(repeat / "cases" / ids_[index], shape_, {}, matching), columns);
-        agreeing_[index].resize(labels.study.size());
-        for (std::size_t voxel = 0; voxel < labels.study.size(); ++voxel) {
-            agreeing_[index][voxel] +=
-                matching[labels.repeat[voxel]] == labels.study[voxel] ? 1 : 0;
+        overlap.add(own.labels, other.labels);
+        const std::vector<std::uint8_t> matching = shares_model ? shared : overlap.best_matching();
+        cases[study_.record.cases[study_.cases[place]].id] =
+            agreement_in(overlap, matching, own.description.values.size());
+        const habitat::Description matched = renumbered(other.description, matching);
+        for (std::size_t column = 0; column < columns.size(); ++column) {
+            const auto& value = columns_[column].value;
+            columns[column].add(value(own.description, own.description.whole),
+                                value(matched, matched.whole));
+        }
+        for (std::size_t voxel = 0; voxel < own.labels.size(); ++voxel) {
+            own.agreeing[voxel] += matching[other.labels[voxel]] == own.labels[voxel] ? 1 : 0;
         }
     }
     ++repeats_;
-    Json result = shares_model_ ? agreement_in(pooled, pooled.best_matching(), habitats)
-                                : mean_of({cases.begin(), cases.end()});
+    Json result = shares_model
+                      ? agreement_in(pooled, shared, own_.front().description.values.size())
+                      : mean_of({cases.begin(), cases.end()});
     result["cases"] = cases;
-    for (const auto& [name, variances] : columns) {
-        result["column_icc"][name] = variances.icc();
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        if (columns[column].count > 0) {
+            result["column_icc"][columns_[column].name] = columns[column].icc();
+        }
     }
+    std::ranges::for_each(features_,
+                          [&](const Variances& own) { result["icc"].push_back(own.icc()); });
     return result;
 }
 
-std::vector<double> Comparison::compare_features(const std::filesystem::path& repeat) const {
-    std::vector<Variances> variances;
-    for (const std::string& id : ids_) {
-        const FeatureReader study = features_in(results_, id);
-        const FeatureReader other = features_in(repeat, id);
-        variances.resize(study.layout().names.size());
-        const Box& box = study.layout().picture;
-        for (int slice = box.start.z; slice < box.start.z + box.size.z; ++slice) {
-            add_slice(study, other, slice, variances);
-        }
-    }
-    std::vector<double> iccs(variances.size());
-    std::ranges::transform(variances, iccs.begin(), &Variances::icc);
-    return iccs;
-}
-
 std::vector<double> Comparison::typical_deviations() const {
-    std::vector<std::vector<double>> deviations;
-    for (const std::string& id : ids_) {
-        const FeatureReader reader = features_in(results_, id);
-        const Mask region = reader.overlay().region;
-        deviations.resize(reader.layout().channels);
-        for (int channel = 0; channel < reader.layout().channels; ++channel) {
-            const Volume<float> values = reader.read_picture(channel, reader.layout().picture);
-            Variances spread;
-            for_each_voxel(region.box(), [&](Index3 at) {
-                if (region[at] != 0) {
-                    spread.add(values[at], values[at]);
+    std::vector<double> medians;
+    for (std::size_t channel = 0; channel < study_.config.method.channels.size(); ++channel) {
+        std::vector<double> deviations;
+        for (const OfCase& own : own_) {
+            // From each habitat's mean and deviation.
+            std::array<double, 3> sums{};
+            for (std::size_t habitat = 0; habitat < own.description.values.size(); ++habitat) {
+                const habitat::ValueSummary& values = own.description.values[habitat].at(channel);
+                if (const auto voxels =
+                        static_cast<double>(own.description.whole.habitats[habitat].voxels);
+                    voxels > 0) {
+                    sums = {sums[0] + voxels, sums[1] + voxels * values.mean,
+                            sums[2] + voxels * (values.mean * values.mean +
+                                                values.deviation * values.deviation)};
                 }
-            });
-            deviations[channel].push_back(std::sqrt(spread.between / spread.count));
+            }
+            deviations.push_back(std::sqrt(
+                std::max(0.0, sums[2] / sums[0] - sums[1] * sums[1] / (sums[0] * sums[0]))));
         }
+        medians.push_back(median_of(deviations));
     }
-    std::vector<double> medians(deviations.size());
-    std::ranges::transform(deviations, medians.begin(), median_of);
     return medians;
 }
 
-void Comparison::write_agreement(const std::filesystem::path& folder) const {
-    for (std::size_t index = 0; index < ids_.size(); ++index) {
-        const FeatureReader reader = features_in(results_, ids_[index]);
-        const FeatureLayout& layout = reader.layout();
-        Volume<float> shares(layout.picture.size, NAN);
-        habitat::BoxWalker walker(layout.grid.size, layout.picture);
-        reader.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
-            for (std::size_t row = 0; row < voxels.size(); ++row) {
-                shares.values()[walker.place_of(voxels[row])] =
-                    static_cast<float>(agreeing_[index].at(first + row)) /
-                    static_cast<float>(repeats_);
-            }
-        });
-        const std::filesystem::path path = folder / "cases" / ids_[index] / "agreement.nii.gz";
-        replace_own_file(path, [&] {
-            io::write_image<float>(path, layout.input_grid,
-                                   reader.overlay().of(shares, NAN).values(),
-                                   {forms_in(results_ / "cases" / ids_[index])});
-        });
-    }
+std::vector<float> Comparison::agreement(std::size_t place) const {
+    std::vector<float> shares(own_[place].agreeing.begin(), own_[place].agreeing.end());
+    std::ranges::for_each(shares, [&](float& share) { share /= static_cast<float>(repeats_); });
+    return shares;
 }
 
 }  // namespace chasm::pipeline

@@ -3,49 +3,54 @@
 #include <filesystem>
 
 #include "clustering/agreement.hpp"
-#include "pipeline/results/table_cells.hpp"
+#include "habitat/table.hpp"
+#include "pipeline/stability/stability.hpp"
 
 namespace chasm::pipeline {
 
-/// Compares the results of a study with those of its repeats.
+/// ICC(1,1), from the spread between subjects, by Welford's method, and within them.
+struct Variances {
+    double count = 0;
+    double mean = 0;
+    double between = 0;
+    double within = 0;
+
+    /// A subject's two measurements. It is passed over unless both are finite.
+    void add(double a, double b);
+    double icc() const;
+};
+
+/// Compares the results of a study with those of its repeats, one after another.
 class Comparison {
 public:
-    /// Takes the study's record, and the folder of its results.
-    Comparison(const Record& record, std::filesystem::path results)
-        : results_(std::move(results)),
-          ids_(record.labelled_ids()),
-          shares_model_(!record.per_case()),
-          shape_(record),
-          agreeing_(ids_.size()) {}
+    explicit Comparison(const FinishedStudy& study);
 
-    /// Matches a repeat's labels to the study's. Returns "adjusted_rand_index" and "dice", for all
-    /// cases together and under "cases" for each. "column_icc" has the ICC(1,1) of each column of
-    /// habitats.csv, with a case's two values as its two measurements.
-    Json compare_labels(const std::filesystem::path& repeat);
-
-    /// Each feature's ICC(1,1), with a voxel's two values as its two measurements.
-    std::vector<double> compare_features(const std::filesystem::path& repeat) const;
+    void begin(bool with_features);
+    /// As a repeat's habitat::StudyPlan::labelled.
+    habitat::Sequel take(std::size_t place, habitat::Store& repeat,
+                         const habitat::Context& context);
+    /// Matches the repeat's labels to the study's. Returns "adjusted_rand_index" and "dice", for
+    /// all cases together and under "cases" for each. "column_icc" is for each column of
+    /// habitats.csv, with the cases as subjects, and "icc" for each feature, with the voxels.
+    Json finish();
 
     /// For each channel, the median over the cases of its values' deviation in the region.
     std::vector<double> typical_deviations() const;
-
-    /// Writes cases/ID/agreement.nii.gz: each voxel's share of the compared repeats that agree.
-    void write_agreement(const std::filesystem::path& folder) const;
+    /// See Stability.
+    std::vector<float> agreement(std::size_t place) const;
 
 private:
-    struct Labels {
-        std::vector<std::uint8_t> study;
-        std::vector<std::uint8_t> repeat;
+    /// The labels are those at the study's region voxels.
+    struct OfCase {
+        std::vector<std::uint8_t> labels;
+        habitat::Description description;
+        std::vector<std::uint16_t> agreeing = {};
     };
 
-    /// At the study's region voxels.
-    Labels labels_of(std::size_t index, const std::filesystem::path& repeat) const;
-
-    std::filesystem::path results_;
-    std::vector<std::string> ids_;
-    bool shares_model_;
-    TableShape shape_;
-    std::vector<std::vector<std::uint16_t>> agreeing_;
+    const FinishedStudy& study_;
+    std::vector<habitat::TableColumn> columns_;
+    std::vector<OfCase> own_, repeated_;
+    std::vector<Variances> features_;
     int repeats_ = 0;
 };
 

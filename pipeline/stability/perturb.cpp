@@ -4,7 +4,7 @@
 #include "core/random.hpp"
 #include "habitat/features.hpp"
 #include "pipeline/stability/matched_noise.hpp"
-#include "pipeline/study/case_images.hpp"
+#include "pipeline/stability/repeat.hpp"
 
 namespace chasm::pipeline {
 
@@ -81,9 +81,9 @@ Volume<T> every_second(Index3 size, int axis, int half, const Value& value_at) {
 }
 
 /// Each channel keeps half of its own slices, so that no noise is in both halves.
-void keep_half(CaseImages& images, const Config& config, const Case& subject) {
+void keep_half(CaseImages& images, const Config& config, int half, const Case& subject) {
     const habitat::PlacedCase& placed = images.placed;
-    const int half = config.perturbation.half.value();
+
     const Index3 size = placed.channels.front().grid.size;
     const int across = axis_across_slices(placed.channels.front().grid, config.method);
     if (size[across] < 2) {
@@ -121,8 +121,8 @@ void keep_half(CaseImages& images, const Config& config, const Case& subject) {
     images.placed = habitat::place(views, config.method);
 }
 
-void add_noise_and_shift(CaseImages& images, const Config& config, Random random, int threads) {
-    const Perturbation& wanted = config.perturbation;
+void add_noise_and_shift(CaseImages& images, const Config& config, const Perturbation& wanted,
+                         Random random, int threads) {
     const habitat::Image& first = images.placed.channels.front();
     const Index3 reach =
         habitat::first_textured(config.method).texture.widest_on(first.grid).reach();
@@ -167,23 +167,23 @@ void add_noise_and_shift(CaseImages& images, const Config& config, Random random
 
 }  // namespace
 
-void perturb(CaseImages& images, const Config& config, const Case& subject, int threads) {
-    const Perturbation& wanted = config.perturbation;
+void perturb(CaseImages& images, const Config& config, const Perturbation& wanted,
+             const Case& subject, int threads) {
     const Random random = Random(wanted.seed).stream(subject.id);
-    for (std::size_t at = 0; at < images.channels.size() && wanted.changes_images(); ++at) {
+    for (std::size_t at = 0; at < images.channels.size(); ++at) {
         ImageView& view = images.placed.channels[at].values;
         view = images.channels[at].values = view.cropped(view.box());
         images.channels[at].voxels = {};
         images.channels[at].grid = images.placed.channels[at].grid;
     }
     if (!wanted.noise.empty() || wanted.shift > 0) {
-        add_noise_and_shift(images, config, random, threads);
+        add_noise_and_shift(images, config, wanted, random, threads);
     }
     if (wanted.pure_noise) {
         replace_with_noise(images, config, random, threads);
     }
     if (wanted.half) {
-        keep_half(images, config, subject);
+        keep_half(images, config, *wanted.half, subject);
     }
 }
 

@@ -1,47 +1,73 @@
 #include "pipeline/stability/repeat.hpp"
 
-#include "io/atomic_file.hpp"
-#include "pipeline/console.hpp"
+#include "core/random.hpp"
+#include "pipeline/corrections/corrections.hpp"
 
 namespace chasm::pipeline {
 
-Repeat::Repeat(Config config, const std::filesystem::path& model, const Perturbation& perturbation)
-    : scratch_(config.output) {
-    const std::filesystem::path results = std::exchange(config.output, folder());
-    config.perturbation = perturbation;
-    config.keep_directions = false;
-    config.skip_failed = true;
-    // The study has judged its cases as they are.
-    for (Case& subject : config.cohort.cases) {
+Repeat::Repeat(const FinishedStudy& study, const Perturbation& perturbation)
+    : settings(study.config.method),
+      store(study.cases.size(), source(study, perturbation), settings,
+            study.context.memory_bytes / 8, false),
+      study_(study),
+      perturbation_(perturbation) {
+    if (perturbation.half) {
+        settings.region_features = false;
+        settings.descriptors.clear();
+        settings.rings_mm.clear();
+    }
+    for (const std::size_t index : study.cases) {
+        cases.push_back({study.record.cases[index].id});
+    }
+    if (study.applied) {
+        habitat::Model model = *study.applied;
+        model.settings = settings;
+        store.use_model(std::make_shared<const habitat::Model>(std::move(model)));
+    }
+}
+
+habitat::CaseSource Repeat::source(const FinishedStudy& study, const Perturbation& perturbation) {
+    if (perturbation.resample_cases) {
+        return {.load = {},
+                .features = [&study](std::size_t place, const habitat::Context& context) {
+                    return study.store.features(study.cases[place], context);
+                }};
+    }
+    return {[&study, perturbation](std::size_t place, bool /*is_first*/,
+                                   const habitat::Context& context) {
+        const CaseStatus& status = study.record.cases[study.cases[place]];
+        // The study has judged its cases as they are.
+        Case subject = *status.subject;
         std::ranges::transform(all_doubts(),
                                std::inserter(subject.accepted, subject.accepted.end()),
                                &DoubtFacts::doubt);
-    }
-    if (perturbation.half) {
-        config.resolved["region_features"] = "none";
-        config.method.region_features = false;
-        config.resolved["descriptors"] = config.method.descriptors = {};
-        config.resolved["rings_mm"] = config.method.rings_mm = {};
-    }
-    // The status has what was fitted to the images, which repeats perturb after correcting them.
-    const bool takes_over = perturbation.resample_cases || !correction_revisions(config).empty();
-    for (const Case& subject : takes_over ? config.cohort.cases : std::vector<Case>{}) {
-        const std::filesystem::path file =
-            std::filesystem::path("cases") / subject.id /
-            (perturbation.resample_cases ? "features.h5" : "status.json");
-        std::filesystem::create_directories((folder() / file).parent_path());
-        std::error_code no_links;
-        std::filesystem::create_hard_link(results / file, folder() / file, no_links);
-        if (no_links) {
-            io::copy_file(results / file, folder() / file);
+        CaseImages images = read_case(study.config, subject, context);
+        // It has also fitted their corrections, which come before the perturbation.
+        images.digest = status.facts.content;
+        Estimates known = status.remembered.estimates;
+        correct(images, study.config, subject, known, context);
+        for (const ImageFile& file : images.channels) {
+            context.hold(16 * voxel_count(file.grid.size));
         }
+        perturb(images, study.config, perturbation, subject, context.threads());
+        return owning(std::move(images));
+    }};
+}
+
+void Repeat::run(const decltype(habitat::StudyPlan::labelled)& labelled) {
+    habitat::StudyPlan plan{.design = study_.config.design,
+                            .model = store.model(0),
+                            .failures = habitat::StudyPlan::Failures::train_on_others,
+                            .labelled = labelled};
+    for (std::size_t draw = 0; draw < cases.size() && perturbation_.resample_cases; ++draw) {
+        plan.training.push_back(Random(perturbation_.seed).bits(draw) % cases.size());
     }
-    const Quiet quiet;
-    record_ =
-        run_study(config, {.stages = {perturbation.resample_cases ? Stage::som : Stage::features,
-                                      Stage::label},
-                           .model = model})
-            .record;
+    std::ranges::sort(plan.training);
+    std::vector<habitat::StudyCase*> all(cases.size());
+    std::ranges::transform(cases, all.begin(), [](habitat::StudyCase& own) { return &own; });
+    habitat::Silent silent(study_.context.observer);
+    habitat::StudyFindings findings;
+    habitat::run_study(all, settings, plan, store, findings, study_.context.with(&silent));
 }
 
 }  // namespace chasm::pipeline

@@ -1,26 +1,49 @@
 #pragma once
 
-#include "io/atomic_file.hpp"
-#include "pipeline/study/study.hpp"
+#include "habitat/memory_store.hpp"
+#include "pipeline/stability/stability.hpp"
+#include "pipeline/study/case_images.hpp"
 
 namespace chasm::pipeline {
 
-/// A study run again on perturbed images, as far as its labels, in a folder that goes with it.
+/// What is done to one repeat of a study.
+struct Perturbation {
+    std::uint64_t seed = 0;
+    /// As in StabilitySettings, or none.
+    std::vector<double> noise = {};
+    double shift = 0;
+    bool resample_cases = false;
+    /// Keeps only the even (0) or the odd (1) slices.
+    std::optional<int> half = std::nullopt;
+    /// Before that, replaces the images with stationary noise like their own.
+    bool pure_noise = false;
+};
+
+void perturb(CaseImages& images, const Config& config, const Perturbation& wanted,
+             const Case& subject, int threads);
+
+/// A study run again in memory, as far as its labels. Cases that fail are only left out.
 class Repeat {
 public:
-    /// With a model it applies that. Cases that fail are only left out.
-    Repeat(Config config, const std::filesystem::path& model, const Perturbation& perturbation);
+    /// It knows each case by its place in `study.cases`.
+    Repeat(const FinishedStudy& study, const Perturbation& perturbation);
 
-    const std::filesystem::path& folder() const { return scratch_.path(); }
-    const Record& record() const { return record_; }
+    /// `labelled` is as in habitat::StudyPlan.
+    void run(const decltype(habitat::StudyPlan::labelled)& labelled = {});
+
+    std::vector<habitat::StudyCase> cases;
+    habitat::Settings settings;
+    habitat::MemoryStore store;
 
 private:
-    io::TemporaryFolder scratch_;
-    Record record_;
+    static habitat::CaseSource source(const FinishedStudy& study, const Perturbation& perturbation);
+
+    const FinishedStudy& study_;
+    Perturbation perturbation_;
 };
 
 /// Fits the odd and the even slices apart, and compares the labels of neighboring slices; then the
 /// same on matched stationary noise. Returns "split" of summary.json.
-Json split_test(const Config& config, const std::filesystem::path& model);
+Json split_test(const FinishedStudy& study);
 
 }  // namespace chasm::pipeline

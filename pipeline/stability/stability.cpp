@@ -7,52 +7,29 @@
 #include "core/random.hpp"
 #include "habitat/features.hpp"
 #include "io/csv.hpp"
-#include "pipeline/artifacts/artifact.hpp"
-#include "pipeline/console.hpp"
-#include "pipeline/machine.hpp"
-#include "pipeline/own_files.hpp"
-#include "pipeline/results/results.hpp"
 #include "pipeline/stability/comparison.hpp"
 #include "pipeline/stability/repeat.hpp"
-#include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config& config,
-                                                                   bool trains) {
-    const Json& wanted = config.resolved["stability"];
-    const std::vector<double> noise = noise_of(config);
+                                                                   bool trains, std::size_t cases) {
+    const StabilitySettings& wanted = config.stability;
     std::vector<std::pair<std::string, Perturbation>> kinds;
-    if (std::ranges::count(noise, 0.0) < std::ssize(noise)) {
-        kinds.emplace_back("noise", Perturbation{.noise = noise});
+    if (std::ranges::count(wanted.noise, 0.0) < std::ssize(wanted.noise)) {
+        kinds.emplace_back("noise", Perturbation{.noise = wanted.noise});
     }
-    if (wanted["shift"] > 0) {
-        kinds.emplace_back("shift", Perturbation{.shift = wanted["shift"]});
+    if (wanted.shift > 0) {
+        kinds.emplace_back("shift", Perturbation{.shift = wanted.shift});
     }
-    if (trains && wanted["resample_cases"] == true && config.design == Design::cohort &&
-        config.cohort.cases.size() > 1) {
+    if (trains && wanted.resample_cases && config.design == Design::cohort && cases > 1) {
         kinds.emplace_back("cases", Perturbation{.resample_cases = true});
     }
     if (kinds.empty()) {
         throw UsageError("there is nothing to perturb; raise stability.noise or stability.shift");
     }
     return kinds;
-}
-
-void require_own_results(const std::filesystem::path& folder) {
-    std::string header;
-    std::getline(std::ifstream(folder / "features.csv"), header);
-    if (!header.starts_with("feature,icc")) {
-        require_own_files(folder, {"features.csv"});
-    }
-    std::getline(std::ifstream(folder / "cases.csv"), header);
-    if (!header.starts_with("id,coherence")) {
-        require_own_files(folder, {"cases.csv"});
-    }
-    if (!read_record(folder / "summary.json").contains("perturbations")) {
-        require_own_files(folder, {"summary.json"});
-    }
 }
 
 std::string icc_table(const std::vector<std::string>& names, const Json& perturbations) {
@@ -76,11 +53,12 @@ std::string icc_table(const std::vector<std::string>& names, const Json& perturb
     return text + "\n";
 }
 
-std::string case_table(const Record& record, const Json& summary) {
+std::string case_table(const FinishedStudy& study, const Json& summary) {
     std::string text =
         "id,coherence,split_ari,split_ari_matched_noise,noise_ari,shift_ari,cases_ari";
-    for (const std::string& id : record.labelled_ids()) {
-        const double coherence = record.cases.at(id).tally.value().coherence;
+    for (const std::size_t index : study.cases) {
+        const std::string& id = study.record.cases[index].id;
+        const double coherence = study.record.cases[index].tally.value().coherence;
         text += fmt::format("\n{},{}", io::csv_cell(id),
                             std::isnan(coherence) ? "" : fmt::format("{:.6g}", coherence));
         for (const char* kind : {"/split", "/split/matched_noise", "/perturbations/noise",
@@ -95,43 +73,46 @@ std::string case_table(const Record& record, const Json& summary) {
 }
 
 /// A draw of only tiny or constant cases cannot be fitted, and is drawn again.
-Repeat repeat_once(const Config& config, const std::filesystem::path& model,
-                   Perturbation perturbation, Random random, int repeat) {
+Json repeat_once(const FinishedStudy& study, Perturbation perturbation, Random random, int repeat,
+                 Comparison& comparison) {
     for (int attempt = 0;; ++attempt) {
+        perturbation.seed = random.bits(repeat + 1000 * attempt);
+        Repeat again(study, perturbation);
+        comparison.begin(!perturbation.resample_cases);
         try {
-            perturbation.seed = random.bits(repeat + 1000 * attempt);
-            return {config, model, perturbation};
+            again.run([&](std::size_t place, const habitat::Context& own) {
+                return comparison.take(place, again.store, own);
+            });
         } catch (const Error& error) {
             if (!perturbation.resample_cases || attempt == 20) {
                 throw;
             }
-            say(fmt::format("warning: a draw of the cases cannot be fitted, and is replaced: {}",
-                            error.what()));
+            study.context.warn(fmt::format(
+                "a draw of the cases cannot be fitted, and is replaced: {}", error.what()));
+            continue;
         }
+        for (const habitat::StudyCase& subject : again.cases) {
+            if (!subject.failure.empty()) {
+                throw Error(fmt::format("case {} failed in a perturbed repeat: {}", subject.id,
+                                        subject.failure));
+            }
+        }
+        return comparison.finish();
     }
 }
 
-Json repeat_with(const Config& config, const std::filesystem::path& model, const std::string& kind,
+Json repeat_with(const FinishedStudy& study, const std::string& kind,
                  const Perturbation& perturbation, Comparison& comparison) {
-    const int repeats = config.resolved["stability"]["repeats"];
+    const int repeats = study.config.stability.repeats;
     std::vector<Json> results;
     Json indices;
     for (int repeat = 0; repeat < repeats; ++repeat) {
-        const Job job(fmt::format("{} {} of {}", kind, repeat + 1, repeats));
-        const Repeat again = repeat_once(config, model, perturbation,
-                                         Random(config.method.som.seed).stream(kind), repeat);
-        for (const auto& [id, status] : again.record().cases) {
-            if (status.state == State::failed) {
-                throw Error(
-                    fmt::format("case {} failed in a perturbed repeat: {}", id, status.error));
-            }
-        }
-        Json& result = results.emplace_back(comparison.compare_labels(again.folder()));
-        if (!perturbation.resample_cases) {
-            result["icc"] = comparison.compare_features(again.folder());
-        }
-        indices.push_back(result["adjusted_rand_index"]);
-        job.finish(fmt::format("adjusted Rand index {:.3f}", indices.back().get<double>()));
+        study.context.progress(kind)(1.0 * repeat / repeats);
+        results.push_back(repeat_once(study, perturbation,
+                                      Random(study.config.method.som.seed).stream(kind), repeat,
+                                      comparison));
+        indices.push_back(results.back()["adjusted_rand_index"]);
+        study.done(fmt::format("{} {} of {}", kind, repeat + 1, repeats), indices.back());
     }
     Json mean = mean_of(results);
     mean["repeats"] = indices;
@@ -160,66 +141,56 @@ std::vector<std::string> noise_warnings(const Config& config, const std::vector<
 
 }  // namespace
 
-Stability measure_stability(const Config& config, const std::filesystem::path& model) {
-    perturbations_of(config, model.empty());
-    require_own_results(config.output / "stability");
-    const Outcome study = run_study(config, {.stages = {}, .model = model});
-    Config sound = config;
-    // Its figures guide the choice of settings, so test cases stay out of them.
-    Record training = study.record;
-    std::erase_if(training.cases, [](const auto& own) { return own.second.is_test; });
-    std::erase_if(sound.cohort.cases, [&](const Case& subject) {
-        return subject.is_test || study.record.cases.at(subject.id).state != State::done;
-    });
-    if (sound.cohort.cases.empty()) {
-        throw Error(study.failure);
+std::vector<std::size_t> FinishedStudy::training_cases(const Record& record) {
+    std::vector<std::size_t> cases = record.labelled();
+    std::erase_if(cases, [&](std::size_t index) { return record.cases[index].is_test; });
+    return cases;
+}
+
+void require_perturbations(const Config& config) {
+    perturbations_of(config, !config.model, config.cohort.cases.size());
+}
+
+Stability measure_stability(const FinishedStudy& study) {
+    const Config& config = study.config;
+    if (study.cases.empty()) {
+        throw Error("stability is measured without the test cases, and there is no other");
     }
-    const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
-    const std::filesystem::path folder = config.output / "stability";
     std::vector<Json> largest;
-    for (const Case& subject : sound.cohort.cases) {
-        const habitat::Tally& tally = study.record.cases.at(subject.id).tally.value();
+    for (const std::size_t index : study.cases) {
+        const habitat::Tally& tally = study.record.cases[index].tally.value();
         largest.emplace_back(static_cast<double>(std::ranges::max(tally.habitat_voxels)) /
                              static_cast<double>(tally.voxels));
     }
-    Comparison comparison(training, config.output);
+    const auto comparison = std::make_shared<Comparison>(study);
     Json summary{{"settings", config.resolved["stability"]},
                  {"warnings", Json::array()},
                  {"pooled", config.design == Design::cohort},
                  {"largest_share", mean_of(largest)},
-                 {"feature_names", habitat::feature_names(config.method)},
-                 {"study", labels_digest(study.record, config.output)}};
+                 {"feature_names", habitat::feature_names(config.method)}};
     std::vector<Json> overall;
-    for (const auto& [kind, perturbation] : perturbations_of(sound, model.empty())) {
-        if (!perturbation.noise.empty()) {
-            summary["warnings"] =
-                noise_warnings(config, perturbation.noise, comparison.typical_deviations());
-            std::ranges::for_each(summary["warnings"], [](const Json& text) {
-                say("warning: " + text.get<std::string>());
-            });
+    for (const auto& [kind, perturbation] :
+         perturbations_of(config, !study.applied, study.cases.size())) {
+        for (const std::string& text :
+             noise_warnings(config, perturbation.noise, comparison->typical_deviations())) {
+            summary["warnings"].push_back(text);
+            study.context.warn(text);
         }
         const Json& result = summary["perturbations"][kind] =
-            repeat_with(sound, model, kind, perturbation, comparison);
+            repeat_with(study, kind, perturbation, *comparison);
         overall.push_back({{"adjusted_rand_index", result["adjusted_rand_index"]},
                            {"median_adjusted_rand_index", result["median_adjusted_rand_index"]},
                            {"column_icc", result.value("column_icc", Json())},
                            {"dice", result["dice"]}});
     }
     summary.update(mean_of(overall));
-    if (config.resolved["stability"]["split"] == true) {
-        summary["split"] = split_test(sound, model);
+    if (config.stability.split) {
+        summary["split"] = split_test(study);
     }
     summary["verdict"] = verdict_of(summary);
-    // Without it, a folder that is left half written counts as stale.
-    std::filesystem::remove(folder / "summary.json");
-    comparison.write_agreement(folder);
-    write_own_text(folder / "features.csv",
-                   icc_table(habitat::feature_names(config.method), summary["perturbations"]));
-    write_own_text(folder / "cases.csv", case_table(training, summary));
-    io::write_text(folder / "summary.json", pretty(summary));
-    write_results(study.record, config.output,
-                  choose_machine(Backend::cpu, config.threads, 0, config.memory_mb).whole());
-    return {summary, study.failure};
+    return {summary, icc_table(habitat::feature_names(config.method), summary["perturbations"]),
+            case_table(study, summary),
+            [comparison](std::size_t place) { return comparison->agreement(place); }};
 }
 
 }  // namespace chasm::pipeline

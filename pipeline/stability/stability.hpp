@@ -1,19 +1,42 @@
 #pragma once
 
-#include "pipeline/study/study.hpp"
+// Repeats a study with each kind of perturbation, in memory, and compares the results with its own.
+
+#include "pipeline/record.hpp"
 
 namespace chasm::pipeline {
 
-struct Stability {
-    /// The content of summary.json.
-    Json summary;
-    /// Empty unless cases failed.
-    std::string failure;
+/// A study whose cases have their labels. All of it must outlive what takes it.
+struct FinishedStudy {
+    const Config& config;
+    const Record& record;
+    habitat::Store& store;
+    habitat::Context context;
+    /// The model that the repeats apply; null to train each.
+    habitat::SharedModel applied;
+    /// Hears of each repeat that is done, with its name and its adjusted Rand index.
+    std::function<void(const std::string&, double)> done = [](const std::string& /*name*/,
+                                                              double /*index*/) {};
+    /// Their figures guide the choice of settings, so test cases stay out of them.
+    std::vector<std::size_t> cases = training_cases(record);
+
+    static std::vector<std::size_t> training_cases(const Record& record);
 };
 
-/// Brings the study up to date, repeats it with each kind of perturbation, and writes stability/.
-/// With a model, the study and its repeats apply that, and train none.
-Stability measure_stability(const Config& config, const std::filesystem::path& model);
+struct Stability {
+    /// The content of summary.json, features.csv and cases.csv.
+    Json summary;
+    std::string features;
+    std::string cases;
+    /// For each of the study's `cases` and each voxel of its region, the share of the repeats that
+    /// agree.
+    std::function<std::vector<float>(std::size_t place)> agreement;
+};
+
+/// Throws UsageError if there is nothing to perturb.
+void require_perturbations(const Config& config);
+
+Stability measure_stability(const FinishedStudy& study);
 
 /// What the figures of a summary allow, in plain sentences.
 std::vector<std::string> verdict_of(const Json& summary);

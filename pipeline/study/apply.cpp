@@ -6,71 +6,43 @@
 #include "io/text.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/config/recipes.hpp"
-#include "pipeline/config/recorded.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-/// Units and names are in no artifact, so that changing them redoes nothing. Unless the user gives
-/// them, they come from the record of the study that the model lies in.
-void take_captions(const Json& wished, const Json& record, const Json& stored, Json& others) {
-    const auto take = [&](const Json::json_pointer& place, const Json::json_pointer& wish,
-                          bool inherits) {
-        if (wished.contains(wish) && !wished[wish].is_null()) {
-            others[place] = wished[wish];
-        } else if (const auto earlier = "/config"_json_pointer / place;
-                   inherits && record.contains(earlier) && !record[earlier].is_null()) {
-            others[place] = record[earlier];
-        }
-    };
-    const auto count = "/clustering/habitats"_json_pointer;
-    take("/clustering/names"_json_pointer, "/clustering/names"_json_pointer,
-         record.contains("/config"_json_pointer / count) &&
-             record["config"][count] == stored.value(count, Json()));
-    take("/unit"_json_pointer, "/unit"_json_pointer, true);
-    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
-        others["channels"][name] = Json::object();
-        take("/channels"_json_pointer / name / "unit",
-             "/channels"_json_pointer / io::lower_case(name) / "unit", wished["unit"].is_null());
-    }
-}
-
-/// No model fixes the descriptors, but new cases should get the columns that its study has.
-void take_descriptors(const Json& given, const Json& record, Json& wished) {
-    const Json study = record.is_object() ? record.value("config", Json::object()) : Json::object();
-    if (!given.contains("rings_mm")) {
-        wished["rings_mm"] = study.value("rings_mm", wished["rings_mm"]);
-    }
-    if (given.contains("descriptors") || study.value("descriptors", Json::array()).empty()) {
-        return;
-    }
-    const std::string width = "descriptor_bin_width";
-    for (const std::string key : {"descriptors", "region_features", width.c_str()}) {
-        wished[key] = given.contains(key) ? wished[key] : study.value(key, wished[key]);
-    }
-    for (const std::string& name : study.value("channel_order", std::vector<std::string>{})) {
-        if (const auto own = "/channels"_json_pointer / io::lower_case(name) / width;
-            !wished.contains(own) && !given.contains(width)) {
-            wished[own] = study.value("/channels"_json_pointer / name / width, Json());
-        }
-    }
+/// A model leaves open how a new case is brought to its unit, and to its grid unless it has set
+/// one.
+bool is_fixed(const Key& key, const Json& stored) {
+    return key.affects && key.affects <= Stage::cluster && key.path != "preprocess.suv" &&
+           (key.path != "preprocess.resample_mm" || !stored.at(pointer_to(key.path)).is_null());
 }
 
 }  // namespace
 
-void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored) {
+void require_no_other_wishes(const Json& given, const Json& wished, const StoredModel& model) {
+    const Json& stored = model.provenance.settings;
+    // It may have been trained with changes to its recipe.
+    const bool has_other_recipe =
+        given.contains("recipe") && wished["recipe"] != model.captions.value("recipe", Json());
     for (const Key& key : config_keys()) {
         const Json::json_pointer pointer = pointer_to(key.path);
-        if (stored.contains(pointer) &&
-            (given.contains(pointer) ||
-             wished[pointer] != (key.path == "scaling.method" ? key.default_value
-                                                              : starting_value(key, wished))) &&
-            wished[pointer] != stored[pointer]) {
+        const bool is_of_recipe =
+            has_other_recipe && starting_value(key, wished) != starting_value(key, model.captions);
+        const bool is_given =
+            given.contains(pointer) && (key.path != "features" || !given[pointer].is_null());
+        if (is_fixed(key, stored) &&
+            (is_given || is_of_recipe || wished[pointer] != starting_value(key, wished)) &&
+            wished[pointer] != stored.at(pointer)) {
             throw UsageError(fmt::format(
-                R"("{}" is {}, which contradicts the model: it was trained with {}; remove the key, or train a model with it)",
-                key.path, brief(wished[pointer]),
-                stored[pointer].is_null() ? "none" : brief(stored[pointer])));
+                R"("{}" is {}{}, which contradicts the model: it was trained with {}; remove the {}, or train a model with it)",
+                key.path, brief(wished[pointer]), is_of_recipe && !is_given ? " in the recipe" : "",
+                stored[pointer].is_null() ? "none" : brief(stored[pointer]),
+                is_of_recipe && !is_given ? "recipe" : "key"));
         }
+    }
+    if (given.contains("/study/design"_json_pointer) && wished["study"]["design"] != "cohort") {
+        throw UsageError(
+            R"("study.design" is "per_case", but one model labels all these cases; remove the key, or use chasm run)");
     }
     const Json channels = stored.value("channels", Json::object());
     const Json derived = wished.value("spellings", Json::object());
@@ -86,7 +58,9 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
         const Json changes =
             wished.value("channels", Json::object()).value(io::lower_case(name), Json::object());
         for (const auto& [path, value] : changes.items()) {
-            if (find_key(path) == nullptr || own.value(pointer_to(path), value) != value) {
+            if (const Key* key = find_key(path);
+                key == nullptr ||
+                (is_fixed(*key, stored) && own.value(pointer_to(path), value) != value)) {
                 throw UsageError(fmt::format(
                     R"("channels.{}.{}" is {}, which contradicts the model: it was trained otherwise; remove the key, or train a model with it)",
                     name, path, brief(value)));
@@ -95,7 +69,10 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Json& 
     }
 }
 
-void order_channels(Cohort& cohort, const std::vector<std::string>& names) {
+void take_new_cases(Config& config, Cohort cohort) {
+    std::vector<std::string> names;
+    std::ranges::transform(std::span(config.method.channels).first(config.method.image_count()),
+                           std::back_inserter(names), &habitat::Channel::name);
     for (Case& subject : cohort.cases) {
         std::vector<Source> ordered;
         for (const std::string& name : names) {
@@ -114,54 +91,79 @@ void order_channels(Cohort& cohort, const std::vector<std::string>& names) {
         }
         subject.images = ordered;
     }
+    take_cohort(config, std::move(cohort));
 }
 
-Json model_settings(const std::filesystem::path& model) {
-    if (const Kind kind = require_intact(model); kind != Kind::model) {
+StoredModel open_model(const std::filesystem::path& file) {
+    if (const Kind kind = require_intact(file); kind != Kind::model) {
         throw Error(
-            fmt::format("{} is a {}.h5; name a study's model.h5", model.string(), kind_name(kind)));
+            fmt::format("{} is a {}.h5; name a study's model.h5", file.string(), kind_name(kind)));
     }
-    Json stored = ArtifactReader(model, Kind::model).provenance().settings;
-    if (!stored.contains("haralick")) {
+    StoredModel model = read_model(file);
+    if (!model.provenance.settings.contains("haralick")) {
         throw Error(
             fmt::format("{} was trained on a table, not on images; name the model.h5 of chasm run",
-                        model.string()));
+                        file.string()));
     }
-    return stored;
+    return model;
 }
 
-Config config_of_model(const Json& stored, const Json& wished, const Json& record,
+Config config_of_model(StoredModel model, const Json& given, const Json& wished,
                        const std::filesystem::path& folder) {
-    Json others;
-    for (const char* key :
-         {"output", "backend", "threads", "device", "memory_mb", "region_features", "descriptors",
-          "descriptor_bin_width", "rings_mm", "stability", "haralick.keep_directions", "label",
-          "encoding", "accept", "report"}) {
-        others[pointer_to(key)] = wished[pointer_to(key)];
-    }
-    others["stability"].erase("resample_cases");
-    take_captions(wished, record, stored, others);
-    for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
-        const auto own = "/channels"_json_pointer / io::lower_case(name) / "descriptor_bin_width";
-        if (wished.contains(own)) {
-            others["channels"][name][own.back()] = wished[own];
+    const Json& stored = model.provenance.settings;
+    Json keys = stored;
+    keys.update(model.captions, true);
+    keys["study"]["design"] = "cohort";
+    const Json changes = wished.value("channels", Json::object());
+    for (const Key& key : config_keys()) {
+        const Json::json_pointer place = pointer_to(key.path);
+        if (is_fixed(key, stored) || key.path == "recipe" || key.path == "study.design") {
+            continue;
+        }
+        // A null or "auto" that a whole config spells out wishes nothing.
+        const bool is_wished =
+            given.contains(place) &&
+            (!key.affects || key.affects == Stage::label || wished[place] != key.default_value);
+        if (is_wished || (!key.affects && wished[place] != starting_value(key, wished)) ||
+            key.path == "output") {
+            keys[place] = wished[place];
+        }
+        for (const std::string& name :
+             is_channel_key(key.path) ? stored.value("channel_order", std::vector<std::string>{})
+                                      : std::vector<std::string>{}) {
+            const Json own = changes.value(io::lower_case(name), Json::object());
+            if (own.contains(key.path)) {
+                keys["channels"][name][place] = own[key.path];
+            } else if (is_wished) {
+                keys["channels"][name][place.parent_pointer()].erase(place.back());
+            }
         }
     }
-    return recorded_config(stored, others, folder);
+    // Bins of their own go with the descriptors that take them.
+    if (given.contains("descriptors") && wished["descriptors"].empty()) {
+        keys.erase("descriptor_bin_width");
+        for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
+            keys["channels"][name].erase("descriptor_bin_width");
+        }
+    }
+    Config config = recorded_config(keys, folder);
+    model.settings = config.method;
+    config.method = settings_for_new_cases(model);
+    config.model = std::make_shared<const StoredModel>(std::move(model));
+    return config;
 }
 
 Config applying_config(const std::filesystem::path& model, const Json& given,
                        const std::vector<Override>& overrides,
                        const std::filesystem::path& folder) {
-    Json wished = resolve(given, overrides);
-    const Json stored = with_unrecorded_defaults(model_settings(model), Stage::cluster);
+    const Json wished = resolve(given, overrides);
+    StoredModel stored = open_model(model);
     require_no_other_wishes(with_overrides(given, overrides), wished, stored);
-    const Json record = read_record(model.parent_path() / "run.json");
-    take_descriptors(with_overrides(given, overrides), record, wished);
-    Config config = config_of_model(stored, wished, record, folder);
+    Config config =
+        config_of_model(std::move(stored), with_overrides(given, overrides), wished, folder);
+    config.model_file = model;
     config.resolved["cases"] = wished.value("cases", Json());
-    take_cohort(config, read_cases(config.resolved["cases"], folder, further_fields(wished)));
-    order_channels(config.cohort, image_channels(stored));
+    take_new_cases(config, read_cases(config.resolved["cases"], folder, further_fields(wished)));
     return config;
 }
 

@@ -2,24 +2,23 @@
 
 // Settings for labelling with a trained model.
 
-#include "pipeline/config/config.hpp"
+#include "pipeline/artifacts/map_file.hpp"
 
 namespace chasm::pipeline {
 
-/// As the file records them. Throws Error unless it is an intact model of images.
-Json model_settings(const std::filesystem::path& model);
+/// Throws Error unless the file is an intact model of images.
+StoredModel open_model(const std::filesystem::path& file);
 
-/// Throws UsageError for a key that the user set to something else than the model has. A model may
-/// have been trained with changes to its recipe, so of a recipe only the scaling must agree.
-void require_no_other_wishes(const Json& given, const Json& wished, const Json& stored);
+/// Throws UsageError for a key or a recipe in `given` that contradicts the model. `wished` are the
+/// same keys, resolved.
+void require_no_other_wishes(const Json& given, const Json& wished, const StoredModel& model);
 
-/// A model's settings, with the keys that it leaves open from `wished`, which are resolved.
-/// `record` is the run.json beside it, or null.
-Config config_of_model(const Json& stored, const Json& wished, const Json& record,
-                       const std::filesystem::path& folder);
+/// The model's config, with what is `given` of the keys that it leaves open.
+Config config_of_model(StoredModel model, const Json& given, const Json& wished,
+                       const std::filesystem::path& folder = {});
 
-/// Throws UsageError unless each case has just these.
-void order_channels(Cohort& cohort, const std::vector<std::string>& names);
+/// As take_cohort(). Throws UsageError unless each case has just the model's channels.
+void take_new_cases(Config& config, Cohort cohort);
 
 /// The config of a study that applies a model: `given` and the overrides, with the model's
 /// settings. Throws UsageError where they ask for others.

@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/corrections/corrections.hpp"
 #include "pipeline/study/channel_intake.hpp"
 #include "pipeline/study/headers.hpp"
@@ -56,7 +57,7 @@ public:
     /// From now on, channels go through a ChannelIntake. The mask is read first, if it can be
     /// without the image, to tell which slices are needed. Its errors wait for their turn.
     void take_in(const Config& config, const Case& subject) {
-        digest_.emplace();
+        is_for_features_ = true;
         try {
             if (!subject.mask.empty()) {
                 early_mask_ = read_mask(subject, subject.mask, subject.labels, {});
@@ -65,8 +66,7 @@ public:
             mask_failure_ = std::current_exception();
         }
         slices_ = [this, &config](const Grid& grid) {
-            if (config.perturbation.changes_images() ||
-                std::ranges::any_of(config.corrections, &Corrections::need_whole_image) ||
+            if (std::ranges::any_of(config.corrections, &Corrections::need_whole_image) ||
                 !is_same_grid(grid, early_mask_.grid) || early_mask_.notes.other_grid ||
                 (voxel_count(first_.grid.size) > 0 && !is_same_grid(grid, first_.grid))) {
                 return std::pair(0, grid.size.z);
@@ -76,9 +76,8 @@ public:
             return std::pair(region.start.z - margin, region.start.z + region.size.z + margin);
         };
     }
-    std::string digest(const habitat::PlacedCase& placed) {
-        return digest_ ? digest_->finish(placed) : "";
-    }
+    /// Of each channel's values, for features.
+    std::vector<std::string> digests;
 
     habitat::Image image(Source source, const std::string& role, const Corrections& wanted,
                          ImageFile& file, bool is_channel = true) {
@@ -90,15 +89,25 @@ public:
                 R"(: "series" and "volume" choose from files; for an image in memory, remove them)");
         }
         io::Image& header = file;
+        Sha256 hash;
+        const bool is_digested = is_for_features_ && is_channel;
         if (view) {
             header = {view->grid, {}, view->has_geometry};
-            return *view;
-        }
-        if (digest_ && is_channel) {
-            ChannelIntake intake(file.voxels, *digest_, slices_);
-            header = io::read_image(source.path, source.choice, intake);
+            if (is_digested) {
+                add_values(hash, view->values);
+            }
         } else {
-            header = io::read_image(source.path, source.choice, file.voxels);
+            ChannelIntake intake(
+                file.voxels, is_digested ? &hash : nullptr,
+                is_digested ? slices_ : [](const Grid& grid) { return std::pair(0, grid.size.z); },
+                context_);
+            header = io::read_image(source.path, source.choice, intake);
+        }
+        if (is_digested) {
+            digests.push_back(hash.finish());
+        }
+        if (view) {
+            return *view;
         }
         return view_of(file, file.voxels.view(), source.path, accepted_, context_);
     }
@@ -153,7 +162,7 @@ private:
     HeldImages* held_;
     const Doubts& accepted_;
     const habitat::Context& context_;
-    std::optional<habitat::CaseDigest> digest_;
+    bool is_for_features_ = false;
     ChannelIntake::Choice slices_;
     io::MaskImage early_mask_;
     std::exception_ptr mask_failure_;
@@ -180,7 +189,7 @@ std::vector<habitat::Image*> images_of(habitat::Case& views,
 
 /// Reads the masks and the labels, and places them on the channels in `views`.
 void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, const Config& config,
-                const Case& subject, const habitat::Context& context, HeldImages* held) {
+                const Case& subject, const habitat::Context& context) {
     std::vector<FileView> files;
     files.reserve(subject.images.size());
     // The mask is checked even where a further channel cannot be read.
@@ -222,8 +231,8 @@ void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, con
         files.push_back({reference.notes, *views.reference});
     }
     match_headers(files, subject.accepted, context);
-    if (held != nullptr) {
-        held->arrange(images_of(views, images.habitats), subject.accepted);
+    if (images.held) {
+        images.held->arrange(images_of(views, images.habitats), context);
     }
     if (const std::string key = key_in_mm(config.method);
         !key.empty() && !views.channels.front().has_spacing()) {
@@ -236,11 +245,40 @@ void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, con
     images.placed = habitat::place(views, config.method, context);
 }
 
-CaseImages load_images(const Config& config, const Case& subject, const habitat::Context& context,
-                       HeldImages* held, bool for_features) {
+/// Of all that decides the case's features.
+std::string digest_of_case(const habitat::PlacedCase& placed,
+                           const std::vector<std::string>& channels, const Config& config) {
+    Sha256 hash;
+    const auto add = [&](const auto&... values) {
+        (hash.add(std::as_bytes(std::span(&values, 1))), ...);
+    };
+    for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+        const Grid& grid = placed.channels[channel].grid;
+        hash.add_text(channels[channel]);
+
+        hash.add_text(Json{grid.spacing, grid.origin, grid.direction}.dump());
+        add(grid.size, placed.channels[channel].has_geometry);
+    }
+    add(placed.region_box, placed.reference_box, placed.lost_share, placed.to_drawn);
+    for (const Mask* mask : {&placed.region, &placed.reference, &placed.drawn}) {
+        hash.add(std::as_bytes(mask->values()));
+    }
+    for (const std::optional<double>& mm : placed.resample_mm && !config.method.resample_mm
+                                               ? *placed.resample_mm
+                                               : std::array<std::optional<double>, 3>{}) {
+        add(mm.value_or(0));
+    }
+    return hash.finish();
+}
+
+}  // namespace
+
+CaseImages read_case(const Config& config, const Case& subject, const habitat::Context& context,
+                     bool for_features) {
+    const io::WhileReading watch([&] { context.check(); });
     CaseImages images{std::vector<ImageFile>(subject.images.size()), {}};
-    const io::Image& first = images.channels.front();
-    CaseReader reader(first, held, subject.accepted, context);
+    images.held = config.cohort.held ? config.cohort.held(subject) : nullptr;
+    CaseReader reader(images.channels.front(), images.held.get(), subject.accepted, context);
     if (for_features) {
         reader.take_in(config, subject);
     }
@@ -263,7 +301,7 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
                 R"(it has no mask though other cases do, so its whole image would be the region; give it a "mask", or leave the case out)");
         }
         // Contours cannot be filled without the image, but a missing mask is worth telling now.
-        has_first ? place_case(images, views, reader, config, subject, context, held)
+        has_first ? place_case(images, views, reader, config, subject, context)
                   : reader.require(subject.mask);
     });
     problems.throw_if_any<Error>();
@@ -272,11 +310,12 @@ CaseImages load_images(const Config& config, const Case& subject, const habitat:
     for (std::size_t channel = 0; channel < units.size(); ++channel) {
         images.placed.channels[channel].usual_bin_width = units[channel] == "SUV" ? 0.25 : 0;
     }
-    images.digest = reader.digest(images.placed);
+    if (for_features) {
+        images.digest = digest_of_case(images.placed, reader.digests, config);
+        images.scan = reader.digests.front();
+    }
     return images;
 }
-
-}  // namespace
 
 std::string key_in_mm(const habitat::Settings& method) {
     const bool has_windows = std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
@@ -295,34 +334,38 @@ std::string key_in_mm(const habitat::Settings& method) {
     return "";
 }
 
-CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context,
-                     HeldImages* held, Estimates* known) {
-    CaseImages images = load_images(config, subject, context, held, false);
-    if (!correction_revisions(config).empty()) {
-        Estimates fresh;
-        images.digest = images.placed.digest();
-        correct(images, config, subject, known != nullptr ? *known : fresh, context);
-    }
+CaseImages load_case(const Config& config, const Case& subject, const habitat::Context& context) {
+    CaseImages images = read_case(config, subject, context);
+    Estimates fresh;
+    correct(images, config, subject, fresh, context);
     return images;
 }
 
-CaseImages load_uncorrected(const Config& config, const Case& subject, habitat::Context context) {
-    context.observer = nullptr;
-    return load_images(config, subject, context, nullptr, false);
+void note_facts(const CaseImages& images, CaseStatus& status) {
+    const Case& subject = *status.subject;
+    status.facts = {
+        images.digest, images.scan, {}, !subject.mask.empty() || !subject.habitats.empty()};
+    Remembered& remembered = status.remembered;
+    remembered.forms = images.channels.front().notes.forms;
+    remembered.identifies = std::ranges::any_of(
+        images.channels, [](const ImageFile& file) { return file.notes.identifies; });
+    remembered.dicom_pet.clear();
+    for (int channel = 0; channel < std::ssize(images.channels); ++channel) {
+        const std::string& stated = images.channels[channel].notes.modality;
+        status.facts.channels.push_back({modality_of(stated, images.units[channel]),
+                                         images.units[channel],
+                                         images.placed.channels[channel].grid.spacing});
+        if (stated == "PT") {
+            remembered.dicom_pet.push_back(channel);
+        }
+    }
 }
 
-CaseImages load_for_features(const Config& config, const Case& subject,
-                             const habitat::Context& context) {
-    CaseImages images = load_images(config, subject, context, nullptr, true);
-    // The digest covers where a channel lies, which is settled only once it has passed.
-    if (!std::ranges::equal(images.channels, images.placed.channels,
-                            [](const io::Image& read, const habitat::Image& placed) {
-                                return read.has_geometry == placed.has_geometry &&
-                                       is_same_grid(read.grid, placed.grid);
-                            })) {
-        images.digest = load_uncorrected(config, subject, context).placed.digest();
-    }
-    return images;
+habitat::PlacedCase owning(CaseImages&& images) {
+    const auto owner = std::make_shared<CaseImages>(std::move(images));
+    habitat::PlacedCase placed = std::move(owner->placed);
+    placed.owner = owner;
+    return placed;
 }
 
 std::optional<io::Voxels> numbered_from_one(const ImageView& labels) {
@@ -343,12 +386,6 @@ std::optional<io::Voxels> numbered_from_one(const ImageView& labels) {
         numbered.write(linear_index(chunk.start, labels.size()), std::as_const(part).values());
     }
     return numbered;
-}
-
-habitat::PreparedCase prepare_case(CaseImages&& images, const Config& config,
-                                   const habitat::Context& context) {
-    CaseImages own = std::move(images);
-    return habitat::prepare(std::move(own.placed), config.method, context);
 }
 
 }  // namespace chasm::pipeline

@@ -1,34 +1,52 @@
 #pragma once
 
-#include "habitat/digest.hpp"
+#include <functional>
+#include <utility>
+
+#include "core/sha256.hpp"
+#include "habitat/context.hpp"
 #include "io/image_file.hpp"
 
 namespace chasm::pipeline {
 
-/// Takes a channel from the reader. It adds all voxels to the case's digest while the reader
-/// decodes the next, and need keep only the slices around the region.
+/// Adds values in raster order, whatever their type and layout.
+inline void add_values(Sha256& hash, const ImageView& values) {
+    std::array<double, 2048> part;
+    for (const Box& chunk : raster_chunks(values.box(), part.size())) {
+        values.copy(chunk, part.data(), chunk.size);
+        hash.add(std::as_bytes(std::span(part).first(voxel_count(chunk.size))));
+    }
+}
+
+/// Takes a channel from the reader, once its header has been admitted. It can digest all voxels
+/// while the reader decodes the next, and need keep only the slices around the region.
 class ChannelIntake final : public io::VoxelSink {
 public:
     /// The slices to keep of an image on that grid.
     using Choice = std::function<std::pair<int, int>(const Grid&)>;
 
-    ChannelIntake(io::Voxels& kept, habitat::CaseDigest& digest, Choice choose)
-        : kept_(kept), digest_(digest), choose_(std::move(choose)) {}
+    /// `digest` may be null.
+    ChannelIntake(io::Voxels& kept, Sha256* digest, Choice choose, const habitat::Context& context)
+        : kept_(kept), digest_(digest), choose_(std::move(choose)), context_(context) {}
 
     void begin(const Grid& grid, bool has_geometry) override {
-        digest_.add_grid(grid, has_geometry);
-        kept_.begin(grid, has_geometry);
         const auto [first, end] = choose_(grid);
-        first_ = linear_index({0, 0, first}, grid.size);
-        end_ = linear_index({0, 0, end}, grid.size);
+        first_ = linear_index({0, 0, std::max(first, 0)}, grid.size);
+        end_ = linear_index({0, 0, std::min(end, grid.size.z)}, grid.size);
+        // The reader may hold all of it.
+        context_.hold(4 * (end_ - first_) + 2 * voxel_count(grid.size));
+        kept_.begin(grid, has_geometry);
     }
 
     void write(std::int64_t first, const io::Piece& piece) override {
         const ImageView values = std::visit(
             [](auto own) { return ImageView(own.data(), {static_cast<int>(own.size()), 1, 1}); },
             piece);
-        digest_.add_values(values);
-        if (tells_of_all(values) || (first < end_ && first + values.size().x > first_)) {
+        if (digest_ != nullptr) {
+            add_values(*digest_, values);
+        }
+        if ((digest_ != nullptr && tells_of_all(values)) ||
+            (first < end_ && first + values.size().x > first_)) {
             kept_.write(first, piece);
         }
     }
@@ -51,8 +69,9 @@ private:
     }
 
     io::Voxels& kept_;
-    habitat::CaseDigest& digest_;
+    Sha256* digest_;
     Choice choose_;
+    const habitat::Context& context_;
     std::int64_t first_ = 0;
     std::int64_t end_ = 0;
     bool whole_ = true;

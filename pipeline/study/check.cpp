@@ -7,17 +7,13 @@
 #include <cmath>
 #include <sstream>
 
+#include <fstream>
 #include "habitat/extract.hpp"
 #include "habitat/features.hpp"
-#include "habitat/fit.hpp"
-#include "habitat/trust.hpp"
-#include "pipeline/artifacts/map_file.hpp"
 #include "pipeline/console.hpp"
-#include "pipeline/run.hpp"
-#include "pipeline/study/case_images.hpp"
+#include "pipeline/machine.hpp"
 #include "pipeline/study/failures.hpp"
-#include "pipeline/study/input_picture.hpp"
-#include "pipeline/study/training_scans.hpp"
+#include "pipeline/study/memory_study.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -26,92 +22,84 @@ namespace {
 struct Needs {
     double voxels = 0;
     double disk = 0;
-    double memory = 0;
     bool has_pairs = false;
+    /// Whether its features fit the memory.
+    bool fits = false;
 };
 
 constexpr const char* no_pairs =
     "no voxel of the region has a pair in its window; use a larger region, a shorter "
     "haralick.distance, or haralick.masked false";
 
-/// A run fails on such a case only if its model has no other case to train on.
-void report_no_pairs(const Config& config, const Warn& warn) {
-    if (config.design == Design::per_case || config.cohort.cases.size() == 1) {
-        throw Error(no_pairs);
-    }
-    warn(no_pairs);
-}
+/// Takes each case as far as its first features, or with a model that fits the memory to its
+/// labels.
+class Trial final : public habitat::MemoryStore {
+public:
+    Trial(const Config& config, Record& record)
+        : MemoryStore(record.cases.size(), {std::bind_front(&Trial::take, this)}, config.method, 0),
+          needs(record.cases.size()),
+          config_(config),
+          source_(source_of(config, record)) {}
 
-/// Labels the case in memory, and warns as `chasm apply` would.
-void try_model(habitat::PreparedCase prepared, const StoredModel& model, const Config& config,
-               const habitat::Context& context) {
-    const habitat::FeatureMaps features =
-        habitat::extract(std::move(prepared), config.method, context);
-    habitat::Model method{config.method, model.map, model.habitats};
-    method.settings.region_features = false;
-    method.settings.descriptors.clear();
-    const habitat::Description description = habitat::describe(
-        habitat::predict(method, features, context), features, method.settings, context);
-    habitat::judge_new_case(habitat::tally(description, features, method.settings, context),
-                            model.map, context);
-}
+    void update_features(std::size_t index, const habitat::Context& context) override {
+        const habitat::Settings& settings = config_.method;
+        const habitat::PlacedCase placed = source_.load(index, true, context);
 
-Needs check_case(const Config& config, const Case& subject, const Machine& machine,
-                 const StoredModel* model, const Warn& warn) {
-    Listener listener(warn);
-    const habitat::Context context = machine.context(listener);
-    Estimates estimates;
-    CaseImages images = load_case(config, subject, context, nullptr, &estimates);
-    for (const auto& [name, own] : estimates.registrations) {
-        fmt::print("case {}: {} moves by {:.1f} mm and {:.1f} degrees\n", subject.id, name,
-                   own.shift_mm, own.turn_degrees);
+        habitat::PreparedCase prepared = habitat::prepare(placed, settings, context);
+        const auto channels = static_cast<double>(prepared.channels.size());
+        const auto voxels =
+            static_cast<double>(count_region(prepared.region, prepared.region.box()));
+        const auto pictured = static_cast<double>(
+            std::min(voxel_count(prepared.picture().size), voxel_count(prepared.region.size())));
+        const double one_file = voxels * (8 + 4 * channels) + 4 * channels * pictured +
+                                4 * static_cast<double>(input_picture_values(placed, settings));
+        const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(settings).size());
+        const auto steps = static_cast<double>(
+            habitat::first_textured(settings).texture.widest_on(prepared.grid).steps.size());
+        habitat::require_room_to_smooth(prepared, settings, context);
+        needs[index] = {
+            voxels,
+            one_file + maps + 12 * voxels + (config_.keep_directions ? one_file + maps * steps : 0),
+            habitat::try_extract(std::move(prepared), settings, context),
+            2 * (one_file + maps) < static_cast<double>(context.least_room())};
+        if (!needs[index].has_pairs && !config_.model) {
+            // A run fails on such a case only if its model has no other case to train on.
+            config_.design == Design::per_case || needs.size() == 1 ? throw Error(no_pairs)
+                                                                    : context.warn(no_pairs);
+        }
     }
-    if (model != nullptr &&
-        model->training_cases.contains(
-            provenance_of(Kind::features, config, images.content()).fingerprint())) {
-        warn("the model was trained on it, so it tests nothing; leave it out of a test set");
+
+    std::optional<habitat::Description> update_labels(std::size_t index,
+                                                      const habitat::Model* model,
+                                                      const habitat::Context& context) override {
+        if (!needs[index].fits) {
+            context.warn(
+                "its features exceed memory_mb, so only chasm apply can tell how well they fit the "
+                "model");
+            return std::nullopt;
+        }
+        return MemoryStore::update_labels(index, model, context);
     }
-    double read = 0;
-    for (const io::Image& image : images.channels) {
-        read += static_cast<double>(voxel_count(image.grid.size));
+
+    std::vector<Needs> needs;
+
+private:
+    habitat::PlacedCase take(std::size_t index, bool /*is_first*/,
+                             const habitat::Context& context) const {
+        return source_.load(index, false, context);
     }
-    const auto unresampled =
-        static_cast<double>(input_picture_values(images.placed, config.method));
-    habitat::PreparedCase prepared = prepare_case(std::move(images), config, context);
-    const auto channels = static_cast<double>(prepared.channels.size());
-    const auto voxels = static_cast<double>(count_region(prepared.region, prepared.region.box()));
-    const auto boxed = static_cast<double>(voxel_count(prepared.box.size));
-    const double one_file =
-        voxels * (8 + 4 * channels) + 4 * unresampled +
-        4 * channels * static_cast<double>(voxel_count(prepared.picture().size));
-    const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(config.method).size());
-    double directions = 0;
-    if (config.keep_directions) {
-        const habitat::Texture& texture = habitat::first_textured(config.method).texture;
-        directions =
-            one_file + maps * static_cast<double>(texture.widest_on(prepared.grid).steps.size());
+
+    const Config& config_;
+    habitat::CaseSource source_;
+};
+
+/// Of this process so far, which has read and prepared the cases as a run does.
+double peak_memory() {
+    std::ifstream status("/proc/self/status");
+    double kilobytes = 0;
+    for (std::string word; status >> word && !(word == "VmHWM:" && status >> kilobytes);) {
     }
-    habitat::require_room_to_smooth(prepared, config.method, context);
-    bool has_pairs = true;
-    if (model != nullptr && 2 * (one_file + maps) < static_cast<double>(context.least_room())) {
-        try_model(std::move(prepared), *model, config, context);
-    } else if (model != nullptr) {
-        habitat::judge_new_case(
-            {.habitat_voxels = {}, .rim_voxels = {}, .spacing = prepared.grid.spacing}, model->map,
-            context);
-        habitat::try_extract(std::move(prepared), config.method, context);
-        warn(
-            "its features exceed memory_mb, so only chasm apply can tell how well they fit the "
-            "model");
-    } else {
-        has_pairs = habitat::try_extract(std::move(prepared), config.method, context);
-    }
-    if (!has_pairs) {
-        report_no_pairs(config, warn);
-    }
-    // The reading process and this one each hold an image in double precision.
-    return {voxels, one_file + maps + directions + 12 * voxels,
-            std::max(17 * read, 19 * channels * boxed), has_pairs};
+    return 1024 * kilobytes;
 }
 
 std::filesystem::path nearest_existing(const std::filesystem::path& path) {
@@ -122,24 +110,26 @@ std::filesystem::path nearest_existing(const std::filesystem::path& path) {
     return folder;
 }
 
-void print_needs(const Config& config, const Machine& machine, Needs needs,
+void print_needs(const Config& config, const Machine& machine, double disk,
                  double training_voxels) {
     const double samples = std::min(
         training_voxels, static_cast<double>(config.method.max_samples.value_or(som::all_samples)));
     const double training =
         samples * static_cast<double>(som::training_bytes_per_sample(
                       static_cast<int>(habitat::columns_of(config.method).size())));
+    // The program and its reader take about this much by themselves.
+    constexpr double program = 25 << 20;
     const double memory =
-        std::max(needs.memory,
-                 std::min(training, 0.75 * static_cast<double>(machine.memory_bytes))) +
-        1e8;
+        program +
+        std::max(peak_memory(),
+                 program + std::min(training, 0.75 * static_cast<double>(machine.memory_bytes)));
     const std::filesystem::path folder = nearest_existing(config.output);
     const auto free = static_cast<double>(std::filesystem::space(folder).available);
     fmt::print(
         "estimated memory: {:.0f} MB, with a budget of {} MB\nestimated disk: {:.0f} MB, with "
         "{:.0f} MB free\n",
-        memory / 0x1p20, machine.memory_bytes >> 20, needs.disk / 0x1p20 + 1, free / 0x1p20);
-    if (needs.disk > free) {
+        memory / 0x1p20, machine.memory_bytes >> 20, disk / 0x1p20 + 1, free / 0x1p20);
+    if (disk > free) {
         fmt::print("warning: the results may not fit on the disk; choose another output\n");
     }
     if (!std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0) {
@@ -150,60 +140,66 @@ void print_needs(const Config& config, const Machine& machine, Needs needs,
 
 }  // namespace
 
-int check_cases(const Config& config, const std::filesystem::path& model_file) {
-    const std::optional<StoredModel> model =
-        model_file.empty() ? std::nullopt : std::optional(read_model(model_file));
-    const Machine host = choose_machine(Backend::cpu, config.threads, 0, config.memory_mb);
+int check_cases(const Config& config) {
+    using habitat::StudyPlan;
+    Record record(config);
+    Trial trial(config, record);
+    // Each case's lines stand together, so they are printed at the end.
+    std::map<std::string, std::vector<std::string>> said;
+    Listener listener([&](const std::string& text) {
+        const auto end = text.starts_with("case ") ? text.find(": ") : std::string::npos;
+        end == std::string::npos ? fmt::print("warning: {}\n", text)
+                                 : said[text.substr(0, end)].push_back(text.substr(end + 2));
+    });
+    record.run(trial,
+               {.end = config.model ? StudyPlan::End::labels : StudyPlan::End::features,
+                .failures = StudyPlan::Failures::train_on_others,
+                .is_whole = !config.model},
+               Machine::host(config).context(listener));
     Needs all;
     double largest_case = 0;
     int failures = 0;
     RepeatedFailures repeated;
-    for (const std::string& warning : config.cohort.warnings) {
-        fmt::print("warning: {}\n", warning);
-    }
-    TrainingScans scans;
-    const bool is_split = !further_fields(config.resolved).split.empty();
-    for (const Case& subject : config.cohort.cases) {
-        if (is_split && !subject.is_test) {
-            // A file that cannot be read is reported below.
-            Problems().attempt([&] { scans.add(subject.id, {TrainingScans::key_of(subject)}); });
-        }
-    }
-    for (const Case& subject : config.cohort.cases) {
-        check_interrupt();
-        Problems problems;
-        problems.attempt([&] {
-            const Warn warn = [&](const std::string& text) {
-                fmt::print("case {}: warning: {}\n", subject.id, text);
-            };
-            const Needs needs = check_case(config, subject, host, model ? &*model : nullptr, warn);
-            if (Listener listener(warn); subject.is_test) {
-                scans.judge(subject, {TrainingScans::key_of(subject)}, {{}, &listener});
-            }
-            all = {all.voxels + (subject.is_test ? 0 : needs.voxels), all.disk + needs.disk,
-                   std::max(all.memory, needs.memory), all.has_pairs || needs.has_pairs};
-            largest_case = std::max(largest_case, needs.voxels);
-            fmt::print("case {}: ok, {} voxels\n", subject.id, needs.voxels);
-        });
-        std::istringstream lines(
-            problems.any() && repeated.repeats(subject.id, problems.text()) ? "" : problems.text());
+    const auto print_lines = [](const std::string& start, const std::string& text) {
+        std::istringstream lines(text);
         for (std::string line; std::getline(lines, line);) {
-            fmt::print("case {}: error: {}\n", subject.id, line);
+            fmt::print("{}{}\n", start, line);
         }
-        failures += problems.any() ? 1 : 0;
+    };
+    for (const CaseStatus& status : record.cases) {
+        const std::string name = "case " + status.id;
+        for (const std::string& text : std::exchange(said[name.substr(0, name.find(": "))], {})) {
+            fmt::print("{}: warning: {}\n", name, text);
+        }
+        for (const auto& [channel, own] : status.remembered.estimates.registrations) {
+            fmt::print("{}: {} moves by {:.1f} mm and {:.1f} degrees\n", name, channel,
+                       own.shift_mm, own.turn_degrees);
+        }
+        print_lines(
+            name + ": warning: ",
+            status.was_trained_on
+                ? "the model was trained on it, so it tests nothing; leave it out of a test set"
+                : "");
+        if (!status.failure.empty()) {
+            ++failures;
+            print_lines(name + ": error: ",
+                        repeated.repeats(status.id, status.failure) ? "" : status.failure);
+            continue;
+        }
+        const Needs& own = trial.needs[&status - record.cases.data()];
+        all = {all.voxels + (status.is_test ? 0 : own.voxels), all.disk + own.disk,
+               all.has_pairs || own.has_pairs};
+        largest_case = std::max(largest_case, own.voxels);
+        fmt::print("{}: ok, {} voxels\n", name, own.voxels);
     }
-    std::istringstream lines(repeated.summary());
-    for (std::string line; std::getline(lines, line);) {
-        fmt::print("error: {}\n", line);
-    }
-    const Machine machine =
-        choose_machine(config.backend, config.threads, config.devices.front(), config.memory_mb);
+    print_lines("error: ", repeated.summary());
+    Machine machine(config);
     fmt::print("back end: {}\n", machine.description());
-    print_needs(config, machine, all,
-                model ? 0 : (config.design == Design::cohort ? all.voxels : largest_case));
+    print_needs(config, machine, all.disk,
+                config.model ? 0 : (config.design == Design::cohort ? all.voxels : largest_case));
     habitat::require_room_for_map(config.method, habitat::columns_of(config.method).size(),
                                   {.memory_bytes = machine.memory_bytes});
-    if (failures == 0 && !all.has_pairs) {
+    if (failures == 0 && !all.has_pairs && !config.model) {
         throw Error(std::string("there is nothing to train on, since in each case ") + no_pairs);
     }
     return failures;

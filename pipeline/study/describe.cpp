@@ -45,6 +45,8 @@ int count_in(const Cohort& cohort) {
     return highest;
 }
 
+}  // namespace
+
 void refuse_training_keys(const Json& resolved) {
     for (const Key& key : config_keys()) {
         const Json& value = resolved[pointer_to(key.path)];
@@ -57,8 +59,6 @@ void refuse_training_keys(const Json& resolved) {
         }
     }
 }
-
-}  // namespace
 
 Config describing_config(const Json& given, std::vector<Override> overrides,
                          const std::filesystem::path& folder) {
@@ -85,7 +85,8 @@ Config describing_config(const Json& given, std::vector<Override> overrides,
 habitat::Labels labels_from_file(const Config& config, const Case& subject,
                                  const habitat::CaseFeatures& features,
                                  const habitat::Context& context) {
-    const CaseImages images = load_uncorrected(config, subject, context);
+    habitat::Silent silent(context.observer);
+    const CaseImages images = read_case(config, subject, context.with(&silent));
     const habitat::Image& labels = images.habitats.value();
     return in_context(labels.name, [&] {
         return habitat::adopt_labels(labels, features, config.method.clustering.habitats, context,

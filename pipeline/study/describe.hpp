@@ -7,6 +7,9 @@
 
 namespace chasm::pipeline {
 
+/// Throws UsageError for a resolved key that only training takes.
+void refuse_training_keys(const Json& resolved);
+
 /// As study_config(), for cases with "habitats". Unless the user names them, the recipe is
 /// `coherent`, which takes any image, and the number of habitats is the highest label of all cases.
 Config describing_config(const Json& given, std::vector<Override> overrides,

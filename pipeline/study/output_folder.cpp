@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/artifacts/examine.hpp"
+#include "pipeline/console.hpp"
 #include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/lineage.hpp"

@@ -4,7 +4,8 @@
 
 #include "habitat/features.hpp"
 #include "io/text.hpp"
-#include "pipeline/config/channel.hpp"
+#include "pipeline/config/fields.hpp"
+#include "pipeline/migration.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -16,7 +17,8 @@ std::vector<habitat::RegionFeature> features_listed(const Json& given) {
             R"("features" is {}; it must be a name or a list of them, such as ["glrlm", "shape"])",
             brief(given)));
     }
-    const std::vector<std::string> names = one_or_more_names(given);
+    std::vector<std::string> names;
+    take_value(given, names);
     static const std::vector<std::string> choices = habitat::region_feature_choices();
     for (const std::string& name : names) {
         if (std::ranges::count(choices, name) > 0) {
@@ -38,20 +40,23 @@ std::vector<habitat::RegionFeature> features_listed(const Json& given) {
 RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std::string& where,
                                const std::string& usual_set) {
     const Json wished = with_overrides(Json::object(), overrides);
-    const Json listed = wished.value("features", Json());
-    const Json older = wished.value("/haralick/features"_json_pointer, Json(usual_set));
-    wanted_ = features_listed(listed.is_null() ? older : listed);
+    Json listed = wished.value("features", Json());
+    listed = listed.is_null() ? former_features(wished) : listed;
+    wanted_ = features_listed(listed.is_null() ? Json(usual_set) : listed);
     const bool takes_levels = std::ranges::any_of(wanted_, &habitat::RegionFeature::takes_levels);
 
     // The config is that of a map with the same needs, which regions' own features have not.
     std::vector<Override> of_map = overrides;
-    if (!listed.is_null() || !wished.contains("/haralick/features"_json_pointer)) {
-        std::erase_if(of_map, [](const Override& own) { return own.path == "features"; });
-        Json stand_ins = Json::array({takes_levels ? "contrast" : "firstorder_mean"});
-        if (std::ranges::any_of(wanted_,
-                                [](const auto& own) { return own.is_of(texture::Group::runs); })) {
-            stand_ins.push_back("glrlm_run_entropy");
+    std::erase_if(of_map, [](const Override& own) { return own.path == "features"; });
+    Json stand_ins = Json::array({takes_levels ? "contrast" : "firstorder_mean"});
+    for (const auto& [group, name] : {std::pair{texture::Group::runs, "glrlm_run_entropy"},
+                                      {texture::Group::values, "firstorder_energy"}}) {
+        if (std::ranges::any_of(
+                wanted_, [own = group](const auto& feature) { return feature.is_of(own); })) {
+            stand_ins.push_back(name);
         }
+    }
+    if (listed != former_features(wished) || listed.is_null()) {
         of_map.emplace_back("features", stand_ins);
     }
     // Its distance would have to fit a window, which a region does not have.
@@ -73,7 +78,7 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
         of_map,
         {"accept", "label", "features", "preprocess", "haralick.dimensions", "haralick.distance",
          "haralick.plane", "haralick.directions", "haralick.symmetric", "haralick.levels",
-         "haralick.features", "haralick.offsets", "haralick.energy_shift"},
+         "haralick.offsets", "haralick.energy_shift"},
         where);
     // The last bits of a spline depend on its box.
     config_.method.surroundings = config_.method.resample_mm.has_value();
@@ -83,7 +88,8 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
 void RegionFeatures::open(CaseImages&& images, const habitat::Context& context) {
     levels_ = {};
     case_ = {};
-    case_ = prepare_case(std::move(images), config_, context);
+    case_ = habitat::prepare(owning(std::move(images)), config_.method, context);
+    case_.unpack();
     levels_ = level_channel(case_, 0, config_.method, {}, context);
     settings_ = config_.method.channels.front().texture.region_on(case_.grid);
     settings_.distance = distance_;

@@ -33,7 +33,7 @@ private:
     int distance_;
     std::vector<habitat::RegionFeature> wanted_;
     habitat::PreparedCase case_;
-    haralick::LevelImage levels_;
+    windowing::LevelImage levels_;
     haralick::RegionSettings settings_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/artifacts/artifact.hpp"
+#include "pipeline/console.hpp"
 
 namespace chasm::pipeline {
 namespace {

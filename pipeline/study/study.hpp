@@ -9,28 +9,22 @@ struct Request {
     StageRange stages;
     /// The ids of the cases to do their own work for; empty for the whole study.
     std::vector<std::string> cases = {};
-    /// Redoes the stages from this one on, even where their results are current.
-    std::optional<Stage> force = std::nullopt;
+    /// Runs the stages even where their results are current.
+    bool force = false;
     /// Prints what would run and why, and writes nothing.
     bool dry_run = false;
-    /// A trained model to label with; empty to train one.
-    std::filesystem::path model = {};
 };
 
 struct Outcome {
     Record record;
     /// Empty unless cases failed.
     std::string failure;
+    bool is_reported = false;
 };
 
-/// Throws UsageError for bad cases, and for a request that does not fit the study.
-void check_request(const Config& config, const Request& request);
-
-/// Under the lock of the output folder; see output_folder.hpp.
-void claim_output(const Config& config, const Request& request);
-
 /// Runs the stages whose results are not current. A case that fails does not stop the others' own
-/// work. The whole study also writes run.json, however it ends.
+/// work. The whole study also writes run.json, however it ends. Throws UsageError for
+/// bad cases, and for a request that does not fit the study.
 Outcome run_study(const Config& config, const Request& request);
 
 }  // namespace chasm::pipeline

@@ -6,11 +6,13 @@
 
 #include "core/error.hpp"
 #include "core/sha256.hpp"
+#include "habitat/clusterer.hpp"
 #include "io/csv.hpp"
 #include "io/numeric_table.hpp"
+#include "pipeline/machine.hpp"
 #include "pipeline/own_files.hpp"
+#include "pipeline/study/folder_store.hpp"
 #include "pipeline/study/output_folder.hpp"
-#include "pipeline/study/stages.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -49,7 +51,7 @@ Config table_config(const std::vector<Override>& overrides) {
         "on a table");
     Config config = settings_from(resolve({{"output", "."}}, overrides), {});
     require_one_device(config);
-    for (const char* key : {"preprocess", "haralick", "extra_features"}) {
+    for (const char* key : {"preprocess", "haralick", "features", "formula"}) {
         config.resolved.erase(key);
     }
     return config;
@@ -58,7 +60,8 @@ Config table_config(const std::vector<Override>& overrides) {
 std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     Config config = table_config(request.overrides);
     config.output = request.output;
-    Run run(config);
+    Machine machine(config);
+    say("back end: " + machine.description());
     const std::filesystem::path rows_path = config.output / "rows.csv";
     for (const char* name : {"rows.csv", "som.h5", "model.h5"}) {
         if (std::error_code absent;
@@ -68,8 +71,7 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
         }
     }
     io::NumericTable table =
-        io::read_numeric_table(request.table, request.id_columns, request.dataset,
-                               further_fields(config.resolved).encoding);
+        io::read_numeric_table(request.table, request.id_columns, request.dataset, config.encoding);
     for (const std::string& note : table.notes) {
         say(fmt::format("note: {}: {}", request.table.string(), note));
     }
@@ -82,25 +84,23 @@ std::vector<std::int64_t> cluster_table(const TableRequest& request) {
     claim_output(config.output, {Work::table, request.force});
     claim_for_source(config.output, request.table, "table",
                      request.force || !std::filesystem::exists(rows_path));
-    Provenance provenance = run.provenance(Kind::som, table_digest(table));
-    provenance.revisions = habitat::map_revisions(config.method, features);
-
-    run.clock.time_stage(Stage::som, [&] {
-        store_map(run, config.output, provenance, [&](const habitat::Context& context) {
-            return StoredMap{
-                habitat::train_map(table.values, table.feature_names, config.method, context), ""};
-        });
-    });
-    run.clock.time_stage(Stage::cluster, [&] {
-        cluster_units(run, config.output, run.provenance(Kind::model, provenance.fingerprint()));
-    });
-
-    const StoredModel model = read_model(Run::artifact_path(config.output, Kind::model));
-    const StoredMap& map = model.map;
+    Listener listener;
+    const habitat::Context context = machine.context(listener);
+    const Stopwatch watch;
+    StoredModel model{
+        {config.method,
+         habitat::train_map(table.values, table.feature_names, config.method, context),
+         {}},
+        provenance_of(Kind::som, config, table_digest(table))};
+    write_model(config.output / "som.h5", model);
+    say_done("som", summary_of_map(model.map, config.method, context), watch);
+    model.habitats = habitat::cluster_units(model.map, config.method, context);
+    model.provenance = provenance_of(Kind::model, config, model.provenance.fingerprint());
+    write_model(config.output / "model.h5", model);
     const std::vector<std::uint8_t>& unit_cluster = model.habitats.unit_habitat;
-    map.scaling.apply(table.values, run.machine.execution.threads);
+    model.map.scaling.apply(table.values, context.threads());
     const std::vector<std::int32_t> units =
-        habitat::best_units(map, config.method, table.values, run.machine.execution);
+        habitat::best_units(model, table.values, context.execution);
     write_own_text(rows_path, rows_csv(table, units, unit_cluster));
 
     std::vector<std::int64_t> sizes(std::ranges::max(unit_cluster));

@@ -110,6 +110,14 @@ std::vector<std::string> units_of(const CaseImages& images, const Case& subject)
     return units;
 }
 
+std::string modality_of(const std::string& stated, const std::string& unit) {
+    if (std::ranges::count(std::array{"CT", "MR", "PT", "NM", "US", "MG", "CR", "DX"}, stated) >
+        0) {
+        return stated;
+    }
+    return unit == "HU" ? "CT" : (unit == "SUV" ? "PT" : "");
+}
+
 void check_suv(const CaseImages& images, const Config& config, const Case& subject,
                const habitat::Context& context) {
     // Set for a whole study of several channels, it means whichever is PET.

@@ -19,31 +19,23 @@ namespace {
 /// Opening a card and checking it takes longer than most calls, so each process does it once.
 struct Cards {
     std::mutex mutex;
-    /// By the device, and whether the card was asked for.
-    std::map<std::pair<int, bool>, pipeline::Machine> by_device;
+    /// By the devices, and whether they were asked for.
+    std::map<std::pair<std::vector<int>, bool>, std::shared_ptr<habitat::Cards>> by_devices;
 };
 
 /// Never freed: CUDA has shut down by the time of exit, and is unusable after a fork.
 Cards* cards = nullptr;
 
 pipeline::Machine machine_for(const pipeline::Config& config) {
-    pipeline::require_one_device(config);
-    const int device = config.devices.front();
-    const bool wants_card = config.backend.value_or(Backend::cuda) == Backend::cuda;
-    pipeline::Machine machine = pipeline::choose_machine(wants_card ? Backend::cpu : config.backend,
-                                                         config.threads, device, config.memory_mb);
-    if (wants_card) {
-        const nb::gil_scoped_release unlocked;
-        const std::lock_guard lock(cards->mutex);
-        const std::pair key{device, config.backend.has_value()};
-        if (!cards->by_device.contains(key)) {
-            cards->by_device.emplace(
-                key, pipeline::choose_machine(config.backend, config.threads, device, 1));
-        }
-        const int threads = machine.execution.threads;
-        machine.execution = cards->by_device.at(key).execution;
-        machine.execution.threads = threads;
+    if (config.backend.value_or(Backend::cuda) != Backend::cuda) {
+        return pipeline::Machine(config);
     }
+    const nb::gil_scoped_release unlocked;
+    const std::lock_guard lock(cards->mutex);
+    std::shared_ptr<habitat::Cards>& known =
+        cards->by_devices[{config.devices, config.backend.has_value()}];
+    pipeline::Machine machine(config, known);
+    known = machine.cards;
     return machine;
 }
 
@@ -59,6 +51,71 @@ VoxelType voxel_type(nb::dlpack::dtype type) {
     }
     return *found;
 }
+
+/// One case's; see CaseArrays in chasm/_call.py.
+class HeldArrays final : public pipeline::HeldImages {
+public:
+    HeldArrays(nb::handle caller, const pipeline::Case& subject) : accepted_(subject.accepted) {
+        const nb::gil_scoped_acquire locked;
+        own_ = caller.attr("arrays_of")(text_of(subject.id));
+    }
+    ~HeldArrays() override {
+        const nb::gil_scoped_acquire locked;
+        arrays_.clear();
+        own_.reset();
+    }
+    HeldArrays(const HeldArrays&) = delete;
+    HeldArrays& operator=(const HeldArrays&) = delete;
+
+    std::optional<habitat::Image> find(const std::filesystem::path& path) override {
+        const nb::gil_scoped_acquire locked;
+        const nb::object found = own_.attr("image")(text_of(path.string()));
+        if (found.is_none()) {
+            return std::nullopt;
+        }
+        const auto& array = arrays_.emplace_back(nb::cast<decltype(arrays_)::value_type>(found[0]));
+        const auto length = [&](int axis) { return static_cast<double>(array.shape(axis)); };
+        const auto stride = [&](int axis) {
+            return array.stride(axis) * static_cast<std::int64_t>(array.itemsize());
+        };
+        Grid grid = io::grid_of_size({length(2), length(1), length(0)});
+        const ImageView view(array.data(), voxel_type(array.dtype()), grid.size,
+                             {stride(2), stride(1), stride(0)});
+        if (found[1].is_none()) {
+            return habitat::Image(view);
+        }
+        // As the readers of files do it, so that both give one grid.
+        const auto [x, y, z, origin] = nb::cast<std::array<std::array<double, 3>, 4>>(found[1]);
+        grid.origin = origin;
+        io::set_axes(grid, {x, y, z});
+        return habitat::Image(view, grid);
+    }
+
+    void arrange(const std::vector<habitat::Image*>& images,
+                 const habitat::Context& context) override {
+        const nb::gil_scoped_acquire locked;
+        nb::list facts;
+        for (const habitat::Image* image : images) {
+            facts.append(nb::make_tuple(text_of(image->name), geometry_of(image->grid),
+                                        image->has_geometry));
+        }
+        nb::list doubts;
+        const nb::object shared = own_.attr("arrange")(facts, resamples, doubts);
+        for (const nb::handle text : doubts) {
+            context.doubt(Doubt::axis_order, accepted_, nb::cast<std::string>(text));
+        }
+        for (habitat::Image* image : shared.is_none() ? std::vector<habitat::Image*>{} : images) {
+            image->grid = std::exchange(image->has_geometry, true) ? image->grid : grid_of(shared);
+        }
+    }
+
+    bool resamples = false;
+
+private:
+    Doubts accepted_;
+    nb::object own_;
+    std::vector<nb::ndarray<nb::ro, nb::ndim<3>>> arrays_;
+};
 
 }  // namespace
 
@@ -93,30 +150,31 @@ std::vector<pipeline::Override> overrides_of(const Json& given) {
     return overrides;
 }
 
-Call::Call(nb::handle caller, const pipeline::Config& config)
-    : caller_(caller), config_(config), machine_(machine_for(config)) {}
-
-void Call::enter(std::string_view step, std::optional<std::size_t> index) {
-    const nb::gil_scoped_acquire locked;
-    share_ = 0;
-    case_ = index;
-    const std::vector<pipeline::Case>& cases = config_.cohort.cases;
-    caller_.attr("enter")(step, index ? cases.at(*index).id : "", index.value_or(0),
-                          index ? cases.size() : 1);
+Call::Call(nb::handle caller, pipeline::Config& config)
+    : caller_(caller), machine_(machine_for(config)) {
+    config.cohort.held =
+        [caller, resamples = config.method.resample_mm.has_value()](const pipeline::Case& subject) {
+            const auto held = std::make_shared<HeldArrays>(caller, subject);
+            held->resamples = resamples;
+            return held;
+        };
 }
 
-pipeline::CaseImages Call::load(const pipeline::Case& subject, pipeline::Estimates* known) {
-    arrays_.clear();
-    return load_case(config_, subject, context(), this, known);
+Call::~Call() {
+    gpu::restore_card();
+    io::stop_spare_readers();
 }
 
-void Call::progress(std::string_view /*step*/, double share) {
+void Call::progress(std::string_view step, double share) {
     share_ = share;
+    if (std::exchange(step_, step) != step) {
+        const nb::gil_scoped_acquire locked;
+        caller_.attr("advance")(step_, share_);
+    }
 }
 
 void Call::warn(const std::string& text) {
     const nb::gil_scoped_acquire locked;
-    warnings_[case_].push_back(text);
     caller_.attr("warn")(text_of(text));
 }
 
@@ -125,54 +183,10 @@ bool Call::cancelled() {
     if (since_report_.seconds() > 0.1) {
         check_signals();
         const nb::gil_scoped_acquire locked;
-        caller_.attr("advance")(share_);
+        caller_.attr("advance")(step_, share_);
         since_report_ = {};
     }
     return false;
-}
-
-std::optional<habitat::Image> Call::find(const std::filesystem::path& path) {
-    const nb::gil_scoped_acquire locked;
-    const nb::object found = caller_.attr("image")(text_of(path.string()));
-    if (found.is_none()) {
-        return std::nullopt;
-    }
-    const auto& array = arrays_.emplace_back(nb::cast<decltype(arrays_)::value_type>(found[0]));
-    const auto length = [&](int axis) { return static_cast<double>(array.shape(axis)); };
-    const auto stride = [&](int axis) {
-        return array.stride(axis) * static_cast<std::int64_t>(array.itemsize());
-    };
-    Grid grid = io::grid_of_size({length(2), length(1), length(0)});
-    const ImageView view(array.data(), voxel_type(array.dtype()), grid.size,
-                         {stride(2), stride(1), stride(0)});
-    if (found[1].is_none()) {
-        return habitat::Image(view);
-    }
-    // As the readers of files do it, so that both give one grid.
-    const auto [x, y, z, origin] = nb::cast<std::array<std::array<double, 3>, 4>>(found[1]);
-    grid.origin = origin;
-    io::set_axes(grid, {x, y, z});
-    return habitat::Image(view, grid);
-}
-
-void Call::arrange(const std::vector<habitat::Image*>& images, const Doubts& accepted) {
-    const nb::gil_scoped_acquire locked;
-    nb::list facts;
-    for (const habitat::Image* image : images) {
-        facts.append(
-            nb::make_tuple(text_of(image->name), geometry_of(image->grid), image->has_geometry));
-    }
-    const bool resamples = config_.method.resample_mm.has_value();
-    nb::list doubts;
-    const nb::object shared = caller_.attr("arrange")(facts, resamples, doubts);
-    for (const nb::handle text : doubts) {
-        context().doubt(Doubt::axis_order, accepted, nb::cast<std::string>(text));
-    }
-    if (!shared.is_none()) {
-        for (habitat::Image* image : images) {
-            image->grid = std::exchange(image->has_geometry, true) ? image->grid : grid_of(shared);
-        }
-    }
 }
 
 }  // namespace chasm::python

@@ -25,36 +25,27 @@ nb::object object_of(const Json& value);
 /// Each of an object's keys.
 std::vector<pipeline::Override> overrides_of(const Json& given);
 
-/// One call from Python, which gets its warnings and progress and holds its arrays; see
+/// One call from Python, which gets its warnings and progress and has its arrays; see
 /// chasm/_call.py. It is made and destroyed with the GIL, and its functions take that themselves.
-class Call final : public Observer, public pipeline::HeldImages {
+class Call final : public Observer {
 public:
-    /// The config must outlive it.
-    Call(nb::handle caller, const pipeline::Config& config);
+    /// Gives the config's cohort those arrays.
+    Call(nb::handle caller, pipeline::Config& config);
+    ~Call() override;
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
 
     habitat::Context context() { return machine_.context(*this); }
 
-    /// What follows is about that case of the config, or with none about all.
-    void enter(std::string_view step, std::optional<std::size_t> index = std::nullopt);
-    pipeline::CaseImages load(const pipeline::Case& subject, pipeline::Estimates* known = nullptr);
-
     void progress(std::string_view step, double share) override;
     void warn(const std::string& text) override;
-    /// As accepted_in() gives them, for the case of the last enter().
-    std::string accepted() { return accepted_in(warnings_[case_]); }
     bool cancelled() override;
-
-    std::optional<habitat::Image> find(const std::filesystem::path& path) override;
-    void arrange(const std::vector<habitat::Image*>& images, const Doubts& accepted) override;
 
 private:
     nb::handle caller_;
-    const pipeline::Config& config_;
     pipeline::Machine machine_;
-    std::vector<nb::ndarray<nb::ro, nb::ndim<3>>> arrays_;
+    std::string step_;
     double share_ = 0;
-    std::optional<std::size_t> case_;
-    std::map<std::optional<std::size_t>, std::vector<std::string>> warnings_;
     pipeline::Stopwatch since_report_;
 };
 

@@ -9,13 +9,13 @@ namespace chasm::python {
 namespace {
 
 nb::dict feature_maps(const std::string& text, nb::handle caller) {
-    const pipeline::Config config =
-        Given(text).config(pipeline::Stage::features, "on feature maps");
+    pipeline::Config config = Given(text).config(pipeline::Stage::features, "on feature maps");
     Call call(caller, config);
     return maps_of(without_gil([&] {
-        call.enter("features", 0);
+        call.progress("features", 0);
         return habitat::extract(
-            prepare_case(call.load(config.cohort.cases.front()), config, call.context()),
+            habitat::prepare(owning(load_case(config, config.cohort.cases.front(), call.context())),
+                             config.method, call.context()),
             config.method, call.context());
     }));
 }
@@ -42,8 +42,8 @@ nb::object region_features(const std::string& text, const std::string& aggregati
     }
     Call call(caller, config);
     const std::vector<double> values = without_gil([&] {
-        call.enter("features", 0);
-        region.open(call.load(config.cohort.cases.front()), call.context());
+        call.progress("features", 0);
+        region.open(load_case(config, config.cohort.cases.front(), call.context()), call.context());
         return region.values(region.features(), *chosen, call.context());
     });
     std::vector<std::string> names;

@@ -1,11 +1,14 @@
-#include "core/parallel.hpp"
-#include "pipeline/artifacts/examine.hpp"
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
 #include "pipeline/config/keys.hpp"
-#include "pipeline/config/recorded.hpp"
 #include "pipeline/results/guides.hpp"
+#include "pipeline/stability/stability.hpp"
 #include "pipeline/study/apply.hpp"
-#include "python/binding/cohort.hpp"
+#include "pipeline/study/describe.hpp"
+#include "pipeline/study/memory_study.hpp"
 #include "python/binding/parts.hpp"
+#include "python/binding/results.hpp"
 #include "python/binding/settings.hpp"
 
 namespace chasm::python {
@@ -16,76 +19,126 @@ using pipeline::StoredModel;
 
 constexpr const char* in_memory = "without an output folder";
 
-struct SignalWatch final : Observer {
-    bool cancelled() override {
-        check_signals();
-        return false;
+/// One call's study, which has run.
+struct Finished {
+    /// With `keeps`, features and labels stay for as long as there is room.
+    Finished(pipeline::Config wanted, nb::handle caller, bool keeps)
+        : config(std::move(wanted)),
+          call(caller, config),
+          study(config, keeps ? call.context().memory_bytes / 4 : 0) {
+        without_gil([&] {
+            call.progress("features", 0);
+            study.record.run(study.store, {}, call.context());
+        });
     }
+
+    nb::object tables() {
+        return object_of(without_gil([&] { return tables_of(study.record, study.store); }));
+    }
+
+    /// Treats the cases as the model's own study, if they are all that it was trained on.
+    void recognize_training() {
+        std::set<std::string> scans;
+        for (const std::size_t index : pipeline::FinishedStudy::training_cases(study.record)) {
+            scans.insert(study.record.cases[index].facts.scan);
+        }
+        if (scans == config.model->training.scans) {
+            config.model = study.record.config.model = nullptr;
+            config.method.trained_spacings.clear();
+            std::ranges::for_each(study.record.cases,
+                                  [](pipeline::CaseStatus& own) { own.was_trained_on = false; });
+        }
+    }
+
+    pipeline::Config config;
+    Call call;
+    pipeline::MemoryStudy study;
 };
 
-nb::object fit(const std::string& text, const std::filesystem::path& path, nb::handle caller) {
-    const pipeline::Config config = Given(text).config(Stage::label, in_memory);
+nb::bytes bytes_of(const StoredModel& model) {
+    const std::string content = write_model({}, model);
+    return nb::bytes(content.data(), content.size());
+}
+
+nb::tuple fit(const std::string& text, nb::handle caller) {
+    const pipeline::Config config = Given(text).config(Stage::report, in_memory);
     if (config.design == pipeline::Design::per_case && config.cohort.cases.size() > 1) {
         throw UsageError(
             R"("study.design" is "per_case", but this is one model; fit each case apart, use chasm.run, or set study={"design": "cohort"})");
     }
-    Call call(caller, config);
-    CohortInMemory cohort(config, call);
-    return cohort.label(cohort.train(path), caller.attr("take"), false);
-}
-
-nb::object label(const StoredModel& model, const std::string& text, bool whole, nb::handle caller) {
-    const Given given(text);
-    pipeline::Config config =
-        pipeline::config_of_model(model.settings, given.resolved(Stage::label, in_memory), {}, {});
-    take_cohort(config, given.cohort());
-    order_channels(config.cohort, pipeline::image_channels(model.settings));
-    Call call(caller, config);
-    return CohortInMemory(config, call).label(model, caller.attr("take"), whole);
-}
-
-nb::object columns(const StoredModel& model, const std::string& text) {
-    const pipeline::Config config = pipeline::config_of_model(
-        model.settings, Given(text).resolved(Stage::label, in_memory), {}, {});
-    return object_of(pipeline::case_columns(
-        {config.resolved, static_cast<std::size_t>(model.habitats.count), {}}, config.method));
+    Finished done(config, caller, true);
+    return nb::make_tuple(bytes_of(done.study.trained_model()), done.tables());
 }
 
 nb::object describe(const std::string& text, const std::filesystem::path& labels,
                     nb::handle caller) {
-    Given given(text);
-    const auto count = "/clustering/habitats"_json_pointer;
-    // Of the later stages' keys, only these bear on descriptors.
-    std::vector<pipeline::Override> later;
-    for (const char* key : {"clustering.habitats", "region_features", "descriptors",
-                            "descriptor_bin_width", "rings_mm"}) {
-        if (const Json::json_pointer place = pipeline::pointer_to(key);
-            given.keys.contains(place)) {
-            later.emplace_back(key, given.keys[place]);
-            given.keys[place.parent_pointer()].erase(place.back());
-        }
-    }
-    given.resolved(Stage::features, "on labels made elsewhere");
-    given.keys = pipeline::with_overrides(given.keys, later);
-    pipeline::Config config = given.config(Stage::label, in_memory);
+    const Given given(text);
+    pipeline::refuse_training_keys(given.resolved(Stage::report, in_memory));
+    pipeline::Config config = given.config(Stage::report, in_memory);
     config.cohort.cases.front().habitats = labels;
-    Call call(caller, config);
-    return CohortInMemory(config, call)
-        .describe(given.keys.contains(count) ? config.method.clustering.habitats : std::nullopt,
-                  caller.attr("take"));
+    config.describes = true;
+    if (!given.keys.contains("/clustering/habitats"_json_pointer)) {
+        config.method.clustering.habitats.reset();
+    }
+    return Finished(std::move(config), caller, false).tables();
 }
 
-/// Every key's value: the model's, and else those of `text` or of the study that it lies in.
-nb::object settings_of(const StoredModel& model, const std::string& text,
-                       const std::filesystem::path& path) {
+/// `text` has the keys that the model leaves open, and perhaps cases. Only its own cases are split.
+pipeline::Config config_with(const StoredModel& model, const std::string& text,
+                             bool are_own = false, bool is_reported = false) {
     const Given given(text);
-    const Json wished = given.resolved(Stage::label, in_memory);
-    pipeline::require_no_other_wishes(given.keys, wished,
-                                      with_unrecorded_defaults(model.settings, Stage::cluster));
-    return object_of(
-        pipeline::config_of_model(model.settings, wished,
-                                  pipeline::read_record(path.parent_path() / "run.json"), {})
-            .resolved);
+    pipeline::Config config =
+        config_of_model(model, given.keys, given.resolved(Stage::report, in_memory));
+    config.split = are_own ? config.split : "";
+    config.groups.resize(is_reported ? config.groups.size() : 0);
+    if (!given.cases.is_null()) {
+        take_new_cases(config, given.cohort());
+        config.cohort.problems.throw_if_any<UsageError>();
+    }
+    return config;
+}
+
+nb::tuple predict(const StoredModel& model, const std::string& text, nb::handle caller) {
+    Finished done(config_with(model, text), caller, true);
+    const auto [labels, features] = without_gil([&] {
+        return std::pair(done.study.store.labels(0, true, done.call.context()),
+                         done.study.store.features(0, done.call.context()));
+    });
+    return nb::make_tuple(done.tables(), images_of(*labels, *features));
+}
+
+nb::object stability(const StoredModel& model, const std::string& text, bool are_own,
+                     nb::handle caller) {
+    pipeline::Config config = config_with(model, text, are_own);
+    pipeline::require_perturbations(config);
+    Finished done(std::move(config), caller, true);
+    done.recognize_training();
+    return object_of(without_gil([&] {
+        const pipeline::FinishedStudy study{done.config, done.study.record, done.study.store,
+                                            done.call.context(), done.config.model};
+        const pipeline::Stability found = measure_stability(study);
+        return Json{
+            {"summary", found.summary},
+            {"cases", found.cases},
+            {"features", found.features},
+            {"columns",
+             column_guide(study.record, case_columns(done.config.method, shape_of(study.record)),
+                          found.summary)}};
+    }));
+}
+
+void report(const StoredModel& model, const std::string& text, bool are_own,
+            const std::filesystem::path& path, const std::string& stability, nb::handle caller) {
+    Finished done(config_with(model, text, are_own, true), caller, true);
+    done.recognize_training();
+    without_gil([&] {
+        pipeline::ReportParts parts{.stability = Json::parse(stability)};
+        parts.counts =
+            count_guide(done.study.record, done.study.store, parts.stability, done.call.context());
+        io::StreamedFile file(path);
+        write_report(file.stream, done.study.record, done.study.store, parts, done.call.context());
+        file.commit();
+    });
 }
 
 }  // namespace
@@ -93,26 +146,52 @@ nb::object settings_of(const StoredModel& model, const std::string& text,
 void add_habitats(nb::module_& module) {
     module.def("fit", fit);
     module.def("describe", describe);
-    module.def("check_model", [](const std::filesystem::path& path) {
-        without_gil([&] { pipeline::require_intact(path); });
-        pipeline::model_settings(path);
+    module.def("open_model", [](const std::filesystem::path& path) {
+        return bytes_of(without_gil([&] { return pipeline::open_model(path); }));
     });
-    module.def("read_model", pipeline::read_model);
+    module.def("read_model", [](const nb::bytes& content) {
+        return read_model(pipeline::ArtifactReader(
+            io::Hdf5File::in_memory("the model", {content.c_str(), content.size()}),
+            pipeline::Kind::model));
+    });
     nb::class_<StoredModel>(module, "Model")
-        .def("label", label)
-        .def("columns", columns)
-        .def("settings", settings_of)
+        .def("predict", predict)
+        .def("label",
+             [](const StoredModel& model, const std::string& text, nb::handle caller) {
+                 return Finished(config_with(model, text), caller, false).tables();
+             })
+        .def("stability", stability)
+        .def("report", report)
+        .def("legend",
+             [](const StoredModel& model, const std::string& text) {
+                 const pipeline::Config config = config_with(model, text);
+                 pipeline::MemoryStudy none(config, 0);
+                 none.record.profile = model.profile;
+                 return object_of(tables_of(none.record, none.store));
+             })
+        .def("content",
+             [](StoredModel model, const std::string& text) {
+                 model.captions = captions_of(config_with(model, text));
+                 return bytes_of(model);
+             })
+        .def("settings",
+             [](const StoredModel& model, const std::string& text) {
+                 const Given given(text);
+                 require_no_other_wishes(given.keys, given.resolved(Stage::report, in_memory),
+                                         model);
+                 return object_of(config_with(model, text).resolved);
+             })
         .def("facts",
              [](const StoredModel& model) {
                  return object_of(Json{{"habitats", model.habitats.count},
                                        {"features", model.map.feature_names},
                                        {"spacings", model.map.training_spacing}});
              })
-        .def("counts", [](const StoredModel& model) {
-            return without_gil([&] {
-                SignalWatch watch;
-                return pipeline::count_guide(model, {{Backend::cpu, available_threads()}, &watch});
-            });
+        .def("counts", [](const StoredModel& model, nb::handle caller) {
+            pipeline::Config config = config_with(model, "{}");
+            Call call(caller, config);
+            return without_gil(
+                [&] { return pipeline::count_guide({config.model}, {}, call.context()); });
         });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Each adds its functions to chasm._core; chasm/_core.pyi lists them. They compute without the GIL,
-// but hold it while they use HDF5, which need not be safe for threads.
+// Each adds its functions to chasm._core; chasm/_core.pyi lists them.  They compute without the
+// GIL.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>

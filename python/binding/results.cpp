@@ -1,7 +1,7 @@
 #include "python/binding/results.hpp"
 
 #include "habitat/box_walker.hpp"
-#include "io/csv.hpp"
+#include "pipeline/artifacts/as_json.hpp"
 #include "python/binding/arrays.hpp"
 
 namespace chasm::python {
@@ -57,56 +57,68 @@ nb::dict stored_maps_of(const habitat::CaseFeatures& features) {
     return fields;
 }
 
-nb::dict images_of(const habitat::Overlay& overlay, const Volume<float>& confidence,
-                   std::span<const std::int32_t> supervoxels,
-                   const habitat::CaseFeatures& features) {
+nb::dict images_of(const habitat::Labels& labels, const habitat::CaseFeatures& features) {
+    const habitat::Overlay overlay = labels.overlay();
     nb::dict fields;
-    fields["geometry"] = geometry_of(overlay.input_grid);
-    fields["labels"] = array_of(overlay.of<std::uint8_t>(overlay.region, 0));
-    fields["confidence"] =
-        confidence.values().empty() ? nb::none() : array_of(overlay.of(confidence, 0.0F));
-    fields["supervoxels"] = nb::none();
-    if (!supervoxels.empty()) {
-        Volume<std::int32_t> numbers(overlay.box.size);
-        auto next = supervoxels.begin();
-        for_each_in(overlay.region, numbers.box(), [&](Index3 at, std::int64_t /*index*/) {
-            numbers[at] = next == supervoxels.end() ? 0 : *next++ + 1;
-        });
-        fields["supervoxels"] = array_of(overlay.of(numbers, 0));
-    }
+    fields["geometry"] = geometry_of(labels.input_grid);
+    fields["labels"] = array_of(overlay.of<std::uint8_t>(labels.values, 0));
+    fields["confidence"] = labels.confidence.values().empty()
+                               ? nb::none()
+                               : array_of(overlay.of(labels.confidence, 0.0F));
+    fields["supervoxels"] = labels.supervoxels.empty()
+                                ? nb::none()
+                                : array_of(overlay.of(labels.spread(labels.supervoxels, 1, 0), 0));
     nb::list channels;
     for (int channel = 0; channel < features.layout().channels; ++channel) {
-        channels.append(array_of(features.read_picture(channel, overlay.box)));
+        channels.append(array_of(features.read_picture(channel, labels.box)));
     }
-    fields["picture"] = nb::make_tuple(channels, array_of(overlay.region),
-                                       geometry_of(part_of(overlay.grid, overlay.box)));
+    fields["picture"] = nb::make_tuple(channels, array_of(labels.values),
+                                       geometry_of(part_of(labels.grid, labels.box)));
     return fields;
 }
 
-nb::object object_of(const Rows& rows) {
-    return object_of(Json{{"id", rows.id},
-                          {"carried", rows.carried},
-                          {"whole", rows.whole},
-                          {"lesions", rows.lesions},
-                          {"registration", rows.registration},
-                          {"position", rows.position}});
-}
-
-nb::object legend_of(const pipeline::TableShape& shape, const Json& config,
-                     const std::vector<std::string>& carried, const Rows& example) {
-    std::set<std::string> ours{"lesion"};
-    for (const auto& [name, value] : example.whole) {
-        ours.insert(name);
+Json tables_of(const pipeline::Record& record, habitat::Store& store) {
+    const habitat::Settings& settings = record.config.method;
+    habitat::TableShape shape = shape_of(record);
+    const std::array columns{case_columns(settings, shape), lesion_columns(settings, shape)};
+    shape.names.resize(shape.habitats);
+    Json tables{{"units", shape.units},
+                {"names", shape.names},
+                {"carried", record.config.cohort.carried_columns},
+                {"carried_as", carried_names(record, columns[0])},
+                {"profile", record.profile},
+                {"cases", Json::array()}};
+    std::ranges::for_each(settings.channels, [&](const habitat::Channel& own) {
+        tables["channels"].push_back(own.name);
+    });
+    std::ranges::for_each(
+        columns[0], [&](const habitat::TableColumn& own) { tables["whole"].push_back(own.name); });
+    std::ranges::for_each(columns[1], [&](const habitat::TableColumn& own) {
+        tables["lesions"].push_back(own.name);
+    });
+    const auto row_of = [&](int table, const habitat::Description& whole,
+                            const habitat::RegionSummary& part) {
+        Json row;
+        for (const habitat::TableColumn& column : columns.at(table)) {
+            row.push_back(pipeline::cell_of(column, column.value(whole, part)));
+        }
+        return row;
+    };
+    for (const std::size_t index : record.labelled()) {
+        const pipeline::CaseStatus& status = record.cases[index];
+        Json own{{"id", status.id},
+                 {"carried", status.carried},
+                 {"accepted", accepted_in(status.warnings)},
+                 {"registration", status.remembered.estimates.registrations},
+                 {"position", status.subject != nullptr ? status.subject->position : index}};
+        const habitat::Description description = store.description(
+            index, [&](const habitat::Description& whole, const habitat::RegionSummary& lesion) {
+                own["lesions"].push_back(row_of(1, whole, lesion));
+            });
+        own["whole"].push_back(row_of(0, description, description.whole));
+        tables["cases"].push_back(std::move(own));
     }
-    std::vector<std::string> names;
-    for (std::size_t habitat = 1; habitat <= shape.habitats; ++habitat) {
-        names.push_back(pipeline::habitat_name(config, habitat));
-    }
-    return object_of(Json{{"channels", shape.channels},
-                          {"units", shape.units},
-                          {"names", names},
-                          {"carried", carried},
-                          {"carried_as", io::names_beside(ours, carried)}});
+    return tables;
 }
 
 }  // namespace chasm::python

@@ -45,13 +45,13 @@ habitat::Map map_in(const nb::dict& fields, const pipeline::Config& config) {
 }
 
 nb::dict train_som(const Table& table, const std::string& text, nb::handle caller) {
-    const pipeline::Config config = som_config(text);
+    pipeline::Config config = som_config(text);
     if (table.shape(1) > som::max_features) {
         throw Error("the table has more columns than the limit of 4,096; keep fewer");
     }
     Call call(caller, config);
     habitat::Map map = without_gil([&] {
-        call.enter("som");
+        call.progress("som", 0);
         return habitat::train_map({table.data(), table.size()},
                                   std::vector<std::string>(table.shape(1)), config.method,
                                   call.context());
@@ -76,7 +76,7 @@ void for_scaled_pieces(const Table& table, const habitat::Map& map, Call& call,
     const std::size_t features = table.shape(1);
     expect(features == map.scaling.center.size(), "the table has the map's columns");
     const std::size_t piece = (std::size_t{1} << 28) / map.trained.weights.size() + 1;
-    call.enter("label");
+    call.progress("label", 0);
     for (std::size_t first = 0; first < table.shape(0); first += piece) {
         context.progress("label")(static_cast<double>(first) / static_cast<double>(table.shape(0)));
         std::vector<float> rows(table.data() + first * features,
@@ -88,7 +88,7 @@ void for_scaled_pieces(const Table& table, const habitat::Map& map, Call& call,
 
 nb::object som_winners(const Table& table, const nb::dict& fields, const std::string& text,
                        nb::handle caller) {
-    const pipeline::Config config = som_config(text);
+    pipeline::Config config = som_config(text);
     const habitat::Map map = map_in(fields, config);
     Call call(caller, config);
     return array_of(without_gil([&] {
@@ -103,7 +103,7 @@ nb::object som_winners(const Table& table, const nb::dict& fields, const std::st
 
 nb::object som_distances(const Table& table, const nb::dict& fields, const std::string& text,
                          nb::handle caller) {
-    const pipeline::Config config = som_config(text);
+    pipeline::Config config = som_config(text);
     const habitat::Map map = map_in(fields, config);
     Call call(caller, config);
     return array_of(without_gil([&] {
@@ -128,11 +128,11 @@ nb::object som_distances(const Table& table, const nb::dict& fields, const std::
 }
 
 nb::object som_clusters(const nb::dict& fields, const std::string& text, nb::handle caller) {
-    const pipeline::Config config = som_config(text);
+    pipeline::Config config = som_config(text);
     const habitat::Map map = map_in(fields, config);
     Call call(caller, config);
     return array_of(without_gil([&] {
-        call.enter("cluster");
+        call.progress("cluster", 0);
         return habitat::cluster_units(map, config.method, call.context()).unit_habitat;
     }));
 }

@@ -1,9 +1,11 @@
 // Reads what the program left in an output folder.
 
+#include "habitat/cohort_rules.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/results/results.hpp"
+#include "pipeline/study/stored_results.hpp"
 #include "python/binding/parts.hpp"
 #include "python/binding/results.hpp"
 
@@ -16,29 +18,24 @@ void verify(const std::filesystem::path& artifact) {
     without_gil([&] { pipeline::require_intact(artifact); });
 }
 
-Rows stored_rows(const std::filesystem::path& output, const pipeline::CaseStatus& status,
-                 const pipeline::TableShape& shape) {
-    Rows rows{status.id, status.carried};
-    rows.whole = case_cells(output / "cases" / status.id, shape,
-                            [&](const pipeline::Cells& lesion) { rows.lesions.push_back(lesion); });
-    rows.whole.emplace_back("accepted", accepted_in(status.warnings));
-    rows.registration = status.remembered.estimates.registrations;
-    return rows;
-}
-
-nb::object read_study(const std::filesystem::path& output, nb::handle take) {
+Json tables_in(const std::filesystem::path& output) {
     pipeline::require_study(output);
-    const pipeline::Record record = pipeline::finished_record(output, verify);
-    const pipeline::TableShape shape(record);
-    Rows rows;
-    for (const std::string& id : record.labelled_ids()) {
-        take(object_of(rows = stored_rows(output, record.cases.at(id), shape)), nb::dict());
-    }
-    if (rows.id.empty()) {
+    pipeline::Record record = pipeline::finished_record(output, pipeline::require_intact);
+    if (record.labelled().empty()) {
         throw Error("the last run in " + output.string() +
                     " ended before the labels; run it to its end");
     }
-    return legend_of(shape, record.config, record.carried_columns, rows);
+    pipeline::StoredResults store(record);
+    // A model of format 1 has no profile.
+    std::vector<const habitat::StudyCase*> cases;
+    for (const std::size_t index : record.format == 1 && !record.per_case()
+                                       ? record.labelled()
+                                       : std::vector<std::size_t>{}) {
+        record.cases[index].values = store.description(index).values;
+        cases.insert(cases.end(), record.cases[index].is_test ? 0 : 1, &record.cases[index]);
+    }
+    record.profile = profile_of(cases);
+    return tables_of(record, store);
 }
 
 nb::dict read_maps(const std::filesystem::path& folder) {
@@ -50,14 +47,9 @@ nb::dict read_images(const std::filesystem::path& folder) {
     verify(folder / "features.h5");
     verify(folder / "habitats.h5");
     const pipeline::FeatureReader features(folder / "features.h5", Kind::features);
-    const pipeline::HabitatReader labels(folder / "habitats.h5");
-    const Box& box = features.layout().picture;
-    const habitat::Overlay overlay = labels.overlay(box);
-    const io::Hdf5File& file = labels.artifact().file();
-    return images_of(overlay, labels.read_confidence(box).value_or(Volume<float>()),
-                     file.has("/supervoxels") ? file.read<std::int32_t>("/supervoxels")
-                                              : std::vector<std::int32_t>{},
-                     features);
+    return images_of(
+        pipeline::HabitatReader(folder / "habitats.h5").labels(features.layout().picture, true),
+        features);
 }
 
 /// Whether a config file, or the keys that override it, name a recipe or set up maps.
@@ -78,7 +70,9 @@ bool sets_up_maps(const std::filesystem::path& file, const std::string& override
 
 void add_studies(nb::module_& module) {
     module.def("sets_up_maps", sets_up_maps);
-    module.def("read_study", read_study);
+    module.def("read_study", [](const std::filesystem::path& output) {
+        return object_of(without_gil([&] { return tables_in(output); }));
+    });
     module.def("read_maps", read_maps);
     module.def("read_images", read_images);
 }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from chasm.habitats import Habitats, describe
     from chasm.result import Result
     from chasm.som import SOM
+    from chasm.stability import Stability
     from chasm.study import Study, open, run
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Habitats",
     "Maps",
     "Result",
+    "Stability",
     "Study",
     "UsageError",
     "describe",
@@ -41,7 +43,7 @@ def __getattr__(name: str) -> object:
         return import_module("chasm._native").version
     if name not in __all__:
         raise AttributeError(f"module 'chasm' has no attribute {name!r}")
-    homes = ("errors", "geometry", "features", "result", "habitats", "som", "study")
+    homes = ("errors", "geometry", "features", "result", "habitats", "som", "stability", "study")
     modules = (import_module(f"chasm.{home}") for home in homes)
     globals()[name] = next(vars(module)[name] for module in modules if name in vars(module))
     return globals()[name]

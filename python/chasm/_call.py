@@ -1,10 +1,12 @@
-"""One call of the library, which asks this for images and tells it of progress and results."""
+"""One call of the library, which asks this for images and tells it of progress and warnings."""
 
 import inspect
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any
 
@@ -19,6 +21,8 @@ from chasm.errors import ChasmWarning, Error, UsageError
 from chasm.geometry import Geometry, Kind
 
 STEPS = {"som": "training", "cluster": "clustering", "label": "labels"}
+# How the library names an only case that has no id.
+UNNAMED = "case case: "
 
 
 def issue_warnings(texts: Iterable[str]) -> None:
@@ -42,17 +46,12 @@ class Call:
         """With `measures`, some results are in mm."""
         self.cases = cases
         self.warnings: dict[str, None] = {}
-        self.rows: list[dict[str, Any]] = []
-        self.images: dict[str, Any] = {}
         # Of the first image, which results resemble.
         self.kind: Kind = "SimpleITK"
         self.flat = False
-        self._measures = measures
-        self._trained_spacings = trained_spacings or []
+        self.measures = measures
+        self.trained_spacings = trained_spacings or []
         self._progress = Progress(progress)
-        self._case = self._prefix = self._title = ""
-        self._index, self._count = 0, 1
-        self._served: list[Held | None] = []
 
     def text(self, settings: Settings) -> str:
         for key in {"cases", "output"} & settings.keys():
@@ -67,55 +66,66 @@ class Call:
     ) -> None:
         self._progress.close()
         if isinstance(error, Error):
-            message = re.sub(r"(?m)^--set: ", "", str(error))
+            message = re.sub(r"(?m)^--set: ", "", str(error)).removeprefix(UNNAMED)
             if self.cases.frame is not None:
                 message = re.sub(r"(?m)^line (\d+)", lambda at: f"row {int(at[1]) - 2}", message)
-            error.args = (self._prefix + message,)
             # A warning may name the cause, but must not replace the error.
-            error.args = ("\n".join([*error.args, *(f"warning: {own}" for own in self.warnings)]),)
+            error.args = ("\n".join([message, *(f"warning: {own}" for own in self.warnings)]),)
         elif error is None:
             issue_warnings(self.warnings)
 
-    def enter(self, step: str, case: str, index: int, count: int) -> None:
-        self._case, self._index, self._count = case, index, count
-        self._prefix = f"case {case}: " if case and (count > 1 or case != "case") else ""
-        self._title = STEPS.get(step, step) + (f" {case} ({index + 1}/{count})" * (count > 1))
-        self._served = []
-        self.advance(0)
-
-    def advance(self, share: float) -> None:
-        self._progress.show(self._title, (self._index + share) / self._count)
+    def advance(self, step: str, share: float) -> None:
+        self._progress.show(STEPS.get(step, step), share)
 
     def warn(self, text: str) -> None:
-        self.warnings[self._prefix + text] = None
+        self.warnings[text.removeprefix(UNNAMED)] = None
+
+    def arrays_of(self, case: str) -> "CaseArrays":
+        return CaseArrays(self, case)
+
+
+@dataclass
+class CaseArrays:
+    """Serves one case's images in memory, on whichever thread works on it."""
+
+    call: Call
+    case: str
+    served: list[Held | None] = field(default_factory=list)
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            error.args = (f"case {self.case}: {error}",)
+            raise
 
     def image(self, path: str) -> tuple[NDArray[Any], list[list[float]] | None] | None:
-        images = self.cases.images
-        held = hold(images[path], self.cases.roles[path]) if path in images else None
-        self._served.append(held)
+        cases = self.call.cases
+        with self.named():
+            held = hold(cases.images[path], cases.roles[path]) if path in cases.images else None
+        self.served.append(held)
         return None if held is None else (held.values, held.frame)
 
     def arrange(
         self, facts: list[tuple[str, Geometry, bool]], resamples: bool, doubts: list[str]
     ) -> Geometry | None:
-        if len(facts) != len(self._served):
+        if len(facts) != len(self.served):
             # A file could not be read, which is the error to tell.
             return None
-        images = [Placed(*own, held) for own, held in zip(facts, self._served, strict=True)]
+        call = self.call
+        images = [Placed(*own, held) for own, held in zip(facts, self.served, strict=True)]
         if first := images[0].held:
-            self.kind, self.flat = first.kind or self.kind, first.flat
-        shared = shared_geometry(images, self.cases.spacing_of(self._case), doubts.append)
-        if first and not any(image.located for image in images):
-            remedy = "give spacing=(z, y, x) in mm, or an image with geometry"
-            if shared and not resamples:
-                check_against_training(shared.spacing, self._trained_spacings)
-            elif resamples and not shared:
-                raise UsageError(f"an array has no spacing to resample from; {remedy}")
-            elif not shared and (self._measures or not first.flat):
-                text = "arrays without a spacing count as cubes, and sizes in mm are left empty"
-                self.warnings[f"{text}; {remedy}"] = None
+            call.kind, call.flat = first.kind or call.kind, first.flat
+        with self.named():
+            shared = shared_geometry(images, call.cases.spacing_of(self.case), doubts.append)
+            if first and not any(image.located for image in images):
+                remedy = "give spacing=(z, y, x) in mm, or an image with geometry"
+                if shared and not resamples:
+                    check_against_training(shared.spacing, call.trained_spacings)
+                elif resamples and not shared:
+                    raise UsageError(f"an array has no spacing to resample from; {remedy}")
+                elif not shared and (call.measures or not first.flat):
+                    text = "arrays without a spacing count as cubes, and sizes in mm are left empty"
+                    call.warn(f"{text}; {remedy}")
         return shared
-
-    def take(self, rows: dict[str, Any], images: dict[str, Any]) -> None:
-        self.rows.append(rows)
-        self.images = images

@@ -21,7 +21,7 @@ class Cases:
     def __init__(self, cases: CaseList | None = None, spacing: Any = None) -> None:
         self.images: dict[str, Image] = {}
         self.roles: dict[str, str] = {}
-        self.spacing = spacing
+        self.given, self.spacing = cases, spacing
         self.own_spacings: dict[str, Any] = {}
         # The ids that were given, by the distinct ones that stand for them.
         self.repeated: dict[str, str] = {}

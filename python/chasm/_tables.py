@@ -1,5 +1,6 @@
 """The library's rows as DataFrames."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,17 @@ def frame_of(rows: list[Fields], legend: Fields, part: str) -> pd.DataFrame:
     for case in rows:
         carried = zip(legend["carried_as"], case["carried"], strict=True)
         texts = {name: cell or None for name, cell in carried}
-        for number, cells in enumerate([case[part]] if part == "whole" else case[part], 1):
+        for number, cells in enumerate(case[part], 1):
             keys.append(
                 {"id": case["id"], **({} if part == "whole" else {"lesion": number}), **texts}
             )
-            values.append({name: np.nan if value in (None, "") else value for name, value in cells})
-    start = pd.DataFrame(keys)
+            values.append([np.nan if value is None else value for value in cells])
+    parts = [pd.DataFrame(keys), pd.DataFrame(values, columns=legend[part])]
     for name in legend["carried_as"]:
-        start[name] = numbers_if_plain(start[name])
-    return pd.concat([start, pd.DataFrame(values)], axis=1)
+        parts[0][name] = numbers_if_plain(parts[0][name])
+    if part == "whole":
+        parts.append(pd.DataFrame({"accepted": [case["accepted"] or np.nan for case in rows]}))
+    return pd.concat(parts, axis=1)
 
 
 def numbers_if_plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -37,9 +40,9 @@ def numbers_if_plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
         return cells
 
 
-def table_of(rows: list[Fields], legend: Fields, cases: Cases) -> pd.DataFrame:
+def table_of(legend: Fields, cases: Cases) -> pd.DataFrame:
     """In the order of the cases, which scikit-learn expects, and with a DataFrame's own cells."""
-    table = frame_of(sorted(rows, key=lambda case: case["position"]), legend, "whole")
+    table = frame_of(sorted(legend["cases"], key=lambda case: case["position"]), legend, "whole")
     table["id"] = [cases.repeated.get(own, own) for own in table["id"]]
     if cases.frame is not None:
         table.index = cases.frame.index
@@ -53,27 +56,19 @@ def table_of(rows: list[Fields], legend: Fields, cases: Cases) -> pd.DataFrame:
     return table
 
 
-def training_rows(table: pd.DataFrame, config: Fields) -> pd.DataFrame:
-    split = str((config.get("study") or {}).get("split") or "").lower()
-    for name in table.columns:
-        if split and str(name).lower() == split:
-            return table[~table[name].astype(str).str.strip().str.lower().str.startswith("test")]
-    return table
-
-
-def profile_of(table: pd.DataFrame, legend: Fields) -> pd.DataFrame:
+def profile_of(legend: Fields) -> pd.DataFrame:
     rows = []
-    for habitat, name in enumerate(legend["names"], 1):
-        voxels = table[f"h{habitat}_voxels"]
-        row = {
-            "name": name or f"habitat {habitat}",
-            "cases": int((voxels > 0).sum()),
-            "share": table[f"h{habitat}_share"].mean(),
-        }
-        for channel, unit in zip(legend["channels"], legend["units"], strict=True):
+    for name, own in zip(legend["names"], legend["profile"], strict=True):
+        row = {"name": name or f"habitat {len(rows) + 1}", "cases": own["cases"], "share": own["share"]}
+        for channel, unit, values in zip(legend["channels"], legend["units"], own["values"], strict=True):
             start = f"{channel}_" if channel else ""
             for figure in ("median", "p10", "p90", "mean", "sd"):
-                row[start + figure] = table[f"h{habitat}_{start}{figure}"].dropna().median()
+                row[start + figure] = np.nan if values[figure] is None else values[figure]
             row[start + "unit"] = unit
         rows.append(row)
     return pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1, name="habitat"))
+
+
+def read_csv(text: str, index: str | None = None) -> pd.DataFrame:
+    table = pd.read_csv(io.StringIO(text), dtype={"id": str}, float_precision="round_trip")
+    return table if index is None else table.set_index(index)

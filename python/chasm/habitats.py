@@ -1,12 +1,10 @@
 """Finds habitats in a cohort, and describes them."""
 
-import io
 import os
-import tempfile
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,10 +16,11 @@ from chasm._estimator import Estimator
 from chasm._images import Image
 from chasm._native import core
 from chasm._settings import Settings, differences, json_of, nested
-from chasm._tables import profile_of, table_of, training_rows
+from chasm._tables import profile_of, read_csv, table_of
 from chasm.errors import UsageError
 from chasm.features import Label
 from chasm.result import Result
+from chasm.stability import Stability
 
 
 class ModelFile:
@@ -29,9 +28,7 @@ class ModelFile:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "model.h5")).write_bytes(content)
-            self.model = core.read_model(path)
+        self.model = core.read_model(content)
         self.facts = self.model.facts()
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
@@ -39,9 +36,8 @@ class ModelFile:
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        # pandas' own parser of numbers may miss the last bit.
-        cells = pd.read_csv(io.StringIO(self.model.counts()), dtype=object)
-        return cells.astype(float).astype({"habitats": int})
+        with Call(Cases(), False) as call:
+            return read_csv(self.model.counts(call))
 
 
 class Habitats(Estimator):
@@ -103,21 +99,16 @@ class Habitats(Estimator):
         spacing : (z, y, x), optional
             The voxel size in mm of arrays whose case gives none.
         """
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            Call(Cases(cases, spacing), self.progress, measures=True) as call,
-        ):
+        with Call(Cases(cases, spacing), self.progress, measures=True) as call:
             config = self._config()
             if isinstance(self.random_state, np.random.RandomState):
                 config["seed"] = int(self.random_state.randint(2**31 - 1))
-            legend = core.fit(call.text(config), Path(folder, "model.h5"), call)
-            self._adopt(Path(folder, "model.h5"))
-            self.table_ = table_of(call.rows, legend, call.cases)
-            self.registration_ = {row["id"]: row["registration"] for row in call.rows}
+            content, legend = core.fit(call.text(config), call)
+            self._adopt(content)
+            self.table_ = table_of(legend, call.cases)
+            self.registration_ = {row["id"]: row["registration"] for row in legend["cases"]}
             self.warnings_ = list(call.warnings)
-            self._profile: pd.DataFrame | None = profile_of(
-                training_rows(self.table_, config), legend
-            )
+            self._cases = call.cases
         return self
 
     def predict(
@@ -141,7 +132,8 @@ class Habitats(Estimator):
             A case's other keys, such as ``id``, ``series`` and ``volume``.
         """
         cases = Cases.single(image, mask, spacing=spacing, label=label, **keys)
-        return Result(*self._label(cases, whole=True))
+        with self._call(cases) as call:
+            return Result(call, *self._file.model.predict(call.text(self._config()), call))
 
     def transform(self, cases: CaseList, *, spacing: Sequence[float] | None = None) -> pd.DataFrame:
         """Label cases, and return the computed columns of ``habitats.csv``.
@@ -150,8 +142,8 @@ class Habitats(Estimator):
         along, so a later step of a pipeline cannot see the outcome. After
         ``set_output(transform="pandas")``, a DataFrame's own index is kept instead.
         """
-        call, legend = self._label(Cases(cases, spacing), whole=False)
-        return self._computed(table_of(call.rows, legend, call.cases), cases)
+        given = Cases(cases, spacing)
+        return self._computed(table_of(self._label(given), given), cases)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of `transform`'s columns."""
@@ -171,16 +163,51 @@ class Habitats(Estimator):
         Each value is the median over the cases that have the habitat, and "share" is the mean over
         all. The cases are those of the training, unless others are given.
         """
-        self._require_fit()
         if cases is not None:
-            call, legend = self._label(Cases(cases, spacing), whole=False)
-            return profile_of(table_of(call.rows, legend, call.cases), legend)
+            return profile_of(self._label(Cases(cases, spacing)))
+        legend = self._legend()
+        if legend["profile"]:
+            return profile_of(legend)
         if self._profile is None:
             raise UsageError(
-                "a model.h5 holds no case's profile; call profile(cases), or take the model of "
+                "this model.h5 holds no profile; call profile(cases), or take the model of "
                 "chasm.open(results)"
             )
         return self._profile.copy()
+
+    def stability(
+        self, cases: CaseList | None = None, *, spacing: Sequence[float] | None = None
+    ) -> Stability:
+        """Repeat the study on perturbed images, as ``chasm stability`` does.
+
+        With the cases of `fit`, which are the default, each repeat trains anew. With others, this
+        model labels them. The keys under ``stability`` choose the repeats.
+        """
+        own = self._given(cases, spacing)
+        with self._call(own) as call:
+            text = call.text(self._config())
+            found = Stability(self._file.model.stability(text, self._is_own(own), call))
+        self._stability = (own, found)
+        return found
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        cases: CaseList | None = None,
+        *,
+        spacing: Sequence[float] | None = None,
+    ) -> Path:
+        """Write ``report.html`` for the cases of `fit` or for others, and return its path.
+
+        It shows the last `stability`, if that was of the same cases.
+        """
+        own, path = self._given(cases, spacing), Path(path).expanduser()
+        measured, summary = getattr(self, "_stability", (None, None))
+        stability = json_of(dict(summary or {}) if measured is own else None)
+        with self._call(own) as call:
+            text = call.text(self._config())
+            self._file.model.report(text, self._is_own(own), path, stability, call)
+        return path
 
     @property
     def counts_(self) -> pd.DataFrame:
@@ -191,7 +218,9 @@ class Habitats(Estimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the program's own ``model.h5``, for `load` and ``chasm apply``."""
         self._require_fit()
-        core.write_file(Path(path).expanduser(), self._file.content)
+        with Call(Cases(), False) as call:
+            content = self._file.model.content(call.text(self._config()))
+        core.write_file(Path(path).expanduser(), content)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> "Habitats":
@@ -199,24 +228,21 @@ class Habitats(Estimator):
 
         `settings` are keys that no model fixes, such as ``threads`` or ``clustering.names``.
         """
-        path = Path(path).expanduser()
-        core.check_model(path)
         loaded = cls(progress=settings.pop("progress", None))
-        loaded._adopt(path)
-        loaded._profile = None
+        loaded._adopt(core.open_model(Path(path).expanduser()))
         with Call(Cases(), False) as call:
-            stored = loaded._file.model.settings(call.text(nested(settings)), path)
-        for key in ("recipe", "output", "cases", "stability", "channel_order"):
+            stored = loaded._file.model.settings(call.text(nested(settings)))
+        loaded.recipe = stored["recipe"]
+        for key in ("recipe", "output", "cases", "channel_order"):
             stored.pop(key, None)
         channels = stored.pop("channels", None) or {}
-        changes = {name: differences(stored, keys) for name, keys in core.recipes().items()}
-        loaded.recipe = min(changes, key=lambda name: len(json_of(changes[name])))
+        changes = differences(stored, core.recipes()[loaded.recipe])
         own = {name: differences(keys, stored) for name, keys in channels.items()}
-        loaded._settings = changes[loaded.recipe] | differences({"channels": own}, {"channels": {}})
+        loaded._settings = changes | differences({"channels": own}, {"channels": {}})
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:
-        of_patients = ("table_", "registration_", "warnings_")
+        of_patients = ("table_", "registration_", "warnings_", "_cases", "_stability")
         return {name: value for name, value in vars(self).items() if name not in of_patients}
 
     def _config(self) -> Settings:
@@ -232,22 +258,41 @@ class Habitats(Estimator):
         keeps_index = isinstance(cases, pd.DataFrame) and self._joins_by_index()
         return (table if keeps_index else table.set_index("id"))[self._columns()]
 
-    def _columns(self) -> list[str]:
-        self._require_fit()
-        with Call(Cases(), False) as call:
-            return self._file.model.columns(call.text(self._config()))
+    def _legend(self) -> dict[str, Any]:
+        with self._call(Cases()) as call:
+            return self._file.model.legend(call.text(self._config()))
 
-    def _adopt(self, path: Path) -> None:
-        self._file = ModelFile(path.read_bytes())
+    def _columns(self) -> list[str]:
+        return list(self._legend()["whole"])
+
+    def _adopt(self, content: bytes) -> None:
+        self._file = ModelFile(content)
+        # Only for a model.h5 that has none.
+        self._profile: pd.DataFrame | None = None
         self.n_habitats_: int = self._file.facts["habitats"]
         self.features_: list[str] = self._file.facts["features"]
 
-    def _label(self, cases: Cases, whole: bool) -> tuple[Call, dict[str, Any]]:
+    def _given(self, cases: CaseList | None, spacing: Sequence[float] | None) -> Cases:
+        self._require_fit()
+        for known in (getattr(self, "_cases", None), getattr(self, "_stability", [None])[0]):
+            if known and (cases is None or cases is known.given) and (spacing is None or spacing is known.spacing):
+                return cast(Cases, known)
+        if cases is None:
+            raise UsageError("a model that was loaded or unpickled has no cases; give them")
+        return Cases(cases, spacing)
+
+    def _is_own(self, cases: Cases) -> bool:
+        return cases is getattr(self, "_cases", None)
+
+    def _call(self, cases: Cases) -> Call:
         self._require_fit()
         flat = self._file.facts["spacings"]
         spacings = [flat[start : start + 3][::-1] for start in range(0, len(flat), 3)]
-        with Call(cases, self.progress, measures=True, trained_spacings=spacings) as call:
-            return call, self._file.model.label(call.text(self._config()), whole, call)
+        return Call(cases, self.progress, measures=True, trained_spacings=spacings)
+
+    def _label(self, cases: Cases) -> dict[str, Any]:
+        with self._call(cases) as call:
+            return self._file.model.label(call.text(self._config()), call)
 
 
 def describe(
@@ -281,4 +326,4 @@ def describe(
     config = nested({"recipe": recipe, **settings}, n_habitats=("clustering.habitats", n_habitats))
     with Call(cases, progress, measures=True) as call:
         legend = core.describe(call.text(config), cases.path_of(labels, "the labels") or "", call)
-    return table_of(call.rows, legend, cases)
+    return table_of(legend, cases)

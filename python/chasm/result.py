@@ -36,21 +36,21 @@ class Result:
     warnings : list of str
     """
 
-    def __init__(self, call: Call, legend: dict[str, Any]) -> None:
-        self.geometry: Geometry = call.images["geometry"]
+    def __init__(self, call: Call, legend: dict[str, Any], images: dict[str, Any]) -> None:
+        self.geometry: Geometry = images["geometry"]
         shape = self.geometry.shape[call.flat :]
-        self.labels: NDArray[np.uint8] = call.images["labels"].reshape(shape)
+        self.labels: NDArray[np.uint8] = images["labels"].reshape(shape)
         confidence, supervoxels = (
-            None if call.images[name] is None else call.images[name].reshape(shape)
+            None if images[name] is None else images[name].reshape(shape)
             for name in ("confidence", "supervoxels")
         )
         self.confidence: NDArray[np.float32] | None = confidence
         self.supervoxels: NDArray[np.int32] | None = supervoxels
-        self.table: pd.DataFrame = frame_of(call.rows, legend, "whole")
-        self.lesions: pd.DataFrame = frame_of(call.rows, legend, "lesions")
-        self.registration: dict[str, dict[str, Any]] = call.rows[0]["registration"]
+        self.table: pd.DataFrame = frame_of(legend["cases"], legend, "whole")
+        self.lesions: pd.DataFrame = frame_of(legend["cases"], legend, "lesions")
+        self.registration: dict[str, dict[str, Any]] = legend["cases"][0]["registration"]
         self.warnings = list(call.warnings)
-        self._picture, self._legend, self._kind = call.images["picture"], legend, call.kind
+        self._picture, self._legend, self._kind = images["picture"], legend, call.kind
 
     def image(
         self,

@@ -23,7 +23,7 @@ from chasm._native import core
 from chasm._program import PROGRAM
 from chasm._progress import Progress
 from chasm._settings import json_of, nested
-from chasm._tables import frame_of, profile_of, training_rows
+from chasm._tables import frame_of, profile_of
 from chasm.errors import Error, UsageError
 from chasm.features import Maps
 from chasm.habitats import Habitats
@@ -48,12 +48,11 @@ class Study:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.report = self.folder / "report.html"
-        call = Call(Cases(), False)
-        self._legend = core.read_study(self.folder, call.take)
-        self._rows = {case["id"]: case for case in call.rows}
+        self._legend = core.read_study(self.folder)
+        self._rows = {case["id"]: case for case in self._legend["cases"]}
         self.ids = list(self._rows)
-        self.table: pd.DataFrame = frame_of(call.rows, self._legend, "whole")
-        self.lesions: pd.DataFrame = frame_of(call.rows, self._legend, "lesions")
+        self.table: pd.DataFrame = frame_of(self._legend["cases"], self._legend, "whole")
+        self.lesions: pd.DataFrame = frame_of(self._legend["cases"], self._legend, "lesions")
         record = json.loads((self.folder / "run.json").read_bytes())
         self.config: dict[str, Any] = record["config"]
         self._described = "described" in record
@@ -62,8 +61,8 @@ class Study:
     def result(self, case: str) -> Result:
         """Return a case's labels with their confidence, geometry and figure."""
         call = self._call_for(case)
-        call.take(self._rows[case], core.read_images(self.folder / "cases" / case))
-        return Result(call, self._legend)
+        legend = {**self._legend, "cases": [self._rows[case]]}
+        return Result(call, legend, core.read_images(self.folder / "cases" / case))
 
     def labels(self, case: str) -> NDArray[np.uint8]:
         """Return a case's habitats on its image's grid, in z, y, x."""
@@ -83,14 +82,9 @@ class Study:
             raise UsageError(
                 f"each case has its own model; use Habitats.load on {self.folder}/cases/ID/model.h5"
             )
-        width = "descriptor_bin_width"
-        keys = ("region_features", "descriptors", "rings_mm", width)
-        settings = {key: self.config[key] for key in keys if key in self.config}
-        channels = self.config.get("channels", {})
-        if widths := {name: {width: own[width]} for name, own in channels.items() if width in own}:
-            settings["channels"] = widths
-        model = Habitats.load(self.folder / "model.h5", **settings)
-        model._profile = profile_of(training_rows(self.table, self.config), self._legend)
+        model = Habitats.load(self.folder / "model.h5")
+        if self._legend["profile"]:
+            model._profile = profile_of(self._legend)
         return model
 
     def _call_for(self, case: str) -> Call:

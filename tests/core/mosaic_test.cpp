@@ -11,7 +11,7 @@
 namespace chasm::test::mosaic_tests {
 namespace {
 
-TEST(Mosaic, KeepsEachVoxelsOrderSurroundingsAndEdges) {
+TEST(Mosaic, KeepsSlicesInOrderAndEachVoxelsSurroundingsAndEdges) {
     const Index3 size{150, 120, 60};
     Volume<std::int32_t> numbers(size);
     std::iota(numbers.values().begin(), numbers.values().end(), 1);
@@ -41,12 +41,12 @@ TEST(Mosaic, KeepsEachVoxelsOrderSurroundingsAndEdges) {
         moved += mosaic.moves() ? 1 : 0;
         const Volume<std::int32_t> packed = mosaic.packed(numbers);
         std::size_t hint = 0;
-        std::int64_t last = -1;
+        std::pair last{-1, -1};
         for (const auto& [index, at] : region) {
             const Index3 there = mosaic.place_of(at, hint);
             ASSERT_EQ(mosaic.source_of(there, hint), at);
-            ASSERT_LT(std::exchange(last, linear_index(there, mosaic.size())),
-                      linear_index(there, mosaic.size()));
+            ASSERT_EQ(at.z <=> last.first, there.z <=> last.second) << seed;
+            last = {at.z, there.z};
             const Index3 from = at;
             for_each_voxel(grown({{}, {1, 1, 1}}, margin), [&](Index3 step) {
                 const bool inside = is_inside(from + step, size);

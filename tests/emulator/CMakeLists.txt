@@ -43,7 +43,8 @@ endforeach()
 
 # Built on demand, by ./run races and ./run coverage.
 emulated_kernels(chasm_kernels_races -O1 -g1 -fsanitize=thread)
-add_executable(chasm-tests-races EXCLUDE_FROM_ALL races_test.cpp)
+add_executable(chasm-tests-races EXCLUDE_FROM_ALL races_test.cpp ../habitat/pool_test.cpp
+               ${PROJECT_SOURCE_DIR}/habitat/pool.cpp)
 target_compile_options(chasm-tests-races PRIVATE -g1 -fsanitize=thread)
 target_link_options(chasm-tests-races PRIVATE -fsanitize=thread)
 target_link_libraries(chasm-tests-races PRIVATE chasm_kernels_races chasm_test_options chasm::verify_method

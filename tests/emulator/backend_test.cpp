@@ -61,7 +61,7 @@ TEST(EmulatedBackend, EmptyPartsOfAChunkedRegionLaunchNothing) {
     const Configured small({.memory_bytes = 5000});
     check_same_bits_as_cpu(small_windows({8, 4, 60}, RegionKind::islands), cuda);
     const FeatureCase test = small_windows({20, 20, 1}, RegionKind::centre_line);
-    const haralick::LevelImage image = test.level_image();
+    const windowing::LevelImage image = test.level_image();
     counters() = {};
     haralick::make_feature_mapper(image, test.settings, cuda)->compute({{}, {2, 1, 1}}, {});
     EXPECT_EQ(counters().launches, 0);

@@ -38,6 +38,16 @@ void reject(const std::string& reason) {
 
 using emulator::Fault;
 
+namespace {
+
+thread_local int current_device = 0;
+
+cudaError_t status_of(int device) {
+    return device == 0 || device == 1 ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+}  // namespace
+
 const char* cudaGetErrorString(cudaError_t error) {
     switch (error) {
         case cudaErrorInvalidValue:
@@ -74,16 +84,22 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     const bool old = emulator::options().fault == Fault::unsupported_card;
     *properties = {"CUDA emulator", static_cast<std::size_t>(emulator::options().memory_bytes),
                    old ? 6 : 7, old ? 1 : 5};
-    return cudaSetDevice(device);
+    return status_of(device);
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int device) {
     *value = 1;
-    return cudaSetDevice(device);
+    return status_of(device);
 }
 
 cudaError_t cudaSetDevice(int device) {
-    return device == 0 || device == 1 ? cudaSuccess : cudaErrorInvalidDevice;
+    current_device = status_of(device) == cudaSuccess ? device : current_device;
+    return status_of(device);
+}
+
+cudaError_t cudaGetDevice(int* device) {
+    *device = current_device;
+    return cudaSuccess;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, void (* /*kernel*/)()) {

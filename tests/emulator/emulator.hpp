@@ -32,6 +32,8 @@ struct Options {
     Fault fault = Fault::none;
     /// The allocation with this number, counted from 1, fails, and so does a second try.
     std::int64_t refused_allocation = 0;
+    /// From the launch with this number on, counted from 1, each one reports an error.
+    std::int64_t failed_launch = 0;
     /// Queued work is dropped, so that only the host's share takes time.
     bool does_nothing = false;
 };

@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
 #include "core/random.hpp"
+#include "habitat/cards.hpp"
 #include "som/winners.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "verify/checked_card.hpp"
@@ -102,50 +104,113 @@ TEST(EmulatedBackendMethod, TheScreenKeepsEveryWinnerAtAnyScale) {
     }
 }
 
-/// Gives its card to every step that asks.
-struct EagerOffer final : GpuOffer {
-    GpuContext card;
-    int taken = 0;
-
-    const GpuContext* take(double /*saved_seconds*/) override {
-        ++taken;
-        return &card;
+/// Two cards that are open, and the causes for which they were given up.
+struct OpenCards {
+    OpenCards() {
+        cards.open_all();
+        cards.on_change = [&](int /*device*/, const GpuContext* /*card*/,
+                              const std::string& cause) { causes.push_back(cause); };
+        counters() = {};
     }
+
+    habitat::Cards cards{{0, 1}, [](int device) { return std::make_unique<GpuContext>(device); }};
+    std::vector<std::string> causes;
 };
 
-TEST(EmulatedBackendMethod, AnOfferIsTakenOnlyForStepsThatACardShortens) {
-    const auto steps_on_card = [](Index3 size, int side, som::Mode mode) {
-        MethodCase test = method_case("defaults");
+/// Large enough for its features to be worth a card.
+MethodCase large_case(int cases = 1) {
+    MethodCase test = method_case("defaults");
+    test.size = {110, 100, 1};
+    test.region = verify::RegionKind::whole;
+    test.cases = cases;
+    return test;
+}
+
+std::vector<float> weights_with(const MethodCase& test, habitat::Cards* cards, int threads = 1) {
+    return habitat::fit(test.cohort(), test.settings,
+                        {.execution = {Backend::cpu, threads}, .cards = cards})
+        .map.trained.weights;
+}
+
+TEST(EmulatedBackendMethod, ACardIsTakenOnlyForStepsThatItShortens) {
+    const auto uses_card = [](Index3 size, int side, som::Mode mode) {
+        MethodCase test = large_case();
         test.size = size;
-        test.region = verify::RegionKind::whole;
         test.settings.som.lattice = {side, side};
         test.settings.som.mode = mode;
-        EagerOffer offer;
-        counters() = {};
-        habitat::fit(test.cohort(), test.settings, {{.offer = &offer}});
-        EXPECT_EQ(counters().launches > 0, offer.taken > 0);
-        return offer.taken;
+        OpenCards open;
+        weights_with(test, &open.cards);
+        return counters().launches > 0;
     };
-    EXPECT_EQ(steps_on_card({20, 20, 1}, 4, som::Mode::batch), 0);
-    EXPECT_EQ(steps_on_card({50, 50, 1}, 36, som::Mode::batch), 1);
-    EXPECT_EQ(steps_on_card({50, 50, 1}, 36, som::Mode::online), 0);
-    EXPECT_EQ(steps_on_card({110, 100, 1}, 2, som::Mode::batch), 1);
+    EXPECT_FALSE(uses_card({20, 20, 1}, 4, som::Mode::batch));
+    EXPECT_TRUE(uses_card({50, 50, 1}, 36, som::Mode::batch));
+    EXPECT_FALSE(uses_card({50, 50, 1}, 36, som::Mode::online));
+    EXPECT_TRUE(uses_card({110, 100, 1}, 2, som::Mode::batch));
+}
+
+TEST(EmulatedBackendMethod, AStepIsDoneAgainOnTheCpuAfterAnyFailedLaunch) {
+    const MethodCase test = large_case();
+    const std::vector<float> expected = weights_with(test, nullptr);
+    OpenCards sound;
+    EXPECT_EQ(weights_with(test, &sound.cards), expected);
+    EXPECT_TRUE(sound.causes.empty());
+    const std::int64_t launches = counters().launches;
+    ASSERT_GT(launches, 1);
+    for (const std::int64_t failed : {std::int64_t{1}, launches / 2 + 1, launches}) {
+        OpenCards open;
+        const Configured faulty({.failed_launch = failed});
+        EXPECT_EQ(weights_with(test, &open.cards), expected) << failed;
+        EXPECT_FALSE(open.causes.empty());
+    }
+}
+
+TEST(EmulatedBackendMethod, ACardThatMiscomputesASampleOfTheWorkIsGivenUp) {
+    const MethodCase test = large_case(3);
+    OpenCards open;
+    const Configured faulty({.fault = emulator::Fault::wrong_results});
+    EXPECT_EQ(weights_with(test, &open.cards, 2), weights_with(test, nullptr));
+    ASSERT_FALSE(open.causes.empty());
+    EXPECT_TRUE(open.causes.front().starts_with("a sample of the work differs"));
+}
+
+/// Whether a step that claims that many core seconds ran on a card.
+bool runs_on_card(habitat::Cards& cards, double core_seconds, int milliseconds_on_card = 0) {
+    bool on_card = false;
+    run_step({habitat::LargeStep::Kind::features, core_seconds,
+              [](const Execution& /*where*/) { return std::vector<float>{1}; }},
+             {.cards = &cards}, [&](const habitat::Context& there) {
+                 on_card = there.execution.backend == Backend::cuda;
+                 std::this_thread::sleep_for(
+                     std::chrono::milliseconds(on_card ? milliseconds_on_card : 0));
+             });
+    return on_card;
+}
+
+TEST(EmulatedBackendMethod, ACardThatProvesSlowerIsLeftAlone) {
+    habitat::Cards cards({0}, [](int device) { return std::make_unique<GpuContext>(device); });
+    cards.open_all();
+    // The first step also loads the kernels, so it alone decides nothing.
+    EXPECT_TRUE(runs_on_card(cards, 0.01, 30));
+    EXPECT_TRUE(runs_on_card(cards, 0.01, 30));
+    EXPECT_FALSE(runs_on_card(cards, 0.01, 30));
 }
 
 TEST(EmulatedBackendMethod, ACardIsOpenedOnceItWouldHavePaid) {
     for (const bool sound : {true, false}) {
         const Configured card(
             {.fault = sound ? emulator::Fault::none : emulator::Fault::wrong_results});
-        verify::DeferredCard offer(0, 1);
+        habitat::Cards cards({0}, [](int device) { return verify::open_checked_card(device, 1); });
         std::vector<std::string> causes;
-        offer.on_opening = [&](const GpuContext* /*card*/, const std::string& cause) {
+        cards.on_change = [&](int /*device*/, const GpuContext* /*card*/,
+                              const std::string& cause) {
             causes.push_back(cause.substr(0, cause.find(':')));
         };
         counters() = {};
-        EXPECT_EQ(offer.take(0.3), nullptr);
+        EXPECT_FALSE(runs_on_card(cards, 0.3));
         EXPECT_EQ(counters().allocations, 0);
-        EXPECT_EQ(offer.take(0.3) != nullptr, sound);
-        EXPECT_EQ(offer.take(0.001) != nullptr, sound);
+        // That step took the CPU no time, so only a far larger one is worth a card now.
+        EXPECT_FALSE(runs_on_card(cards, 0.3));
+        EXPECT_EQ(runs_on_card(cards, 1e9), sound);
         EXPECT_EQ(causes, std::vector<std::string>{sound ? "" : "its self-check failed"});
     }
 }

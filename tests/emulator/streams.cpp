@@ -160,7 +160,9 @@ cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> threa
     if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) {
         reject("only one-dimensional launches are emulated");
     }
-    ++counters().launches;
+    if (++counters().launches >= options().failed_launch && options().failed_launch > 0) {
+        return cudaErrorInvalidConfiguration;
+    }
     return config.stream->add([config, body = std::move(thread)] {
         run_grid(config, body);
         ++counters().finished_launches;

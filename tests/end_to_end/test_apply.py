@@ -1,10 +1,23 @@
 """`chasm apply`: a stored model on other cases."""
 
+import json
+import re
 import shutil
 
+import h5py
 import numpy as np
 import pytest
-from harness import chasm, checksums, results, save_nifti, textured
+from dicom_files import save_series
+from harness import (
+    chasm,
+    checksums,
+    load_nifti,
+    read_table,
+    record_of,
+    results,
+    save_nifti,
+    textured,
+)
 
 RICH = {
     "preprocess.resample_mm": [1.2, 1.2, None],
@@ -55,7 +68,7 @@ def test_apply_warns_about_unlike_cases_and_refuses_other_settings(config, tmp_p
 
     assert "warning" not in apply(textured(7), 1)
     assert "fits the map much worse" in apply(textured(7) * 20 + 500, 1)
-    assert "spacing of 2 x 2 x 3 mm" in apply(textured(7), 2)
+    assert "2 x 2 x 3 mm" in apply(textured(7), 2)
     assert '"haralick.window" is 5, which contradicts the model' in apply(
         textured(7), 1, settings={"haralick.window": 5}, status=2
     )
@@ -75,3 +88,79 @@ def test_apply_refuses_a_default_that_contradicts_the_model(settings, config, tm
             "apply", results(config) / "model.h5", *arguments, settings=settings, status=2
         ).stderr
     )
+
+
+def applied(config, *arguments, **options):
+    """With the study's model, copied to a place of its own."""
+    model = shutil.copy(results(config) / "model.h5", config.parent)
+    output = config.parent / "new"
+    return chasm("apply", model, *arguments, "--output", output, **options).stderr, output
+
+
+def case_arguments(folder, name):
+    return "--image", folder / f"{name}.nii.gz", "--mask", folder / f"{name}_mask.nii.gz"
+
+
+def test_a_model_alone_gives_the_studys_columns_and_names(config, tmp_path):
+    names = ["calm", "middling", "rough"]
+    settings = {"rings_mm": [2], "descriptors": ["statistics"], "clustering.names": names}
+    chasm("run", config, settings=settings)
+    _, output = applied(config, *case_arguments(tmp_path, "a"))
+    assert read_table(output / "habitats.csv")[0] == read_table(results(config) / "habitats.csv")[0]
+    assert "middling" in (output / "report.html").read_text()
+    with h5py.File(tmp_path / "model.h5") as file:
+        notes = json.loads(file.attrs["notes"])
+    rows = read_table(results(config) / "habitats.csv")
+    assert [own["share"] for own in notes["profile"]] == pytest.approx(
+        [np.mean([float(row[f"habitat{n}_share"]) for row in rows]) for n in (1, 2, 3)]
+    )
+
+
+def test_a_finer_case_is_resampled_to_the_models_grid(config, tmp_path):
+    chasm("run", config, settings={"features": ["intensity"]})
+    # Each voxel becomes four around its centre, so resampling gives the first image back.
+    affine = np.diag([-0.5, -0.5, 3, 1])
+    affine[:2, 3] = 0.25
+    for part in ("", "_mask"):
+        voxels = load_nifti(tmp_path / f"a{part}.nii.gz").repeat(2, 1).repeat(2, 2)
+        save_nifti(tmp_path / f"fine{part}.nii.gz", voxels, affine)
+    _, output = applied(config, *case_arguments(tmp_path, "fine"))
+    assert np.array_equal(
+        load_nifti(output / "cases/fine/habitats.nii.gz"),
+        load_nifti(results(config) / "cases/a/habitats.nii.gz").repeat(2, 1).repeat(2, 2),
+    )
+
+
+def test_another_modality_is_refused_by_a_model_and_in_a_cohort(tmp_path):
+    cases = []
+    for seed, modality in enumerate(["CT", "CT", "MR"]):
+        save_series(tmp_path / f"s{seed}", textured(seed), Modality=modality)
+        cases.append({"id": f"s{seed}", "image": f"s{seed}"})
+    config = tmp_path / "config.json"
+    keys = {"recipe": "intensity_entropy", "output": "results", "study": {"skip_failed": True}}
+    config.write_text(json.dumps({"cases": cases, **keys}))
+    refusal = "case s2: its image has the modality MR, and that of the .* has CT"
+    assert re.search(refusal, chasm("run", config, status=1).stderr)
+    assert re.search(refusal, applied(config, "--image", tmp_path / "s2", status=1)[0])
+    accepted = {"accept": "other_modality"}
+    _, output = applied(config, "--image", tmp_path / "s2", settings=accepted)
+    assert read_table(output / "habitats.csv")[0]["accepted"] == "other_modality"
+
+
+@pytest.mark.parametrize(
+    "arguments", [("--recipe", "two_step"), ("--set", "study.design=per_case")]
+)
+def test_a_key_that_apply_cannot_honour_is_refused(arguments, config, tmp_path):
+    chasm("run", config)
+    errors, output = applied(config, *case_arguments(tmp_path, "a"), *arguments, status=2)
+    assert "; remove the " in errors
+    assert not output.exists()
+
+
+def test_cases_that_the_model_was_trained_on_are_marked(config):
+    cases = json.loads(config.read_text())["cases"]
+    chasm("run", config, settings={"cases": cases[:2]})
+    _, output = applied(config, config)
+    marks = {name: own.get("trained_on", False) for name, own in record_of(output)["cases"].items()}
+    assert marks == {"a": True, "b": True, "c": False}
+    assert (output / "report.html").read_text().count('"trained_on":true') == 2

@@ -50,7 +50,7 @@ def test_the_installed_program_runs_the_phantom_study(prefix, tmp_path):
     )
     assert str(ROOT) + "/build/" not in run("ldd", prefix / "bin/chasm")
     for path in (
-        "chasm/configs/stable.json",
+        "chasm/configs/multi-sequence-mr.json",
         "chasm/chasm.schema.json",
         "man/man1/chasm.1",
         "bash-completion/completions/chasm",
@@ -88,14 +88,8 @@ def test_the_manuals_snippet_compiles(prefix, tmp_path):
 
 
 def test_the_example_builds_against_the_installed_package(prefix, tmp_path):
-    check_example(run_example("examples/library", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"))
-
-
-def test_the_first_releases_example_still_works_and_needs_no_new_package(prefix, tmp_path):
     options = f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_OpenSSL=ON"
-    assert run_example("tests/releases/1/example", tmp_path, *options) == [
-        "left: habitat 1, right: habitat 2"
-    ]
+    check_example(run_example("examples/library", tmp_path, *options))
 
 
 def test_a_shared_module_gives_two_threads_the_programs_labels(prefix, tmp_path):

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from golden import GOLDEN, STUDIES, run_study, unannounced_changes, write_config, write_inputs
+from golden import GOLDEN, STUDIES, run_study, unannounced_changes
 from harness import (
     ROOT,
     chasm,
@@ -16,7 +17,6 @@ from harness import (
     read,
     read_table,
     record_of,
-    save_nifti,
 )
 
 PINNED = json.loads(GOLDEN.read_text())
@@ -90,10 +90,54 @@ def test_a_stored_model_applies(study):
     require_stored_results(study / "results", study / "new")
 
 
-def test_a_channel_that_is_paired_by_index_keeps_the_digest_of_earlier_releases(tmp_path):
-    write_inputs(tmp_path, ids="a")
-    save_nifti(tmp_path / "a_t2.nii.gz", load_nifti(tmp_path / "a_ct.nii.gz") // 2, np.eye(4))
-    config = write_config(tmp_path, "ct t2", {"accept": "paired_by_index"}, ids="a")
-    assert chasm("run", config, "--until", "features").stderr.count("paired by index") == 1
-    with h5py.File(tmp_path / "results/cases/a/features.h5") as file:
-        assert file.attrs["inputs"].startswith("0f95b90ce6db0a67")
+RECIPES = [
+    "classic",
+    "coherent",
+    "paper",
+    "intensity_entropy",
+    "two_step",
+    "voxel_radiomics",
+    "mixture",
+]
+
+
+@pytest.fixture
+def recipes(tmp_path):
+    """For each name in RECIPES, a config and the folder that format 1's release made of it."""
+    subprocess.run(["tar", "xf", ROOT / "tests/releases/1/recipes.tar.xz"], cwd=tmp_path, check=True)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_stored_study_of_each_recipe_opens_whole(name, recipes):
+    inspection = json.loads(chasm("inspect", recipes / name, "--json").stdout)
+    assert {facts["intact"] for facts in inspection["artifacts"]} == {True}
+    stored = read_table(recipes / name / "habitats.csv")
+    (recipes / name / "habitats.csv").unlink()
+    chasm("report", recipes / name)
+    for old, new in zip(stored, read_table(recipes / name / "habitats.csv"), strict=True):
+        assert old.items() <= new.items()
+    chasm("export", recipes / name, "--output", recipes / "exported")
+    assert list((recipes / "exported").rglob("*.nii.gz"))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_stored_model_of_each_recipe_gives_its_labels_alone(name, recipes):
+    stored = recipes / name / "cases/b"
+    model = shutil.copy(stored / "model.h5" if name == "paper" else recipes / name / "model.h5", recipes)
+    cases = json.loads((recipes / f"{name}.json").read_text())["cases"]
+    (recipes / "new.json").write_text(json.dumps({"cases": cases, "output": "new"}))
+    chasm("apply", model, recipes / "new.json")
+    assert np.array_equal(
+        *(load_nifti(own / "habitats.nii.gz") for own in (stored, recipes / "new/cases/b"))
+    )
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_stored_config_of_each_recipe_runs_again_in_its_folder(name, recipes):
+    features = recipes / name / "cases/a/features.h5"
+    stored = read(features, "features")
+    chasm("run", recipes / f"{name}.json")
+    assert np.array_equal(read(features, "features"), stored, equal_nan=True)
+    with h5py.File(features) as file:
+        assert file.attrs["chasm_format"] == 2

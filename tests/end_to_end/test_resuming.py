@@ -176,17 +176,18 @@ def test_two_runs_on_one_output_leave_one_whole_study(config):
 def test_a_run_stopped_at_any_moment_is_finished_by_the_next(how, config):
     began = time.monotonic()
     chasm("run", config, "--output", config.parent / "plain")
-    seconds, expected, moments = (
-        time.monotonic() - began,
-        checksums(config.parent / "plain"),
-        random.Random(how),
-    )
-    for _ in range(8):
+    seconds, expected = time.monotonic() - began, checksums(config.parent / "plain")
+    moments, stopped = random.Random(how), 0
+    while stopped < 8:
         shutil.rmtree(results(config), ignore_errors=True)
         job = start(config)
         time.sleep(moments.uniform(0, seconds))
         job.send_signal(how)
         assert job.wait() in (0, 130, -how)
+        if job.returncode == 0:
+            seconds *= 0.8
+            continue
+        stopped += 1
         for path in results(config).rglob("[!.]*.*"):
             assert (
                 json.loads(path.read_text())

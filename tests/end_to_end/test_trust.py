@@ -111,9 +111,9 @@ def test_stability_is_perfect_without_change_and_falls_with_noise(tmp_path):
 
 
 @needs_data
-def test_the_stable_recipe_holds_on_sarcomas(tmp_path):
+def test_the_first_releases_stable_config_holds_on_sarcomas(tmp_path):
     found = stability(
-        ROOT / "configs/stable.json",
+        ROOT / "tests/releases/1/stable.json",
         "--shift",
         0,
         "--repeats",
@@ -125,7 +125,7 @@ def test_the_stable_recipe_holds_on_sarcomas(tmp_path):
     assert found["largest_share"] <= 0.65
 
 
-def test_the_stable_recipe_keeps_the_phantoms_habitats(tmp_path):
+def test_the_first_releases_stable_config_keeps_the_phantoms_habitats(tmp_path):
     chasm("phantom", tmp_path, "--seed", 77)
     case = {
         "id": "phantom",
@@ -134,7 +134,7 @@ def test_the_stable_recipe_keeps_the_phantoms_habitats(tmp_path):
     }
     chasm(
         "run",
-        ROOT / "configs/stable.json",
+        ROOT / "tests/releases/1/stable.json",
         "--output",
         tmp_path / "results",
         settings={"cases": [case]},

@@ -60,21 +60,29 @@ TEST(IndexMap, RoundingFlipsAndSwapsAreLossless) {
     EXPECT_THAT(swapped.inverse()(Index3{6, 1, 2}), ElementsAre(1, 2, 3));
 }
 
+/// For a grid of one slice.
+void smooth_slice(std::vector<float>& rows, const std::vector<std::int64_t>& voxels,
+                  const Grid& grid, double deviation_mm) {
+    SliceSmoother smoother(grid, {{}, grid.size}, Mask(grid.size, 1), rows.size() / voxels.size(),
+                           deviation_mm, 2);
+    smoother.add(0, rows, voxels);
+    smoother.smooth(0, rows);
+}
+
 TEST(Smooth, WeighsOnlyTheRegionsVoxels) {
     // The voxels at 0 and 4 mm are two deviations apart; the one between has no features.
     std::vector<float> rows{0, NAN, 10};
-    smooth_rows(rows, std::vector<std::int64_t>{0, 1, 2}, {{9, 1, 1}, {2, 1, 1}}, 2, 1);
+    smooth_slice(rows, {0, 1, 2}, {{9, 1, 1}, {2, 1, 1}}, 2);
     const float weight = std::exp(-2.0F);
     EXPECT_THAT(rows, ElementsAre(FloatNear(10 * weight / (1 + weight), 1e-5), IsNan(),
                                   FloatNear(10 / (1 + weight), 1e-5)));
 }
 
 RC_GTEST_PROP(Smooth, KeepsAConstantOnAnyRegion, ()) {
-    const auto chosen =
-        *rc::gen::container<std::set<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 600));
+    const auto chosen = *rc::gen::nonEmpty(
+        rc::gen::container<std::set<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 600)));
     std::vector<float> rows(2 * chosen.size(), 3);
-    smooth_rows(rows, std::vector(chosen.begin(), chosen.end()), {{10, 12, 5}, {1, 1.5, 3}}, 2.5,
-                2);
+    smooth_slice(rows, {chosen.begin(), chosen.end()}, {{20, 30, 1}, {1, 1.5, 3}}, 2.5);
     RC_ASSERT(std::ranges::all_of(rows, [](float value) { return std::abs(value - 3) < 1e-5; }));
 }
 

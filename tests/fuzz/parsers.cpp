@@ -230,11 +230,10 @@ bool parse_artifact(std::string_view bytes) {
             file.close();
             takes([&] { ArtifactReader(path, kind).verify(); });
             if (kind == Kind::model) {
-                const ArtifactReader artifact(path, kind);
-                read_habitats(artifact, read_map(artifact));
+                read_model(path);
             } else if (kind == Kind::habitats) {
                 const HabitatReader reader(path);
-                reader.read_labels({{}, reader.grid().size});
+                reader.labels({{}, reader.grid().size}, true);
                 reader.description();
             } else {
                 read_features(path, kind);
@@ -253,7 +252,7 @@ std::string sound_artifact() {
     const std::string summary =
         R"(/summary="{"spacing":[1,1,1],"rim_voxels":[3],"quantization_error":1,"whole":)" + part +
         R"(,"lesions":[)" + part + "]}";
-    std::string lines = R"(/@chasm_format=1
+    std::string lines = R"(/@chasm_format=2
 /@inputs="a
 /@trained_on="a
 /@settings="{}

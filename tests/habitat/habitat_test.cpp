@@ -184,7 +184,7 @@ TEST(Library, ARevisedFamilyIsNamed) {
     windowing::Family family = families().front();
     family.revision = 1;
     const std::vector<Column> columns{{"a", 0, &family, 0, 0}, {"b", 0, &family, 1, 0}};
-    EXPECT_EQ(family_revisions(columns), "");
+    EXPECT_EQ(family_revisions(columns), " co_occurrence 1");
     family.revision = 2;
     EXPECT_EQ(family_revisions(columns), " co_occurrence 2");
 }

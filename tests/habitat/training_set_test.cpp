@@ -14,18 +14,19 @@ using namespace habitat;
 using testing::ElementsAre;
 
 /// One feature, counting up from `start`, with every tenth row NaN.
-RowFile counting(const char* name, float start, std::int64_t rows) {
-    return {[name] { return name; }, rows,
-            [start](std::int64_t first, std::span<float> values) {
-                for (float& value : values) {
-                    value = first % 10 == 9 ? NAN : start + static_cast<float>(first);
-                    ++first;
-                }
+RowFile counting(float start, std::int64_t rows) {
+    return {rows, [start](const Context& /*context*/) -> ReadRows {
+                return [start](std::int64_t first, std::span<float> values) {
+                    for (float& value : values) {
+                        value = first % 10 == 9 ? NAN : start + static_cast<float>(first);
+                        ++first;
+                    }
+                };
             }};
 }
 
 TrainingSet drawn_from(const std::vector<RowFile>& files, std::int64_t limit, std::uint64_t seed) {
-    return {files.size(), [&](std::size_t index) { return files[index]; }, 1, limit, seed, {}};
+    return {files, 1, limit, seed, {}};
 }
 
 std::vector<float> all_of(const TrainingSet& samples) {
@@ -42,13 +43,13 @@ TEST(Quotas, AreEqualAndPassOnWhatSmallCasesCannotFill) {
 }
 
 TEST(TrainingSet, LeavesOutRowsWithoutFeatures) {
-    EXPECT_THAT(all_of(drawn_from({counting("a", 0, 11), counting("b", 50, 1)}, 100, 0)),
+    EXPECT_THAT(all_of(drawn_from({counting(0, 11), counting(50, 1)}, 100, 0)),
                 ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 50));
 }
 
 TEST(TrainingSet, DrawsEachQuotaFromAllOverItsCase) {
     const auto draw = [](std::uint64_t seed) {
-        return drawn_from({counting("a", 0, 300000), counting("b", 1e6, 100)}, 2090, seed);
+        return drawn_from({counting(0, 300000), counting(1e6, 100)}, 2090, seed);
     };
     const std::vector<float> rows = all_of(draw(0));
     ASSERT_EQ(rows.size(), 2090);

@@ -14,7 +14,7 @@ class FeaturesByHand : public OnEachBackend {
 protected:
     Settings settings{
         3, 1, WindowShape::xy, {{1, 0, 0}}, true, Padding::symmetric, false, all_features()};
-    LevelSettings levels;
+    windowing::LevelSettings levels;
 
     /// The features of the voxel at `centre`, with `others` in the region too.
     void compute(Index3 size, const std::vector<double>& values, Index3 centre,

@@ -5,7 +5,6 @@
 
 #include "habitat/features.hpp"
 #include "pipeline/config/keys.hpp"
-#include "pipeline/config/recorded.hpp"
 #include "tests/support/expect_error.hpp"
 
 namespace chasm::test::pipeline_config_tests {
@@ -176,8 +175,8 @@ TEST(Config, FeaturesComeInTheListedOrderAndOnce) {
 TEST(Config, AKeyIsRecordedFromItsStageOn) {
     const auto first_change = [](const std::string& assignment) -> std::optional<Stage> {
         for (const Stage stage : {Stage::features, Stage::som, Stage::cluster, Stage::label}) {
-            if (recorded_keys(config_with({assignment}).resolved, stage) !=
-                recorded_keys(config_with({}).resolved, stage)) {
+            if (recorded_keys(config_with({assignment}), stage) !=
+                recorded_keys(config_with({}), stage)) {
                 return stage;
             }
         }
@@ -188,7 +187,12 @@ TEST(Config, AKeyIsRecordedFromItsStageOn) {
     EXPECT_EQ(first_change("clustering.restarts=1"), Stage::cluster);
     EXPECT_EQ(first_change("region_features=none"), Stage::label);
     EXPECT_EQ(first_change("threads=3"), std::nullopt);
-    EXPECT_FALSE(recorded_keys(config_with({}).resolved, Stage::label).contains("features"));
+    // A default is recorded too, so that a later change of it cannot change a stored model.
+    for (const Key& key : config_keys()) {
+        EXPECT_EQ(recorded_keys(config_with({}), Stage::label).contains(pointer_to(key.path)),
+                  key.affects && *key.affects <= Stage::label)
+            << key.path;
+    }
 }
 
 TEST(Json, SyntaxErrorsGiveTheLineOrTheKey) {

@@ -19,6 +19,9 @@ TEST(ControlGroups, TheLowestLimitOnTheWayUpCounts) {
     io::write_text(root / "memory.max", "4096\n");
     EXPECT_EQ(std::pair(groups.cores(), groups.memory_bytes()), std::pair(3, std::int64_t{4096}));
 
+    io::write_text(root / "job/memory.high", "2048\n");
+    EXPECT_EQ(groups.memory_bytes(), 2048);
+
     io::write_text(root / "own", "5:cpuset:/other\n4:cpu,cpuacct:/job\n");
     io::write_text(root / "cpu/cpu.cfs_quota_us", "-1\n");
     io::write_text(root / "cpu/job/cpu.cfs_quota_us", "50000\n");

@@ -45,7 +45,7 @@ TEST_P(LibraryAndProgram, GiveTheSameBits) {
     for (habitat::Case& subject : cases) {
         subject.channels.back().usual_bin_width = 0.25;
     }
-    const Quiet quiet;
+
     ASSERT_EQ(run_study(config, {{Stage::features, Stage::label}}).failure, "");
 
     const habitat::Model model = habitat::fit(cases, config.method);
@@ -62,7 +62,7 @@ TEST_P(LibraryAndProgram, GiveTheSameBits) {
         const habitat::Prediction result = predict(model, subject);
         const HabitatReader reader(own / "habitats.h5");
         EXPECT_EQ(voxels_of(result.labels.values),
-                  voxels_of(reader.read_labels(result.labels.box)));
+                  voxels_of(reader.labels(result.labels.box, false).values));
         EXPECT_EQ(result.labels.units, reader.artifact().file().read<std::int32_t>("/bmu"));
         EXPECT_EQ(to_json(result.description.whole).dump(),
                   to_json(reader.description().whole).dump());

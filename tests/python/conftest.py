@@ -1,4 +1,4 @@
-"""Tests of the installed wheel. The program that they compare it with is the wheel's own."""
+"""Tests of the package, built or installed. The program that they compare it with is its own."""
 
 import os
 import sys
