@@ -11,7 +11,8 @@ namespace chasm {
 namespace {
 
 constexpr auto doubt_table = std::to_array<DoubtFacts>({
-    {Doubt::no_mask, "no_mask", "A case has no mask, though other cases have one.",
+    {Doubt::no_mask, "no_mask",
+     "A case has no mask, though the other cases, or the model's, have one.",
      "Its whole image is the region."},
     {Doubt::other_patient, "other_patient", "The DICOM files of a case have different patient ids.",
      "They are taken to show one patient."},

@@ -8,11 +8,12 @@ find_path(CHASM_ISAL_HEADERS isa-l/igzip_lib.h REQUIRED)
 find_library(CHASM_ISAL isal REQUIRED)
 
 chasm_library(io
-  SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp hdf5.cpp hdf5_checksum.cpp
+  SOURCES atomic_file.cpp csv.cpp folder_lock.cpp formats.cpp gzip.cpp hdf5.cpp hdf5_checksum.cpp
           image_file.cpp image_jobs.cpp library_messages.cpp mask_parts.cpp mask_values.cpp
           numeric_table.cpp reader.cpp table_text.cpp text.cpp voxels.cpp
   PUBLIC chasm::core chasm_sha256
-  PRIVATE HDF5::HDF5 Iconv::Iconv fmt::fmt)
+  PRIVATE HDF5::HDF5 Iconv::Iconv ZLIB::ZLIB ${CHASM_ISAL} fmt::fmt)
+target_include_directories(chasm_io SYSTEM PRIVATE ${CHASM_ISAL_HEADERS})
 
 # The first Python that can read workbooks. The wheel names its own as it runs.
 function(has_openpyxl result python)
@@ -27,13 +28,13 @@ target_compile_definitions(chasm_io PRIVATE
 
 # Only programs link these. The Python module has the program read for it, and stays free of ITK.
 chasm_library(codecs
-  SOURCES decode.cpp gzip.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp
+  SOURCES decode.cpp image_writer.cpp itk_reader.cpp netpbm.cpp nifti.cpp
           nrrd_volumes.cpp picture_checks.cpp tiff.cpp versions.cpp
           dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/polygons.cpp
           dicom/rescale.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/pet_timing.cpp dicom/values.cpp dicom/volumes.cpp
           fitting/bias_field.cpp fitting/registration.cpp
   PUBLIC chasm::io
-  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB ${CHASM_ISAL} fmt::fmt)
-target_include_directories(chasm_codecs SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${CHASM_ISAL_HEADERS})
+  PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB fmt::fmt)
+target_include_directories(chasm_codecs SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_compile_options(chasm_codecs PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/itk_compiler.hpp)

@@ -32,7 +32,7 @@ add_library(chasm_cli OBJECT
           cli/export.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
           cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
           cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
-           cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
+          cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
 target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 

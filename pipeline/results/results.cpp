@@ -65,8 +65,8 @@ void judge_stored_labels(Record& record, const habitat::Context& context) {
     if (record.labelled().empty()) {
         StoredResults store(record);
         for (CaseStatus& status : record.cases) {
-            status.failure =
-                status.is_done || !status.failure.empty() ? status.failure : "it is unfinished";
+            // A case that is here has passed these, or was allowed to.
+            status.accepted = {Doubt::no_mask, Doubt::other_modality, Doubt::test_case_in_training};
         }
         const bool applies = !record.config.model_file.empty();
         record.run(store,
@@ -114,6 +114,13 @@ Record finished_record(const std::filesystem::path& output,
             files.empty() ? fmt::format("the last run in {} labelled no case", output.string())
                           : missing->string() + " does not exist",
             command));
+    }
+    if (std::ranges::any_of(record->cases, [](const CaseStatus& own) {
+            return !own.is_done && own.failure.empty();
+        })) {
+        throw Error(
+            fmt::format("the last run in {} left cases unfinished; finish the study with {}",
+                        output.string(), command));
     }
     std::ranges::for_each(files, verify);
     const StaleFiles stale = stale_artifacts(output, record, {files.begin(), files.end()});

@@ -59,7 +59,7 @@ public:
     void take_in(const Config& config, const Case& subject) {
         is_for_features_ = true;
         try {
-            if (!subject.mask.empty()) {
+            if (!subject.mask.empty() && held_ == nullptr) {
                 early_mask_ = read_mask(subject, subject.mask, subject.labels, {});
             }
         } catch (const Error&) {

@@ -70,5 +70,9 @@ def profile_of(legend: Fields) -> pd.DataFrame:
 
 
 def read_csv(text: str, index: str | None = None) -> pd.DataFrame:
-    table = pd.read_csv(io.StringIO(text), dtype={"id": str}, float_precision="round_trip")
+    cells = pd.read_csv(io.StringIO(text), dtype=object)
+    table = pd.read_csv(io.StringIO(text), dtype={"id": str})
+    # pandas' parser may miss a number's last bit, and Python's does not.
+    for name in table.select_dtypes(float):
+        table[name] = cells[name].astype(float)
     return table if index is None else table.set_index(index)

@@ -55,15 +55,13 @@ def test_apply_warns_about_unlike_cases_and_refuses_other_settings(config, tmp_p
     chasm("run", config)
 
     def apply(voxels, spacing, **options):
-        image = save_nifti(tmp_path / "new.nii", voxels, np.diag([spacing, spacing, 3, 1]))
+        affine = np.diag([spacing, spacing, 3, 1])
+        image = save_nifti(tmp_path / "new.nii", voxels, affine)
+        mask = save_nifti(tmp_path / "mask.nii", load_nifti(tmp_path / "a_mask.nii.gz"), affine)
         return chasm(
             "apply",
             results(config) / "model.h5",
-            "--image",
-            image,
-            "--output",
-            tmp_path / "new",
-            **options,
+            "--image", image, "--mask", mask, "--output", tmp_path / "new", **options,
         ).stderr
 
     assert "warning" not in apply(textured(7), 1)
@@ -112,7 +110,7 @@ def test_a_model_alone_gives_the_studys_columns_and_names(config, tmp_path):
         notes = json.loads(file.attrs["notes"])
     rows = read_table(results(config) / "habitats.csv")
     assert [own["share"] for own in notes["profile"]] == pytest.approx(
-        [np.mean([float(row[f"habitat{n}_share"]) for row in rows]) for n in (1, 2, 3)]
+        [np.mean([float(row[f"h{n}_share"]) for row in rows]) for n in (1, 2, 3)]
     )
 
 
@@ -164,3 +162,8 @@ def test_cases_that_the_model_was_trained_on_are_marked(config):
     marks = {name: own.get("trained_on", False) for name, own in record_of(output)["cases"].items()}
     assert marks == {"a": True, "b": True, "c": False}
     assert (output / "report.html").read_text().count('"trained_on":true') == 2
+
+
+def test_a_model_of_masked_lesions_refuses_a_whole_image(config, tmp_path):
+    chasm("run", config)
+    assert "no_mask" in applied(config, "--image", tmp_path / "a.nii.gz", status=1)[0]

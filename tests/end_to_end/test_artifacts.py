@@ -98,8 +98,8 @@ def test_stale_damaged_or_newer_artifacts_are_refused(study, tmp_path):
         file["weights"][0, 0, 0] += 1
     assert "som.h5 is damaged" in rerun(study, tmp_path, "--only", "cluster", status=1).stderr
     with h5py.File(tmp_path / "model.h5", "r+") as file:
-        file.attrs["chasm_format"] = 2
-    assert "model.h5 has format 2" in rerun(study, tmp_path, "--only", "label", status=1).stderr
+        file.attrs["chasm_format"] = 3
+    assert "model.h5 has format 3" in rerun(study, tmp_path, "--only", "label", status=1).stderr
 
 
 def test_the_fingerprint_follows_settings_content_and_reference(study, tmp_path):

@@ -299,7 +299,7 @@ def test_check_tries_new_cases_on_a_model(tmp_path):
         assert ("fits the map much worse" in printed) != fits
         assert "was trained on it" not in printed
     arguments = arguments_for(new)
-    for name, values in {"pre": PRE, "Early": EARLY, "mask": REGION}.items():
+    for name, values in {"pre": PRE + 1, "Early": EARLY, "mask": REGION}.items():
         save_nifti(new / f"{name}.nii", values, np.eye(4))
     assert "not that of any training case" in chasm("check", *model, *arguments).stdout
     assert (

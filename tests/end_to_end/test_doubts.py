@@ -61,6 +61,12 @@ def no_mask(folder):
     return {"image": other["image"]}, {"cases": [other]}
 
 
+def other_modality(folder):
+    for name, modality in (("ct1", "CT"), ("ct2", "CT"), ("mr", "MR")):
+        save_series(folder / name, IMAGE, Modality=modality)
+    return {"image": "mr"}, {"cases": [{"id": name, "image": name} for name in ("ct1", "ct2")]}
+
+
 def other_patient(folder):
     case = contoured(folder)
     edit(folder / "rs.dcm", lambda dataset: setattr(dataset, "PatientID", "ANOTHER"))
@@ -197,7 +203,7 @@ BUILDERS = {
         *(skipped_slices, region_outside, channel_incomplete, missing_values, unlabelled_voxels),
         *(color, zero_slope, value_mapping, mixed_image_types, not_suv, suv_dose, suv_timing),
         *(suv_half_life, bias_correction_not_mr, registration_failed, extreme_values),
-        few_gray_levels,
+        *(few_gray_levels, other_modality),
     )
 } | {"test_case_in_training": case_in_training}
 

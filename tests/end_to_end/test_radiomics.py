@@ -223,9 +223,7 @@ def test_descriptors_of_a_channel_without_levels_take_bins_of_their_own(tmp_path
     assert float(row["h1_ct__gldm_dependence_entropy"]) > 0 < float(row["h1_shape_sphericity"])
 
     width = {"channels.map.descriptor_bin_width": 0.75}
-    model = (results(config) / "model.h5").stat().st_mtime_ns
-    chasm("run", config, settings=width)
-    assert (results(config) / "model.h5").stat().st_mtime_ns == model
+    assert "cluster: up to date" in chasm("run", config, settings=width).stderr
     (row,) = read_table(results(config) / "habitats.csv")
     levels = {"haralick.levels": {"mode": "bin_width", "width": 0.75}}
     direct = radiomics(image, tmp_path / "a_mask.nii.gz", "--aggregation", "2.5d", **levels)

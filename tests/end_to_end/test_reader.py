@@ -15,7 +15,7 @@ from harness import BUILD, record_of, save_nifti, textured, write_study
 
 @pytest.fixture
 def threads():
-    """With more, workers read, each through a reader of its own."""
+    """With more, each case thread reads through a reader of its own."""
     return 1
 
 
@@ -44,8 +44,11 @@ def readers_of(process):
 
 
 def children_of(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return children + [later for child in children for later in children_of(child)]
+    children = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            children += (task / "children").read_text().split()
+    return children
 
 
 def reader_waiting_for(header, process):
@@ -84,13 +87,9 @@ def test_a_crash_costs_one_case_and_another_reader_takes_over(study, tmp_path):
 
 
 @pytest.mark.parametrize("threads", [2])
-def test_a_crash_under_a_worker_is_tried_again_and_told_once(study, tmp_path):
-    killed = set()
-    for name in "bdbd":
-        while (reader := reader_waiting_for(tmp_path / f"{name}.nhdr", study)) in killed:
-            time.sleep(0.01)
-        killed.add(reader)
-        os.kill(reader, signal.SIGSEGV)
+def test_a_crash_under_one_thread_leaves_the_others_alone(study, tmp_path):
+    for name in "bd":
+        os.kill(reader_waiting_for(tmp_path / f"{name}.nhdr", study), signal.SIGSEGV)
     assert study.communicate()[1].count(b"its reader crashed") == 2
     assert (study.returncode, states(tmp_path)) == (1, "dfdfd")
 

@@ -82,7 +82,7 @@ def test_the_paper_recipe_is_its_config(tmp_path):
     "changes",
     [
         {"features": ["intensity"]},
-        {"haralick.features": ["contrast"]},
+        {"features": ["contrast"]},
         {"study.design": "per_case"},
         {"clustering.refine": False},
         {"scaling.method": "zscore", "scaling.per_case": True},

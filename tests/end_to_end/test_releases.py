@@ -72,7 +72,9 @@ def require_stored_results(stored, output):
 def test_a_stored_study_runs_again_in_its_folder(study):
     stored = shutil.copytree(study / "results", study / "stored")
     chasm("run", "config.json", cwd=study)
-    require_stored_results(stored, study / "results")
+    # It draws its samples anew, so only the features are the same.
+    features = [read(own / "cases/a/features.h5", "features") for own in (stored, study / "results")]
+    assert np.array_equal(*features, equal_nan=True)
     assert chasm("run", study / "config.json").stderr.count("up to date") == 8
     assert (stored / "habitats.csv").read_bytes() in [
         path.read_bytes() for path in (study / "results").glob("habitats*.csv")
@@ -137,7 +139,10 @@ def test_a_stored_model_of_each_recipe_gives_its_labels_alone(name, recipes):
 def test_a_stored_config_of_each_recipe_runs_again_in_its_folder(name, recipes):
     features = recipes / name / "cases/a/features.h5"
     stored = read(features, "features")
+    labels = read(features.with_name("habitats.h5"), "labels")
     chasm("run", recipes / f"{name}.json")
     assert np.array_equal(read(features, "features"), stored, equal_nan=True)
+    # A mixture now takes more rounds.
+    assert name == "mixture" or np.array_equal(read(features.with_name("habitats.h5"), "labels"), labels)
     with h5py.File(features) as file:
         assert file.attrs["chasm_format"] == 2

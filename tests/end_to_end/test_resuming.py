@@ -116,9 +116,9 @@ def test_damage_is_found_and_repaired(config):
 def test_a_newer_format_is_refused_and_left_alone(config):
     chasm("run", config)
     with h5py.File(results(config) / "som.h5", "r+") as file:
-        file.attrs["chasm_format"] = 2
+        file.attrs["chasm_format"] = 3
     files, messages = remade(config, "--force", status=1)
-    assert "som.h5 has format 2" in messages
+    assert "som.h5 has format 3" in messages
     assert "som.h5" not in files
 
 
@@ -193,6 +193,8 @@ def test_a_run_stopped_at_any_moment_is_finished_by_the_next(how, config):
                 json.loads(path.read_text())
                 if path.suffix == ".json"
                 else path.suffix == ".html"
+                # It gets its profile after the labels.
+                or (path.name == "model.h5" and chasm("inspect", path).stdout)
                 or path.read_bytes()
                 == (config.parent / "plain" / path.relative_to(results(config))).read_bytes()
             )

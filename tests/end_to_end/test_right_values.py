@@ -344,7 +344,8 @@ def test_messages_give_remedies_that_work(tmp_path):
     config = write_study(tmp_path, clustering={"habitats": 3, "names": names})
     assert chasm("run", config).stdout.replace("\n", "").isprintable()
     model = tmp_path / "results/model.h5"
-    assert "ok" in chasm("check", "--model", model, "--image", tmp_path / "a.nii.gz").stdout
+    case = "--image", tmp_path / "a.nii.gz", "--mask", tmp_path / "a_mask.nii.gz"
+    assert "ok" in chasm("check", "--model", model, *case).stdout
 
 
 def test_nan_inside_a_region_spreads_to_what_is_interpolated_from_it(tmp_path):

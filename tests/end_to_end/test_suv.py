@@ -293,7 +293,8 @@ def test_set_for_all_channels_it_converts_the_pet(tmp_path):
     )
     found = read(case_file(tmp_path / "out", "features.h5"), "image")
     np.testing.assert_allclose(found, [20 * STORED, STORED * factor_after(3600)], rtol=1e-6)
-    assert record_of(tmp_path / "out")["cases"]["ct"]["remembered"]["units"] == ["HU", "SUV"]
+    channels = record_of(tmp_path / "out")["cases"]["ct"]["remembered"]["channels"]
+    assert [own["unit"] for own in channels] == ["HU", "SUV"]
 
 
 @needs_data

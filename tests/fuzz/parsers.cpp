@@ -224,7 +224,7 @@ bool parse_artifact(std::string_view bytes) {
         const bool read = takes([&] {
             io::Hdf5File file = io::Hdf5File::create(path, path);
             file.set_text("/", "kind", kind_name(kind));
-            for (std::string_view rest = bytes.substr(0, 2000); !rest.empty();) {
+            for (std::string_view rest = bytes.substr(0, 2500); !rest.empty();) {
                 takes([&] { write_line(file, take_line(rest)); });
             }
             file.close();
@@ -250,12 +250,16 @@ std::string sound_artifact() {
         R"({"voxels":3,"voxels_without_features":0,"voxels_in_small_pieces":0,"share_entropy":0,)"
         R"("ith_score":0,"faces":{"0_1":9},"habitats":[{"voxels":3,"pieces":1,"mean":1,"sd":0}]})";
     const std::string summary =
-        R"(/summary="{"spacing":[1,1,1],"rim_voxels":[3],"quantization_error":1,"whole":)" + part +
-        R"(,"lesions":[)" + part + "]}";
+        R"(/summary="{"spacing":[1,1,1],"rim_voxels":[3],"quantization_error":1,"values":[[]],)"
+        R"("depth_mm":[1],"interaction":[[0],[9,1]],"lost_share":0,"has_spacing":true,"coherence":1,"whole":)" +
+        part + R"(,"lesions":[)" + part + "]}";
     std::string lines = R"(/@chasm_format=2
 /@inputs="a
+/@fingerprint="a
+/bmu=8 : 0
 /@trained_on="a
 /@settings="{}
+/@notes="{"keys":{},"training":{"channels":[],"had_masks":true,"scans":[]},"profile":[]}
 /feature_names="contrast
 )" + summary + R"(
 /voxel_index=3 : 0 2 5

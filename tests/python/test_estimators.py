@@ -87,8 +87,7 @@ def test_the_profile_is_numpys(model, tmp_path):
     model.save(tmp_path / "model.h5")
     loaded = chasm.Habitats.load(tmp_path / "model.h5", clustering=model.get_params()["clustering"])
     assert_frame_equal(loaded.profile(cohort()), model.profile())
-    with pytest.raises(chasm.UsageError, match=r"profile\(cases\)"):
-        loaded.profile()
+    assert_frame_equal(loaded.profile(), model.profile())
     with pytest.raises(chasm.UsageError, match="contradicts the model"):
         chasm.Habitats.load(tmp_path / "model.h5", haralick={"window": 11})
 

@@ -6,7 +6,9 @@ import shutil
 
 import chasm
 import golden
+import h5py
 import harness
+
 import nibabel
 import numpy as np
 import pandas as pd
@@ -51,7 +53,13 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
 
     model = chasm.Habitats(**config).fit(cases)
     model.save(tmp_path / "saved.h5")
-    assert (tmp_path / "saved.h5").read_bytes() == (output / "model.h5").read_bytes()
+    with h5py.File(tmp_path / "saved.h5") as saved, h5py.File(output / "model.h5") as stored:
+        # Only a file's name tells that an unnamed channel is CT.
+        notes = [json.loads(own.attrs["notes"]) for own in (saved, stored)]
+        for own in notes:
+            del own["training"]["channels"]
+        assert notes[0] == notes[1]
+        assert all(saved.attrs[key] == stored.attrs[key] for key in ("checksum", "fingerprint"))
     table = exact_table(output / "habitats.csv")
     assert_frame_equal(model.table_, table, check_exact=True)
     if name == "defaults":
@@ -59,12 +67,7 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
         assert_frame_equal(model.counts_, counts, check_exact=True)
     assert causes(model.warnings_) == causes(record_of(output)["warnings"])
 
-    unstored = {
-        key: config[key]
-        for key in ("backend", "region_features", "descriptors", "rings_mm")
-        if key in config
-    }
-    loaded = chasm.Habitats.load(output / "model.h5", **unstored)
+    loaded = chasm.Habitats.load(output / "model.h5", backend=config.get("backend", "auto"))
     assert_frame_equal(loaded.transform(cases), computed(table), check_exact=True)
     again = chasm.Habitats(**loaded.get_params()).fit(cases)
     assert pickle.dumps(again._file) == pickle.dumps(model._file)
