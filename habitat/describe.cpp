@@ -104,6 +104,7 @@ Description describe_packed(const Labels& labels, const Volume<std::uint8_t>& un
                             labels.quantization_error};
     std::ranges::transform(descriptors.lesions, std::back_inserter(description.lesions),
                            summary_of);
+    description.lesion_count = std::ssize(description.lesions);
     for (int channel = 0; channel < layout.channels && settings.region_features; ++channel) {
         add_region_features(labels, features, channel, settings, context, description.whole);
     }

@@ -79,6 +79,8 @@ struct Description {
     bool has_spacing = true;
     /// See case_coherence(). A study measures it, and describe() does not.
     double coherence = NAN;
+    /// Also where a store hands them over one by one.
+    std::int64_t lesion_count = 0;
 };
 
 /// Sets `values`, `arrangement` and the two after it, as describe() does.

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include <pthread.h>
+#include <thread>
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/text.hpp"
@@ -51,6 +52,13 @@ Hdf5Handle timeless(hid_t property_class) {
     return properties;
 }
 
+/// HDF5 would clear two megabytes to convert a few texts.
+Hdf5Handle small_buffers() {
+    Hdf5Handle properties(H5Pcreate(H5P_DATASET_XFER));
+    H5Pset_buffer(*properties, 1 << 14, nullptr, nullptr);
+    return properties;
+}
+
 /// Files are replaced whole and never edited, and many cluster file systems have no locks.
 Hdf5Handle without_locks() {
     Hdf5Handle properties(H5Pcreate(H5P_FILE_ACCESS));
@@ -69,7 +77,15 @@ std::unique_lock<std::recursive_mutex> lock_hdf5() {
                        [] { mutex = new std::recursive_mutex; });
         return new std::recursive_mutex;
     }();
-    std::unique_lock lock(*mutex);
+    std::unique_lock lock(*mutex, std::try_to_lock);
+    // Most calls are over sooner than a sleeping thread wakes.
+    for (int tries = 0; !lock && tries < 1000; ++tries) {
+        std::this_thread::yield();
+        static_cast<void>(lock.try_lock());
+    }
+    if (!lock) {
+        lock.lock();
+    }
     if (thread_local bool is_silent = false; !std::exchange(is_silent, true)) {
         H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     }
@@ -308,9 +324,9 @@ void Hdf5File::read_as(const std::string& name, const Shape& start, std::int64_t
     const auto lock = lock_hdf5();
     if (count > 0) {
         const auto [in_memory, in_file] = select(name, start, count);
-        checked(
-            H5Dread(*open_dataset(name).handle, type, *in_memory, *in_file, H5P_DEFAULT, values),
-            name);
+        checked(H5Dread(*open_dataset(name).handle, type, *in_memory, *in_file, *small_buffers(),
+                        values),
+                name);
     }
 }
 
@@ -325,7 +341,7 @@ void Hdf5File::write_texts(const std::string& name, const std::vector<std::strin
     std::vector<const char*> pointers(texts.size());
     std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
     Hdf5Handle dataset = new_dataset(name, *text_type(), {std::ssize(texts)}, Compression::none);
-    checked(H5Dwrite(*dataset, *text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+    checked(H5Dwrite(*dataset, *text_type(), H5S_ALL, H5S_ALL, *small_buffers(),
                      static_cast<const void*>(pointers.data())),
             name);
     checked(H5Dclose(dataset.release()), name);

@@ -13,6 +13,8 @@ namespace {
 
 using habitat::number_in;
 
+constexpr const char* lesions_opening = R"(,"lesions":[)";
+
 /// For a habitat's summary, or a region's.
 template <class Summary>
 void add_region_features(const Summary& summary, Json& object) {
@@ -101,12 +103,6 @@ Json to_json(const habitat::RegionSummary& summary) {
 }
 
 void write_summary(ArtifactWriter& artifact, const habitat::Description& description) {
-    // Lesion by lesion, since a mask may have very many.
-    std::vector<std::string> texts{R"({"lesions":[)"};
-    std::string& text = texts.front();
-    for (const habitat::RegionSummary& lesion : description.lesions) {
-        text.append(text.ends_with('[') ? "" : ",").append(to_json(lesion).dump());
-    }
     const Json rest{{"spacing", description.spacing},
                     {"whole", to_json(description.whole)},
                     {"rim_voxels", description.rim_voxels},
@@ -116,8 +112,16 @@ void write_summary(ArtifactWriter& artifact, const habitat::Description& descrip
                     {"interaction", description.arrangement.interaction},
                     {"lost_share", description.lost_share},
                     {"has_spacing", description.has_spacing},
-                    {"coherence", description.coherence}};
-    text.append("],").append(rest.dump(), 1);
+                    {"coherence", description.coherence},
+                    {"lesion_count", description.lesions.size()}};
+    // A mask may have very many lesions, so they come last, and one by one.
+    std::vector<std::string> texts{rest.dump()};
+    std::string& text = texts.front();
+    text.replace(text.size() - 1, 1, lesions_opening);
+    for (const habitat::RegionSummary& lesion : description.lesions) {
+        text.append(text.ends_with('[') ? "" : ",").append(to_json(lesion).dump());
+    }
+    text += "]}";
     artifact.file().write_texts("/summary", texts);
 }
 
@@ -213,30 +217,45 @@ habitat::Labels HabitatReader::labels(const Box& box, bool by_row) const {
     return labels;
 }
 
-void HabitatReader::parse(const std::function<void(const Json&)>& take_lesion,
-                          habitat::Description& description) const try {
-    const std::vector<std::string> texts = artifact_.file().read_texts("/summary");
+Json HabitatReader::parse(const std::function<void(const Json&)>& take_lesion) const try {
+    std::vector<std::string> texts = artifact_.file().read_texts("/summary");
     artifact_.require(texts.size() == 1, "/summary");
+    if (const std::size_t end = texts[0].find(lesions_opening);
+        !take_lesion && artifact_.format() > 1 && end != std::string::npos) {
+        return Json::parse(texts[0].substr(0, end) + "}");
+    }
     bool in_lesions = false;
     std::int64_t lesions = 0;
-    const auto keeps = [&](int depth, Json::parse_event_t event, Json& parsed) {
+    Json rest = Json::parse(texts[0], [&](int depth, Json::parse_event_t event, Json& parsed) {
         in_lesions =
             depth == 1 && event == Json::parse_event_t::key ? parsed == "lesions" : in_lesions;
         if (!in_lesions || depth != 2 || event != Json::parse_event_t::object_end) {
             return true;
         }
-        take_lesion(parsed);
+        if (take_lesion) {
+            take_lesion(parsed);
+        }
         ++lesions;
         return false;
-    };
-    const Json summary = Json::parse(texts.front(), keeps);
-    description = {summary.at("spacing"),
-                   summary_in(summary.at("whole")),
-                   {},
-                   summary.at("rim_voxels"),
-                   number_in(summary.at("quantization_error"))};
+    });
+    rest["lesion_count"] = lesions;
+    return rest;
+} catch (const Json::exception&) {
+    artifact_.require(false, "/summary");
+    throw;
+}
+
+habitat::Description HabitatReader::summary() const try {
+    const Json summary = parse({});
+    habitat::Description description{summary.at("spacing"),
+                                     summary_in(summary.at("whole")),
+                                     {},
+                                     summary.at("rim_voxels"),
+                                     number_in(summary.at("quantization_error"))};
     const std::size_t habitats = description.whole.habitats.size();
-    artifact_.require(lesions > 0 && description.rim_voxels.size() == habitats, "/summary");
+    description.lesion_count = summary.at("lesion_count");
+    artifact_.require(description.lesion_count > 0 && description.rim_voxels.size() == habitats,
+                      "/summary");
     if (artifact_.format() > 1) {
         std::vector<std::vector<double>> areas;
         for (const Json& row : summary.at("interaction")) {
@@ -253,14 +272,10 @@ void HabitatReader::parse(const std::function<void(const Json&)>& take_lesion,
         description.has_spacing = summary.at("has_spacing");
         description.coherence = number_in(summary.at("coherence"));
     }
+    return description;
 } catch (const Json::exception&) {
     artifact_.require(false, "/summary");
-}
-
-habitat::Description HabitatReader::summary() const {
-    habitat::Description description;
-    parse([](const Json& /*lesion*/) {}, description);
-    return description;
+    throw;
 }
 
 habitat::Description HabitatReader::description(
@@ -274,8 +289,8 @@ habitat::Description HabitatReader::description(
                                    settings, description);
         description.coherence = case_coherence(features, settings);
     }
-    if (habitat::Description again; take_lesion) {
-        parse([&](const Json& lesion) { take_lesion(description, summary_in(lesion)); }, again);
+    if (take_lesion) {
+        parse([&](const Json& lesion) { take_lesion(description, summary_in(lesion)); });
     }
     return description;
 }

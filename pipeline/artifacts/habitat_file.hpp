@@ -30,8 +30,8 @@ public:
     habitat::Description summary() const;
 
 private:
-    void parse(const std::function<void(const Json&)>& take_lesion,
-               habitat::Description& description) const;
+    /// /summary without its lesions. `take_lesion` may be empty.
+    Json parse(const std::function<void(const Json&)>& take_lesion) const;
 
     ArtifactReader artifact_;
     Grid grid_;

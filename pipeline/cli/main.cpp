@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <malloc.h>
 #include "core/error.hpp"
 #include "core/simd.hpp"
 #include "pipeline/artifacts/examine.hpp"
@@ -62,9 +61,6 @@ int main(int count, char** arguments) {
     sched_setaffinity(0, sizeof cli::granted_cores, &cli::granted_cores);
     io::serve_reads_if_asked(count, arguments, pipeline::reader_jobs);
     pipeline::catch_interrupts();
-    // Else what is kept of each case lies between its freed images, and the heap grows with each.
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     try {
         return cli::run_program(count, arguments);
     } catch (const Interrupted&) {

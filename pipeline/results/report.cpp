@@ -159,12 +159,10 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
 Json case_data(const Record& record, habitat::Store& store, std::size_t index,
                std::int64_t pictured_cases, const habitat::Context& context) {
     const CaseStatus& status = record.cases[index];
-    std::int64_t lesions = 0;
-    const habitat::Description description =
-        store.description(index, [&](const auto& /*whole*/, const auto& /*lesion*/) { ++lesions; });
+    const habitat::Description description = store.description(index);
     Json entry = case_numbers(description);
     const std::optional<double> margin = pictured_mm(record.config.pictures, status);
-    entry.update({{"lesions", lesions},
+    entry.update({{"lesions", description.lesion_count},
                   {"withheld", !margin},
                   {"test", status.is_test},
                   {"trust", trust_figures(status.trust)},

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fmt/ranges.h>
+#include <malloc.h>
 #include "habitat/clusterer.hpp"
 #include "io/image_writer.hpp"
 #include "pipeline/artifacts/examine.hpp"
@@ -128,6 +129,11 @@ void FolderStore::attend(std::size_t index, const std::function<void()>& work) {
     }
     const io::FolderLock lock = lock_folder(folder, io::Access::exclusive);
     open_and_work();
+    // What is kept of each case lies between its freed images, so the heap would grow with each.
+    if (thread_local Stopwatch since_trimmed; since_trimmed.seconds() > 0.5) {
+        malloc_trim(0);
+        since_trimmed = {};
+    }
 }
 
 habitat::SharedFeatures FolderStore::features(std::size_t index,

@@ -251,7 +251,7 @@ std::string sound_artifact() {
         R"("ith_score":0,"faces":{"0_1":9},"habitats":[{"voxels":3,"pieces":1,"mean":1,"sd":0}]})";
     const std::string summary =
         R"(/summary="{"spacing":[1,1,1],"rim_voxels":[3],"quantization_error":1,"values":[[]],)"
-        R"("depth_mm":[1],"interaction":[[0],[9,1]],"lost_share":0,"has_spacing":true,"coherence":1,"whole":)" +
+        R"("depth_mm":[1],"interaction":[[0],[9,1]],"lost_share":0,"has_spacing":true,"coherence":1,"lesion_count":1,"whole":)" +
         part + R"(,"lesions":[)" + part + "]}";
     std::string lines = R"(/@chasm_format=2
 /@inputs="a
