@@ -30,11 +30,7 @@ def main() -> int:
                 problems.append(f"{name} uses more of gpu/ than its tables outside a cuda/ folder")
             if re.search(r'#include ".*\.cuh"', text) and path.parent.name not in ("cuda", "gpu"):
                 problems.append(f"{name} includes CUDA code outside a cuda/ folder")
-            if (
-                folder not in OUTER_FOLDERS
-                
-                and OUTER_LIBRARIES.search(text)
-            ):
+            if folder not in OUTER_FOLDERS and OUTER_LIBRARIES.search(text):
                 problems.append(f"{name} includes a library for files or the terminal")
     print("\n".join(problems or [f"the arrows of {len(rows)} folders hold"]))
     return 1 if problems else 0

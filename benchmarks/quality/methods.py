@@ -1,7 +1,6 @@
 """Ways to find three habitats: chasm's recipes, and published baselines in scikit-learn."""
 
 import json
-import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, Protocol
 
 import nibabel
 import numpy as np
-from scans import ROOT, WORK, Array, Scan, chasm, load
+from scans import WORK, Array, Scan, chasm, load
 from scipy import ndimage
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture

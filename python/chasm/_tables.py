@@ -59,8 +59,14 @@ def table_of(legend: Fields, cases: Cases) -> pd.DataFrame:
 def profile_of(legend: Fields) -> pd.DataFrame:
     rows = []
     for name, own in zip(legend["names"], legend["profile"], strict=True):
-        row = {"name": name or f"habitat {len(rows) + 1}", "cases": own["cases"], "share": own["share"]}
-        for channel, unit, values in zip(legend["channels"], legend["units"], own["values"], strict=True):
+        row = {
+            "name": name or f"habitat {len(rows) + 1}",
+            "cases": own["cases"],
+            "share": own["share"],
+        }
+        for channel, unit, values in zip(
+            legend["channels"], legend["units"], own["values"], strict=True
+        ):
             start = f"{channel}_" if channel else ""
             for figure in ("median", "p10", "p90", "mean", "sd"):
                 row[start + figure] = np.nan if values[figure] is None else values[figure]

@@ -275,7 +275,11 @@ class Habitats(Estimator):
     def _given(self, cases: CaseList | None, spacing: Sequence[float] | None) -> Cases:
         self._require_fit()
         for known in (getattr(self, "_cases", None), getattr(self, "_stability", [None])[0]):
-            if known and (cases is None or cases is known.given) and (spacing is None or spacing is known.spacing):
+            if (
+                known
+                and (cases is None or cases is known.given)
+                and (spacing is None or spacing is known.spacing)
+            ):
                 return cast(Cases, known)
         if cases is None:
             raise UsageError("a model that was loaded or unpickled has no cases; give them")

@@ -61,7 +61,13 @@ def test_apply_warns_about_unlike_cases_and_refuses_other_settings(config, tmp_p
         return chasm(
             "apply",
             results(config) / "model.h5",
-            "--image", image, "--mask", mask, "--output", tmp_path / "new", **options,
+            "--image",
+            image,
+            "--mask",
+            mask,
+            "--output",
+            tmp_path / "new",
+            **options,
         ).stderr
 
     assert "warning" not in apply(textured(7), 1)

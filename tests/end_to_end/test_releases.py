@@ -73,7 +73,9 @@ def test_a_stored_study_runs_again_in_its_folder(study):
     stored = shutil.copytree(study / "results", study / "stored")
     chasm("run", "config.json", cwd=study)
     # It draws its samples anew, so only the features are the same.
-    features = [read(own / "cases/a/features.h5", "features") for own in (stored, study / "results")]
+    features = [
+        read(own / "cases/a/features.h5", "features") for own in (stored, study / "results")
+    ]
     assert np.array_equal(*features, equal_nan=True)
     assert chasm("run", study / "config.json").stderr.count("up to date") == 8
     assert (stored / "habitats.csv").read_bytes() in [
@@ -106,7 +108,9 @@ RECIPES = [
 @pytest.fixture
 def recipes(tmp_path):
     """For each name in RECIPES, a config and the folder that format 1's release made of it."""
-    subprocess.run(["tar", "xf", ROOT / "tests/releases/1/recipes.tar.xz"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["tar", "xf", ROOT / "tests/releases/1/recipes.tar.xz"], cwd=tmp_path, check=True
+    )
     return tmp_path
 
 
@@ -126,7 +130,9 @@ def test_a_stored_study_of_each_recipe_opens_whole(name, recipes):
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_stored_model_of_each_recipe_gives_its_labels_alone(name, recipes):
     stored = recipes / name / "cases/b"
-    model = shutil.copy(stored / "model.h5" if name == "paper" else recipes / name / "model.h5", recipes)
+    model = shutil.copy(
+        stored / "model.h5" if name == "paper" else recipes / name / "model.h5", recipes
+    )
     cases = json.loads((recipes / f"{name}.json").read_text())["cases"]
     (recipes / "new.json").write_text(json.dumps({"cases": cases, "output": "new"}))
     chasm("apply", model, recipes / "new.json")
@@ -143,6 +149,8 @@ def test_a_stored_config_of_each_recipe_runs_again_in_its_folder(name, recipes):
     chasm("run", recipes / f"{name}.json")
     assert np.array_equal(read(features, "features"), stored, equal_nan=True)
     # A mixture now takes more rounds.
-    assert name == "mixture" or np.array_equal(read(features.with_name("habitats.h5"), "labels"), labels)
+    assert name == "mixture" or np.array_equal(
+        read(features.with_name("habitats.h5"), "labels"), labels
+    )
     with h5py.File(features) as file:
         assert file.attrs["chasm_format"] == 2

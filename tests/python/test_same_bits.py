@@ -8,7 +8,6 @@ import chasm
 import golden
 import h5py
 import harness
-
 import nibabel
 import numpy as np
 import pandas as pd
