@@ -48,7 +48,8 @@ private:
         turn->second = std::exchange(subject.owner, turn);
         PlacedCase placed = place(std::move(subject), settings_, context);
         for (const Image& image : is_first ? placed.channels : std::vector<Image>{}) {
-            cases_[index].facts.channels.push_back({"", "", image.grid.spacing});
+            cases_[index].facts.channels.push_back(
+                {"", "", image.has_spacing() ? image.grid.spacing : std::array<double, 3>{}});
         }
         return placed;
     }

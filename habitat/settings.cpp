@@ -146,22 +146,24 @@ Resampling Settings::resampling_for(const Grid& grid) const {
                 : texture.widest_on(own).reach();
         return reach.x == 0 ? 0 : (reach.y == 0 ? 1 : 2);
     };
-    // Within the slices and across them, whichever axes those are in a file.
-    std::array<std::vector<double>, 2> trained;
+    // The two axes within the slices and the one across them, whichever those are in a file.
+    const auto role_of = [&](int axis, const Grid& own) {
+        return axis == across(own) ? 2 : axis - (axis > across(own) ? 1 : 0);
+    };
+    std::array<std::vector<double>, 3> trained;
     for (std::size_t at = 0; at < trained_spacings.size(); ++at) {
         const double* own = &trained_spacings[at - at % 3];
-        const Grid known{{2, 2, 2}, {own[0], own[1], own[2]}};
-        trained.at(across(known) == static_cast<int>(at % 3) ? 1 : 0)
+        trained.at(role_of(static_cast<int>(at % 3), {{2, 2, 2}, {own[0], own[1], own[2]}}))
             .push_back(trained_spacings[at]);
     }
     std::ranges::for_each(trained, std::ranges::sort);
     Resampling wanted;
     for (int axis = 0; axis < 3; ++axis) {
-        const bool is_across = axis == across(grid);
-        const std::vector<double>& known = trained.at(is_across ? 1 : 0);
+        const int role = role_of(axis, grid);
+        const std::vector<double>& known = trained.at(role);
         // Mixing slices would change the texture that 2D windows see.
         if (const double mm = grid.spacing.at(axis);
-            grid.size[axis] > 1 && (!is_across || texture.shape == WindowShape::cube) &&
+            grid.size[axis] > 1 && (role != 2 || texture.shape == WindowShape::cube) &&
             (mm < known.front() / 1.05 || mm > known.back() * 1.05)) {
             (wanted ? *wanted : wanted.emplace()).at(axis) = known[known.size() / 2];
         }

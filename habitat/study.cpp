@@ -305,8 +305,8 @@ Description measure(const Labels& labels, const CaseFeatures& features, const Se
 
 Settings settings_for_new_cases(const Model& model) {
     Settings settings = model.settings;
-    // One that does not know its channels labels every grid as it is.
-    if (!model.training.channels.empty()) {
+    // One that does not know its channels' spacing labels every grid as it is.
+    if (!model.training.channels.empty() && model.training.channels.front().spacing[0] > 0) {
         settings.trained_spacings = model.map.training_spacing;
     }
     return settings;

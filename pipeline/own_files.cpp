@@ -22,7 +22,8 @@ Json digest_if_present(const std::filesystem::path& path) {
 
 }  // namespace
 
-KeptFile::KeptFile(std::filesystem::path path, bool is_own) : path_(std::move(path)) {
+KeptFile::KeptFile(std::filesystem::path path, bool is_own, const char* reason)
+    : path_(std::move(path)), reason_(reason) {
     if (is_own || !std::filesystem::is_regular_file(path_)) {
         return;
     }
@@ -43,9 +44,8 @@ KeptFile::~KeptFile() {
         std::filesystem::rename(kept_, path_, ignored);
     } else {
         // It is about this run and not its results, so it stays out of the record.
-        say(fmt::format(
-            "warning: {} was changed, or is not known as chasm's own, and is kept as {}",
-            path_.string(), kept_.filename().string()));
+        say(fmt::format("warning: {} {}, and is kept as {}", path_.string(), reason_,
+                        kept_.filename().string()));
     }
 }
 

@@ -12,13 +12,15 @@ namespace chasm::pipeline {
 /// renamed, as to habitats.kept-1.csv. If the new file has the same bytes, nothing needs keeping.
 class KeptFile {
 public:
-    KeptFile(std::filesystem::path path, bool is_own);
+    KeptFile(std::filesystem::path path, bool is_own,
+             const char* reason = "was changed, or is not known as chasm's own");
     ~KeptFile();
     KeptFile(const KeptFile&) = delete;
     KeptFile& operator=(const KeptFile&) = delete;
 
 private:
     std::filesystem::path path_;
+    const char* reason_;
     std::filesystem::path kept_;
 };
 

@@ -1,6 +1,7 @@
 """Runs clang-tidy on every source file. Usage: tidy.py BUILD_FOLDER [PATTERN]
 
-PATTERN chooses the units that have a source whose path it matches. CUDA files are read as the emulator compiles them.
+PATTERN chooses the units that have a source whose path it matches.
+CUDA files are read as the emulator compiles them.
 """
 
 import json

@@ -352,9 +352,11 @@ void note_facts(const CaseImages& images, CaseStatus& status) {
     remembered.dicom_pet.clear();
     for (int channel = 0; channel < std::ssize(images.channels); ++channel) {
         const std::string& stated = images.channels[channel].notes.modality;
-        status.facts.channels.push_back({modality_of(stated, images.units[channel]),
-                                         images.units[channel],
-                                         images.placed.channels[channel].grid.spacing});
+        const habitat::Image& image = images.placed.channels[channel];
+        status.facts.channels.push_back(
+            {modality_of(subject.images[channel], stated, images.units[channel]),
+             images.units[channel],
+             image.has_spacing() ? image.grid.spacing : std::array<double, 3>{}});
         if (stated == "PT") {
             remembered.dicom_pet.push_back(channel);
         }

@@ -34,6 +34,13 @@ std::vector<clustering::Merge> earlier_tree(const std::filesystem::path& path,
     return {};
 }
 
+bool is_of_earlier_format(const std::filesystem::path& model) try {
+    require_intact(model);
+    return ArtifactReader(model, Kind::model).format() < chasm_format;
+} catch (const Error&) {
+    return false;
+}
+
 }  // namespace
 
 std::string summary_of_map(const habitat::Map& map, const habitat::Settings& settings,
@@ -182,6 +189,8 @@ habitat::SharedModel FolderStore::update_model(const habitat::TrainingGroup& gro
             model.fingerprint.clear();
             std::tie(model.provenance, model.training, model.captions) =
                 std::tuple(of_model, group.facts, captions_of(config_));
+            // No later release trains that very model again, and results may rest on it.
+            const KeptFile released(path, !is_of_earlier_format(path), "is of an earlier release");
             write_model(path, model);
             return fmt::format("{} habitats{}{}", model.habitats.count,
                                settings.clustering.habitats ? "" : ", chosen automatically",

@@ -110,12 +110,16 @@ std::vector<std::string> units_of(const CaseImages& images, const Case& subject)
     return units;
 }
 
-std::string modality_of(const std::string& stated, const std::string& unit) {
+std::string modality_of(const Source& source, const std::string& stated, const std::string& unit) {
     if (std::ranges::count(std::array{"CT", "MR", "PT", "NM", "US", "MG", "CR", "DX"}, stated) >
         0) {
         return stated;
     }
-    return unit == "HU" ? "CT" : (unit == "SUV" ? "PT" : "");
+    if (unit == "HU" || unit == "SUV") {
+        return unit == "HU" ? "CT" : "PT";
+    }
+    const bool is_named_mr = has_word(source, "mr ") || has_word(source, "mri ");
+    return is_named_mr && !has_word(source, "ct ") && !has_word(source, "pet ") ? "MR" : "";
 }
 
 void check_suv(const CaseImages& images, const Config& config, const Case& subject,

@@ -44,7 +44,6 @@ struct Finished {
         }
         if (scans == config.model->training.scans) {
             config.model = study.record.config.model = nullptr;
-            config.method.trained_spacings.clear();
             std::ranges::for_each(study.record.cases,
                                   [](pipeline::CaseStatus& own) { own.was_trained_on = false; });
         }
@@ -90,6 +89,9 @@ pipeline::Config config_with(const StoredModel& model, const std::string& text,
     pipeline::Config config =
         config_of_model(model, given.keys, given.resolved(Stage::report, in_memory));
     config.split = are_own ? config.split : "";
+    if (are_own) {
+        config.method.trained_spacings.clear();
+    }
     config.groups.resize(is_reported ? config.groups.size() : 0);
     if (!given.cases.is_null()) {
         take_new_cases(config, given.cohort());

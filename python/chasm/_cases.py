@@ -21,7 +21,7 @@ class Cases:
     def __init__(self, cases: CaseList | None = None, spacing: Any = None) -> None:
         self.images: dict[str, Image] = {}
         self.roles: dict[str, str] = {}
-        self.given, self.spacing = cases, spacing
+        self.spacing = spacing
         self.own_spacings: dict[str, Any] = {}
         # The ids that were given, by the distinct ones that stand for them.
         self.repeated: dict[str, str] = {}
@@ -45,6 +45,14 @@ class Cases:
         if is_channels(image) and mask is None and {"image", "images"} & image.keys():
             return cls([{"id": "case", **image, **given}])
         return cls([{"id": "case", "image": image, "mask": mask, **given}])
+
+    def is_same(self, other: "Cases") -> bool:
+        """Whether it has the same fields, and the very same images."""
+
+        def content(own: Cases) -> str:
+            return repr((own.value, own.spacing, own.own_spacings, [*map(id, own.images.values())]))
+
+        return content(self) == content(other)
 
     def path_of(self, image: Image, role: str) -> str | None:
         if image is None or is_path(image):

@@ -57,7 +57,7 @@ def table_of(legend: Fields, cases: Cases) -> pd.DataFrame:
 
 
 def profile_of(legend: Fields) -> pd.DataFrame:
-    rows = []
+    rows: list[Fields] = []
     for name, own in zip(legend["names"], legend["profile"], strict=True):
         row = {
             "name": name or f"habitat {len(rows) + 1}",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -267,6 +267,7 @@ class Habitats(Estimator):
 
     def _adopt(self, content: bytes) -> None:
         self._file = ModelFile(content)
+        vars(self).pop("_stability", None)
         # Only for a model.h5 that has none.
         self._profile: pd.DataFrame | None = None
         self.n_habitats_: int = self._file.facts["habitats"]
@@ -274,16 +275,14 @@ class Habitats(Estimator):
 
     def _given(self, cases: CaseList | None, spacing: Sequence[float] | None) -> Cases:
         self._require_fit()
-        for known in (getattr(self, "_cases", None), getattr(self, "_stability", [None])[0]):
-            if (
-                known
-                and (cases is None or cases is known.given)
-                and (spacing is None or spacing is known.spacing)
-            ):
-                return cast(Cases, known)
+        own: Cases | None = getattr(self, "_cases", None)
         if cases is None:
-            raise UsageError("a model that was loaded or unpickled has no cases; give them")
-        return Cases(cases, spacing)
+            if own is None:
+                raise UsageError("a model that was loaded or unpickled has no cases; give them")
+            return own
+        given = Cases(cases, spacing)
+        known = (own, getattr(self, "_stability", [None])[0])
+        return next((other for other in known if other and other.is_same(given)), given)
 
     def _is_own(self, cases: Cases) -> bool:
         return cases is getattr(self, "_cases", None)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from dicom_files import save_series
 from harness import (
+    case_file,
     chasm,
     checksums,
     load_nifti,
@@ -18,6 +19,7 @@ from harness import (
     save_nifti,
     textured,
 )
+from PIL import Image
 
 RICH = {
     "preprocess.resample_mm": [1.2, 1.2, None],
@@ -173,3 +175,31 @@ def test_cases_that_the_model_was_trained_on_are_marked(config):
 def test_a_model_of_masked_lesions_refuses_a_whole_image(config, tmp_path):
     chasm("run", config)
     assert "no_mask" in applied(config, "--image", tmp_path / "a.nii.gz", status=1)[0]
+
+
+def grid_of(output):
+    with h5py.File(case_file(output, "features.h5")) as file:
+        return list(file["grid"].attrs["spacing"])
+
+
+def applied_at(spacing, trained_on, folder):
+    settings = {"recipe": "intensity_entropy"}
+    chasm("run", "--image", trained_on, "--output", folder / "results", settings=settings)
+    image = save_nifti(folder / "new.nii", textured(1), np.diag([*spacing, 1]))
+    return grid_of(applied(folder / "config.json", "--image", image)[1])
+
+
+def test_each_axis_of_a_slice_gets_its_own_trained_spacing(tmp_path):
+    image = save_nifti(tmp_path / "a.nii", textured(), np.diag([0.5, 1, 3, 1]))
+    assert applied_at([0.25, 0.5, 3], image, tmp_path) == [0.5, 1, 3]
+
+
+def test_a_model_of_pictures_has_no_grid_to_resample_to(tmp_path):
+    Image.fromarray((textured()[0] + 128).clip(0, 255).astype(np.uint8)).save(tmp_path / "a.png")
+    assert applied_at([0.25, 0.25, 3], tmp_path / "a.png", tmp_path) == [0.25, 0.25, 3]
+
+
+def test_a_files_name_tells_mr_from_ct(tmp_path):
+    ct, mr = (save_nifti(tmp_path / f"{name}_image.nii", textured()) for name in ("CT", "MR_T1"))
+    chasm("run", "--image", ct, "--output", tmp_path / "results", "--recipe", "intensity_entropy")
+    assert "other_modality" in applied(tmp_path / "config.json", "--image", mr, status=1)[0]

@@ -78,6 +78,8 @@ def test_a_stored_study_runs_again_in_its_folder(study):
     ]
     assert np.array_equal(*features, equal_nan=True)
     assert chasm("run", study / "config.json").stderr.count("up to date") == 8
+    assert (study / "results/model.kept-1.h5").read_bytes() == (stored / "model.h5").read_bytes()
+    chasm("inspect", study / "results")
     assert (stored / "habitats.csv").read_bytes() in [
         path.read_bytes() for path in (study / "results").glob("habitats*.csv")
     ]

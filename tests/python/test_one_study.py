@@ -22,7 +22,7 @@ def test_any_number_of_threads_gives_the_same_table():
 def test_a_scan_in_both_sets_is_refused_with_both_names():
     cases = [own | {"set": "train"} for own in cohort()]
     cases.append(case(1) | {"id": "twin", "mask": case(5)["mask"], "set": "test"})
-    with pytest.raises(chasm.Error, match='case twin: .* training case "p1"'):
+    with pytest.raises(chasm.Error, match=r'case twin: .* training case "p1"'):
         chasm.Habitats(study={"split": "set"}, **SMALL).fit(cases)
 
 
@@ -66,3 +66,21 @@ def test_an_unpickled_model_has_no_cases_and_reports_on_others(tmp_path):
     assert '"id":"p7"' in page
     assert '"id":"p0"' not in page
     assert np.isfinite(model.stability([case(7)])["adjusted_rand_index"])
+
+
+def test_the_report_shows_the_tables_test_case_and_todays_model_and_cases(tmp_path):
+    cases = [own | {"set": "train"} for own in cohort()]
+    cases.append(case(5) | {"set": "test", "spacing": (3, 0.5, 0.5)})
+    model = chasm.Habitats(study={"split": "set"}, stability={"repeats": 1}, **SMALL).fit(cases)
+    page = model.report(tmp_path / "report.html").read_text()
+    assert f'"voxels":{model.table_["voxels"].iloc[-1]},' in page
+
+    others = [case(7)]
+    model.stability(others)
+    assert '"stability":null' not in model.report(tmp_path / "report.html", others).read_text()
+    assert (
+        '"stability":null' in model.fit(cases).report(tmp_path / "report.html", others).read_text()
+    )
+
+    cases.append(case(8) | {"set": "test"})
+    assert '"id":"p8"' in model.report(tmp_path / "report.html", cases).read_text()
