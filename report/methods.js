@@ -153,7 +153,6 @@ function stabilitySentences() {
 }
 
 function channelSentences(keys, channel, anySuv) {
-  const { config } = data;
   // A table's unit is that after normalizing, and the range's is that before.
   const [normalized, unit] = [keys.preprocess.normalize !== "none", data.units[channel]];
   return [
@@ -161,7 +160,7 @@ function channelSentences(keys, channel, anySuv) {
     ...correctionSentences(keys, channelNames[0]),
     ...preprocessingSentences(keys.preprocess, keys.formula, normalized ? "" : unit),
     ...(data.described ? [] : [
-      ...featureSentences(keys,  normalized ? "" : unit),
+      ...featureSentences(keys, normalized ? "" : unit),
       keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
       (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`,
     ]),
