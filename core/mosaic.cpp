@@ -90,7 +90,7 @@ Mosaic::Mosaic(Index3 source, RegionRuns region, Index3 margin, Index3 context) 
                 (overlap_along(a, b, 0) && overlap_along(a, b, 1) && overlap_along(a, b, 2)));
     };
     std::vector<Box> cores;
-    for (const Box& run : region.runs_) {
+    for (const Box& run : std::exchange(region.runs_, {})) {
         add_joining(cores, grown(run, margin), meet);
         if (voxel_count(source) < least_voxels || cores.size() > most_parts) {
             return;

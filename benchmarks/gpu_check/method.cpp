@@ -9,8 +9,10 @@ public:
     explicit OneCase(const habitat::CaseFeatures& features) : features_(features) {}
 
     std::size_t size() const override { return 1; }
-    const habitat::CaseFeatures& open(std::size_t /*only*/) override { return features_; }
-    std::string digest(std::size_t /*only*/) override { return "slice"; }
+    habitat::SharedFeatures open(std::size_t /*only*/,
+                                 const habitat::Context& /*context*/) override {
+        return {habitat::SharedFeatures(), &features_};
+    }
 
 private:
     const habitat::CaseFeatures& features_;

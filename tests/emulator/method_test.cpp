@@ -176,13 +176,13 @@ TEST(EmulatedBackendMethod, ACardThatMiscomputesASampleOfTheWorkIsGivenUp) {
 /// Whether a step that claims that many core seconds ran on a card.
 bool runs_on_card(habitat::Cards& cards, double core_seconds, int milliseconds_on_card = 0) {
     bool on_card = false;
-    run_step({habitat::LargeStep::Kind::features, core_seconds,
-              [](const Execution& /*where*/) { return std::vector<float>{1}; }},
-             {.cards = &cards}, [&](const habitat::Context& there) {
-                 on_card = there.execution.backend == Backend::cuda;
-                 std::this_thread::sleep_for(
-                     std::chrono::milliseconds(on_card ? milliseconds_on_card : 0));
-             });
+    habitat::run_step({habitat::LargeStep::Kind::features, core_seconds,
+                       [](const Execution& /*where*/) { return std::vector<float>{1}; }},
+                      {.cards = &cards}, [&](const habitat::Context& there) {
+                          on_card = there.execution.backend == Backend::cuda;
+                          std::this_thread::sleep_for(
+                              std::chrono::milliseconds(on_card ? milliseconds_on_card : 0));
+                      });
     return on_card;
 }
 
