@@ -11,3 +11,5 @@ chasm_library(habitat
           trust.hpp
   PUBLIC chasm::clustering chasm::filters chasm::gpu chasm::haralick chasm::som chasm::texture
   PRIVATE fmt::fmt Threads::Threads)
+# The test of races links its own build of it.
+set_source_files_properties(pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

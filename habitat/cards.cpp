@@ -49,7 +49,8 @@ Cards::Card* Cards::take(const LargeStep& step, int threads) {
             continue;
         }
         if (!card.gpu) {
-            if ((offered_seconds_ += saved) < opening_seconds) {
+            offered_seconds_ += saved;
+            if (offered_seconds_ < opening_seconds) {
                 return nullptr;
             }
             offered_seconds_ = 0;

@@ -56,7 +56,8 @@ void MemoryStore::attend(std::size_t index, const std::function<void()>& work) {
                                                  4 * (std::ssize(own.labels->confidence.values()) +
                                                       2 * std::ssize(own.labels->units))
                                            : 0);
-    if ((room_ -= bytes - std::exchange(own.bytes, bytes)) < 0) {
+    const std::int64_t left = room_ -= bytes - std::exchange(own.bytes, bytes);
+    if (left < 0) {
         room_ += std::exchange(own.bytes, 0);
         own.features.reset();
         own.labels.reset();

@@ -256,7 +256,7 @@ std::string sound_artifact() {
     std::string lines = R"(/@chasm_format=2
 /@inputs="a
 /@fingerprint="a
-/bmu=8 : 0
+/bmu=4 : 0
 /@trained_on="a
 /@settings="{}
 /@notes="{"keys":{},"training":{"channels":[],"had_masks":true,"scans":[]},"profile":[]}
@@ -265,7 +265,7 @@ std::string sound_artifact() {
 /voxel_index=3 : 0 2 5
 /features=3 1 : 1
 /levels=1 3 : 4
-/labels=2 2 2 : 1
+/labels=2 2 2 : 1 0
 /image=1 2 2 2 : 1
 /image@start=0 0 0
 /steps=1 3 : 1

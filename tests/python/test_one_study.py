@@ -52,7 +52,7 @@ def test_stability_and_the_report_on_arrays_are_the_programs(tmp_path):
     found = model.stability()
     assert found["adjusted_rand_index"] == expected["adjusted_rand_index"]
     assert found.verdict == expected["verdict"]
-    assert sorted(found.cases["id"]) == ["p0", "p1", "p2"]
+    assert sorted(found.cases.index) == ["p0", "p1", "p2"]
     page = model.report(tmp_path / "report.html").read_text()
     assert all(f'"id":"p{seed}"' in page for seed in range(3))
     assert str(found["adjusted_rand_index"])[:6] in page
