@@ -37,7 +37,7 @@ Json some_of(const std::vector<std::string>& choices) {
 }
 
 // A channel's keys name fields of the first.
-#define AT(member) +[](Config& own) -> auto& { return own.member; }
+#define AT(member) (+[](Config& own) -> auto& { return own.member; })
 
 habitat::Texture& texture_of(Config& config) {
     return config.method.channels.front().texture;
