@@ -202,9 +202,12 @@ habitat::SharedModel FolderStore::update_model(const habitat::TrainingGroup& gro
     if (request_.stages.last < Stage::label) {
         return nullptr;
     }
-    return request_.dry_run
-               ? std::make_shared<StoredModel>(habitat::Model{}, of_model, of_model.fingerprint())
-               : model(group.cases.front());
+    if (!request_.dry_run) {
+        return model(group.cases.front());
+    }
+    const auto untrained = std::make_shared<StoredModel>();
+    untrained->fingerprint = of_model.fingerprint();
+    return untrained;
 }
 
 /// The cohort's, if it was trained on the chosen cases as they are now.
