@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cuda_runtime.h>
 #include <thread>
 #include "core/random.hpp"
 #include "habitat/cards.hpp"
@@ -184,6 +185,20 @@ bool runs_on_card(habitat::Cards& cards, double core_seconds, int milliseconds_o
                               std::chrono::milliseconds(on_card ? milliseconds_on_card : 0));
                       });
     return on_card;
+}
+
+TEST(EmulatedBackendMethod, TheCallersCardIsRestored) {
+    const auto current = [] {
+        int device = -1;
+        EXPECT_EQ(cudaGetDevice(&device), cudaSuccess);
+        return device;
+    };
+    gpu::restore_card();
+    const int callers = current();
+    const GpuContext other(1 - callers);
+    EXPECT_EQ(current(), 1 - callers);
+    gpu::restore_card();
+    EXPECT_EQ(current(), callers);
 }
 
 TEST(EmulatedBackendMethod, ACardThatProvesSlowerIsLeftAlone) {
