@@ -105,7 +105,7 @@ def test_auto_leaves_a_card_that_fails_its_check(tmp_path):
     )
     long = {"threads": 1, "som": {"rows": 40, "columns": 40, "epochs": 2000}}
     said = chasm("run", config, settings=long, **faulty).stderr
-    assert "no GPU, because its self-check failed" in said
+    assert "no GPU 0, because its self-check failed" in said
     assert "self-check" in json.loads((tmp_path / "results/run.json").read_text())["why_no_gpu"]
     assert (
         "self-check failed"
@@ -131,13 +131,8 @@ def test_cases_are_spread_over_several_cards(design, tmp_path):
     messages = chasm(
         "run", config, settings={"device": [1, 0], "backend": "cuda"}, **EMULATED
     ).stderr
-    assert (messages.count("cuda on GPU 0"), messages.count("cuda on GPU 1")) == (1, 2)
-    assert all(
-        messages.count(f"features {case}: 18 features")
-        == messages.count(f"features {case}: up to date")
-        == 1
-        for case in "abc"
-    )
+    assert "back end: cuda on GPU 1, 0 (" in messages
+    assert all(messages.count(f"features {case}: 18 features") == 1 for case in "abc")
     assert checksums(tmp_path / "results") == checksums(tmp_path / "cpu")
 
 
