@@ -34,9 +34,9 @@ Execution all_cores() {
 /// From values to averaged maps, in `rows`.
 void map_features(const Volume<double>& image, int window, std::vector<float>& rows) {
     haralick::Settings settings;
-    settings.window = window;
+    settings.side = window;
     const windowing::LevelImage levels = windowing::assign_levels(
-        image, Mask(image.size(), 1), {}, haralick::window_reach(settings), available_threads());
+        image, Mask(image.size(), 1), {}, settings.reach(), available_threads());
     rows.resize(count_region(levels.region, image.box()) * features);
     haralick::make_feature_mapper(levels, settings, all_cores())->compute(image.box(), rows);
 }
@@ -63,9 +63,9 @@ void time_extract(benchmark::State& state, const Volume<double>* image) {
 
 /// Masked 3D windows on bins of 12 HU, with all distinct features.
 void time_lesion(benchmark::State& state, const Lesion* lesion) {
-    haralick::Settings settings{.window = static_cast<int>(state.range(0)),
-                                .shape = haralick::WindowShape::cube,
-                                .masked = true};
+    haralick::Settings settings{{.side = static_cast<int>(state.range(0)),
+                                 .shape = haralick::WindowShape::cube,
+                                 .masked = true}};
     settings.steps = haralick::all_steps(settings.shape);
     settings.features = haralick::ibsi_features();
     settings.features.resize(haralick::distinct_feature_count);

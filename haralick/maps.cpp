@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <utility>
 #include "core/error.hpp"
 #include "haralick/backends.hpp"
 #include "haralick/formulas/totals.hpp"
@@ -13,12 +14,11 @@ namespace {
 std::unique_ptr<FeatureMapper> make_family_mapper(const MapSource& source, const Window& window,
                                                   std::span<const int> features,
                                                   const Execution& execution) {
-    Settings settings{window.side,    window.distance, window.shape, window.steps, window.symmetric,
-                      window.padding, window.masked,   {},           window.merged};
+    Settings settings{window, {}};
     if (!window.offsets.empty()) {
         validate(window);
         settings.distance = 1;
-        settings.steps = offsets_at(window.offsets, window.shape);
+        settings.steps = offsets_at(std::exchange(settings.offsets, {}), window.shape);
     }
     for (const int feature : features) {
         settings.features.push_back(declarations.at(feature).feature);
@@ -46,7 +46,8 @@ windowing::Nature nature_of(const Declaration& row) {
 }  // namespace
 
 void validate(const Settings& settings) {
-    windowing::validate(window_of(settings));
+    windowing::validate(settings);
+    expect(settings.offsets.empty(), "offsets have become steps");
     if (settings.features.empty() || settings.features.size() > declared_count) {
         throw UsageError(
             fmt::format(R"("features" must name from 1 to {} features)", declared_count));
@@ -57,7 +58,7 @@ std::unique_ptr<FeatureMapper> make_feature_mapper(const LevelImage& image,
                                                    const Settings& settings,
                                                    const Execution& execution) {
     validate(settings);
-    levels_in_use(image, window_of(settings));
+    levels_in_use(image, settings);
     switch (execution.backend) {
         case Backend::reference:
             return make_reference_mapper(image, settings);

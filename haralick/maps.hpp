@@ -2,8 +2,8 @@
 
 // Co-occurrence features at every voxel of a region:
 //
-//     const Settings settings{.window = 5};
-//     const LevelImage levels = assign_levels(image, region, {}, window_reach(settings));
+//     const Settings settings{{.side = 5}};
+//     const LevelImage levels = assign_levels(image, region, {}, settings.reach());
 //     const std::vector<float> rows = compute_features(levels, settings, execution);
 
 #include <memory>

@@ -53,7 +53,7 @@ PairBox pair_box(Index3 offset, Index3 window) {
 }  // namespace
 
 Plan::Plan(const LevelImage& image, const Settings& settings)
-    : window(window_of(settings)), totalled(totals_for(settings.features)) {
+    : window(settings), totalled(totals_for(settings.features)) {
     const bool cube = settings.shape == WindowShape::cube;
     const LevelRange range = levels_in_use(image, window);
     const std::int64_t span = range.highest - range.lowest;
@@ -62,13 +62,13 @@ Plan::Plan(const LevelImage& image, const Settings& settings)
     for (const Feature feature : settings.features) {
         columns.push_back(static_cast<int>(canonical(feature)));
     }
-    recipe.window = {settings.window, settings.window, cube ? settings.window : 1};
+    recipe.window = {settings.side, settings.side, cube ? settings.side : 1};
     recipe.needs = needs_of(totalled, columns);
     recipe.step = image.step;
     recipe.symmetric = settings.symmetric;
     recipe.merged = settings.merged;
     recipe.count_products =
-        !settings.merged && settings.window <= (cube ? max_product_cube : max_product_window);
+        !settings.merged && settings.side <= (cube ? max_product_cube : max_product_window);
     recipe.direct_moments = recipe.count_products && settings.symmetric;
     recipe.level_count = static_cast<float>(image.level_count);
     recipe.near_origin = std::clamp(origin, -(1 << 20), 1 << 20);

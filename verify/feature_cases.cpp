@@ -54,9 +54,9 @@ FeatureCase feature_combination(const std::vector<int>& row) {
             static_cast<Pattern>(row[2]),
             sizes.at(row[3]),
             static_cast<RegionKind>(row[4]),
-            {window, std::array{1, 2, window - 1}.at(row[5]), shape, step_choice(row[6], shape),
-             row[7] == 0, static_cast<Padding>(row[8]), row[9] == 1, feature_choice(row[10]),
-             row[12] == 1},
+            {{window, std::array{1, 2, window - 1}.at(row[5]), shape, step_choice(row[6], shape),
+              row[7] == 0, static_cast<Padding>(row[8]), row[9] == 1, row[12] == 1},
+             feature_choice(row[10])},
             levels.at(row[11])};
 }
 
@@ -74,8 +74,7 @@ std::vector<FeatureCase> feature_edge_cases() {
              pattern,
              size,
              region,
-             {window, 1, shape, all_steps(shape), symmetric, Padding::symmetric, false,
-              all_features()}});
+             {{window, 1, shape, all_steps(shape), symmetric}, all_features()}});
         return cases.back().settings;
     };
     for (const bool symmetric : {true, false}) {
@@ -166,7 +165,7 @@ double tolerance(Feature feature, std::span<const float> exact) {
 
 LevelImage FeatureCase::level_image() const {
     return assign_levels(make_image(pattern, size, 1), make_region(region, size, 1), levels,
-                         window_reach(settings));
+                         settings.reach());
 }
 
 std::vector<float> FeatureCase::compute(const Execution& execution) const {

@@ -13,7 +13,7 @@ template <class Check>
 void for_each_short_case(const Check& check) {
     in_context("its self-check failed", [&] {
         FeatureCase features{"small windows", Pattern::ct_like, {20, 9, 1}, RegionKind::ragged};
-        features.settings.window = 5;
+        features.settings.side = 5;
         check(features);
         features.settings.features = haralick::all_features();
         check(features);
@@ -23,13 +23,13 @@ void for_each_short_case(const Check& check) {
         check(features);
         features.name = "cubes";
         features.size = {3, 2, 2};
-        features.settings = {.window = 3, .shape = haralick::WindowShape::cube};
+        features.settings = {{.side = 3, .shape = haralick::WindowShape::cube}};
         features.settings.steps = haralick::all_steps(features.settings.shape);
         check(features);
-        features.settings = {.features = haralick::all_features()};
+        features.settings = {{}, haralick::all_features()};
         features.name = "large windows";
         features.size = {9, 2, 1};
-        features.settings.window = 13;
+        features.settings.side = 13;
         check(features);
 
         check(TextureCase{

@@ -32,7 +32,7 @@ std::vector<float> time_features(Check& check, int side) {
         for (const int window :
              cube ? std::vector{3, 5, 7} : std::vector{3, 5, 7, 9, 11, 15, 19, 23, 27, 31}) {
             haralick::Settings settings{
-                window, 1, cube ? haralick::WindowShape::cube : haralick::WindowShape::xy};
+                {window, 1, cube ? haralick::WindowShape::cube : haralick::WindowShape::xy}};
             settings.steps = all_steps(settings.shape);
             const std::string name = fmt::format("features, {}D, window {}", cube ? 3 : 2, window);
             const auto compute = [&](const Execution& execution, std::vector<float>& rows) {

@@ -171,7 +171,7 @@ std::unique_ptr<FeatureMapper> make_cpu_mapper(const LevelImage& image, const Se
     return make_tiled_mapper(
         image.region,
         {settings.shape, plan->columns.size(),
-         [window = settings.window](Index3 box) { return cpu::tile_size(box, window); },
+         [window = settings.side](Index3 box) { return cpu::tile_size(box, window); },
          [&image, plan] { return std::make_unique<cpu::Worker>(image, *plan); }},
         threads);
 }

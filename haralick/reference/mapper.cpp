@@ -47,7 +47,7 @@ private:
     }
 
     void count_pairs(Index3 centre, Index3 step, reference::Matrix& matrix) const {
-        const Box window = grown({centre, {1, 1, 1}}, window_reach(settings_));
+        const Box window = grown({centre, {1, 1, 1}}, settings_.reach());
         for_each_voxel(window, [&](Index3 from) {
             const Index3 to = from + settings_.distance * step;
             if (!is_inside(to - window.start, window.size)) {

@@ -25,7 +25,7 @@ constexpr Execution cuda{Backend::cuda};
 
 FeatureCase small_windows(Index3 size, RegionKind region) {
     FeatureCase test{"chunks", Pattern::few_levels, size, region};
-    test.settings.window = 3;
+    test.settings.side = 3;
     return test;
 }
 
@@ -159,7 +159,7 @@ TEST(EmulatedBackend, NoLaunchParameterChangesABit) {
                                .chunk_voxels = 100,
                                .fewest_copying_threads = 1};
     FeatureCase features = small_windows({20, 10, 2}, RegionKind::ragged);
-    features.settings.window = 13;
+    features.settings.side = 13;
     EXPECT_NO_THROW(check_same_bits_as_cpu(features, gpu.execution()));
     EXPECT_NO_THROW(check_same_bits_as_cpu(small_map(600, 2, som::Mode::batch), gpu.execution()));
 }

@@ -56,16 +56,11 @@ TEST_F(Races, NorHasTheWholeMethod) {
 TEST_F(Races, NorHaveTheirOtherVariants) {
     using namespace verify;
     FeatureCase cube{"cube", Pattern::few_levels, {34, 2, 2}, RegionKind::ragged};
-    cube.settings = {3,
-                     1,
-                     haralick::WindowShape::cube,
-                     {{1, 0, 1}, {0, 1, 0}},
-                     false,
-                     haralick::Padding::zero,
-                     false,
-                     haralick::ibsi_features()};
+    cube.settings = {
+        {3, 1, haralick::WindowShape::cube, {{1, 0, 1}, {0, 1, 0}}, false, haralick::Padding::zero},
+        haralick::ibsi_features()};
     EXPECT_NO_THROW(check_same_bits_as_cpu(cube, {Backend::cuda}));
-    cube.settings.window = 7;
+    cube.settings.side = 7;
     EXPECT_NO_THROW(check_same_bits_as_cpu(cube, {Backend::cuda}));
 
     FilterCase hashed{"hashed", Pattern::ct_like, {30, 4, 1}, RegionKind::whole, {3, 1}};

@@ -12,8 +12,7 @@ using enum Feature;
 
 class FeaturesByHand : public OnEachBackend {
 protected:
-    Settings settings{
-        3, 1, WindowShape::xy, {{1, 0, 0}}, true, Padding::symmetric, false, all_features()};
+    Settings settings{{3, 1, WindowShape::xy, {{1, 0, 0}}}, all_features()};
     windowing::LevelSettings levels;
 
     /// The features of the voxel at `centre`, with `others` in the region too.
@@ -28,7 +27,7 @@ protected:
             region[other] = 1;
             row += linear_index(other, size) < linear_index(centre, size) ? 1 : 0;
         }
-        features_ = compute_features(assign_levels(image, region, levels, window_reach(settings)),
+        features_ = compute_features(assign_levels(image, region, levels, settings.reach()),
                                      settings, execution());
         features_.erase(features_.begin(), features_.begin() + row * std::ssize(settings.features));
     }
@@ -142,7 +141,7 @@ TEST_P(FeaturesByHand, AnglesTurnCounterclockwiseWithRowsGrowingDownwards) {
 }
 
 TEST_P(FeaturesByHand, PaddingsAtTheEdge) {
-    settings.window = 5;
+    settings.side = 5;
     // The rows are 3 1 | 1 3 7, then 0 0 | 1 3 7 among four rows of zeros, then 1 3 7 alone.
     for (const auto& [padding, mean_square] : {std::pair{Padding::symmetric, 24.0 / 4},
                                                {Padding::zero, 21.0 / 20},
@@ -181,7 +180,7 @@ TEST_P(FeaturesByHand, MergedDirectionsShareOneMatrix) {
 
 TEST_P(FeaturesByHand, FlatWindowHasZeroEntropyExactly) {
     for (const int window : {3, 9, 15}) {
-        settings.window = window;
+        settings.side = window;
         compute({1, 1, 1}, {-7}, {});
         for (const Feature feature : {joint_entropy, sum_entropy, cluster_prominence,
                                       information_correlation_1, information_correlation_2}) {

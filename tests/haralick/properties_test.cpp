@@ -31,17 +31,13 @@ struct Scene {
                                    size, seed);
         region = verify::make_region(static_cast<verify::RegionKind>(below(4, 2)), size, seed);
         const WindowShape shape = seed % 4 == 0 ? WindowShape::cube : WindowShape::xy;
-        settings = {shape == WindowShape::cube ? 3 : std::array{3, 5, 13}.at(below(5, 3)),
-                    1 + below(6, 2),
-                    shape,
-                    all_steps(shape),
-                    true,
-                    below(7, 2) == 0 ? Padding::symmetric : Padding::none,
-                    below(8, 3) == 0,
+        settings = {{shape == WindowShape::cube ? 3 : std::array{3, 5, 13}.at(below(5, 3)),
+                     1 + below(6, 2), shape, all_steps(shape), true,
+                     below(7, 2) == 0 ? Padding::symmetric : Padding::none, below(8, 3) == 0},
                     all_features()};
     }
 
-    LevelImage levels() const { return assign_levels(image, region, {}, window_reach(settings)); }
+    LevelImage levels() const { return assign_levels(image, region, {}, settings.reach()); }
 
     /// The same scene with each voxel at `place(voxel)`.
     template <class Place>
