@@ -277,9 +277,9 @@ public:
         idle_.push_back(std::move(process));
     }
 
-    void keep_one() {
+    void keep(std::size_t count) {
         const std::lock_guard lock(mutex_);
-        idle_.resize(std::min<std::size_t>(idle_.size(), 1));
+        idle_.resize(std::min(idle_.size(), count));
     }
 
 private:
@@ -366,8 +366,8 @@ void start_reader() try {
     return;
 }
 
-void stop_spare_readers() {
-    IdleReaders::all().keep_one();
+void stop_spare_readers(std::size_t kept) {
+    IdleReaders::all().keep(kept);
 }
 
 WhileReading::WhileReading(std::function<void()> check) {

@@ -95,8 +95,8 @@ ReaderHost& reader_host();
 /// Lets the reader load its libraries while this process does something else.
 void start_reader();
 
-/// Ends all idle readers but one.
-void stop_spare_readers();
+/// Ends all idle readers but that many.
+void stop_spare_readers(std::size_t kept);
 
 /// While it lives, this thread also calls `check` as it waits for a reader. That may throw to stop.
 class WhileReading {

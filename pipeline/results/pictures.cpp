@@ -212,9 +212,17 @@ private:
             return static_cast<int>(
                 std::min<double>(margin_mm_ / spacing.at(axis), labels_.size()[axis]));
         };
-        const Box around = clipped(grown(piece, {along(0), along(1), along(2)}), labels_.size());
-        return squared_distances(labels_.cropped(around), spacing, false)
-            .cropped({piece.start - around.start, piece.size});
+        const Index3 reach{along(0), along(1), along(2)};
+        const Box around = clipped(grown(piece, reach), labels_.size());
+        const Mask near = labels_.cropped(around);
+        Volume<float> squares(around.size, INFINITY);
+        // Between distant lesions, most of a piece is far from both.
+        if (const Box region = bounding_box(near); voxel_count(region.size) > 0) {
+            const Box own = clipped(grown(region, reach), around.size);
+            copy_box(squared_distances(near.cropped(own), spacing, false), {{}, own.size}, squares,
+                     own.start);
+        }
+        return squares.cropped({piece.start - around.start, piece.size});
     }
 
     /// The voxel of the largest slice's region that is nearest to its mean.

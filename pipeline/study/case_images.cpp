@@ -55,7 +55,7 @@ public:
         : first_(first), held_(held), accepted_(accepted), context_(context) {}
 
     /// From now on, channels go through a ChannelIntake. The mask is read first, if it can be
-    /// without the image, to tell which slices are needed. Its errors wait for their turn.
+    /// without the image, to tell which voxels are needed. Its errors wait for their turn.
     void take_in(const Config& config, const Case& subject) {
         is_for_features_ = true;
         try {
@@ -65,15 +65,14 @@ public:
         } catch (const Error&) {
             mask_failure_ = std::current_exception();
         }
-        slices_ = [this, &config](const Grid& grid) {
+        needed_ = [this, &config](const Grid& grid) {
             if (std::ranges::any_of(config.corrections, &Corrections::need_whole_image) ||
                 !is_same_grid(grid, early_mask_.grid) || early_mask_.notes.other_grid ||
                 (voxel_count(first_.grid.size) > 0 && !is_same_grid(grid, first_.grid))) {
-                return std::pair(0, grid.size.z);
+                return Box{{}, grid.size};
             }
-            const Box region = bounding_box(early_mask_.values);
-            const int margin = habitat::source_margin(grid, config.method).z;
-            return std::pair(region.start.z - margin, region.start.z + region.size.z + margin);
+            return grown(bounding_box(early_mask_.values),
+                         habitat::source_margin(grid, config.method));
         };
     }
     /// Of each channel's values, for features.
@@ -99,7 +98,7 @@ public:
         } else {
             ChannelIntake intake(
                 file.voxels, is_digested ? &hash : nullptr,
-                is_digested ? slices_ : [](const Grid& grid) { return std::pair(0, grid.size.z); },
+                is_digested ? needed_ : [](const Grid& grid) { return Box{{}, grid.size}; },
                 context_);
             header = io::read_image(source.path, source.choice, intake);
         }
@@ -163,7 +162,7 @@ private:
     const Doubts& accepted_;
     const habitat::Context& context_;
     bool is_for_features_ = false;
-    ChannelIntake::Choice slices_;
+    ChannelIntake::Choice needed_;
     io::MaskImage early_mask_;
     std::exception_ptr mask_failure_;
 };

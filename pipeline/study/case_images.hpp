@@ -28,7 +28,7 @@ struct CaseImages {
     std::shared_ptr<HeldImages> held = nullptr;
 };
 
-/// As the files have them. For features, it gets its digests, and slices that they and the pictures
+/// As the files have them. For features, it gets its digests, and voxels that they and the pictures
 /// do not need may be 0. Throws one Error with the problems of all the case's files.
 CaseImages read_case(const Config& config, const Case& subject, const habitat::Context& context,
                      bool for_features = false);

@@ -19,22 +19,22 @@ inline void add_values(Sha256& hash, const ImageView& values) {
 }
 
 /// Takes a channel from the reader, once its header has been admitted. It can digest all voxels
-/// while the reader decodes the next, and need keep only the slices around the region.
+/// while the reader decodes the next, and need keep only the lines around the region.
 class ChannelIntake final : public io::VoxelSink {
 public:
-    /// The slices to keep of an image on that grid.
-    using Choice = std::function<std::pair<int, int>(const Grid&)>;
+    /// What to keep of an image on that grid. It may reach past the image.
+    using Choice = std::function<Box(const Grid&)>;
 
     /// `digest` may be null.
     ChannelIntake(io::Voxels& kept, Sha256* digest, Choice choose, const habitat::Context& context)
         : kept_(kept), digest_(digest), choose_(std::move(choose)), context_(context) {}
 
     void begin(const Grid& grid, bool has_geometry) override {
-        const auto [first, end] = choose_(grid);
-        first_ = linear_index({0, 0, std::max(first, 0)}, grid.size);
-        end_ = linear_index({0, 0, std::min(end, grid.size.z)}, grid.size);
+        size_ = grid.size;
+        wanted_ = clipped(choose_(grid), size_);
         // The reader may hold all of it.
-        context_.hold(4 * (end_ - first_) + 2 * voxel_count(grid.size));
+        context_.hold(4 * voxel_count({size_.x, wanted_.size.y, wanted_.size.z}) +
+                      2 * voxel_count(size_));
         kept_.begin(grid, has_geometry);
     }
 
@@ -45,9 +45,21 @@ public:
         if (digest_ != nullptr) {
             add_values(*digest_, values);
         }
-        if ((digest_ != nullptr && tells_of_all(values)) ||
-            (first < end_ && first + values.size().x > first_)) {
+        if (digest_ != nullptr && tells_of_all(values)) {
             kept_.write(first, piece);
+            return;
+        }
+        const std::int64_t end = first + values.size().x;
+        for (int z = std::max(wanted_.start.z, position_of(first, size_).z);
+             z < wanted_.start.z + wanted_.size.z && linear_index({0, 0, z}, size_) < end; ++z) {
+            const std::int64_t lines = linear_index({0, wanted_.start.y, z}, size_);
+            const std::int64_t from = std::max(first, lines);
+            const std::int64_t count =
+                std::min(end, lines + std::int64_t{size_.x} * wanted_.size.y) - from;
+            if (count > 0) {
+                std::visit([&](auto own) { kept_.write(from, own.subspan(from - first, count)); },
+                           piece);
+            }
         }
     }
 
@@ -72,8 +84,8 @@ private:
     Sha256* digest_;
     Choice choose_;
     const habitat::Context& context_;
-    std::int64_t first_ = 0;
-    std::int64_t end_ = 0;
+    Index3 size_;
+    Box wanted_;
     bool whole_ = true;
     double largest_ = 0;
 };

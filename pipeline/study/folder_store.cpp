@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include "habitat/clusterer.hpp"
 #include "io/image_writer.hpp"
+#include "io/reader.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/artifacts/feature_file.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
@@ -169,6 +170,10 @@ habitat::SharedModel FolderStore::update_model(const habitat::TrainingGroup& gro
     const Provenance of_model = provenance_of(Kind::model, config_, of_map.fingerprint());
     if (wants(Stage::som)) {
         update(Stage::som, folder, of_map, [&] {
+            if (!group.is_own) {
+                // Every image has been read.
+                io::stop_spare_readers(0);
+            }
             const StoredModel map{{settings, train_map(*this, group, settings, context), {}},
                                   of_map,
                                   "",

@@ -162,7 +162,7 @@ Call::Call(nb::handle caller, pipeline::Config& config)
 
 Call::~Call() {
     gpu::restore_card();
-    io::stop_spare_readers();
+    io::stop_spare_readers(1);
 }
 
 void Call::progress(std::string_view step, double share) {

@@ -3,9 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <cuda_runtime.h>
+
+#include <latch>
+#include <set>
 #include <thread>
+
 #include "core/random.hpp"
 #include "habitat/cards.hpp"
+#include "habitat/pool.hpp"
 #include "som/winners.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "verify/checked_card.hpp"
@@ -163,6 +168,19 @@ TEST(EmulatedBackendMethod, AStepIsDoneAgainOnTheCpuAfterAnyFailedLaunch) {
         EXPECT_EQ(weights_with(test, &open.cards), expected) << failed;
         EXPECT_FALSE(open.causes.empty());
     }
+}
+
+TEST(EmulatedBackendMethod, CasesUseAllCardsAtOnce) {
+    OpenCards open;
+    std::array<int, 2> devices{};
+    std::latch together(2);
+    for_each_case({.execution = open.cards.execution(0), .cards = &open.cards}, 2, "",
+                  [&](std::size_t index, const habitat::Context& own) {
+                      devices.at(index) = own.execution.device;
+                      together.arrive_and_wait();
+                      return habitat::Sequel();
+                  });
+    EXPECT_EQ(std::set(devices.begin(), devices.end()), (std::set{0, 1}));
 }
 
 TEST(EmulatedBackendMethod, ACardThatMiscomputesASampleOfTheWorkIsGivenUp) {

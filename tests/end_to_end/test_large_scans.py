@@ -74,10 +74,12 @@ def test_their_file_holds_them_and_not_the_box_around_them(scan, tmp_path):
             "preprocess": {"resample_mm": [1, 1, 7], "interpolation": "bspline"},
             "haralick": {"window": 5, "dimensions": 3, "levels": {"mode": "bin_width", "width": 3}},
         },
+        {"preprocess": {"resample_mm": [2.5, 2.5, None], "interpolation": "bspline"}},
+        {"haralick": {"window": 31}, "extra_features": ["local_difference"], "rings_mm": [25]},
     ],
 )
-def test_slices_that_are_dropped_were_not_needed(settings, scan, tmp_path):
-    """A mask on another grid tells nothing of the slices, so all are kept."""
+def test_voxels_that_are_dropped_were_not_needed(settings, scan, tmp_path):
+    """A mask on another grid tells nothing of where the region lies, so all are kept."""
     mask, region = mask_of(tmp_path / "mask.nii.gz", LESIONS[2:3])
     shorter = save_nifti(tmp_path / "shorter.nii.gz", region[:-1].astype(np.uint8))
     assert np.array_equal(
