@@ -1,3 +1,5 @@
+find_package(Eigen3 REQUIRED)
+
 chasm_library(habitat
   SOURCES adopt.cpp arrangement.cpp cards.cpp case.cpp case_features.cpp centres.cpp channel_values.cpp
           clusterer.cpp coherence.cpp cohort_rules.cpp columns.cpp describe.cpp extract.cpp features.cpp
@@ -5,11 +7,13 @@ chasm_library(habitat
           packed_features.cpp pool.cpp predict.cpp prepare.cpp radiomics.cpp region_descriptors.cpp
           rings.cpp scaled_case.cpp settings.cpp study.cpp table.cpp training_set.cpp trust.cpp
           weights.cpp working_values.cpp
-  HEADERS adopt.hpp arrangement.hpp cards.hpp case.hpp case_features.hpp channel_values.hpp coherence.hpp
+          adaptive/case_rows.cpp adaptive/count.cpp adaptive/gaussians.cpp adaptive/label.cpp
+          adaptive/partition.cpp adaptive/train.cpp
+  HEADERS adaptation.hpp adopt.hpp arrangement.hpp cards.hpp case.hpp case_features.hpp channel_values.hpp coherence.hpp
           cohort_rules.hpp context.hpp describe.hpp extract.hpp features.hpp fit.hpp habitat.hpp memory_store.hpp
           on_grid.hpp pool.hpp predict.hpp prepare.hpp radiomics.hpp settings.hpp study.hpp table.hpp
           trust.hpp
   PUBLIC chasm::clustering chasm::filters chasm::gpu chasm::haralick chasm::som chasm::texture
-  PRIVATE fmt::fmt Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> fmt::fmt Threads::Threads)
 # The test of races links its own build of it.
 set_source_files_properties(pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -217,7 +217,7 @@ private:
     double tolerance_ = 0;
 };
 
-class KMeans : public Clusterer {
+class KMeans : public SampleClusterer {
 public:
     void train(const som::SampleSource& samples, const Settings& settings, const Context& context,
                Map& map) const override {
@@ -251,24 +251,6 @@ public:
     std::string summary(const Map& map) const override {
         return fmt::format("{} with {} centres", map.mixture.shares.empty() ? "kmeans" : "gmm",
                            map.columns);
-    }
-
-    clustering::Habitats cluster(const Map& map, const Settings& /*settings*/,
-                                 const Context& /*context*/,
-                                 std::vector<clustering::Merge> /*known_tree*/) const override {
-        const std::vector<float>& centres = map.trained.weights;
-        const std::vector<double> weights(map.columns, 1);
-        clustering::Habitats habitats{map.columns,
-                                      {},
-                                      {centres.begin(), centres.end()},
-                                      {},
-                                      clustering::ward({centres, weights}, 1),
-                                      map.count_scores};
-        for (int unit = 0; unit < map.columns; ++unit) {
-            habitats.unit_habitat.push_back(static_cast<std::uint8_t>(unit + 1));
-            habitats.tree_units.push_back(unit);
-        }
-        return habitats;
     }
 
     std::vector<OtherCount> other_counts(const Model& model,

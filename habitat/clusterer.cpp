@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "habitat/adaptive/method.hpp"
 #include "som/winners.hpp"
 
 namespace chasm::habitat {
 namespace {
 
 /// A self-organizing map, whose units Ward's method groups.
-class SomWard final : public Clusterer {
+class SomWard final : public SampleClusterer {
 public:
     void train(const som::SampleSource& samples, const Settings& settings, const Context& context,
                Map& map) const override {
@@ -55,10 +56,60 @@ public:
     }
 };
 
+/// See habitat/adaptive/.
+class Adaptive final : public Clusterer {
+public:
+    Map fit_cohort(CohortFeatures& cohort, const Settings& settings,
+                   const Context& context) const override {
+        return adaptive::train(cohort, settings, context);
+    }
+
+    bool trains_for_count() const override { return true; }
+
+    std::string summary(const Map& map) const override {
+        return fmt::format("adaptive with {} centre{}", map.columns, map.columns == 1 ? "" : "s");
+    }
+
+    std::vector<OtherCount> other_counts(const Model& model,
+                                         const Context& /*context*/) const override {
+        std::vector<OtherCount> counts;
+        for (int count = clustering::least_automatic_count;
+             count <= clustering::most_automatic_count; ++count) {
+            counts.push_back({{count, {}, {NAN, NAN, NAN, NAN}},
+                              std::nullopt,
+                              model.map.adaptation.spectrum.at(count - 2)});
+        }
+        return counts;
+    }
+
+    void label(const Model& model, const CaseFeatures& features, const Context& context,
+               Labels& labels) const override {
+        adaptive::label(model, features, context, labels);
+    }
+};
+
 }  // namespace
 
-std::vector<som::Nearest> Clusterer::assign(const Model& model, std::span<const float> rows,
-                                            int /*threads*/) const {
+clustering::Habitats Clusterer::cluster(const Map& map, const Settings& /*settings*/,
+                                        const Context& /*context*/,
+                                        std::vector<clustering::Merge> /*known_tree*/) const {
+    const std::vector<float>& centres = map.trained.weights;
+    const std::vector<double> weights(map.columns, 1);
+    clustering::Habitats habitats{map.columns,
+                                  {},
+                                  {centres.begin(), centres.end()},
+                                  {},
+                                  clustering::ward({centres, weights}, 1),
+                                  map.count_scores};
+    for (int unit = 0; unit < map.columns; ++unit) {
+        habitats.unit_habitat.push_back(static_cast<std::uint8_t>(unit + 1));
+        habitats.tree_units.push_back(unit);
+    }
+    return habitats;
+}
+
+std::vector<som::Nearest> SampleClusterer::assign(const Model& model, std::span<const float> rows,
+                                                  int /*threads*/) const {
     const std::size_t features = model.map.feature_names.size();
     std::vector<som::Nearest> nearest;
     for (std::size_t row = 0; row < rows.size() && model.settings.gives_confidence();
@@ -83,20 +134,33 @@ void Clusterer::refine(const Model& model, const CaseFeatures& /*features*/,
 
 const Clusterer& clusterer_of(const Settings& settings) {
     static const SomWard som_ward;
+    static const Adaptive adapting;
     switch (settings.method) {
         case Method::kmeans:
             return kmeans_clusterer();
         case Method::gmm:
             return mixture_clusterer();
+        case Method::adaptive:
+            return adapting;
         case Method::som_ward:
             break;
     }
     return som_ward;
 }
 
+const SampleClusterer& sample_clusterer_of(const Settings& settings) {
+    const auto* method = dynamic_cast<const SampleClusterer*>(&clusterer_of(settings));
+    if (method == nullptr) {
+        throw UsageError(
+            "this clustering.method needs images, and the rows of a table have no neighbors; "
+            "choose another");
+    }
+    return *method;
+}
+
 std::vector<std::int32_t> best_units(const Model& model, std::span<const float> rows,
                                      const Execution& execution) {
-    const Clusterer& method = clusterer_of(model.settings);
+    const SampleClusterer& method = sample_clusterer_of(model.settings);
     if (method.assigns_by_centroid()) {
         return som::WinnerSearch(model.map.trained.weights,
                                  method.search(model.map.columns, model.settings), execution)(rows);

@@ -21,15 +21,6 @@ constexpr double least_windows = 12;
 /// Places in a mask, two for each pair.
 using Ends = std::vector<std::int64_t>;
 
-/// The two axes of the channel's windows, or of the slices.
-std::array<Index3, 2> plane_axes(const Channel& channel, const Grid& grid) {
-    using enum windowing::WindowShape;
-    windowing::WindowShape plane = channel.texture.shape.value_or(cube);
-    plane = plane == cube ? windowing::slice_plane(grid) : plane;
-    return {plane == yz ? Index3{0, 1, 0} : Index3{1, 0, 0},
-            plane == xy ? Index3{0, 1, 0} : Index3{0, 0, 1}};
-}
-
 /// Finds pairs of region voxels that lie some steps apart along an axis of the plane.
 class PairFinder {
 public:
@@ -246,6 +237,14 @@ Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
 }
 
 }  // namespace
+
+std::array<Index3, 2> plane_axes(const Channel& channel, const Grid& grid) {
+    using enum windowing::WindowShape;
+    windowing::WindowShape plane = channel.texture.shape.value_or(cube);
+    plane = plane == cube ? windowing::slice_plane(grid) : plane;
+    return {plane == yz ? Index3{0, 1, 0} : Index3{1, 0, 0},
+            plane == xy ? Index3{0, 1, 0} : Index3{0, 0, 1}};
+}
 
 PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
                          const som::Scaling* scaling, const Context& context) {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
 #include <utility>
 
-#include <numeric>
 #include "gpu/rows.hpp"
 #include "habitat/cards.hpp"
 #include "habitat/columns.hpp"
@@ -20,7 +20,7 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
     for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
         const Channel& wanted = settings.channels[channel];
         // Coherence gives texture that comes from interpolation little weight.
-        const bool weighed = settings.scaling.method == som::ScalingMethod::coherence;
+        const bool weighed = settings.weighs_by_coherence();
         const windowing::Window scale =
             std::ranges::min(wanted.texture.scales_on(subject.grid), {}, &windowing::Window::side);
         const std::array<double, 9>& steps = subject.channels[channel].to_source.matrix;

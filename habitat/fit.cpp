@@ -44,7 +44,7 @@ TrainingSet samples_of(std::vector<RowFile> files, const Map& map, const Setting
 
 /// Its sample is two epochs of the same search on the first samples.
 LargeStep training_step(const TrainingSet& samples, const Settings& settings) {
-    const Clusterer& method = clusterer_of(settings);
+    const SampleClusterer& method = sample_clusterer_of(settings);
     const auto [core_seconds, least_on_card] = method.training_seconds(
         static_cast<double>(samples.count() * samples.features()), settings);
     // Finding supervoxels is the CPU's work.
@@ -68,7 +68,7 @@ LargeStep training_step(const TrainingSet& samples, const Settings& settings) {
 /// fitted and applied.
 void scale_and_train(const TrainingSet& samples, HeldSamples held, const Settings& settings,
                      const Context& context, Map& map) {
-    const Clusterer& method = clusterer_of(settings);
+    const SampleClusterer& method = sample_clusterer_of(settings);
     const int threads = context.threads();
     const auto last_scaling = [&](const som::SampleSource& source) {
         if (map.scaling.center.empty()) {
@@ -104,12 +104,7 @@ public:
         require_room_for_map(settings_, columns_.size(), context);
         const std::vector<RowFile> files = survey(context);
         const TrainingSet drawn = samples_of(files, map_, settings_, context);
-        if (drawn.count() == 0) {
-            throw Error(
-                "no voxel of the region has a pair in its window, so there is nothing to train on; "
-                "use "
-                "a larger region, a shorter haralick.distance, or haralick.masked false");
-        }
+        require_samples(drawn.count());
         run_step(training_step(drawn, settings_), context,
                  [&, untrained = map_](const Context& there) {
                      map_ = untrained;
@@ -177,10 +172,7 @@ private:
             context,
             [&](const CaseFeatures& features, std::size_t /*index*/, const Context& own) {
                 const FeatureLayout& layout = features.layout();
-                if (layout.names != map_.feature_names || !layout.steps.empty()) {
-                    throw Error(
-                        "a case has other features than the settings ask for; extract them again");
-                }
+                require_features(layout, map_);
                 return std::pair(layout.grid.spacing, rows_of(features, own));
             },
             [&](const auto& found) {
@@ -264,7 +256,7 @@ private:
             });
         with_held(samples_of(files, map_, settings_, context), context,
                   [&](const som::SampleSource& rows) {
-                      clusterer_of(settings_).train(rows, settings_, context, map_);
+                      sample_clusterer_of(settings_).train(rows, settings_, context, map_);
                   });
     }
 
@@ -307,7 +299,26 @@ void require_room_for_map(const Settings& settings, std::size_t features, const 
 
 Map train_map(CohortFeatures& cohort, const Settings& settings, const Context& context) {
     validate(settings);
+    return clusterer_of(settings).fit_cohort(cohort, settings, context);
+}
+
+Map SampleClusterer::fit_cohort(CohortFeatures& cohort, const Settings& settings,
+                                const Context& context) const {
     return Training(cohort, settings).run(context);
+}
+
+void require_features(const FeatureLayout& layout, const Map& map) {
+    if (layout.names != map.feature_names || !layout.steps.empty()) {
+        throw Error("a case has other features than the settings ask for; extract them again");
+    }
+}
+
+void require_samples(std::int64_t count) {
+    if (count == 0) {
+        throw Error(
+            "no voxel of the region has a pair in its window, so there is nothing to train on; use "
+            "a larger region, a shorter haralick.distance, or haralick.masked false");
+    }
 }
 
 Map train_map(std::span<const float> table, const std::vector<std::string>& names,

@@ -5,6 +5,8 @@
 // habitats. For images in memory, fit() in habitat/habitat.hpp does both.
 
 #include <set>
+
+#include "habitat/adaptation.hpp"
 #include "habitat/case_features.hpp"
 #include "habitat/channel_values.hpp"
 #include "habitat/context.hpp"
@@ -36,6 +38,8 @@ struct Map {
     /// Likewise, as clustering::Habitats has them.
     std::vector<double> count_scores = {};
     som::Mixture mixture = {};
+    /// Only of the method `adaptive`, whose units are the habitats' centres too.
+    Adaptation adaptation = {};
 };
 
 /// What a channel's values are. Each is empty where it is unknown.
@@ -105,6 +109,11 @@ clustering::Habitats cluster_units(const Map& map, const Settings& settings,
 
 /// Throws Error unless a map of that many features fits the memory. train_map() starts with it.
 void require_room_for_map(const Settings& settings, std::size_t features, const Context& context);
+
+/// For a method's training. They throw Error for features that are not the map's, and for no
+/// sample.
+void require_features(const FeatureLayout& layout, const Map& map);
+void require_samples(std::int64_t count);
 
 /// How many samples training holds in memory. More are streamed, with the same result.
 std::int64_t samples_that_fit(int features, const Context& context);

@@ -1,7 +1,7 @@
 #include "habitat/predict.hpp"
-#include "habitat/capped_features.hpp"
 
 #include "habitat/box_walker.hpp"
+#include "habitat/capped_features.hpp"
 #include "habitat/cards.hpp"
 #include "habitat/clusterer.hpp"
 #include "habitat/scaled_case.hpp"
@@ -29,7 +29,7 @@ public:
         : model_(model),
           features_(std::ssize(model.map.feature_names)),
           threads_(context.threads()),
-          method_(clusterer_of(model.settings)),
+          method_(sample_clusterer_of(model.settings)),
           settings_(method_.search(model.map.columns, model.settings)),
           search_(model.map.trained.weights, settings_, context.execution),
           step_(voxels / 16384 | 1) {}
@@ -123,7 +123,7 @@ private:
     const Model& model_;
     std::int64_t features_;
     int threads_;
-    const Clusterer& method_;
+    const SampleClusterer& method_;
     som::Settings settings_;
     som::WinnerSearch search_;
     std::int64_t step_;
@@ -180,7 +180,7 @@ void label_voxels(const Model& model, const CaseFeatures& features, const Contex
     std::optional<Matches> all;
     if (model.settings.supervoxels) {
         all = match_supervoxels(model, features, scaling, context, labels);
-    } else if (clusterer_of(model.settings).assigns_by_centroid()) {
+    } else if (sample_clusterer_of(model.settings).assigns_by_centroid()) {
         std::shared_ptr<gpu::Rows> on_card = scaled_on_card(features, scaling, smooth_mm, context);
         all = on_card ? matcher.match(std::move(on_card)) : std::nullopt;
     }
@@ -228,16 +228,39 @@ Volume<std::int32_t> Labels::spread(std::span<const std::int32_t> by_row, int ad
     return result;
 }
 
+void SampleClusterer::label(const Model& model, const CaseFeatures& features,
+                            const Context& context, Labels& labels) const {
+    const FeatureLayout& layout = features.layout();
+    const Settings& settings = model.settings;
+    const som::Settings own = search(model.map.columns, settings);
+    if (model.map.rows != own.lattice.rows || model.map.columns != own.lattice.columns) {
+        throw Error("the settings are not those that the model was trained with; take the model's");
+    }
+    const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
+    const CappedFeatures capped(borrowed(features), columns_of(settings));
+    const auto sample = [&](const Execution& where) {
+        std::vector<float> rows(std::min<std::int64_t>(layout.voxels, 256) * layout.names.size());
+        capped.read_rows(0, 0, rows);
+        model.map.scaling.apply(rows, 1);
+        std::ranges::replace_if(rows, [](float value) { return !std::isfinite(value); }, 0);
+        const std::vector<std::int32_t> units =
+            som::WinnerSearch(model.map.trained.weights, own, where)(rows);
+        return std::vector<float>(units.begin(), units.end());
+    };
+    run_step({LargeStep::Kind::labels, values * (2e-8 + 5e-11 * own.lattice.units()), sample},
+             context, [&](const Context& there) {
+                 labels.units.clear();
+                 label_voxels(model, capped, there, labels);
+             });
+}
+
 Labels predict(const Model& model, const CaseFeatures& features, const Context& context) {
     const FeatureLayout& layout = features.layout();
     const Settings& settings = model.settings;
     context.check();
-    const Clusterer& method = clusterer_of(settings);
-    const som::Settings search = method.search(model.map.columns, settings);
-    const som::Lattice& lattice = search.lattice;
     if (layout.names != model.map.feature_names || !layout.steps.empty() ||
-        model.map.rows != lattice.rows || model.map.columns != lattice.columns ||
-        std::ssize(model.habitats.unit_habitat) != lattice.units()) {
+        std::ssize(model.habitats.unit_habitat) !=
+            std::int64_t{model.map.rows} * model.map.columns) {
         throw Error(
             "the features or the settings are not those that the model was trained with; extract "
             "them with the model's");
@@ -251,22 +274,8 @@ Labels predict(const Model& model, const CaseFeatures& features, const Context& 
     if (settings.gives_confidence()) {
         labels.confidence = Volume<float>(labels.box.size);
     }
-    const auto values = static_cast<double>(layout.voxels * std::ssize(layout.names));
-    const CappedFeatures capped(borrowed(features), columns_of(settings));
-    const auto sample = [&](const Execution& where) {
-        std::vector<float> rows(std::min<std::int64_t>(layout.voxels, 256) * layout.names.size());
-        capped.read_rows(0, 0, rows);
-        model.map.scaling.apply(rows, 1);
-        std::ranges::replace_if(rows, [](float value) { return !std::isfinite(value); }, 0);
-        const std::vector<std::int32_t> units =
-            som::WinnerSearch(model.map.trained.weights, search, where)(rows);
-        return std::vector<float>(units.begin(), units.end());
-    };
-    run_step({LargeStep::Kind::labels, values * (2e-8 + 5e-11 * lattice.units()), sample}, context,
-             [&](const Context& there) {
-                 labels.units.clear();
-                 label_voxels(model, capped, there, labels);
-             });
+    const Clusterer& method = clusterer_of(settings);
+    method.label(model, features, context, labels);
     method.refine(model, features, context, labels);
     return labels;
 }

@@ -94,8 +94,30 @@ void validate(const Texture& texture) {
     }
 }
 
+void validate_adaptive(const Settings& settings) {
+    const Settings usual;
+    for (const auto& [is_set, key] :
+         {std::pair{settings.scaling.method != usual.scaling.method, "scaling.method"},
+          {settings.scaling.per_case, "scaling.per_case"},
+          {settings.scaling.smooth_mm > 0, "scaling.smooth_mm"},
+          {settings.supervoxels.has_value(), "supervoxels"},
+          {settings.max_samples != usual.max_samples, "som.max_samples"},
+          {settings.balance != usual.balance, "study.balance"},
+          {settings.assign != usual.assign, "clustering.assign"},
+          {settings.clustering.restarts > 0, "clustering.restarts"}}) {
+        require(
+            !is_set,
+            fmt::format(
+                R"("{}" has no effect while "clustering.method" is "adaptive", which scales, smooths and draws its samples by itself; remove it, or start from the recipe "adaptive")",
+                key));
+    }
+}
+
 void validate_scaling(const Settings& settings) {
-    const bool by_coherence = settings.scaling.method == som::ScalingMethod::coherence;
+    if (settings.method == Method::adaptive) {
+        validate_adaptive(settings);
+    }
+    const bool by_coherence = settings.weighs_by_coherence();
     require(!by_coherence || !settings.scaling.per_case, "coherence scaling cannot be per_case");
     using enum som::ScalingMethod;
     require(!settings.scaling.fence ||
@@ -173,6 +195,17 @@ Resampling Settings::resampling_for(const Grid& grid) const {
 
 std::string key_in(const Channel& channel, const std::string& key) {
     return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
+}
+
+Settings adaptive_recipe(const std::vector<std::string>& channels) {
+    Settings settings{.channels = {}, .method = Method::adaptive};
+    for (const std::string& name : channels) {
+        settings.channels.push_back(
+            {.name = name,
+             .features = {"intensity", "pair_roughness", "pair_grain", "pair_skew"},
+             .texture = {.windows = {5}, .masked = true}});
+    }
+    return settings;
 }
 
 Settings coherent(const std::vector<std::string>& channels) {
@@ -261,7 +294,8 @@ void validate(const Settings& settings) {
             R"("supervoxels" need a "count" or a "size_mm", and that and their "compactness" must be above 0)");
     }
     require(
-        settings.method != Method::gmm || features <= som::max_mixture_features,
+        (settings.method != Method::gmm && settings.method != Method::adaptive) ||
+            features <= som::max_mixture_features,
         fmt::format("a mixture of {} features is past the limit of 256; choose fewer, or kmeans",
                     features));
     region_features_named(settings.descriptors);

@@ -146,7 +146,7 @@ enum class Balance : std::uint8_t { voxels, cases };
 enum class Assign : std::uint8_t { unit, centroid };
 
 /// "clustering.method"
-enum class Method : std::uint8_t { som_ward, kmeans, gmm };
+enum class Method : std::uint8_t { som_ward, kmeans, gmm, adaptive };
 
 /// "scaling"
 struct ScalingSettings {
@@ -185,7 +185,7 @@ struct Settings {
     /// Whether 15 mm around the region are kept for pictures. It is no config key.
     bool surroundings = true;
     /// All but the first take nothing of `som` but its seed, and of `clustering` only the habitats,
-    /// the restarts and the seed.
+    /// the restarts and the seed. `adaptive` draws, scales and smooths its own samples.
     Method method = Method::som_ward;
     std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
     std::vector<double> rings_mm = {};
@@ -198,6 +198,10 @@ struct Settings {
 
     bool gives_confidence() const {
         return assign == Assign::centroid || method != Method::som_ward;
+    }
+
+    bool weighs_by_coherence() const {
+        return scaling.method == som::ScalingMethod::coherence || method == Method::adaptive;
     }
 
     std::size_t image_count() const {
@@ -218,7 +222,8 @@ struct Settings {
     }
 };
 
-/// The recipe `coherent`, for channels of these names.
+/// The recipes of these names, for channels of those.
+Settings adaptive_recipe(const std::vector<std::string>& channels = {""});
 Settings coherent(const std::vector<std::string>& channels = {""});
 
 /// Each throws UsageError for settings that no image could be analyzed with.

@@ -148,6 +148,9 @@ private:
             return;
         }
         group.facts = facts_of(cases_at(group.cases));
+        if (group.cases.size() > 1) {
+            judge_units(settings_, group.facts, context_.with(&minutes_));
+        }
         const SharedModel model = store_.update_model(group, context_.with(&minutes_));
         each(sound(), "label", [&](std::size_t index, const Context& own) {
             if (model && !plan_.is_whole) {
@@ -223,7 +226,7 @@ private:
             plan_.end > StudyPlan::End::features ? store_.update_model(group, context) : nullptr;
         Sequel sequel = label(index, model.get(), false, context);
         if (subject.tally) {
-            subject.trust = judge_habitats({*subject.tally}, model->habitats, context);
+            subject.trust = judge_habitats({*subject.tally}, *model, context);
             store_.keep_profile(group, profile_of({&subject}));
         }
         return sequel;
@@ -262,7 +265,7 @@ private:
         std::vector<Tally> tallies(judged.size());
         std::ranges::transform(judged, tallies.begin(),
                                [](const StudyCase* own) { return own->tally.value(); });
-        findings_.trust = judge_habitats(tallies, model.habitats, context_.with(&minutes_));
+        findings_.trust = judge_habitats(tallies, model, context_.with(&minutes_));
         findings_.profile = profile_of(judged);
         return true;
     }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "habitat/adaptive/case_rows.hpp"
 #include "habitat/coherence.hpp"
 
 namespace chasm::habitat {
@@ -64,6 +65,22 @@ void judge_settings(const Settings& settings, const Context& context) {
     }
 }
 
+void judge_units(const Settings& settings, const TrainingFacts& facts, const Context& context) {
+    for (std::size_t place = 0;
+         place < facts.channels.size() && settings.method == Method::adaptive; ++place) {
+        const Channel& channel = settings.channels.at(place);
+        if (facts.channels[place].unit.empty() && !channel.preprocess.normalize &&
+            !channel.center_cases && channel.weight > 0 &&
+            std::ranges::any_of(columns_of({.channels = {channel}}), adaptive::is_level)) {
+            context.warn(fmt::format(
+                R"(the values of {} are compared between cases as they are, but their unit is unknown. That suits HU, SUV and ADC; for MR, set {} to "zscore" and {} to "foreground")",
+                channel.name.empty() ? "the image" : "the channel " + channel.name,
+                key_in(channel, "preprocess.normalize"),
+                key_in(channel, "preprocess.normalize_over")));
+        }
+    }
+}
+
 Tally tally(const Description& description, const Context& context) {
     const RegionSummary& whole = description.whole;
     if (whole.without_features > 0) {
@@ -81,6 +98,11 @@ Tally tally(const Description& description, const Context& context) {
 }
 
 void judge_coherence(const Tally& subject, const Settings& settings, const Context& context) {
+    // With absolute levels, a uniform lesion can keep to one habitat, and then nothing is divided.
+    if (settings.method == Method::adaptive &&
+        10 * std::ranges::max(subject.habitat_voxels) >= 9 * subject.voxels) {
+        return;
+    }
     if (subject.coherence < least_coherence) {
         context.warn(
             fmt::format("it has no spatial structure (the coherence of its features is at most "
@@ -95,17 +117,26 @@ void judge_coherence(const Tally& subject, const Settings& settings, const Conte
     }
 }
 
-Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
-                     const Context& context) {
+Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const Context& context) {
     expect(!cases.empty(), "there is a case to judge");
-    const std::vector<double>& count_scores = habitats.count_scores;
+    const std::vector<double>& count_scores = model.habitats.count_scores;
+    const bool adapts = model.map.adaptation.found.count > 0;
     const Counts voxels = pooled(cases, &Tally::habitat_voxels);
     const Counts rim = pooled(cases, &Tally::rim_voxels);
     const double total = std::max(total_of(voxels), 1.0);
     const double largest = std::ranges::max(voxels) / total;
     Trust trust{largest, total_of(rim) / total};
     trust.coherence = median_coherence(cases);
-    if (voxels.size() > 1 && largest >= 0.85) {
+    if (adapts) {
+        trust.found = model.map.adaptation.found;
+        if (trust.found->verdict == Verdict::unknown ||
+            (trust.found->verdict != Verdict::continuum &&
+             trust.found->count != model.habitats.count)) {
+            context.warn(verdict_text(*trust.found, model.habitats.count));
+        }
+    }
+    if (voxels.size() > 1 && largest >= 0.85 &&
+        model.map.adaptation.found.verdict != Verdict::distinct) {
         context.warn(fmt::format(
             R"(one habitat takes nearly everything ({:.0f}% of the voxels), so the others are outliers more than regions; use robust scaling, ask for more habitats, or drop extreme voxels with preprocess.range)",
             100 * largest));
@@ -122,12 +153,14 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
         trust.share_explained_by_case = explained;
         if (explained >= 0.5) {
             context.warn(fmt::format(
-                "the habitats mostly tell cases apart instead of regions (the case "
-                "explains {:.0f}% of the labels' entropy), as differences in noise or "
-                "scanner do; resample all cases alike, and see that scaling.center_cases is on, as "
-                "in the recipe coherent; scaling.per_case also helps, but gives every patient "
-                "about equal shares, so that shares no longer compare patients",
-                100 * explained));
+                "the habitats mostly tell cases apart instead of regions (the case explains "
+                "{:.0f}% of the labels' entropy), as differences in noise or scanner do; {}",
+                100 * explained,
+                adapts ? "lesions may truly differ so much, but see that all cases have one "
+                         "spacing and one scale, for which MR needs preprocess.normalize"
+                       : "resample all cases alike, and see that scaling.center_cases is on, as in "
+                         "the recipe coherent; scaling.per_case also helps, but gives every "
+                         "patient about equal shares, so that shares no longer compare patients"));
         }
     }
     for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {
@@ -145,6 +178,35 @@ Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats
         }
     }
     return trust;
+}
+
+std::string verdict_text(const Finding& found, int habitats) {
+    const bool is_counted = habitats == found.count;
+    switch (found.verdict) {
+        case Verdict::one:
+            return is_counted
+                       ? "each region shows one tissue, so there are no habitats to tell apart"
+                       : fmt::format(
+                             R"(each region shows one tissue, so the {} habitats only divide noise, or tell cases apart; set clustering.habitats to "auto")",
+                             habitats);
+        case Verdict::distinct:
+            return fmt::format(
+                "the regions show {} distinct tissues, {}", found.count,
+                is_counted
+                    ? "which are the habitats"
+                    : fmt::format(
+                          R"(which do not match the {} habitats; set clustering.habitats to "auto")",
+                          habitats));
+        case Verdict::continuum:
+            return fmt::format(
+                "the regions show a continuum, and no distinct tissues; it is cut in {}, so the "
+                "habitats are grades whose number and borders are a convention",
+                habitats);
+        case Verdict::unknown:
+            break;
+    }
+    return "the regions are too small to count their tissues, so the habitats may mean nothing; "
+           "add cases, or treat each as homogeneous";
 }
 
 void judge_new_case(const Tally& subject, const Map& map, const Context& context) {

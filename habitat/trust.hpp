@@ -28,10 +28,16 @@ struct Trust {
     std::optional<double> share_explained_by_case = std::nullopt;
     /// The median case's; NaN if unknown.
     double coherence = NAN;
+    /// Only of the method `adaptive`.
+    std::optional<Finding> found = std::nullopt;
 };
 
 /// Warns of choices that are known to mislead.
 void judge_settings(const Settings& settings, const Context& context);
+
+/// Warns of a channel whose levels the method compares between cases, though they have no known
+/// unit.
+void judge_units(const Settings& settings, const TrainingFacts& facts, const Context& context);
 
 /// Warns of voxels without features.
 Tally tally(const Description& description, const Context& context = {});
@@ -40,8 +46,11 @@ Tally tally(const Description& description, const Context& context = {});
 void judge_coherence(const Tally& subject, const Settings& settings, const Context& context = {});
 
 /// For the cases that share a model, of which there must be one.
-Trust judge_habitats(const std::vector<Tally>& cases, const clustering::Habitats& habitats,
+Trust judge_habitats(const std::vector<Tally>& cases, const Model& model,
                      const Context& context = {});
+
+/// What was found, and what that makes of so many habitats, in a sentence or two.
+std::string verdict_text(const Finding& found, int habitats);
 
 /// Warns where a case is unlike those that the map was trained on.
 void judge_new_case(const Tally& subject, const Map& map, const Context& context = {});

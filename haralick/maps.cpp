@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+
 #include "core/error.hpp"
 #include "haralick/backends.hpp"
 #include "haralick/formulas/totals.hpp"

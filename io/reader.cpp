@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -17,10 +18,9 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
 #include <typeinfo>
 
-#include <pthread.h>
-#include <mutex>
 #include "core/error.hpp"
 #include "io/library_messages.hpp"
 #include "io/text.hpp"

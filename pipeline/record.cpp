@@ -98,6 +98,10 @@ void set_trust(Json& object, const std::optional<habitat::Trust>& trust) {
         if (trust->share_explained_by_case) {
             object["trust"]["share_explained_by_case"] = *trust->share_explained_by_case;
         }
+        if (trust->found) {
+            object["trust"].update(
+                {{"verdict", name_of(trust->found->verdict)}, {"counted", trust->found->count}});
+        }
     }
 }
 
@@ -109,6 +113,9 @@ std::optional<habitat::Trust> trust_in(const Json& object) {
     for_each_figure(trust, reader_of(object));
     if (object["trust"].contains("share_explained_by_case")) {
         trust.share_explained_by_case = object["trust"]["share_explained_by_case"].get<double>();
+    }
+    if (const auto verdict = choice_named<habitat::Verdict>(object["trust"].value("verdict", ""))) {
+        trust.found = {*verdict, object["trust"].at("counted")};
     }
     return trust;
 }

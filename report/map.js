@@ -95,7 +95,7 @@ function profiles(model) {
 
 function mapFigures(model) {
   const scale = { robust: "0 is average, and 1 is one deviation above it.", coherence: "Features that are mostly noise have little weight, and so stay near 0." };
-  const figures = [figure("Feature profiles", profiles(model), scale[data.config.scaling.method.replace("zscore", "robust")])];
+  const figures = [figure("Feature profiles", profiles(model), scale[clusteringMethod === "adaptive" ? "coherence" : data.config.scaling.method.replace("zscore", "robust")])];
   if (model.unit_habitats) {
     const habitats = bytesOf(model.unit_habitats);
     figures.push(

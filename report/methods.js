@@ -117,11 +117,27 @@ function mapSentences({ som, clustering, seed }, trained, count) {
     `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method (Ward 1963)${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}`;
 }
 
+const VERDICT_WORDS = { one: "one tissue", distinct: "distinct tissues", continuum: "a continuum", unknown: "no verdict, as the regions were too small" };
+
+function adaptiveSentences(trained) {
+  const { model } = data;
+  const given = data.config.clustering.habitats;
+  const verdict = data.trust?.verdict;
+  const kind = verdict?.kind === "distinct" && verdict.counted === model.habitats ? "a self-organizing map with Ward's method and k-means refinement"
+    : model?.is_mixture ? "a Gaussian mixture (Dempster et al. 1977)" : "k-means";
+  return "Intensities kept their absolute level, while texture features were taken relative to each case's own. " +
+    "All were centred on their median, divided by twice their interquartile range, asinh-transformed, and weighted by their correlation between voxels about six pixels apart. " +
+    "Tissues were counted from the eigenvalues of such pairs' co-occurrence in 16 clusters of a self-organizing map (Kohonen 1990; Ward 1963)" +
+    `${verdict ? `, which gave ${verdict.kind === "distinct" ? `${verdict.counted} ` : ""}${VERDICT_WORDS[verdict.kind]}` : ""}. ` +
+    `The features were smoothed inside the region with Gaussians ${model ? `of up to ${fixed(Math.max(...model.smoothing_mm))} mm standard deviation` : "whose width followed the noise"}. ` +
+    `${model ? `A model of ${counted(model.habitats, "habitat")}` : `A model${given === "auto" ? "" : ` of ${counted(given, "habitat")}`}`} was fitted ${trained}${model ? ` by ${kind}` : ""}${model?.has_offsets ? " with an offset for each case" : ""}`;
+}
+
 function modelSentences(config) {
   const { clustering, seed, study } = config;
   const supervoxels = supervoxelSentence(config.supervoxels);
   const sample = supervoxels ? "supervoxel" : "voxel";
-  const trained = data.model ? `on ${counted(data.model.samples, sample)} of ${counted(data.model.training_cases, study.split ? "training case" : "case")}${study.balance === "cases" && data.model.training_cases > 1 ? ", equally many from each," : ""}` : "for each case";
+  const trained = data.model ? `on ${counted(data.model.samples, sample)} of ${counted(data.model.training_cases, study.split ? "training case" : "case")}${(study.balance === "cases" || clusteringMethod === "adaptive") && data.model.training_cases > 1 ? ", equally many from each," : ""}` : "for each case";
   const count = clustering.habitats === "auto"
     ? `${data.model ? counted(data.model.habitats, "habitat") : "habitats"}, their number chosen from 2 to 10 by ${clusteringMethod === "gmm" ? "the Bayesian information criterion" : "the separation of the two closest clusters"}`
     : counted(clustering.habitats, "habitat");
@@ -130,6 +146,7 @@ function modelSentences(config) {
     som_ward: () => [mapSentences(config, trained, count), clustering.assign === "centroid" ? "the nearest centroid" : "its best matching unit"],
     kmeans: () => [`A k-means model (${starts}) was fitted ${trained} with ${count}`, "the nearest centroid"],
     gmm: () => [`A Gaussian mixture with full covariances (Dempster et al. 1977), started from k-means (${starts}), was fitted ${trained} with ${count}`, "its most probable component"],
+    adaptive: () => [adaptiveSentences(trained), "highest probability after six mean-field rounds of a Potts model on the unsmoothed features"],
   }[clusteringMethod]();
   return [
     supervoxels,
@@ -187,7 +204,7 @@ function methodsParagraphs() {
       : `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al. 2021)${recipe}.`,
     "Standard texture features follow the definitions of the IBSI (Zwanenburg et al. 2020).", anySuv && SUV_SENTENCE],
     ...channels,
-    [...(data.described ? [] : [scalingSentence(config.scaling), ...modelSentences(config)]),
+    [...(data.described ? [] : [clusteringMethod !== "adaptive" && scalingSentence(config.scaling), ...modelSentences(config)]),
       widths.length > 0 && `Peritumoral rings held the voxels outside the region within ${listed(widths)} mm of it.`],
     stabilitySentences(),
   ].map((sentences) => sentences.filter(Boolean).join(" ")).filter(Boolean);

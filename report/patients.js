@@ -49,6 +49,7 @@ function showCounts() {
   const meanings = {
     split_ari: ["Odd against even slices", "adjusted Rand index", "Higher is better: the habitats are in the tissue."],
     bic: ["Bayesian information criterion", "BIC", "Lower is better. On real images it often keeps falling."],
+    eigenvalue: ["Eigenvalue", "eigenvalue", "With distinct tissues, it drops to chance, about 0.05, just after their number. In a continuum it falls slowly."],
     separation: ["Separation", "separation", "Higher is better. Under 2, the two closest habitats are parts of one continuum."],
     silhouette: ["Silhouette", "silhouette", "Higher is better. It favors few habitats."],
     calinski_harabasz: ["Calinski-Harabasz", "index", "Higher is better."],
@@ -60,7 +61,7 @@ function showCounts() {
     const points = rows.map((row) => [Number(row[0]), parseFloat(row[header.indexOf(column)])]).filter(([, value]) => Number.isFinite(value));
     return points.length > 0 && figure(title, curve(points, "number of habitats", axis, data.model?.habitats ?? data.config.clustering.habitats), caption);
   });
-  show("counts", note("The ring marks this study's number. No rule finds the true one reliably, so prefer a number that several support and that you can explain."), html("div", { class: "figures" }, figures));
+  show("counts", note("The ring marks this study's number. ", clusteringMethod !== "adaptive" && "No rule finds the true one reliably, so prefer a number that several support and that you can explain."), html("div", { class: "figures" }, figures));
 }
 
 function showPatients() {

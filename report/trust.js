@@ -34,10 +34,19 @@ function perturbationWords(kind) {
 function checkStructure() {
   const known = data.cases.filter((entry) => isKnown(entry.coherence));
   if (known.length === 0) return ["unknown", data.described ? "The features that made these habitats are unknown." : "The regions are too small to tell tissue from noise."];
-  const even = warned(NO_STRUCTURE).length;
+  const even = known.filter((entry) => entry.coherence < 0.1).length;
   const figures = `The coherence of ${known.length > 1 ? "the median" : "the"} case is ${fixed(median(known.map((entry) => entry.coherence)))}; noise has under 0.1.`;
   return even === 0 ? ["good", figures] : [2 * even >= known.length ? "poor" : "caution", `${figures} It is lower than that in ${even} of ${counted(known.length, "case")}.`,
     "Treat those as homogeneous, or add a channel that shows more."];
+}
+
+function checkCount() {
+  const states = trusts.map(({ verdict: { kind, counted: found }, rim_shares: habitats }) =>
+    kind === "unknown" ? "unknown" : kind === "continuum" ? "caution" : found === habitats.length ? "good" : "poor");
+  const texts = trusts.map(({ verdict: { text } }) => text);
+  const figures = [...new Set(texts)].map((text) => `${data.trust ? "Here" : `In ${counted(texts.filter((own) => own === text).length, "case")},`} ${text}.`);
+  return [Object.keys(STATES).find((state) => states.includes(state)), figures.join(" "),
+    states.includes("caution") && "Report them as grades of one tissue, and not as kinds of tissue."];
 }
 
 function checkStability() {
@@ -61,7 +70,7 @@ function checkNoise() {
 function checkPatients() {
   if (!isKnown(data.trust?.explained)) return ["unknown", "That takes one model of several cases."];
   const figures = `Knowing the case removes ${percent(data.trust.explained, 0)} of the labels' entropy; from 50%, habitats mostly tell cases apart.`;
-  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, "They may show scanners. Resample all cases alike, and switch scaling.center_cases on."];
+  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${clusteringMethod === "adaptive" ? "normalize MR" : "switch scaling.center_cases on"}.`];
 }
 
 function checkRim() {
@@ -80,7 +89,8 @@ function checkShares() {
 
 function showVerdict() {
   const checks = [
-    ["Structure in the images", checkStructure()], ["Stability", checkStability()], ["Independence of noise", checkNoise()],
+    ["Structure in the images", checkStructure()], ...(trusts[0]?.verdict ? [["Distinct tissues", checkCount()]] : []),
+    ["Stability", checkStability()], ["Independence of noise", checkNoise()],
     ["Independence of the patient", checkPatients()], ["Independence of the rim", checkRim()], ["Balance", checkShares()],
   ];
   const named = (state) => listed(checks.filter(([, [own]]) => own === state).map(([name]) => name.toLowerCase()));
@@ -88,7 +98,7 @@ function showVerdict() {
   const verdict = {
     poor: `Not as they are. These checks fail: ${named("poor")}.`,
     caution: `With care. These checks raise doubts: ${named("caution")}.`,
-    unknown: named("good") ? "They pass the checks that were made." : "Nothing here shows that.",
+    unknown: checkNoise()[0] === "good" ? "They pass the checks that were made." : "Nothing here shows that yet, since it takes the test of odd against even slices.",
     good: "They pass every check.",
   }[state];
   show("verdict", html("p", { class: `verdict ${state}` }, html("strong", {}, verdict), named("unknown") && ` Not measured: ${named("unknown")}.`, " No check shows that they matter for an outcome."),

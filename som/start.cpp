@@ -1,16 +1,9 @@
 #include "som/start.hpp"
 
-// The same bits on every processor: no SIMD, threads or blocking by the size of its caches.
-#define EIGEN_DONT_VECTORIZE
-#define EIGEN_DONT_PARALLELIZE
-#define EIGEN_NO_CPUID
-// ITK compiles Eigen with other settings, and the linker must not mix the two.
-#define Eigen chasm_eigen  // NOLINT(readability-identifier-naming)
-#include <Eigen/Eigenvalues>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/eigen.hpp"
 #include "core/random.hpp"
 #include "som/on_card.hpp"
 

@@ -19,7 +19,7 @@ add_executable(chasm-tests
   core/core_test.cpp core/mosaic_test.cpp core/view_test.cpp
   filters/resample_test.cpp
   fuzz/parsers.cpp fuzz/parsers_test.cpp
-  habitat/habitat_test.cpp habitat/methods_test.cpp habitat/pool_test.cpp
+  habitat/adaptive_test.cpp habitat/habitat_test.cpp habitat/methods_test.cpp habitat/pool_test.cpp
   habitat/training_set_test.cpp
   io/files_test.cpp io/tables_test.cpp
   pipeline/config_test.cpp pipeline/control_groups_test.cpp pipeline/same_bits_test.cpp

@@ -79,6 +79,10 @@ std::vector<MethodCase> make_method_cases() {
     add("mixture", {.method = habitat::Method::gmm}).settings.clustering.habitats = 2;
     cases.back().settings.channels.front().features = {"pair_mean", "pair_roughness"};
 
+    add("adaptive_cohort", habitat::adaptive_recipe()).cases = 2;
+    cases.back().size = {30, 26, 2};
+    cases.back().settings.clustering = {.habitats = 3};
+
     add("rings", {.descriptors = {"firstorder"}, .rings_mm = {2}}).region = RegionKind::islands;
     return cases;
 }

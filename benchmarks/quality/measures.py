@@ -1,7 +1,7 @@
-"""Measures how good habitats are. Usage: measures.py DATA [--tuning] [PART...]
+"""Measures how good habitats are. Usage: measures.py DATA [--tuning] [--tissues] [PART...]
 
 A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the
-recipe was chosen on, in place of the others.
+recipe was chosen on, in place of the others. --tissues takes the measures of tissues.py.
 """
 
 import csv
@@ -10,18 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import scans
-from methods import METHODS, Chasm, Method, flagged_share, write_study
+import tissues
+from methods import METHODS, Chasm, Method, agreement, flagged_share, write_study
 from scans import WORK, Array, Scan, chasm
 from scipy.stats import entropy
-from sklearn.metrics import adjusted_rand_score
-
-
-def agreement(these: list[Array], those: list[Array]) -> float:
-    """The mean adjusted Rand index, over the voxels that both label."""
-    pairs = zip(these, those, strict=True)
-    return float(
-        np.mean([adjusted_rand_score(a[(a > 0) & (b > 0)], b[(a > 0) & (b > 0)]) for a, b in pairs])
-    )
 
 
 def shares_in(labels: list[Array]) -> Array:
@@ -137,10 +129,10 @@ def centring(_data: Path, tuning: bool) -> None:
 def main(data: Path, options: list[str]) -> None:
     tuning = "--tuning" in options
     others = {"counts": count_rules, "centring": centring}
-    parts = [part for part in options if part != "--tuning"] or [*METHODS, *others]
+    parts = [part for part in options if not part.startswith("--")] or [*METHODS, *others]
     WORK.mkdir(exist_ok=True)
     for number, name in enumerate(part for part in parts if part not in others):
-        row = measure(METHODS[name], data, tuning)
+        row = (tissues.measure if "--tissues" in options else measure)(METHODS[name], data, tuning)
         if number == 0:
             print("| method |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
         print(f"| {name} |", " | ".join(f"{value:.2f}" for value in row.values()), "|", flush=True)

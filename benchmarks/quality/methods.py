@@ -12,6 +12,7 @@ import numpy as np
 from scans import WORK, Array, Scan, chasm, load
 from scipy import ndimage
 from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +24,14 @@ class Method(Protocol):
 
     def cohort(self, training: list[Scan], scans: list[Scan]) -> list[Array]:
         """Label images, with one model of the training scans."""
+
+
+def agreement(these: list[Array], those: list[Array]) -> float:
+    """The mean adjusted Rand index, over the voxels that both label."""
+    pairs = zip(these, those, strict=True)
+    return float(
+        np.mean([adjusted_rand_score(a[(a > 0) & (b > 0)], b[(a > 0) & (b > 0)]) for a, b in pairs])
+    )
 
 
 def write_study(name: str, scans: list[Scan], settings: dict[str, Any]) -> Path:
@@ -129,6 +138,7 @@ class Baseline:
 
 
 METHODS: dict[str, Method] = {
+    "adaptive": Chasm({"recipe": "adaptive", "clustering": {"habitats": 3}}),
     "coherent": Chasm({"recipe": "coherent"}),
     "classic": Chasm({"clustering": {"habitats": 3}}),
     **{

@@ -48,12 +48,16 @@ def read_scan(images: list[Path], labels: Path) -> Scan:
     return Scan(channels, truth[box] > 0, np.array(first.header.get_zooms()[::-1]), truth[box])
 
 
-def patients(data: Path, tuning: bool) -> list[Scan]:
+def patient_folders(data: Path, tuning: bool) -> list[Path]:
     """Every second of the sarcomas, by their numbers, served to tune the recipe."""
     folders = [*data.glob("sarcoma/STS_*"), *data.glob("cohort/STS_*")]
+    return sorted(folders, key=lambda folder: folder.name)[0 if tuning else 1 :: 2]
+
+
+def patients(data: Path, tuning: bool) -> list[Scan]:
     return [
         read_scan([folder / "CT_image.nii.gz"], folder / "CT_mask.nii.gz")
-        for folder in sorted(folders, key=lambda folder: folder.name)[0 if tuning else 1 :: 2]
+        for folder in patient_folders(data, tuning)
     ]
 
 
@@ -62,6 +66,18 @@ def gliomas(data: Path) -> list[Scan]:
         read_scan([folder / "t1c.nii.gz", folder / "flair.nii.gz"], folder / "labels.nii.gz")
         for folder in sorted(data.glob("glioma/TCGA*"))
     ]
+
+
+def whole_gliomas(data: Path) -> list[Scan]:
+    """In four sequences, each as hundredths of its z-score in the brain."""
+    found = []
+    for labels in sorted(data.glob("brats/*/labels.nii.gz")):
+        files = [labels.with_name(f"{name}.nii.gz") for name in ("t1c", "flair", "t1", "t2")]
+        scan = read_scan(files, labels)
+        for values, brain in zip(scan.channels, map(load, files), strict=True):
+            values[:] = np.round(100 * (values - brain[brain > 0].mean()) / brain[brain > 0].std())
+        found.append(scan)
+    return found
 
 
 def with_image(scan: Scan, values: Array) -> Scan:

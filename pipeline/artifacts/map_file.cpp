@@ -17,6 +17,8 @@ struct FlatParts {
     std::vector<double> topographic_error;
     std::vector<double> linkage;
     std::vector<double> count_curve;
+    /// Adaptation's verdict, count, reach and offset share.
+    std::vector<double> adapted = {};
 };
 
 /// Calls `visit(name, values, shape, whether every file has it)`.
@@ -39,15 +41,29 @@ void for_each_dataset(Model& model, Parts& flat, const Visit& visit) {
     visit("/scaling/low", map.scaling.low, {features}, false);
     visit("/scaling/high", map.scaling.high, {features}, !map.scaling.low.empty());
     visit("/scaling/coherence", map.coherence, {features}, is_weighed);
-    visit("/scaling/smoothing_voxels", map.smoothing_voxels, {features}, is_weighed);
+    visit("/adaptive/figures", flat.adapted, {4}, false);
+    const bool adapts = !flat.adapted.empty();
+    visit("/scaling/smoothing_voxels", map.smoothing_voxels, {features}, is_weighed && !adapts);
     visit("/scaling/divisor", map.divisors, {features}, is_weighed);
     visit("/survey", map.survey, {any_length, features}, false);
     visit("/count_scores", map.count_scores, {any_length}, false);
-    visit("/mixture/shares", map.mixture.shares, {map.columns}, false);
-    visit("/mixture/means", map.mixture.means, {map.columns, features},
-          !map.mixture.shares.empty());
-    visit("/mixture/covariances", map.mixture.covariances, {map.columns, features, features},
-          !map.mixture.shares.empty());
+    const auto visit_mixture = [&](const std::string& start, auto& mixture, std::int64_t width,
+                                   bool is_needed) {
+        visit(start + "shares", mixture.shares, {map.columns}, is_needed);
+        visit(start + "means", mixture.means, {map.columns, width}, !mixture.shares.empty());
+        visit(start + "covariances", mixture.covariances, {map.columns, width, width},
+              !mixture.shares.empty());
+    };
+    visit_mixture("/mixture/", map.mixture, features, false);
+    if (auto& own = map.adaptation; adapts) {
+        const std::int64_t kept =
+            std::ranges::count_if(map.divisors, [](double divisor) { return divisor > 0; });
+        visit("/adaptive/spectrum", own.spectrum, {any_length}, true);
+        visit("/adaptive/blur_pixels", own.blur_pixels, {features}, true);
+        visit("/adaptive/smoothing_mm", own.smoothing_mm, {features}, true);
+        visit_mixture("/adaptive/coarse_", own.coarse, kept, false);
+        visit_mixture("/adaptive/fine_", own.fine, kept, true);
+    }
     if (auto& habitats = model.habitats; model.provenance.kind == Kind::model) {
         visit("/unit_habitat", habitats.unit_habitat, lattice, true);
         visit("/centroids", habitats.centroids, {std::ranges::max(habitats.unit_habitat), features},
@@ -56,6 +72,24 @@ void for_each_dataset(Model& model, Parts& flat, const Visit& visit) {
         visit("/linkage", flat.linkage, {std::ssize(habitats.tree_units) - 1, 4}, true);
         visit("/habitat_count_curve", flat.count_curve, {any_length, 2}, false);
     }
+}
+
+void take_adaptation(const ArtifactReader& artifact, const std::vector<double>& figures,
+                     habitat::Adaptation& own) {
+    const auto within = [](double least, double most) {
+        return [=](double value) { return value >= least && value <= most; };
+    };
+    artifact.require(within(0, 3)(figures[0]) && within(1, clustering::max_habitats)(figures[1]) &&
+                         within(0, 1e9)(figures[2]) && within(0, 1)(figures[3]) &&
+                         own.spectrum.size() >= clustering::most_automatic_count &&
+                         !own.fine.means.empty() &&
+                         std::ranges::all_of(own.blur_pixels, within(0, 1)) &&
+                         std::ranges::all_of(own.smoothing_mm, within(0, 1e9)),
+                     "/adaptive");
+    own.found = {static_cast<habitat::Verdict>(static_cast<int>(figures[0])),
+                 static_cast<int>(figures[1])};
+    own.reach_mm = figures[2];
+    own.offset_share = figures[3];
 }
 
 void take_habitats(const ArtifactReader& artifact, const FlatParts& flat, StoredModel& model) {
@@ -119,13 +153,19 @@ std::string write_model(const std::filesystem::path& path, const StoredModel& mo
     if (!model.map.mixture.shares.empty()) {
         file.create_group("/mixture");
     }
-    for_each_dataset(model, flat,
-                     [&](const char* name, const auto& values, io::Shape shape, bool is_needed) {
-                         shape[0] = std::ssize(values) / io::product(std::span(shape).subspan(1));
-                         if (is_needed || !values.empty()) {
-                             file.write(name, shape, values);
-                         }
-                     });
+    if (const habitat::Adaptation& own = model.map.adaptation; own.found.count > 0) {
+        file.create_group("/adaptive");
+        flat.adapted = {static_cast<double>(own.found.verdict), 1.0 * own.found.count, own.reach_mm,
+                        own.offset_share};
+    }
+    for_each_dataset(
+        model, flat,
+        [&](const std::string& name, const auto& values, io::Shape shape, bool is_needed) {
+            shape[0] = std::ssize(values) / io::product(std::span(shape).subspan(1));
+            if (is_needed || !values.empty()) {
+                file.write(name, shape, values);
+            }
+        });
     if (model.provenance.kind == Kind::model) {
         file.set_text("/", "notes",
                       travel_notes(model).dump(-1, ' ', false, Json::error_handler_t::replace));
@@ -152,7 +192,8 @@ StoredModel read_model(const ArtifactReader& artifact) {
     FlatParts flat;
     for_each_dataset(
         model, flat,
-        [&]<class T>(const char* name, std::vector<T>& values, io::Shape shape, bool is_needed) {
+        [&]<class T>(const std::string& name, std::vector<T>& values, io::Shape shape,
+                     bool is_needed) {
             if (is_needed || file.has(name)) {
                 const io::Shape stored = file.shape(name);
                 const bool is_free = shape[0] == any_length && !stored.empty();
@@ -161,7 +202,7 @@ StoredModel read_model(const ArtifactReader& artifact) {
                 values = file.read<T>(name);
                 // Only scores may be infinite.
                 artifact.require(
-                    std::string_view(name).find("count") != std::string_view::npos ||
+                    name.find("count") != std::string::npos ||
                         std::ranges::all_of(values, [](T value) { return std::isfinite(value); }),
                     name);
             }
@@ -176,6 +217,9 @@ StoredModel read_model(const ArtifactReader& artifact) {
         "/scaling/smoothing_voxels");
     artifact.require(std::ranges::all_of(map.training_spacing, [](double mm) { return mm > 0; }),
                      "/training_spacing");
+    if (!flat.adapted.empty()) {
+        take_adaptation(artifact, flat.adapted, map.adaptation);
+    }
     if (model.provenance.kind == Kind::model) {
         take_habitats(artifact, flat, model);
     }

@@ -35,6 +35,13 @@ Request request_from(const Arguments& arguments) {
     return request;
 }
 
+void print_verdict(const std::optional<habitat::Trust>& trust) {
+    if (trust && trust->found) {
+        fmt::print("Verdict: {}\n",
+                   verdict_text(*trust->found, static_cast<int>(trust->habitat_rim_shares.size())));
+    }
+}
+
 void print_summary(const Config& config, const Request& request, const Outcome& outcome) {
     const Record& record = outcome.record;
     for (const CaseStatus& status : record.cases) {
@@ -51,8 +58,10 @@ void print_summary(const Config& config, const Request& request, const Outcome& 
                     100 * static_cast<double>(voxels) / static_cast<double>(status.tally->voxels));
             }
             fmt::print("{}\n", line);
+            print_verdict(status.trust);
         }
     }
+    print_verdict(record.trust);
     const bool reported = outcome.is_reported;
     if (!request.dry_run && (reported || record.state == State::done)) {
         fmt::print("Results are in {}{}\n", config.output.string(),

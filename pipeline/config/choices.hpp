@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "habitat/adaptation.hpp"
 #include "habitat/study.hpp"
 
 namespace chasm::pipeline {
@@ -51,7 +52,8 @@ CHASM_CHOICES(windowing::LevelMode, full, bin_width, bin_count, linear)
 CHASM_CHOICES(som::ScalingMethod, robust, zscore, minmax, none, coherence)
 CHASM_CHOICES(habitat::Balance, voxels, cases)
 CHASM_CHOICES(habitat::Assign, unit, centroid)
-CHASM_CHOICES(habitat::Method, som_ward, kmeans, gmm)
+CHASM_CHOICES(habitat::Method, som_ward, kmeans, gmm, adaptive)
+CHASM_CHOICES(habitat::Verdict, unknown, one, distinct, continuum)
 CHASM_CHOICES(som::Mode, batch, online)
 CHASM_CHOICES(som::LatticeShape, square, hexagonal)
 CHASM_CHOICES(som::Distance, euclidean, manhattan, tanimoto)

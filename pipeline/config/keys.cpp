@@ -74,8 +74,8 @@ std::vector<Key> general_keys() {
         {"version", no_artifact, setting(1), one_of(Json::array({1})),
          "The version of the config format."},
         {"recipe", no_artifact, setting("classic"), names(recipe_names()),
-         "Starting values for other keys, which `chasm init --recipe NAME` shows. `coherent` is "
-         "the one to use on patients; `classic` has the defaults on this page."},
+         "Starting values for other keys, which `chasm init --recipe NAME` shows. `adaptive` and "
+         "`coherent` are the ones to use on patients; `classic` has the defaults on this page."},
         {"output", no_artifact, setting(nullptr), text(), "The folder for results. Required."},
         {"label", no_artifact,
          setting(nullptr,
@@ -387,11 +387,12 @@ std::vector<Key> model_keys() {
          or_null(integer(1, INT64_MAX)),
          "The most voxels to train on. null: all, streamed from disk if they exceed `memory_mb`."},
         {"clustering.method", Stage::som, field_at(AT(method.method)), names<habitat::Method>(),
-         "A self-organizing map and Ward's method, k-means, or a Gaussian mixture. The last two "
+         "A self-organizing map and Ward's method, k-means, a Gaussian mixture, or "
+         "[`adaptive`](adaptive.md), which also scales and smooths by itself. All but the first "
          "train again for other `habitats` or `restarts`."},
         {"clustering.habitats", Stage::cluster, field_at(AT(method.clustering.habitats), "auto"),
          either({name("auto"), integer(1, clustering::max_habitats)}),
-         "The number of habitats. `auto` chooses from 2 to 10."},
+         "The number of habitats. `auto` chooses from 2 to 10, or with `adaptive` from 1 to 5."},
         {"clustering.weights", Stage::cluster, field_at(AT(method.clustering.weighting)),
          names<clustering::Weighting>(),
          "Weighs each unit by its voxels, or all alike as the paper does."},

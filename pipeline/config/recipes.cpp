@@ -37,10 +37,10 @@ Json with_published_designs(Json all) {
     return all;
 }
 
-/// The keys in which the library's recipe differs from the defaults.
-Json coherent_recipe() {
+/// The keys in which a recipe of the library differs from the defaults.
+Json recipe_of(const habitat::Settings& method) {
     Config config;
-    config.method = habitat::coherent();
+    config.method = method;
     config.method.supervoxels.emplace();
     Json recipe{{"stability.noise", "auto"}};
     for (const Key& key : config_keys()) {
@@ -53,8 +53,11 @@ Json coherent_recipe() {
 
 /// A released recipe never changes.
 const Json& recipes() {
-    static const Json all = with_published_designs(
-        {{"classic", Json::object()}, {"coherent", coherent_recipe()}, {"paper", Json::parse(R"({
+    static const Json all =
+        with_published_designs({{"classic", Json::object()},
+                                {"adaptive", recipe_of(habitat::adaptive_recipe())},
+                                {"coherent", recipe_of(habitat::coherent())},
+                                {"paper", Json::parse(R"({
       "study.design": "per_case",
       "scaling.method": "none",
       "som.init": "random",
@@ -68,7 +71,8 @@ const Json& recipes() {
 }  // namespace
 
 std::vector<std::string> recipe_names() {
-    return {"classic", "coherent", "intensity_entropy", "paper", "two_step", "voxel_radiomics"};
+    return {"adaptive", "classic",  "coherent",       "intensity_entropy",
+            "paper",    "two_step", "voxel_radiomics"};
 }
 
 const Json& starting_value(const Key& key, const Json& resolved) {

@@ -73,20 +73,23 @@ std::string count_guide(const std::vector<habitat::SharedModel>& models, const J
     std::vector<Json> all;
     for (const habitat::SharedModel& model : models) {
         Json& rows = all.emplace_back(Json::array());
-        for (const auto& [own, map] : clusterer_of(model->settings).other_counts(*model, context)) {
+        for (const auto& [own, map, eigenvalue] :
+             clusterer_of(model->settings).other_counts(*model, context)) {
             rows.push_back({own.indices.separation, own.indices.silhouette,
-                            own.indices.calinski_harabasz, own.indices.davies_bouldin, own.bic});
+                            own.indices.calinski_harabasz, own.indices.davies_bouldin, own.bic,
+                            eigenvalue});
         }
     }
     const Json means = mean_of(all);
-    std::string text(counts_header);
+    std::string text = std::string(counts_header) + ",eigenvalue";
     for (std::size_t row = 0;
          row + clustering::least_automatic_count <= clustering::most_automatic_count; ++row) {
         text += fmt::format("\n{}", row + clustering::least_automatic_count);
         for (std::size_t index = 0; index < 5; ++index) {
             text += figure_cell(means, Json::json_pointer() / row / index);
         }
-        text += figure_cell(stability, "/split/counts"_json_pointer / row);
+        text += figure_cell(stability, "/split/counts"_json_pointer / row) +
+                figure_cell(means, Json::json_pointer() / row / 5);
     }
     return text + "\n";
 }

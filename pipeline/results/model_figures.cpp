@@ -85,6 +85,9 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
                     ? 0
                     : (height(merges - habitats.count) + height(merges - habitats.count + 1)) / 2},
         {"coherence", map.coherence},
+        {"smoothing_mm", map.adaptation.smoothing_mm},
+        {"is_mixture", !map.adaptation.coarse.shares.empty()},
+        {"has_offsets", map.adaptation.offset_share > 0},
         {"planes", Json::array()}};
     for (std::size_t back = 0; back < errors.size(); back += divide_up(errors.size(), 100)) {
         figures["errors"].push_back(
@@ -96,7 +99,9 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
         }
     }
     // Only a self-organizing map has a lattice to draw.
-    const std::int64_t layers = map.survey.empty() ? bytes / std::ssize(map.trained.hits) : 0;
+    const std::int64_t layers = model.settings.method == habitat::Method::som_ward
+                                    ? bytes / std::ssize(map.trained.hits)
+                                    : 0;
     if (layers >= 3) {
         std::vector<float> roots;
         std::ranges::transform(map.trained.hits, std::back_inserter(roots), [](std::int64_t hits) {

@@ -50,10 +50,19 @@ Json stability_figures(Json stability) {
 }
 
 Json trust_figures(const std::optional<habitat::Trust>& trust) {
-    return trust ? Json{{"largest_share", trust->largest_share},
-                        {"rim_shares", trust->habitat_rim_shares},
-                        {"explained", trust->share_explained_by_case.value_or(NAN)}}
-                 : Json();
+    return trust
+               ? Json{{"largest_share", trust->largest_share},
+                      {"rim_shares", trust->habitat_rim_shares},
+                      {"verdict",
+                       trust->found
+                           ? Json{{"kind", name_of(trust->found->verdict)},
+                                  {"counted", trust->found->count},
+                                  {"text", verdict_text(
+                                               *trust->found,
+                                               static_cast<int>(trust->habitat_rim_shares.size()))}}
+                           : Json()},
+                      {"explained", trust->share_explained_by_case.value_or(NAN)}}
+               : Json();
 }
 
 /// Only those that the config names, since any other could identify a patient.

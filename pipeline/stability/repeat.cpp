@@ -18,6 +18,14 @@ Repeat::Repeat(const FinishedStudy& study, const Perturbation& perturbation)
     }
     for (const std::size_t index : study.cases) {
         cases.push_back({study.record.cases[index].id});
+        // Noise is cut into as many habitats as the study has, also where it would be counted as
+        // one.
+        if (const auto count =
+                static_cast<int>(study.record.cases[index].tally.value().habitat_voxels.size());
+            perturbation.pure_noise) {
+            settings.clustering.habitats =
+                std::max(settings.clustering.habitats.value_or(2), count);
+        }
     }
     if (study.applied) {
         habitat::Model model = *study.applied;

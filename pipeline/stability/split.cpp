@@ -32,12 +32,16 @@ Json neighbors_agreement(const habitat::Labels& even, const habitat::Labels& odd
 /// What each count of habitats would make of the cases of one model.
 struct OtherCounts {
     OtherCounts(const habitat::Model& model, const habitat::Context& context)
-        : settings(model.settings), counts(clusterer_of(settings).other_counts(model, context)) {}
+        : settings(model.settings), counts(clusterer_of(settings).other_counts(model, context)) {
+        std::erase_if(counts, [](const habitat::OtherCount& own) {
+            return !own.map && own.evidence.unit_habitat.empty();
+        });
+    }
 
     habitat::Labels labels(std::size_t place, const habitat::Labels& own,
                            const habitat::CaseFeatures& features,
                            const habitat::Context& context) const {
-        const auto& [evidence, map] = counts[place];
+        const auto& [evidence, map, eigenvalue] = counts[place];
         habitat::Labels other =
             map ? predict({settings, *map, cluster_units(*map, settings)}, features, context) : own;
         auto unit = other.units.begin();
@@ -104,7 +108,8 @@ Json compare_halves(const FinishedStudy& study, bool pure_noise) {
     Json result = mean_of({cases.begin(), cases.end()});
     if (!result["adjusted_rand_index"].is_number()) {
         throw Error(
-            "no case has a region in both its odd and its even slices that can be fitted alone");
+            "no case has a region in both its odd and its even slices that can be fitted alone, "
+            "with more than one habitat");
     }
     result.update({{"cases", cases}, {"median_adjusted_rand_index", median_index(cases)}});
     if (!pure_noise) {

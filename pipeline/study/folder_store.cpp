@@ -1,9 +1,10 @@
 #include "pipeline/study/folder_store.hpp"
 
-#include <numeric>
-
 #include <fmt/ranges.h>
 #include <malloc.h>
+
+#include <numeric>
+
 #include "habitat/clusterer.hpp"
 #include "io/image_writer.hpp"
 #include "io/reader.hpp"

@@ -185,9 +185,13 @@ void add_habitats(nb::module_& module) {
              })
         .def("facts",
              [](const StoredModel& model) {
-                 return object_of(Json{{"habitats", model.habitats.count},
-                                       {"features", model.map.feature_names},
-                                       {"spacings", model.map.training_spacing}});
+                 return object_of(Json{
+                     {"habitats", model.habitats.count},
+                     {"features", model.map.feature_names},
+                     {"verdict", model.map.adaptation.found.count > 0
+                                     ? Json(pipeline::name_of(model.map.adaptation.found.verdict))
+                                     : Json()},
+                     {"spacings", model.map.training_spacing}});
              })
         .def("counts", [](const StoredModel& model, nb::handle caller) {
             pipeline::Config config = config_with(model, "{}");

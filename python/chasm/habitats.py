@@ -46,7 +46,7 @@ class Habitats(Estimator):
     Parameters
     ----------
     n_habitats : int or "auto", optional
-        By default the recipe's: three for "coherent".
+        By default the recipe's: three for "coherent", while "adaptive" counts them.
     recipe : str
         Starting values for the config keys.
     random_state : int or numpy.random.RandomState, optional
@@ -59,6 +59,8 @@ class Habitats(Estimator):
     Attributes
     ----------
     n_habitats_ : int
+    verdict_ : "one", "distinct", "continuum", "unknown", or None
+        What the recipe "adaptive" finds in the images: one tissue, distinct ones or a continuum.
     features_ : list of str
         The feature maps that it was trained on.
     table_ : DataFrame
@@ -271,6 +273,7 @@ class Habitats(Estimator):
         # Only for a model.h5 that has none.
         self._profile: pd.DataFrame | None = None
         self.n_habitats_: int = self._file.facts["habitats"]
+        self.verdict_: str | None = self._file.facts["verdict"]
         self.features_: list[str] = self._file.facts["features"]
 
     def _given(self, cases: CaseList | None, spacing: Sequence[float] | None) -> Cases:

@@ -112,6 +112,7 @@ STUDIES = {
     "pair": ("ct pet", {"features": ["pair"], "haralick": {"window": 5, "masked": True}}),
     "no_texture": ("ct pet", {"channels": {"pet": {"features": ["intensity"]}}}),
     "coherent": ("ct pet", {"recipe": "coherent", "channels": {"pet": {"weight": 0.5}}}),
+    "adaptive": ("ct pet", {"recipe": "adaptive", "clustering": {"habitats": 3}}),
     "families": (
         "ct",
         {

@@ -18,7 +18,7 @@ def test_a_real_ct_gets_the_cpus_checksums(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["pair", "all_features", "coherent", "families", "two_step", "mixture"]
+    "name", ["pair", "all_features", "coherent", "adaptive", "families", "two_step", "mixture"]
 )
 def test_studies_get_their_pinned_checksums(name, tmp_path):
     found = run_study(name, tmp_path, settings={"backend": "cuda"}, **EMULATED)

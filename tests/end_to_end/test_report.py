@@ -11,6 +11,7 @@ import pytest
 from golden import write_config, write_inputs
 from harness import chasm, load_nifti, run_image, save_nifti, textured, write_study
 from PIL import Image
+from planted import LEVELS, patches, scanned, write_cohort
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("chromedriver"), reason="the report's test needs Chromium and its driver"
@@ -363,5 +364,27 @@ def test_each_design_has_its_words(method, browser, tmp_path):
     assert "self-organizing" not in methods
     assert ("Bayesian" in text_of(browser, "#counts")) == (method == "gmm")
     assert "mm below the surface" in text_of(browser, ".card")
+    assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
+    assert_quiet_and_offline(browser)
+
+
+@pytest.mark.parametrize("design", ["cohort", "per_case"])
+def test_the_adaptive_recipe_has_its_verdict_and_its_words(design, browser, tmp_path):
+    truth = patches([0.5, 0.5], 0)
+    images = [scanned(LEVELS[truth], seed) for seed in range(2)]
+    chasm("run", write_cohort(tmp_path, images, study={"design": design}))
+    open_report(browser, tmp_path)
+    assert checks_of(browser)["Distinct tissues"] == "Good"
+    assert "2 distinct tissues" in text_of(browser, "#verdict")
+    assert "odd against even slices" in text_of(browser, ".verdict")
+    assert "Potts" in text_of(browser, "#methods")
+    assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
+    assert_quiet_and_offline(browser)
+
+
+def test_the_report_of_one_tissue_opens(browser, tmp_path):
+    chasm("run", write_cohort(tmp_path, [scanned(40, 0)]))
+    open_report(browser, tmp_path)
+    assert "shows one tissue" in text_of(browser, "#verdict")
     assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
     assert_quiet_and_offline(browser)

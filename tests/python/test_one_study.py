@@ -5,6 +5,7 @@ import pickle
 
 import chasm
 import numpy as np
+import planted
 import pytest
 import SimpleITK as sitk
 from harness import chasm as program
@@ -84,3 +85,17 @@ def test_the_report_shows_the_tables_test_case_and_todays_model_and_cases(tmp_pa
 
     cases.append(case(8) | {"set": "test"})
     assert '"id":"p8"' in model.report(tmp_path / "report.html", cases).read_text()
+
+
+def test_the_adaptive_recipe_gives_its_verdict_and_travels(tmp_path):
+    truth = planted.patches([0.5, 0.5], 0)
+    image = planted.scanned(planted.LEVELS[truth], 0)
+    model = chasm.Habitats(recipe="adaptive").fit([{"id": "a", "image": image}], spacing=(3, 1, 1))
+    assert (model.verdict_, model.n_habitats_) == ("distinct", 2)
+    assert model.counts_["eigenvalue"][0] > 0.2
+    labels = model.predict(image, spacing=(3, 1, 1)).labels
+    assert (labels == truth).mean() > 0.95
+    model.save(tmp_path / "model.h5")
+    loaded = chasm.Habitats.load(tmp_path / "model.h5")
+    assert loaded.verdict_ == "distinct"
+    assert (loaded.predict(image, spacing=(3, 1, 1)).labels == labels).all()

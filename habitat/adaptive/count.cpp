@@ -1,0 +1,79 @@
+#include "habitat/adaptive/count.hpp"
+
+#include <algorithm>
+
+#include "core/eigen.hpp"
+
+namespace chasm::habitat::adaptive {
+namespace {
+
+constexpr int usual_count = 3;
+
+}  // namespace
+
+CellPairs::CellPairs(const Pairs& pairs, std::span<const std::int32_t> cells)
+    : fitting_{pairs.fitting}, voxels_(cells.size()) {
+    for (const auto [near, far] : pairs.ends) {
+        ++excess_[cells[near] * most_cells + cells[far]];
+        ++excess_[cells[far] * most_cells + cells[near]];
+    }
+    for (std::size_t at = 0; at < excess_.size(); ++at) {
+        excess_[at] /= std::max(2 * static_cast<double>(pairs.ends.size()), 1.0);
+        shares_[at / most_cells] += excess_[at];
+    }
+    for (std::size_t at = 0; at < excess_.size(); ++at) {
+        excess_[at] -= shares_[at / most_cells] * shares_[at % most_cells];
+    }
+}
+
+void CellPairs::add(const CellPairs& other) {
+    std::ranges::transform(excess_, other.excess_, excess_.begin(), std::plus{});
+    std::ranges::transform(shares_, other.shares_, shares_.begin(), std::plus{});
+    fitting_.insert(fitting_.end(), other.fitting_.begin(), other.fitting_.end());
+    voxels_ += other.voxels_;
+}
+
+std::vector<double> CellPairs::spectrum() const {
+    Eigen::MatrixXd matrix(most_cells, most_cells);
+    for (int a = 0; a < most_cells; ++a) {
+        for (int b = 0; b < most_cells; ++b) {
+            matrix(a, b) =
+                excess_[a * most_cells + b] / std::sqrt((shares_[a] + 1e-9) * (shares_[b] + 1e-9));
+        }
+    }
+    const Eigen::VectorXd falling =
+        Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(matrix, Eigen::EigenvaluesOnly)
+            .eigenvalues()
+            .reverse();
+    return {falling.begin(), falling.end()};
+}
+
+Finding CellPairs::finding() const {
+    std::vector<double> fitting = fitting_;
+    std::ranges::sort(fitting);
+    // In a narrow region, the pairs that fit join its opposite edges.
+    return voxels_ < 1000 || fitting[fitting.size() / 2] < 0.35
+               ? Finding{Verdict::unknown, usual_count}
+               : finding_from(spectrum(), voxels_);
+}
+
+Finding finding_from(std::span<const double> spectrum, std::size_t voxels) {
+    const double chance = 0.05 + 3 / std::sqrt(static_cast<double>(voxels));
+    if (spectrum[0] <= chance) {
+        return {Verdict::one, 1};
+    }
+    Finding found{Verdict::continuum, usual_count};
+    // Under 0.2, a continuum's second eigenvalue would hide in chance as well. Gaps after the
+    // fourth are the cells' limit, and not the tissue's.
+    double widest = 4.5;
+    for (int last = 0; last < 4 && spectrum[0] >= 0.2 && spectrum[last] > chance; ++last) {
+        if (const double gap = spectrum[last] / std::max(spectrum[last + 1], 0.01);
+            spectrum[last + 1] <= 0.08 && gap >= widest) {
+            widest = gap;
+            found = {Verdict::distinct, last + 2};
+        }
+    }
+    return found;
+}
+
+}  // namespace chasm::habitat::adaptive

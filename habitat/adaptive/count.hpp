@@ -1,0 +1,35 @@
+#pragma once
+
+// Counts tissues. The ends of a close pair share their tissue and no noise. So if the feature space
+// is cut into cells, K tissues leave K - 1 eigenvalues of the cells' co-occurrence above chance,
+// whatever their shapes there. A continuum leaves a tail that falls slowly.
+
+#include "habitat/adaptation.hpp"
+#include "habitat/adaptive/case_rows.hpp"
+
+namespace chasm::habitat::adaptive {
+
+inline constexpr int most_cells = 16;
+
+/// Sums over cases, each taken about its own shares of the cells.
+class CellPairs {
+public:
+    CellPairs() = default;
+    /// Of one case, from each row's cell.
+    CellPairs(const Pairs& pairs, std::span<const std::int32_t> cells);
+
+    void add(const CellPairs& other);
+    std::vector<double> spectrum() const;
+    Finding finding() const;
+
+private:
+    std::array<double, std::size_t{most_cells} * most_cells> excess_{};
+    std::array<double, most_cells> shares_{};
+    std::vector<double> fitting_;
+    std::size_t voxels_ = 0;
+};
+
+/// For falling eigenvalues from so many voxels.
+Finding finding_from(std::span<const double> spectrum, std::size_t voxels);
+
+}  // namespace chasm::habitat::adaptive

@@ -1,0 +1,412 @@
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "filters/smooth.hpp"
+#include "habitat/adaptive/count.hpp"
+#include "habitat/adaptive/gaussians.hpp"
+#include "habitat/adaptive/method.hpp"
+#include "habitat/adaptive/partition.hpp"
+#include "habitat/coherence.hpp"
+#include "habitat/pool.hpp"
+
+namespace chasm::habitat::adaptive {
+namespace {
+
+/// Pairs are taken about their case's mean, so what sets cases apart does not count.
+PairMoments moments_over(const Table& rows, const Pairs& pairs) {
+    PairMoments moments{std::vector<double>(rows.width), std::vector<double>(rows.width)};
+    const auto count = static_cast<double>(pairs.ends.size());
+    for (std::size_t column = 0; column < rows.width && count > 0; ++column) {
+        double sum = 0;
+        double products = 0;
+        double squares = 0;
+        for (const auto [near, far] : pairs.ends) {
+            // About one of the values, so that a constant gives exactly 0.
+            const double a = rows.at(near, column) - rows.at(0, column);
+            const double b = rows.at(far, column) - rows.at(0, column);
+            sum += a + b;
+            products += a * b;
+            squares += a * a + b * b;
+        }
+        const double mean = sum / (2 * count);
+        moments.shared[column] = products / count - mean * mean;
+        moments.total[column] = squares / (2 * count) - mean * mean;
+    }
+    return moments;
+}
+
+void add_to(PairMoments& sums, const PairMoments& own) {
+    sums.shared.resize(own.shared.size());
+    sums.total.resize(own.total.size());
+    std::ranges::transform(sums.shared, own.shared, sums.shared.begin(), std::plus{});
+    std::ranges::transform(sums.total, own.total, sums.total.begin(), std::plus{});
+}
+
+double correlation_in(const PairMoments& moments, std::size_t column) {
+    return moments.total[column] > 0 ? moments.shared[column] / moments.total[column] : 0;
+}
+
+/// Of those that are known.
+double middle_of(std::vector<double> values, double otherwise) {
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+    std::ranges::sort(values);
+    return values.empty() ? otherwise
+                          : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// Goes through the cases five times. They stay in memory if they fit.
+class Trainer {
+public:
+    Trainer(CohortFeatures& cohort, const Settings& settings, const Context& context)
+        : cohort_(cohort),
+          settings_(settings),
+          context_(context),
+          columns_(columns_of(settings)),
+          held_(cohort.size()),
+          each_(std::max(usual_samples / cohort.size(),
+                         std::clamp<std::size_t>(200000 / cohort.size(), 50, 1000))) {}
+
+    Map run() {
+        map_.feature_names = feature_names(settings_);
+        const Progress progress = context_.progress("som");
+        measure_noise();
+        fit_scaling();
+        progress(0.3);
+        measure_strength();
+        count_tissues();
+        progress(0.6);
+        const int count = settings_.clustering.habitats.value_or(map_.adaptation.found.count);
+        is_distinct_ = map_.adaptation.found.verdict == Verdict::distinct &&
+                       count == map_.adaptation.found.count;
+        choose_smoothing();
+        draw_smoothed();
+        progress(0.8);
+        cluster(count);
+        progress(1);
+        return std::move(map_);
+    }
+
+private:
+    /// Calls `take(what work(rows, context) returned)` for each case that has rows.
+    template <class Work, class Take>
+    void each_case(const Work& work, const Take& take) {
+        map_cases(
+            context_, cohort_.size(), "",
+            [&](std::size_t index, const Context& own) {
+                std::shared_ptr<CaseRows> subject = held_[index];
+                if (!subject) {
+                    subject =
+                        std::make_shared<CaseRows>(*cohort_.open(index, own), settings_, map_, own);
+                    held_[index] = bytes_ <= context_.memory_bytes / 2 ? subject : nullptr;
+                }
+                return subject->voxels.empty() ? std::nullopt : std::optional(work(*subject, own));
+            },
+            [&](std::size_t /*index*/, const auto& result) {
+                if (result) {
+                    take(*result);
+                }
+            });
+    }
+
+    void measure_noise() {
+        std::vector<std::vector<double>> noise(settings_.channels.size());
+        std::vector<std::vector<double>> steps(noise.size());
+        map_cases(
+            context_, cohort_.size(), "",
+            [&](std::size_t index, const Context& own) {
+                const SharedFeatures features = cohort_.open(index, own);
+                require_features(features->layout(), map_);
+                return std::pair(features->layout(), noise_shares(*features, settings_, own));
+            },
+            [&](std::size_t /*index*/, const auto& found) {
+                const FeatureLayout& layout = found.first;
+                std::ranges::copy(layout.grid.spacing, std::back_inserter(map_.training_spacing));
+                bytes_ += CaseRows::bytes_for(layout) / 2;
+                for (std::size_t channel = 0; channel < noise.size(); ++channel) {
+                    noise[channel].push_back(found.second[channel]);
+                    steps[channel].push_back(layout.source_step(channel));
+                }
+            });
+        for (const Column& column : columns_) {
+            noisiness_.push_back(std::clamp(middle_of(noise[column.channel], 1) / 0.2, 0.0, 1.0));
+            // The texture of a coarse channel on a fine grid is that of its interpolation.
+            const bool is_usable = is_level(column) || middle_of(steps[column.channel], 1) < 1.5;
+            weights_.push_back(is_usable ? settings_.channels[column.channel].weight : 0);
+        }
+        map_.adaptation.blur_pixels = noisiness_;
+    }
+
+    void fit_scaling() {
+        sample_ = {columns_.size()};
+        std::vector<std::pair<std::size_t, Grid>> sizes;
+        each_case(
+            [&](const CaseRows& subject, const Context& /*own*/) {
+                return std::pair(sample_of(subject.rows, each_),
+                                 std::pair(subject.voxels.size(), subject.extent()));
+            },
+            [&](const auto& found) {
+                sample_.append(found.first.values);
+                sizes.push_back(found.second);
+            });
+        require_samples(std::ssize(sample_.values));
+        std::ranges::stable_sort(sizes, {}, [](const auto& size) { return size.first; });
+        std::tie(typical_voxels_, typical_grid_) = sizes[sizes.size() / 2];
+        cases_ = sizes.size();
+        map_.scaling = som::fit_scaling(sample_.view(), som::ScalingMethod::coherence, 1);
+        map_.scaling.apply(sample_.values, 1);
+        for (const std::shared_ptr<CaseRows>& subject : held_) {
+            if (subject) {
+                map_.scaling.apply(subject->rows.values, context_.threads());
+            }
+        }
+    }
+
+    /// Keeps the features that close pairs share.
+    void measure_strength() {
+        each_case(
+            [](const CaseRows& subject, const Context& /*own*/) {
+                return std::pair(moments_over(subject.rows, subject.close_pairs(5000)),
+                                 moments_over(subject.rows, subject.distant_pairs(10000)));
+            },
+            [&](const auto& found) {
+                add_to(close_, found.first);
+                add_to(distant_, found.second);
+            });
+        for (std::size_t place = 0; place < columns_.size(); ++place) {
+            map_.coherence.push_back(correlation_in(close_, place));
+            strengths_.push_back(
+                weights_[place] > 0 ? std::clamp(map_.coherence.back() - 0.04, 0.0, 0.5) : 0);
+        }
+        // Where pairs share nothing, the levels serve, and else all that may.
+        for (const bool only_levels : {true, false}) {
+            for (std::size_t place = std::ranges::max(strengths_) > 0 ? columns_.size() : 0;
+                 place < columns_.size(); ++place) {
+                strengths_[place] =
+                    weights_[place] > 0 && (is_level(columns_[place]) || !only_levels) ? 1 : 0;
+            }
+        }
+        const double least = 0.04 * std::ranges::max(strengths_);
+        if (least == 0) {
+            throw Error(
+                R"(the only features are the texture of images that are much coarser than the working grid; add "intensity" to them)");
+        }
+        std::ranges::transform(strengths_, std::back_inserter(map_.divisors),
+                               [=](double strength) { return strength > least ? 1.0 : 0.0; });
+        kept_ = kept_features(map_);
+    }
+
+    void count_tissues() {
+        const auto weighted = [&](const Table& rows) {
+            std::vector<double> factors;
+            std::ranges::transform(kept_, std::back_inserter(factors), [&](std::size_t place) {
+                const double variance = close_.total[place] / static_cast<double>(cases_);
+                return weights_[place] * std::sqrt(strengths_[place] / std::max(variance, 1e-6));
+            });
+            Table result = rows.columns(kept_);
+            result.transform(
+                [&](float value, std::size_t column) { return value * factors[column]; });
+            return result;
+        };
+        const Partition cells{clustered_centres(weighted(sample_), most_cells)};
+        CellPairs all;
+        each_case(
+            [&](const CaseRows& subject, const Context& own) {
+                return CellPairs(subject.close_pairs(30000),
+                                 cells.labels(weighted(subject.rows), own.threads()));
+            },
+            [&](const CellPairs& own) { all.add(own); });
+        map_.adaptation.spectrum = all.spectrum();
+        map_.adaptation.found = all.finding();
+    }
+
+    /// As much as the verdict, the size of the patches and the noise ask for. It also makes the
+    /// weights final, but for the features' deviations.
+    void choose_smoothing() {
+        const auto lasting = [&](std::size_t place) {
+            return std::clamp(
+                correlation_in(distant_, place) / std::max(map_.coherence[place], 0.01), 0.0, 1.0);
+        };
+        const auto mean_of = [&](const auto& value, const auto& weight) {
+            double sum = 0;
+            double total = 0;
+            for (const std::size_t place : kept_) {
+                sum += weight(place) * value(place);
+                total += weight(place);
+            }
+            return sum / total;
+        };
+        const double patches =
+            is_distinct_ ? 0
+                         : mean_of(lasting, [&](std::size_t place) { return strengths_[place]; });
+        const double voxels = std::min(std::max(5000 * patches * patches, 100.0),
+                                       static_cast<double>(typical_voxels_) / 12);
+        // More would be steadier, and lose the foci of large lesions.
+        const double for_level =
+            filters::deviation_averaging(typical_grid_, std::min(voxels, 400.0));
+        const double for_texture =
+            filters::deviation_averaging(typical_grid_, std::min(voxels, 1600.0));
+        std::array<double, 3> spacing = typical_grid_.spacing;
+        std::ranges::sort(spacing);
+        const double least = std::min(for_texture, 1.5 * (spacing[0] + spacing[1]) / 2);
+
+        Adaptation& own = map_.adaptation;
+        for (std::size_t place = 0; place < columns_.size(); ++place) {
+            const bool level = is_level(columns_[place]);
+            own.smoothing_mm.push_back(level ? for_level * noisiness_[place]
+                                             : std::max(for_texture * noisiness_[place], least));
+            // A scanner's noise drifts slowly across a body, so texture that lasts counts less.
+            weights_[place] *=
+                is_distinct_
+                    ? std::sqrt(strengths_[place])
+                    : strengths_[place] * (level ? 1 : std::clamp(1.25 - lasting(place), 0.5, 1.0));
+        }
+        own.reach_mm =
+            mean_of([&](std::size_t place) { return own.smoothing_mm[place]; },
+                    [&](std::size_t place) { return weights_[place] * weights_[place]; });
+    }
+
+    void draw_smoothed() {
+        if (is_distinct_) {
+            // Across a sharp border, that blur would leave a line of the habitat in between.
+            std::ranges::for_each(map_.adaptation.blur_pixels, [](double& pixels) { pixels /= 2; });
+            std::ranges::fill(held_, nullptr);
+        }
+        coarse_ = fine_ = {kept_.size()};
+        each_case(
+            [&](const CaseRows& subject, const Context& own) {
+                return std::pair(sample_of(coarse_features(subject, map_, own), each_),
+                                 sample_of(subject.rows, each_).columns(kept_));
+            },
+            [&](const auto& found) {
+                coarse_.append(found.first.values);
+                fine_.append(found.second.values);
+            });
+        held_.clear();
+        const som::Scaling spread = som::fit_scaling(coarse_.view(), som::ScalingMethod::zscore, 1);
+        for (std::size_t column = 0; column < kept_.size(); ++column) {
+            map_.divisors[kept_[column]] =
+                std::max(spread.spread[column], 1e-6) / weights_[kept_[column]];
+        }
+        for (Table* table : {&coarse_, &fine_}) {
+            table->transform([&](float value, std::size_t column) {
+                return value / map_.divisors[kept_[column]];
+            });
+        }
+    }
+
+    Partition partition_into(int count) const {
+        if (is_distinct_) {
+            return {clustered_centres(coarse_, count), {}, 1};
+        }
+        if (count == 1 || std::ranges::max(noisiness_) >= 0.6) {
+            return {cut_centres(coarse_, count), {}, 0.5};
+        }
+        std::vector<std::size_t> levels(kept_.size());
+        std::iota(levels.begin(), levels.end(), 0);
+        std::erase_if(levels,
+                      [&](std::size_t column) { return !is_level(columns_[kept_[column]]); });
+        return fitted_mixture(coarse_, count, levels, context_.threads());
+    }
+
+    /// By their levels and roughness, from low to high, so that they keep their numbers in another
+    /// training.
+    void number_habitats(Partition& partition) const {
+        std::vector<std::size_t> order(partition.centres.count());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [&](std::size_t habitat) {
+            std::array<double, 2> sums{};
+            for (std::size_t column = 0; column < kept_.size(); ++column) {
+                const Column& own = columns_[kept_[column]];
+                sums[is_level(own) || is_roughness(own) ? 0 : 1] +=
+                    partition.centres.at(habitat, column);
+            }
+            return sums;
+        });
+        partition.reorder(order);
+    }
+
+    std::vector<std::int64_t> hits_of(const Partition& partition, int count) const {
+        std::vector<std::int64_t> hits(count);
+        std::ranges::for_each(partition.labels(coarse_),
+                              [&](std::int32_t label) { ++hits[label]; });
+        return hits;
+    }
+
+    void cluster(int count) {
+        Partition partition = partition_into(count);
+        while (std::ranges::min(hits_of(partition, count)) == 0) {
+            if (settings_.clustering.habitats) {
+                throw Error(fmt::format(
+                    R"(the features have too few distinct values for {} habitats; lower clustering.habitats, or set it to "auto")",
+                    count));
+            }
+            partition = partition_into(--count);
+        }
+        partition.offset_share = cases_ > 1 ? partition.offset_share : 0;
+        if (partition.offset_share > 0) {
+            const Table offsets = settle_offsets(partition, coarse_, cases_);
+            for (Table* table : {&coarse_, &fine_}) {
+                std::size_t at = 0;
+                table->transform([&](float value, std::size_t column) {
+                    return value - offsets.at(at++ / (each_ * kept_.size()), column);
+                });
+            }
+        }
+        number_habitats(partition);
+
+        Adaptation& own = map_.adaptation;
+        own.offset_share = partition.offset_share;
+        own.coarse = partition.mixture;
+        own.fine = gaussians_of(fine_, one_hot(partition.labels(coarse_), count), 0.3);
+        // Neighbors take the place of priors, which would pull every case to the cohort's shares.
+        std::ranges::fill(own.fine.shares, 1.0 / count);
+        map_.rows = 1;
+        map_.columns = count;
+        map_.trained = {std::vector<float>(count * columns_.size()),
+                        hits_of(partition, count),
+                        std::vector<float>(count),
+                        {partition.mean_distance(coarse_)}};
+        for (std::size_t at = 0; at < partition.centres.values.size(); ++at) {
+            map_.trained.weights[at / kept_.size() * columns_.size() + kept_[at % kept_.size()]] =
+                partition.centres.values[at];
+        }
+    }
+
+    CohortFeatures& cohort_;
+    const Settings& settings_;
+    const Context& context_;
+    std::vector<Column> columns_;
+    std::vector<std::shared_ptr<CaseRows>> held_;
+    /// The samples of each case.
+    std::size_t each_;
+    Map map_;
+
+    /// Of all cases' rows.
+    std::int64_t bytes_ = 0;
+    /// Those that have rows, and the median one's region.
+    std::size_t cases_ = 0;
+    std::size_t typical_voxels_ = 0;
+    Grid typical_grid_;
+    PairMoments close_;
+    PairMoments distant_;
+    /// For each feature. Its channel's noisiness runs from 0 for a clean image to 1.
+    std::vector<double> noisiness_;
+    std::vector<double> weights_;
+    std::vector<double> strengths_;
+    std::vector<std::size_t> kept_;
+    /// Whether the habitats are the distinct tissues that were counted.
+    bool is_distinct_ = false;
+    Table sample_;
+    Table coarse_;
+    Table fine_;
+};
+
+}  // namespace
+
+Map train(CohortFeatures& cohort, const Settings& settings, const Context& context) {
+    require_samples(static_cast<std::int64_t>(cohort.size()));
+    return Trainer(cohort, settings, context).run();
+}
+
+}  // namespace chasm::habitat::adaptive
