@@ -185,7 +185,8 @@ std::string verdict_text(const Finding& found, int habitats) {
     switch (found.verdict) {
         case Verdict::one:
             return is_counted
-                       ? "each region shows one tissue, so there are no habitats to tell apart"
+                       ? "each region shows one tissue, or only patches that are too fine to tell "
+                         "from noise, so there are no habitats"
                        : fmt::format(
                              R"(each region shows one tissue, so the {} habitats only divide noise, or tell cases apart; set clustering.habitats to "auto")",
                              habitats);

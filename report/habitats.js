@@ -25,7 +25,8 @@ function habitatSentence(own, all, cases) {
     `${inUnit(short(middle), data.units[channel])} in ${channelNames[channel].replace(/^image$/, "the image")}` +
     rank((facts) => facts.values[channel][1], high - low, " (the lowest of all)", " (the highest of all)"));
   return `It fills ${percent(own.share, 0)} of the ${cases > 1 ? "median case's " : ""}region${cases > 1 && own.having.length < cases ? `, and occurs in ${own.having.length} of ${cases} cases` : ""}. ` +
-    `Its median is ${listed(values)}. It lies ${short(own.depth)} mm below the surface on average${rank((facts) => facts.depth, own.depth, ", the outermost of all", ", the deepest of all")}.`;
+    `Its median is ${listed(values)}. It lies ${short(own.depth)} mm below the surface on average${rank((facts) => facts.depth, own.depth, ", the outermost of all", ", the deepest of all")}.` +
+    (isRelative && cases > 1 ? " It is defined against each lesion's own median, so these values differ between patients." : "");
 }
 
 // `bar(facts)` gives the low end, the middle and the high end, and `dot(case, index)` a case's own value.

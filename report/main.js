@@ -3,8 +3,9 @@
 function showSummary() {
   const [fewest, most] = extentOf(data.cases.map((entry) => entry.habitats.length));
   const habitats = fewest === most ? counted(most, "habitat") : `${fewest} to ${most} habitats`;
-  let model = data.model ? " All cases share one model, so their habitats compare." : " Each case has its own model.";
+  let model = data.model ? ` All cases share one model${isRelative ? "" : ", so their habitats compare"}.` : " Each case has its own model.";
   model = data.applied ? " The labels come from a model that was trained before." : data.labelled > 1 ? model : "";
+  if (isRelative) model += " Each habitat is relative to its own lesion: it marks the brighter, darker or rougher parts of that lesion, whatever their values. So a share does not say how much of a tissue a patient has, and can stay the same after a treatment.";
   const tests = data.cases.filter((entry) => entry.test).length;
   if (tests > 0) model += ` It was not trained on the ${counted(tests, "test case")}.`;
   show("lead", html("strong", {}, `${habitats} in ${counted(data.labelled, "case")}`),

@@ -125,8 +125,9 @@ function adaptiveSentences(trained) {
   const verdict = data.trust?.verdict;
   const kind = verdict?.kind === "distinct" && verdict.counted === model.habitats ? "a self-organizing map with Ward's method and k-means refinement"
     : model?.is_mixture ? "a Gaussian mixture (Dempster et al. 1977)" : "k-means";
-  return "Intensities kept their absolute level, while texture features were taken relative to each case's own. " +
-    "All were centred on their median, divided by twice their interquartile range, asinh-transformed, and weighted by their correlation between voxels about six pixels apart. " +
+  const isAbsolute = !isRelative && channelKeys.every((keys) => keys.preprocess.normalize === "none");
+  return `${isAbsolute ? "Intensities kept their absolute level, while texture" : "Texture"} features were taken relative to each case's own. ` +
+    "All features were centred on their median, divided by twice their interquartile range, asinh-transformed, and weighted by their correlation between voxels about six pixels apart. " +
     "Tissues were counted from the eigenvalues of such pairs' co-occurrence in 16 clusters of a self-organizing map (Kohonen 1990; Ward 1963)" +
     `${verdict ? `, which gave ${verdict.kind === "distinct" ? `${verdict.counted} ` : ""}${VERDICT_WORDS[verdict.kind]}` : ""}. ` +
     `The features were smoothed inside the region with Gaussians ${model ? `of up to ${fixed(Math.max(...model.smoothing_mm))} mm standard deviation` : "whose width followed the noise"}. ` +

@@ -102,7 +102,9 @@ CaseRows::CaseRows(const CaseFeatures& features, const Settings& settings, const
     std::vector<float> own(columns.size());
     for (std::size_t place = 0; place < columns.size(); ++place) {
         const Column& column = columns[place];
-        lag_ = std::max(lag_, 6 + 2 * (layout_.source_step(column.channel) - 1));
+        if (settings.channels[column.channel].weight > 0) {
+            lag_ = std::max(lag_, 6 + 2 * (layout_.source_step(column.channel) - 1));
+        }
         own[place] = quantile_of(rows, place, 0.5);
         if (is_level(column)) {
             // About the median, so that rounding gives a flat image no pattern.

@@ -20,7 +20,8 @@ Table energies_of(const CaseRows& subject, const Map& map, const Context& contex
         Table{map.feature_names.size(), map.trained.weights}.columns(kept_features(map)),
         own.coarse, own.offset_share};
     const std::size_t habitats = partition.centres.count();
-    context.require_memory(static_cast<std::int64_t>(12 * habitats * subject.voxels.size()),
+    context.require_memory(static_cast<std::int64_t>((12 * habitats + 8 + 12 * subject.rows.width) *
+                                                     subject.voxels.size()),
                            "labelling a whole case", "ask for fewer habitats");
 
     Table rows = coarse_features(subject, map, context);
@@ -88,7 +89,7 @@ Table coarse_features(const CaseRows& subject, const Map& map, const Context& co
 
 void label(const Model& model, const CaseFeatures& features, const Context& context,
            Labels& labels) {
-    if (model.map.adaptation.fine.components() != model.habitats.count) {
+    if (model.map.adaptation.fine.components() != model.habitats.count || model.map.rows != 1) {
         throw Error("the model was not trained by the method adaptive; train it again");
     }
     const CaseRows subject(features, model.settings, model.map, context);

@@ -133,6 +133,7 @@ private:
             // The texture of a coarse channel on a fine grid is that of its interpolation.
             const bool is_usable = is_level(column) || middle_of(steps[column.channel], 1) < 1.5;
             weights_.push_back(is_usable ? settings_.channels[column.channel].weight : 0);
+            is_clean_ = is_clean_ && (noisiness_.back() < 0.6 || weights_.back() == 0);
         }
         map_.adaptation.blur_pixels = noisiness_;
     }
@@ -299,7 +300,7 @@ private:
         if (is_distinct_) {
             return {clustered_centres(coarse_, count), {}, 1};
         }
-        if (count == 1 || std::ranges::max(noisiness_) >= 0.6) {
+        if (count == 1 || !is_clean_) {
             return {cut_centres(coarse_, count), {}, 0.5};
         }
         std::vector<std::size_t> levels(kept_.size());
@@ -326,16 +327,25 @@ private:
         partition.reorder(order);
     }
 
-    std::vector<std::int64_t> hits_of(const Partition& partition, int count) const {
+    static std::vector<std::int64_t> hits_of(const Partition& partition, const Table& rows,
+                                             int count) {
         std::vector<std::int64_t> hits(count);
-        std::ranges::for_each(partition.labels(coarse_),
-                              [&](std::int32_t label) { ++hits[label]; });
+        std::ranges::for_each(partition.labels(rows), [&](std::int32_t label) { ++hits[label]; });
         return hits;
+    }
+
+    /// A sample of all cases, less each one's offset.
+    Table without(const Table& offsets, Table rows) const {
+        std::size_t at = 0;
+        rows.transform([&](float value, std::size_t column) {
+            return value - offsets.at(at++ / (each_ * kept_.size()), column);
+        });
+        return rows;
     }
 
     void cluster(int count) {
         Partition partition = partition_into(count);
-        while (std::ranges::min(hits_of(partition, count)) == 0) {
+        while (std::ranges::min(hits_of(partition, coarse_, count)) == 0) {
             if (settings_.clustering.habitats) {
                 throw Error(fmt::format(
                     R"(the features have too few distinct values for {} habitats; lower clustering.habitats, or set it to "auto")",
@@ -344,14 +354,22 @@ private:
             partition = partition_into(--count);
         }
         partition.offset_share = cases_ > 1 ? partition.offset_share : 0;
-        if (partition.offset_share > 0) {
+        while (partition.offset_share > 0) {
+            const std::int64_t least = std::ranges::min(hits_of(partition, coarse_, count));
             const Table offsets = settle_offsets(partition, coarse_, cases_);
-            for (Table* table : {&coarse_, &fine_}) {
-                std::size_t at = 0;
-                table->transform([&](float value, std::size_t column) {
-                    return value - offsets.at(at++ / (each_ * kept_.size()), column);
-                });
+            Table settled = without(offsets, coarse_);
+            // A habitat that the offsets empty was another scanner's view of one of the others.
+            if (is_distinct_ && count > 2 &&
+                5 * std::ranges::min(hits_of(partition, settled, count)) < least) {
+                map_.adaptation.found.count = count - 1;
+                if (!settings_.clustering.habitats) {
+                    partition = partition_into(--count);
+                    continue;
+                }
             }
+            coarse_ = std::move(settled);
+            fine_ = without(offsets, std::move(fine_));
+            break;
         }
         number_habitats(partition);
 
@@ -364,7 +382,7 @@ private:
         map_.rows = 1;
         map_.columns = count;
         map_.trained = {std::vector<float>(count * columns_.size()),
-                        hits_of(partition, count),
+                        hits_of(partition, coarse_, count),
                         std::vector<float>(count),
                         {partition.mean_distance(coarse_)}};
         for (std::size_t at = 0; at < partition.centres.values.size(); ++at) {
@@ -395,6 +413,8 @@ private:
     std::vector<double> weights_;
     std::vector<double> strengths_;
     std::vector<std::size_t> kept_;
+    /// Whether all channels in use have little noise, as MR has.
+    bool is_clean_ = true;
     /// Whether the habitats are the distinct tissues that were counted.
     bool is_distinct_ = false;
     Table sample_;

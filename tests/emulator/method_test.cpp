@@ -174,12 +174,12 @@ TEST(EmulatedBackendMethod, CasesUseAllCardsAtOnce) {
     OpenCards open;
     std::array<int, 2> devices{};
     std::latch together(2);
-    for_each_case({.execution = open.cards.execution(0), .cards = &open.cards}, 2, "",
-                  [&](std::size_t index, const habitat::Context& own) {
-                      devices.at(index) = own.execution.device;
-                      together.arrive_and_wait();
-                      return habitat::Sequel();
-                  });
+    habitat::for_each_case({.execution = open.cards.execution(0), .cards = &open.cards}, 2, "",
+                           [&](std::size_t index, const habitat::Context& own) {
+                               devices.at(index) = own.execution.device;
+                               together.arrive_and_wait();
+                               return habitat::Sequel();
+                           });
     EXPECT_EQ(std::set(devices.begin(), devices.end()), (std::set{0, 1}));
 }
 

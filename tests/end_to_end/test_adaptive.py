@@ -93,6 +93,28 @@ def test_shares_come_back_from_several_scanners(cohort):
     np.testing.assert_allclose(found, SHARES, atol=0.03)
 
 
+@pytest.mark.parametrize("offset", [10, 25])
+def test_an_offset_between_two_scanners_is_no_third_tissue(offset, tmp_path):
+    truths = [patches([0.4, 0.6], seed) for seed in range(2)]
+    images = [scanned(50 * truth - 20 + n * offset, n) for n, truth in enumerate(truths)]
+    assert "2 distinct tissues, which are" in chasm("run", write_cohort(tmp_path, images)).stdout
+    assert all((labels_in(tmp_path / "results", n) == truths[n]).mean() > 0.97 for n in range(2))
+
+
+def test_a_channel_without_weight_changes_nothing(tmp_path):
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=SHAPE), (2, 5, 5))
+    clean = save_nifti(tmp_path / "clean.nii", scanned(100 * field / field.std(), 0))
+    coarse = save_nifti(
+        tmp_path / "coarse.nii", scanned(0, 1)[:, :10, :10], np.diag([-8, -8, 3, 1])
+    )
+    noisy = save_nifti(tmp_path / "noisy.nii", scanned(0, 2))
+    run_image(clean, tmp_path / "alone", "--recipe", "adaptive", "--id", 0)
+    others = ("--image", f"b={coarse}", "--image", f"c={noisy}", "--recipe", "adaptive", "--id", 0)
+    idle = {"channels.b.weight": 0, "channels.c.weight": 0}
+    run_image(f"a={clean}", tmp_path / "with", *others, settings=idle)
+    assert np.array_equal(labels_in(tmp_path / "with"), labels_in(tmp_path / "alone"))
+
+
 def test_the_model_alone_labels_a_case_as_the_study_did(cohort, tmp_path):
     chasm("run", cohort)
     case = ("--image", tmp_path / "2_ct.nii", "--mask", tmp_path / "2_mask.nii", "--id", 2)

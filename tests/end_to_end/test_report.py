@@ -388,3 +388,14 @@ def test_the_report_of_one_tissue_opens(browser, tmp_path):
     assert "shows one tissue" in text_of(browser, "#verdict")
     assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
     assert_quiet_and_offline(browser)
+
+
+@pytest.mark.parametrize("recipe", ["coherent", "adaptive"])
+def test_habitats_that_are_relative_to_their_lesion_are_called_so(recipe, browser, tmp_path):
+    images = [scanned(LEVELS[patches([0.5, 0.5], seed)], seed) for seed in range(2)]
+    chasm("run", write_cohort(tmp_path, images, recipe=recipe))
+    open_report(browser, tmp_path)
+    is_relative = recipe == "coherent"
+    assert ("relative to its own lesion" in text_of(browser, "#lead")) == is_relative
+    assert ("lesion's own median" in text_of(browser, ".card")) == is_relative
+    assert ("absolute level" in text_of(browser, "#methods")) != is_relative
