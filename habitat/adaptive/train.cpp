@@ -55,7 +55,7 @@ double middle_of(std::vector<double> values, double otherwise) {
                           : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Goes through the cases five times. They stay in memory if they fit.
+/// Goes through the cases five or six times. They stay in memory if they fit.
 class Trainer {
 public:
     Trainer(CohortFeatures& cohort, const Settings& settings, const Context& context)
@@ -64,6 +64,7 @@ public:
           context_(context),
           columns_(columns_of(settings)),
           held_(cohort.size()),
+          places_(cohort.size()),
           each_(std::max(usual_samples / cohort.size(),
                          std::clamp<std::size_t>(200000 / cohort.size(), 50, 1000))) {}
 
@@ -74,7 +75,7 @@ public:
         fit_scaling();
         progress(0.3);
         measure_strength();
-        count_tissues();
+        take_count(count_pairs(sample_.columns(kept_), {}));
         progress(0.6);
         const int count = settings_.clustering.habitats.value_or(map_.adaptation.found.count);
         is_distinct_ = map_.adaptation.found.verdict == Verdict::distinct &&
@@ -88,7 +89,7 @@ public:
     }
 
 private:
-    /// Calls `take(what work(rows, context) returned)` for each case that has rows.
+    /// Calls `take(what work(rows, index, context) returned)` for each case that has rows.
     template <class Work, class Take>
     void each_case(const Work& work, const Take& take) {
         map_cases(
@@ -100,7 +101,8 @@ private:
                         std::make_shared<CaseRows>(*cohort_.open(index, own), settings_, map_, own);
                     held_[index] = bytes_ <= context_.memory_bytes / 2 ? subject : nullptr;
                 }
-                return subject->voxels.empty() ? std::nullopt : std::optional(work(*subject, own));
+                return subject->voxels.empty() ? std::nullopt
+                                               : std::optional(work(*subject, index, own));
             },
             [&](std::size_t /*index*/, const auto& result) {
                 if (result) {
@@ -142,13 +144,15 @@ private:
         sample_ = {columns_.size()};
         std::vector<std::pair<std::size_t, Grid>> sizes;
         each_case(
-            [&](const CaseRows& subject, const Context& /*own*/) {
-                return std::pair(sample_of(subject.rows, each_),
-                                 std::pair(subject.voxels.size(), subject.extent()));
+            [&](const CaseRows& subject, std::size_t index, const Context& /*own*/) {
+                return std::tuple(index, sample_of(subject.rows, each_), subject.voxels.size(),
+                                  subject.extent());
             },
             [&](const auto& found) {
-                sample_.append(found.first.values);
-                sizes.push_back(found.second);
+                const auto& [index, sample, voxels, extent] = found;
+                places_[index] = sizes.size();
+                sample_.append(sample.values);
+                sizes.emplace_back(voxels, extent);
             });
         require_samples(std::ssize(sample_.values));
         std::ranges::stable_sort(sizes, {}, [](const auto& size) { return size.first; });
@@ -166,7 +170,7 @@ private:
     /// Keeps the features that close pairs share.
     void measure_strength() {
         each_case(
-            [](const CaseRows& subject, const Context& /*own*/) {
+            [](const CaseRows& subject, std::size_t /*index*/, const Context& /*own*/) {
                 return std::pair(moments_over(subject.rows, subject.close_pairs(5000)),
                                  moments_over(subject.rows, subject.distant_pairs(10000)));
             },
@@ -197,28 +201,37 @@ private:
         kept_ = kept_features(map_);
     }
 
-    void count_tissues() {
-        const auto weighted = [&](const Table& rows) {
-            std::vector<double> factors;
-            std::ranges::transform(kept_, std::back_inserter(factors), [&](std::size_t place) {
-                const double variance = close_.total[place] / static_cast<double>(cases_);
-                return weights_[place] * std::sqrt(strengths_[place] / std::max(variance, 1e-6));
-            });
-            Table result = rows.columns(kept_);
-            result.transform(
+    /// `sample` has the kept features, and `offsets` is empty or has a row of them for each case.
+    CellPairs count_pairs(const Table& sample, const Table& offsets) {
+        std::vector<double> factors;
+        std::ranges::transform(kept_, std::back_inserter(factors), [&](std::size_t place) {
+            const double variance = close_.total[place] / static_cast<double>(cases_);
+            return map_.divisors[place] * settings_.channels[columns_[place].channel].weight *
+                   std::sqrt(strengths_[place] / std::max(variance, 1e-6));
+        });
+        const auto weighted = [&](Table rows) {
+            rows.transform(
                 [&](float value, std::size_t column) { return value * factors[column]; });
-            return result;
+            return rows;
         };
-        const Partition cells{clustered_centres(weighted(sample_), most_cells)};
+        const Partition cells{clustered_centres(weighted(sample), most_cells)};
         CellPairs all;
         each_case(
-            [&](const CaseRows& subject, const Context& own) {
+            [&](const CaseRows& subject, std::size_t index, const Context& own) {
+                Table rows = fine_features(subject, map_);
+                if (offsets.count() > 0) {
+                    rows = less_offset(std::move(rows), offsets.row(places_[index]));
+                }
                 return CellPairs(subject.close_pairs(30000),
-                                 cells.labels(weighted(subject.rows), own.threads()));
+                                 cells.labels(weighted(std::move(rows)), own.threads()));
             },
             [&](const CellPairs& own) { all.add(own); });
-        map_.adaptation.spectrum = all.spectrum();
-        map_.adaptation.found = all.finding();
+        return all;
+    }
+
+    void take_count(const CellPairs& pairs) {
+        map_.adaptation.spectrum = pairs.spectrum();
+        map_.adaptation.found = pairs.finding();
     }
 
     /// As much as the verdict, the size of the patches and the noise ask for. It also makes the
@@ -275,7 +288,7 @@ private:
         }
         coarse_ = fine_ = {kept_.size()};
         each_case(
-            [&](const CaseRows& subject, const Context& own) {
+            [&](const CaseRows& subject, std::size_t /*index*/, const Context& own) {
                 return std::pair(sample_of(coarse_features(subject, map_, own), each_),
                                  sample_of(subject.rows, each_).columns(kept_));
             },
@@ -283,7 +296,7 @@ private:
                 coarse_.append(found.first.values);
                 fine_.append(found.second.values);
             });
-        held_.clear();
+
         const som::Scaling spread = som::fit_scaling(coarse_.view(), som::ScalingMethod::zscore, 1);
         for (std::size_t column = 0; column < kept_.size(); ++column) {
             map_.divisors[kept_[column]] =
@@ -300,14 +313,18 @@ private:
         if (is_distinct_) {
             return {clustered_centres(coarse_, count), {}, 1};
         }
-        if (count == 1 || !is_clean_) {
-            return {cut_centres(coarse_, count), {}, 0.5};
+        if (count > 1 && is_clean_) {
+            std::vector<std::size_t> levels(kept_.size());
+            std::iota(levels.begin(), levels.end(), 0);
+            std::erase_if(levels,
+                          [&](std::size_t column) { return !is_level(columns_[kept_[column]]); });
+            // A component can end up the likeliest nowhere.
+            if (Partition mixture = fitted_mixture(coarse_, count, levels, context_.threads());
+                std::ranges::min(hits_of(mixture, coarse_, count)) > 0) {
+                return mixture;
+            }
         }
-        std::vector<std::size_t> levels(kept_.size());
-        std::iota(levels.begin(), levels.end(), 0);
-        std::erase_if(levels,
-                      [&](std::size_t column) { return !is_level(columns_[kept_[column]]); });
-        return fitted_mixture(coarse_, count, levels, context_.threads());
+        return {cut_centres(coarse_, count), {}, 0.5};
     }
 
     /// By their levels and roughness, from low to high, so that they keep their numbers in another
@@ -354,22 +371,23 @@ private:
             partition = partition_into(--count);
         }
         partition.offset_share = cases_ > 1 ? partition.offset_share : 0;
-        while (partition.offset_share > 0) {
-            const std::int64_t least = std::ranges::min(hits_of(partition, coarse_, count));
+        if (partition.offset_share > 0) {
             const Table offsets = settle_offsets(partition, coarse_, cases_);
-            Table settled = without(offsets, coarse_);
-            // A habitat that the offsets empty was another scanner's view of one of the others.
-            if (is_distinct_ && count > 2 &&
-                5 * std::ranges::min(hits_of(partition, settled, count)) < least) {
-                map_.adaptation.found.count = count - 1;
-                if (!settings_.clustering.habitats) {
-                    partition = partition_into(--count);
-                    continue;
+            Table settled = without(offsets, fine_);
+            // A tissue that two scanners show at two levels counts twice, until the offsets are
+            // gone.
+            if (is_distinct_ && count > 2) {
+                if (const CellPairs again = count_pairs(settled, offsets);
+                    again.finding().verdict == Verdict::distinct && again.finding().count < count) {
+                    take_count(again);
+                    if (!settings_.clustering.habitats) {
+                        cluster(again.finding().count);
+                        return;
+                    }
                 }
             }
-            coarse_ = std::move(settled);
-            fine_ = without(offsets, std::move(fine_));
-            break;
+            fine_ = std::move(settled);
+            coarse_ = without(offsets, std::move(coarse_));
         }
         number_habitats(partition);
 
@@ -396,6 +414,8 @@ private:
     const Context& context_;
     std::vector<Column> columns_;
     std::vector<std::shared_ptr<CaseRows>> held_;
+    /// Each case's place among those that have rows.
+    std::vector<std::size_t> places_;
     /// The samples of each case.
     std::size_t each_;
     Map map_;
