@@ -87,7 +87,9 @@ def avid_left(method: Chasm, data: Path, tuning: bool) -> float:
         keys = {**method.settings, "region_features": "none"} if name == "before" else {}
         config = folder / f"{name}.json"
         config.write_text(json.dumps({**keys, "cases": cases, "output": name}, default=str))
-        command = ["run"] if name == "before" else ["apply", folder / "before/model.h5"]
+        command: list[object] = (
+            ["run"] if name == "before" else ["apply", folder / "before/model.h5"]
+        )
         chasm(*command, config, "--force")
     before, after = (
         np.genfromtxt(folder / name / "habitats.csv", delimiter=",", names=True)
