@@ -90,6 +90,7 @@ public:
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): a map with a tree takes it over.
 clustering::Habitats Clusterer::cluster(const Map& map, const Settings& /*settings*/,
                                         const Context& /*context*/,
                                         std::vector<clustering::Merge> /*known_tree*/) const {
@@ -107,6 +108,7 @@ clustering::Habitats Clusterer::cluster(const Map& map, const Settings& /*settin
     }
     return habitats;
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 std::vector<som::Nearest> SampleClusterer::assign(const Model& model, std::span<const float> rows,
                                                   int /*threads*/) const {
