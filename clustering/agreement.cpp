@@ -13,8 +13,11 @@ double pairs_among(std::int64_t count) {
     return static_cast<double>(count) * static_cast<double>(count - 1) / 2;
 }
 
-/// The Hungarian method on rows and columns 1 to `size`. Returns each column's row.
-std::vector<int> heaviest_assignment(const Overlap& weights, int size) {
+}  // namespace
+
+// The Hungarian method.
+std::vector<int> heaviest_assignment(int size,
+                                     const std::function<std::int64_t(int, int)>& weight) {
     std::vector<std::int64_t> row_price(size + 1);
     std::vector<std::int64_t> column_price(size + 1);
     std::vector<int> row_of(size + 1);
@@ -29,7 +32,7 @@ std::vector<int> heaviest_assignment(const Overlap& weights, int size) {
             in_tree[column] = true;
             int nearest = 0;
             for (int other = 1; other <= size; ++other) {
-                const std::int64_t cost = -weights.at(row_of[column], other) -
+                const std::int64_t cost = -weight(row_of[column], other) -
                                           row_price[row_of[column]] - column_price[other];
                 if (!in_tree[other] && cost < slack[other]) {
                     slack[other] = cost;
@@ -54,8 +57,6 @@ std::vector<int> heaviest_assignment(const Overlap& weights, int size) {
     }
     return row_of;
 }
-
-}  // namespace
 
 void Overlap::add(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) {
     expect(a.size() == b.size(), "both label the same voxels");
@@ -92,7 +93,8 @@ std::vector<std::uint8_t> Overlap::best_matching() const {
         top_a = at(pair.x, pair.y) > 0 ? std::max(top_a, pair.x) : top_a;
         top_b = at(pair.x, pair.y) > 0 ? std::max(top_b, pair.y) : top_b;
     });
-    const std::vector<int> assigned = heaviest_assignment(*this, std::max(top_a, top_b));
+    const std::vector<int> assigned =
+        heaviest_assignment(std::max(top_a, top_b), [this](int a, int b) { return at(a, b); });
     std::vector<std::uint8_t> matching(labels);
     for (int b = 1; b <= top_b; ++b) {
         matching[b] = static_cast<std::uint8_t>(assigned[b] <= top_a ? assigned[b] : 0);

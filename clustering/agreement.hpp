@@ -4,10 +4,16 @@
 // repeat. adjusted_rand_index() is the one-number answer.
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 namespace chasm::clustering {
+
+/// Pairs rows and columns from 1 to `size`, for the greatest sum of weights. Returns each column's
+/// row.
+std::vector<int> heaviest_assignment(
+    int size, const std::function<std::int64_t(int row, int column)>& weight);
 
 /// How often each two labels meet in two labellings of the same voxels.
 class Overlap {

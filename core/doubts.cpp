@@ -90,6 +90,14 @@ constexpr auto doubt_table = std::to_array<DoubtFacts>({
      "A channel has another modality or unit than in the cohort's other cases, or than the model "
      "was trained on.",
      "Its values are taken as they are."},
+    {Doubt::odd_spacing, "odd_spacing",
+     "A case's pixels are over five times as wide or as narrow as the cohort's or the model's, as "
+     "when its header is in metres.",
+     "It keeps its own voxels."},
+    {Doubt::odd_values, "odd_values",
+     "A channel's values are [far out of line](preprocessing.md#values-that-do-not-compare) with "
+     "the other cases' or the model's, as with another gain or a missing intercept.",
+     "They are taken as they are."},
 });
 
 static_assert(doubt_table.size() == static_cast<std::size_t>(doubt_table.back().doubt) + 1 &&

@@ -39,6 +39,8 @@ enum class Doubt : std::uint8_t {
     few_gray_levels,
     test_case_in_training,
     other_modality,
+    odd_spacing,
+    odd_values,
 };
 
 using Doubts = std::set<Doubt>;

@@ -17,4 +17,10 @@ double quantile_of(std::vector<T>& values, double share) {
     return *below + (above - *below) * (place - std::floor(place));
 }
 
+/// Of those that are not NaN.
+inline double median_of(std::vector<double> values, double otherwise = NAN) {
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+    return values.empty() ? otherwise : quantile_of(values, 0.5);
+}
+
 }  // namespace chasm

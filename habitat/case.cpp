@@ -162,12 +162,11 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
     const Image& first = placed.channels.front();
     placed.resample_mm =
         first.has_spacing() ? settings.resampling_for(first.grid) : settings.resample_mm;
-    if (placed.resample_mm && !settings.resample_mm) {
-        context.warn(
-            fmt::format("its spacing of {:.3g} mm is not that of the model's training cases, so it "
-                        "is resampled to "
-                        "theirs; interpolation changes texture, so compare it with care",
-                        fmt::join(first.grid.spacing, " x ")));
+    if (placed.resample_mm && !settings.resample_mm && !settings.common_grid.is_exact) {
+        context.warn(fmt::format(
+            "its spacing of {:.3g} mm is not that of the model's training cases, so it "
+            "is resampled to theirs; interpolation changes texture, so compare it with care",
+            fmt::join(first.grid.spacing, " x ")));
     }
     const auto on_first = [&](Image& mask, const std::string& usual_name) {
         name_and_check(mask, usual_name);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "habitat/adaptive/method.hpp"
+#include "habitat/coherence.hpp"
+#include "habitat/trust.hpp"
 #include "som/winners.hpp"
 
 namespace chasm::habitat {
@@ -86,6 +88,21 @@ public:
                Labels& labels) const override {
         adaptive::label(model, features, context, labels);
     }
+
+    bool compares_levels() const override { return true; }
+
+    void judge(const Model& model, const CaseFeatures& features, const Context& context,
+               Description& description) const override {
+        description.split_agreement = adaptive::split_agreement(model, features, context);
+        // A uniform lesion that keeps to one habitat divides nothing.
+        const RegionSummary& whole = description.whole;
+        description.divides_noise =
+            model.map.adaptation.found.verdict == Verdict::one &&
+            description.coherence < least_coherence &&
+            !(description.split_agreement >= least_split_agreement) &&
+            10 * std::ranges::max(whole.habitats, {}, &HabitatSummary::voxels).voxels <
+                9 * whole.voxels;
+    }
 };
 
 }  // namespace
@@ -132,6 +149,13 @@ void Clusterer::refine(const Model& model, const CaseFeatures& /*features*/,
     for_each_in(nearest, nearest.box(), [&](Index3 at, std::int64_t /*index*/) {
         labels.confidence[at] = nearest[at] == labels.values[at] ? labels.confidence[at] : 0;
     });
+}
+
+void Clusterer::judge(const Model& model, const CaseFeatures& /*features*/,
+                      const Context& /*context*/, Description& description) const {
+    // With other features and scalings, real lesions can have so little coherence too.
+    description.divides_noise = model.settings.weighs_by_coherence() && model.habitats.count > 1 &&
+                                description.coherence < least_coherence;
 }
 
 const Clusterer& clusterer_of(const Settings& settings) {

@@ -3,7 +3,7 @@
 // A method that finds habitats in features. clusterer_of() is the only code that asks which one the
 // settings name, so a new method is one more class, and its name there.
 
-#include "habitat/predict.hpp"
+#include "habitat/describe.hpp"
 #include "som/nearest.hpp"
 
 namespace chasm::habitat {
@@ -44,6 +44,13 @@ public:
     /// The spatial step, once each voxel has a habitat. This one treats small pieces.
     virtual void refine(const Model& model, const CaseFeatures& features, const Context& context,
                         Labels& labels) const;
+
+    /// Whether a habitat means the same values in every case, unless a channel is centred.
+    virtual bool compares_levels() const { return false; }
+    /// Sets the description's `split_agreement` if the method measures that, and `divides_noise`.
+    /// The coherence is known.
+    virtual void judge(const Model& model, const CaseFeatures& features, const Context& context,
+                       Description& description) const;
 };
 
 /// One that takes voxels, supervoxels or a table's rows one by one, as "scaling" leaves them.

@@ -8,7 +8,9 @@
 #include "core/random.hpp"
 #include "gpu/rows.hpp"
 #include "habitat/features.hpp"
+#include "habitat/normalization.hpp"
 #include "habitat/packed_features.hpp"
+#include "habitat/upright.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -24,16 +26,20 @@ using Ends = std::vector<std::int64_t>;
 /// Finds pairs of region voxels that lie some steps apart along an axis of the plane.
 class PairFinder {
 public:
-    /// It starts from about `most` seeded voxels of the region.
-    PairFinder(const Mask& region, std::array<Index3, 2> axes, std::int64_t most)
-        : region_(region), axes_(axes) {
+    /// It starts from about `most` seeded voxels of the region, whose grid gives the axes.
+    PairFinder(const Mask& region, const Grid& grid, const Channel& channel, std::int64_t most)
+        : region_(region) {
+        const Upright upright(grid, channel);
+        axes_ = {upright.stored_step(0), upright.stored_step(1)};
         const std::int64_t voxels = count_region(region, region.box());
         const Random random = Random(0).stream("pairs");
         const double chance = static_cast<double>(most) / static_cast<double>(voxels);
-        // Numbered within the region, so that the box around it changes nothing.
-        std::int64_t number = 0;
+        // Numbered within the region's upright box, so that the file's order and size change
+        // nothing.
+        const Box box = upright.of(bounding_box(region));
         for_each_in(region, region.box(), [&](Index3 at, std::int64_t /*index*/) {
-            if (chance >= 1 || random.uniform(number++) < chance) {
+            if (chance >= 1 ||
+                random.uniform(linear_index(upright.of(at) - box.start, box.size)) < chance) {
                 starts_.push_back(at);
             }
         });
@@ -213,7 +219,7 @@ Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
         const double blur = blur_of(layout, index);
         const std::vector<windowing::Window> scales = channel.texture.scales_on(layout.grid);
         const Mask inner = without_outline(region, channel, layout.grid);
-        const PairFinder finder(inner, plane_axes(channel, layout.grid),
+        const PairFinder finder(inner, layout.grid, channel,
                                 std::clamp<std::int64_t>((1 << 17) / std::ssize(own), 500, 30000));
         const int lag = finder.fitting_lag(wanted_lag(layout, settings, index), fitting_percent);
         const auto voxels = static_cast<double>(count_region(inner, inner.box()));
@@ -238,14 +244,6 @@ Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
 
 }  // namespace
 
-std::array<Index3, 2> plane_axes(const Channel& channel, const Grid& grid) {
-    using enum windowing::WindowShape;
-    windowing::WindowShape plane = channel.texture.shape.value_or(cube);
-    plane = plane == cube ? windowing::slice_plane(grid) : plane;
-    return {plane == yz ? Index3{0, 1, 0} : Index3{1, 0, 0},
-            plane == xy ? Index3{0, 1, 0} : Index3{0, 0, 1}};
-}
-
 PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
                          const som::Scaling* scaling, const Context& context) {
     return measure_pairs(features, settings, scaling, 60, context).moments;
@@ -255,16 +253,21 @@ double case_coherence(const CaseFeatures& features, const Settings& settings,
                       const Context& context) {
     // A shorter lag than the weights' keeps the core of a small lesion from going unseen.
     const auto [moments, independent] = measure_pairs(features, settings, nullptr, 72, context);
-    double largest = std::ranges::max(independent) >= least_windows ? 0 : NAN;
+    double largest = 0;
+    bool may_be_chance = false;
     for (std::size_t column = 0; column < moments.total.size(); ++column) {
-        if (moments.total[column] > 0 && !std::isnan(largest)) {
+        if (moments.total[column] > 0) {
             // In a small region or a coarse channel, chance alone passes the limit.
             const double chance =
                 std::clamp(3 / std::sqrt(independent[column]) - least_coherence, 0.0, 0.15);
-            largest = std::max(largest, moments.shared[column] / moments.total[column] - chance);
+            const double own = moments.shared[column] / moments.total[column];
+            largest = std::max(largest, own - chance);
+            may_be_chance = may_be_chance || own >= least_coherence;
         }
     }
-    return largest;
+    const bool is_too_small = std::ranges::max(independent) < least_windows ||
+                              (largest < least_coherence && may_be_chance);
+    return is_too_small ? NAN : largest;
 }
 
 std::vector<double> noise_shares(const CaseFeatures& whole, const Settings& settings,
@@ -277,12 +280,19 @@ std::vector<double> noise_shares(const CaseFeatures& whole, const Settings& sett
         context.check();
         const Volume<float> picture = features.read_picture(index, layout.picture);
         // Interpolation makes neighbors alike.
-        const Ends ends =
-            PairFinder(region, plane_axes(settings.channels.at(index), layout.grid), 30000)
-                .at(layout.source_step(index) < 1.5 ? 1 : 2);
+        const Ends ends = PairFinder(region, layout.grid, settings.channels.at(index), 30000)
+                              .at(layout.source_step(index) < 1.5 ? 1 : 2);
         std::vector<float> values(ends.size());
         std::ranges::transform(ends, values.begin(),
                                [&](std::int64_t end) { return picture.values()[end]; });
+        std::vector<double> known(values.begin(), values.end());
+        std::erase_if(known, [](double value) { return std::isnan(value); });
+        if (const auto limits = known.empty() ? std::nullopt : limits_of_wild(std::move(known))) {
+            std::ranges::for_each(values, [&](float& value) {
+                value =
+                    static_cast<float>(std::clamp<double>(value, limits->front(), limits->back()));
+            });
+        }
         const PairMoments moments = moments_of(std::move(values), 1, {}, context.threads());
         shares.push_back(moments.total.empty() ? NAN : 1 - moments.shared[0] / moments.total[0]);
     }

@@ -19,9 +19,6 @@ struct PairMoments {
     std::vector<double> total;
 };
 
-/// The two axes of the channel's windows, or of the slices.
-std::array<Index3, 2> plane_axes(const Channel& channel, const Grid& grid);
-
 /// Of the features as `scaling` compresses them; if that is null, as the case's own would.
 PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
                          const som::Scaling* scaling, const Context& context = {});

@@ -2,34 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
+#include <fmt/ranges.h>
 #include <numeric>
+#include "clustering/agreement.hpp"
 #include "core/quantile.hpp"
+#include "habitat/odd_values.hpp"
+#include "habitat/survey.hpp"
 
 namespace chasm::habitat {
-namespace {
 
-/// Among equals, the first to get there. Empty texts do not count.
-std::string commonest(const std::vector<ChannelKind>& kinds, std::string ChannelKind::* field) {
-    std::map<std::string, int> counts;
-    std::string best;
-    for (const ChannelKind& kind : kinds) {
-        if (const std::string& own = kind.*field; !own.empty() && ++counts[own] > counts[best]) {
-            best = own;
-        }
-    }
-    return best;
-}
-
-double median_of(std::vector<double> values) {
-    std::erase_if(values, [](double value) { return std::isnan(value); });
-    return values.empty() ? NAN : quantile_of(values, 0.5);
-}
-
-}  // namespace
-
-TrainingFacts facts_of(const std::vector<const StudyCase*>& cases) {
+TrainingFacts facts_of(const std::vector<const StudyCase*>& cases, const Settings& settings) {
     TrainingFacts facts{{}, !cases.empty()};
     std::vector<std::vector<ChannelKind>> channels;
     for (const StudyCase* subject : cases) {
@@ -49,13 +31,16 @@ TrainingFacts facts_of(const std::vector<const StudyCase*>& cases) {
             return !own.modality.empty() && own.modality != usual.modality;
         });
         usual.unit = commonest(kinds, &ChannelKind::unit);
-        for (int axis = 0; axis < 3; ++axis) {
-            std::vector<double> steps(kinds.size());
-            std::ranges::transform(kinds, steps.begin(),
-                                   [=](const ChannelKind& own) { return own.spacing.at(axis); });
-            usual.spacing.at(axis) = median_of(steps);
+        std::vector<std::array<double, 3>> spacings(kinds.size());
+        std::ranges::transform(kinds, spacings.begin(), &ChannelKind::spacing);
+        const CommonGrid grid = common_grid_of(std::move(spacings), settings);
+        usual.spacing = grid.mm;
+        if (facts.channels.size() == 1 && settings.seeks_common_grid && !settings.resample_mm) {
+            facts.grid = settings.common_grid.mm[0] > 0 ? settings.common_grid : grid;
         }
+        facts.scatters.push_back(summarize_values(kinds, usual));
     }
+    facts.cases = std::ssize(cases);
     return facts;
 }
 
@@ -65,6 +50,7 @@ void judge_kind(const StudyCase& subject, const TrainingFacts& usual, const std:
     for (std::size_t channel = 0; channel < std::min(kinds.size(), usual.channels.size());
          ++channel) {
         const std::string& name = settings.channels.at(channel).name;
+        bool is_of_kind = true;
         for (const auto& [field, word] :
              {std::pair{&ChannelKind::modality, "modality"}, {&ChannelKind::unit, "unit"}}) {
             const std::string& own = kinds[channel].*field;
@@ -77,10 +63,47 @@ void judge_kind(const StudyCase& subject, const TrainingFacts& usual, const std:
                         "give it a scan of their kind, or leave it out",
                         name.empty() ? "its image" : "its channel " + name, word, own, others,
                         theirs));
+                is_of_kind = false;
                 break;
             }
         }
+        if (is_of_kind) {
+            judge_values(subject, channel, usual, others, settings, context);
+        }
     }
+    if (!kinds.empty() && !usual.channels.empty() &&
+        spacing_ratio(kinds[0].spacing, usual.channels[0].spacing, settings) > most_spacing_ratio) {
+        context.doubt(
+            Doubt::odd_spacing, subject.accepted,
+            fmt::format(
+                "its spacing is {:.3g} mm, and that of {} {:.3g} mm, as when a header "
+                "is in metres or has lost its voxel size; correct its header, or leave it out",
+                fmt::join(kinds[0].spacing, " x "), others,
+                fmt::join(usual.channels[0].spacing, " x ")));
+    }
+}
+
+std::vector<int> match_habitats(const Model& earlier, const Model& model) {
+    const std::vector<std::string>& names = model.map.feature_names;
+    const int count = model.habitats.count;
+    if (count != earlier.habitats.count ||
+        !std::ranges::is_permutation(names, earlier.map.feature_names)) {
+        return {};
+    }
+    // Two trainings shift and weigh a feature otherwise, which does not change the largest
+    // products.
+    const auto likeness = [&](int other, int own) {
+        double sum = 0;
+        for (std::size_t feature = 0; feature < names.size(); ++feature) {
+            const auto there = std::ranges::find(earlier.map.feature_names, names[feature]) -
+                               earlier.map.feature_names.begin();
+            sum += model.habitats.centroids[(own - 1) * names.size() + feature] *
+                   earlier.habitats.centroids[(other - 1) * names.size() + there];
+        }
+        return std::llround(1e9 * std::clamp(sum, -1e6, 1e6));
+    };
+    const std::vector<int> matched = clustering::heaviest_assignment(count, likeness);
+    return {matched.begin() + 1, matched.end()};
 }
 
 std::vector<HabitatProfile> profile_of(const std::vector<const StudyCase*>& cases) {

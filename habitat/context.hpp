@@ -60,11 +60,15 @@ struct Context {
     }
     /// Even the smallest budget allows this much for work that cannot be streamed.
     std::int64_t least_room() const { return std::max<std::int64_t>(memory_bytes, 32 << 20); }
+    /// What one case can get, if it waits for the others.
+    std::int64_t most_room() const {
+        return std::max(share != nullptr ? share->budget() : 0, least_room());
+    }
     /// Throws Error, before some work starts, unless it fits.
     void require_memory(std::int64_t bytes, const std::string& work,
                         const std::string& remedy) const {
         const std::int64_t budget = share != nullptr ? share->budget() : memory_bytes;
-        if (bytes > std::max(budget, least_room())) {
+        if (bytes > most_room()) {
             throw Error(work + " needs " + std::to_string((bytes >> 20) + 1) +
                         " MB, but memory_mb is " + std::to_string(budget >> 20) +
                         "; raise that, or " + remedy);

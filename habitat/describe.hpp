@@ -81,6 +81,9 @@ struct Description {
     double coherence = NAN;
     /// Also where a store hands them over one by one.
     std::int64_t lesion_count = 0;
+    /// These two come from Clusterer::judge(). The first is an adjusted Rand index.
+    double split_agreement = NAN;
+    bool divides_noise = false;
 };
 
 /// Sets `values`, `arrangement` and the two after it, as describe() does.

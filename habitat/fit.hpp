@@ -44,20 +44,36 @@ struct Map {
 
 /// What a channel's values are. Each is empty where it is unknown.
 struct ChannelKind {
-    /// DICOM's code, such as "CT".
+    /// DICOM's code, such as "CT", or "ADC".
     std::string modality;
     std::string unit;
-    /// Of its image's own grid.
+    /// Of its image's own grid, along an Upright's axes.
     std::array<double, 3> spacing{};
+    /// Of the region's values as they come: the median, the distance between the 10th and the 90th
+    /// percentile, and the greater magnitude of those two.
+    double median = 0;
+    double width = 0;
+    double magnitude = 0;
+    /// Whether some are negative, as those of an MR image are not.
+    bool is_signed = false;
+};
+
+/// How much a channel's cases differ, as robust deviations.
+struct ChannelScatter {
+    double of_median = 0;
+    double of_log_width = 0;
 };
 
 /// What new cases are compared with.
 struct TrainingFacts {
-    /// For each channel that has an image. Its spacing is the median case's.
+    /// For each channel that has an image. Its numbers are medians over the cases.
     std::vector<ChannelKind> channels;
     bool had_masks = false;
     /// CaseFacts::scan of each training case.
     std::set<std::string> scans = {};
+    std::vector<ChannelScatter> scatters = {};
+    std::int64_t cases = 0;
+    CommonGrid grid = {};
 };
 
 /// What a habitat is like in a cohort.

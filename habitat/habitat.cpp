@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "habitat/memory_store.hpp"
+#include "habitat/odd_values.hpp"
+#include "habitat/survey.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -47,9 +49,8 @@ private:
         Case subject = cohort_.load(order[index]);
         turn->second = std::exchange(subject.owner, turn);
         PlacedCase placed = place(std::move(subject), settings_, context);
-        for (const Image& image : is_first ? placed.channels : std::vector<Image>{}) {
-            cases_[index].facts.channels.push_back(
-                {"", "", image.has_spacing() ? image.grid.spacing : std::array<double, 3>{}});
+        if (is_first) {
+            cases_[index].facts.channels = kinds_of(placed, settings_);
         }
         return placed;
     }
@@ -59,6 +60,22 @@ private:
     std::vector<StudyCase> cases_;
     std::mutex loading_;
 };
+
+Settings settled(const Cohort& cohort, Settings settings, const Context& context) {
+    validate(settings);
+    const bool needs_grids =
+        settings.seeks_common_grid && !settings.resample_mm && cohort.ids.size() > 1;
+    std::vector<std::vector<ChannelKind>> cases;
+    for (std::size_t index = 0; needs_grids && index < cohort.ids.size(); ++index) {
+        context.check();
+        if (const Case subject = cohort.load(index);
+            !subject.channels.empty() && subject.channels[0].has_spacing()) {
+            cases.push_back({{"", "", upright_spacing(subject.channels[0].grid, settings)}});
+        }
+    }
+    settle(settings, cases);
+    return settings;
+}
 
 Trust label_cohort(const Model& model, const Cohort& cohort, bool is_whole,
                    const std::function<void(std::size_t, Prediction)>& take,
@@ -88,7 +105,7 @@ Cohort::Cohort(const std::vector<Case>& cases)
 }
 
 Model fit(const Cohort& cohort, const Settings& settings, const Context& context) {
-    LibraryStudy study(cohort, settings, context.memory_bytes / 4);
+    LibraryStudy study(cohort, settled(cohort, settings, context), context.memory_bytes / 4);
     study.run({.end = StudyPlan::End::model}, context);
     return *study.store.model(0);
 }

@@ -76,23 +76,41 @@ void judge_levels(const windowing::LevelImage& levels, const PreparedCase& subje
     }
 }
 
+/// The fence's. Fractional values that are rounded also get some, where a few extreme ones, as of a
+/// ratio, would leave the others hardly any level.
+std::optional<std::array<double, 2>> limits_for(const Volume<double>& values, const Mask& region,
+                                                const Texture& texture) {
+    const bool may_round =
+        texture.levels.mode == windowing::LevelMode::full && texture.levels.may_round;
+    std::vector<double> inside;
+    for_each_in(region, texture.fence || may_round ? region.box() : Box{},
+                [&](Index3 /*place*/, std::int64_t at) { inside.push_back(values.values()[at]); });
+    if (inside.empty() || (!texture.fence && std::ranges::all_of(inside, [](double value) {
+            return value == std::floor(value);
+        }))) {
+        return std::nullopt;
+    }
+    if (!texture.fence) {
+        return limits_of_wild(std::move(inside));
+    }
+    const double lower = quantile_of(inside, 0.25);
+    const double range = quantile_of(inside, 0.75) - lower;
+    return range == 0 ? std::nullopt
+                      : std::optional(std::array{lower - *texture.fence * range,
+                                                 lower + (1 + *texture.fence) * range});
+}
+
 }  // namespace
 
 windowing::LevelImage levels_for(const Volume<double>& values, const Mask& region,
                                  const Texture& texture, Index3 reach, const Execution& execution) {
-    std::vector<double> inside;
-    for_each_in(region, texture.fence ? region.box() : Box{},
-                [&](Index3 /*place*/, std::int64_t at) { inside.push_back(values.values()[at]); });
-    const double lower = inside.empty() ? 0 : quantile_of(inside, 0.25);
-    const double range = inside.empty() ? 0 : quantile_of(inside, 0.75) - lower;
-    if (!texture.fence || range == 0) {
+    const std::optional<std::array<double, 2>> limits = limits_for(values, region, texture);
+    if (!limits) {
         return assign_levels_on(values, region, texture.levels, reach, execution);
     }
     Volume<double> fenced = values;
     for (double& value : fenced.values()) {
-        value = std::isfinite(value) ? std::clamp(value, lower - *texture.fence * range,
-                                                  lower + (1 + *texture.fence) * range)
-                                     : value;
+        value = std::isfinite(value) ? std::clamp(value, limits->front(), limits->back()) : value;
     }
     return assign_levels_on(fenced, region, texture.levels, reach, execution);
 }

@@ -196,6 +196,15 @@ Spread spread_in(const Mask& region, const Volume<double>& values) {
             std::sqrt(mean_of([=](double value) { return (value - mean) * (value - mean); }))};
 }
 
+std::optional<std::array<double, 2>> limits_of_wild(std::vector<double> values) {
+    const double low = quantile_of(values, 0.01);
+    const double high = quantile_of(values, 0.99);
+    const auto [least, most] = std::ranges::minmax(values);
+    return low < high && most - least > 32 * (high - low)
+               ? std::optional(std::array{2 * low - high, 2 * high - low})
+               : std::nullopt;
+}
+
 void normalize(Volume<double>& values, const Mask& region) {
     const Spread spread = spread_in(region, values);
     for (double& value : values.values()) {

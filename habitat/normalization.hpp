@@ -14,6 +14,10 @@ struct Spread {
 
 Spread spread_in(const Mask& region, const Volume<double>& values);
 
+/// Where a few extreme values, as of a ratio, dwarf the others: limits to keep them within. There
+/// must be some values, and no NaN.
+std::optional<std::array<double, 2>> limits_of_wild(std::vector<double> values);
+
 /// Tells the body from what is around it: the values above a tenth of the way from the 2nd
 /// percentile to the 98th. In a stripped image that has been standardized, the background is NaN or
 /// one value amid the tissue's, and all else is the body.

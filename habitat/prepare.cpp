@@ -9,6 +9,7 @@
 
 #include "core/mosaic.hpp"
 #include "habitat/features.hpp"
+#include "habitat/foreign_tissue.hpp"
 #include "habitat/normalization.hpp"
 #include "habitat/working_values.hpp"
 
@@ -92,7 +93,7 @@ void require_room_for_grid(const PreparedCase& working, std::size_t channels,
 filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
     const Grid& first = subject.channels.front().grid;
     const Resampling& wanted =
-        settings.trained_spacings.empty() ? settings.resample_mm : subject.resample_mm;
+        settings.common_grid.mm[0] == 0 ? settings.resample_mm : subject.resample_mm;
     if (!wanted) {
         return {first, {}};
     }
@@ -401,6 +402,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         working.outline = working.region;
     }
     in_context(first.name, [&] { resegment(working, settings); });
+    drop_foreign_tissue(working, settings, context);
     clip_and_normalize(working, subject, settings, context);
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.

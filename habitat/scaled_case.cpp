@@ -7,6 +7,7 @@
 
 #include "filters/smooth_on_card.hpp"
 #include "habitat/features.hpp"
+#include "habitat/upright.hpp"
 #include "habitat/weights.hpp"
 #include "som/on_card.hpp"
 
@@ -248,9 +249,10 @@ clustering::Supervoxels supervoxels_of(const CaseFeatures& features, const som::
                                        const Context& context) {
     const FeatureLayout& layout = features.layout();
     const auto width = std::ssize(layout.names);
-    context.require_memory(layout.voxels * (4 * width + 64), "finding supervoxels",
+    context.require_memory(layout.voxels * (8 * width + 64), "finding supervoxels",
                            "choose fewer features, or raise preprocess.resample_mm");
     ScaledCase scaled(features, scaling, smoothing_on(layout.grid, map, settings), context);
+    const Upright upright(layout.grid, first_textured(settings));
     std::vector<std::int64_t> usable;
     std::vector<std::int32_t> places;
     std::vector<float> rows;
@@ -262,7 +264,7 @@ clustering::Supervoxels supervoxels_of(const CaseFeatures& features, const som::
             const std::span row = std::span(run).subspan(at * width, width);
             places.push_back(has_features(row) ? static_cast<std::int32_t>(usable.size()) : -1);
             if (places.back() >= 0) {
-                usable.push_back(voxels[at]);
+                usable.push_back(upright.of(voxels[at]));
                 rows.insert(rows.end(), row.begin(), row.end());
             }
         }
@@ -271,11 +273,16 @@ clustering::Supervoxels supervoxels_of(const CaseFeatures& features, const som::
         return {std::move(places), {}};
     }
     weighting_of(map).apply(rows, context.threads());
+    const std::vector<std::int32_t> order = sort_rows(usable, rows);
     clustering::Supervoxels found =
-        clustering::find_supervoxels(layout.grid, usable, rows, settings.supervoxels.value(),
+        clustering::find_supervoxels(upright.grid(), usable, rows, settings.supervoxels.value(),
                                      [&](double /*share*/) { context.check(); });
+    std::vector<std::int32_t> of_usable(order.size());
+    for (std::size_t place = 0; place < order.size(); ++place) {
+        of_usable[order[place]] = found.of_voxel[place];
+    }
     for (std::int32_t& place : places) {
-        place = place < 0 ? place : found.of_voxel[place];
+        place = place < 0 ? place : of_usable[place];
     }
     return {std::move(places), std::move(found.means)};
 }

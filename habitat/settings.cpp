@@ -95,6 +95,9 @@ void validate(const Texture& texture) {
 }
 
 void validate_adaptive(const Settings& settings) {
+    require(
+        settings.som.lattice.units() >= 16,
+        R"(the method "adaptive" needs a map of 16 units or more; raise som.rows or som.columns)");
     const Settings usual;
     for (const auto& [is_set, key] :
          {std::pair{settings.scaling.method != usual.scaling.method, "scaling.method"},
@@ -108,7 +111,7 @@ void validate_adaptive(const Settings& settings) {
         require(
             !is_set,
             fmt::format(
-                R"("{}" has no effect while "clustering.method" is "adaptive", which scales, smooths and draws its samples by itself; remove it, or start from the recipe "adaptive")",
+                R"("{}" has no effect while "clustering.method" is "adaptive", which scales, smooths and draws its samples by itself; remove it, or start from another recipe, such as "coherent")",
                 key));
     }
 }
@@ -156,53 +159,23 @@ haralick::RegionSettings Texture::region_on(const Grid& grid) const {
             angles.empty() && steps.empty() ? steps : scale.steps, offsets};
 }
 
-Resampling Settings::resampling_for(const Grid& grid) const {
-    if (resample_mm || trained_spacings.empty()) {
-        return resample_mm;
-    }
-    const Texture& texture = first_textured(*this).texture;
-    const auto across = [&](const Grid& own) {
-        const Index3 reach =
-            texture.shape.value_or(WindowShape::cube) == WindowShape::cube
-                ? windowing::Window{.side = 3, .shape = windowing::slice_plane(own)}.reach()
-                : texture.widest_on(own).reach();
-        return reach.x == 0 ? 0 : (reach.y == 0 ? 1 : 2);
-    };
-    // The two axes within the slices and the one across them, whichever those are in a file.
-    const auto role_of = [&](int axis, const Grid& own) {
-        return axis == across(own) ? 2 : axis - (axis > across(own) ? 1 : 0);
-    };
-    std::array<std::vector<double>, 3> trained;
-    for (std::size_t at = 0; at < trained_spacings.size(); ++at) {
-        const double* own = &trained_spacings[at - at % 3];
-        trained.at(role_of(static_cast<int>(at % 3), {{2, 2, 2}, {own[0], own[1], own[2]}}))
-            .push_back(trained_spacings[at]);
-    }
-    std::ranges::for_each(trained, std::ranges::sort);
-    Resampling wanted;
-    for (int axis = 0; axis < 3; ++axis) {
-        const int role = role_of(axis, grid);
-        const std::vector<double>& known = trained.at(role);
-        // Mixing slices would change the texture that 2D windows see.
-        if (const double mm = grid.spacing.at(axis);
-            grid.size[axis] > 1 && (role != 2 || texture.shape == WindowShape::cube) &&
-            (mm < known.front() / 1.05 || mm > known.back() * 1.05)) {
-            (wanted ? *wanted : wanted.emplace()).at(axis) = known[known.size() / 2];
-        }
-    }
-    return wanted;
-}
-
 std::string key_in(const Channel& channel, const std::string& key) {
     return channel.name.empty() ? key : fmt::format("channels.{}.{}", channel.name, key);
 }
 
 Settings adaptive_recipe(const std::vector<std::string>& channels) {
     Settings settings{.channels = {}, .method = Method::adaptive};
+    settings.som.lattice = {10, 10};
+    settings.som.epochs = 8;
+    // It falls from a third of the map to about 0.5 in the last epoch.
+    settings.som.radius_start = 3.33;
+    settings.som.radius_end = 0.38;
+    settings.som.radius_decay = som::Decay::exponential;
     for (const std::string& name : channels) {
         settings.channels.push_back(
             {.name = name,
              .features = {"intensity", "pair_roughness", "pair_grain", "pair_skew"},
+             .preprocess = {.normalizes_mr = true, .drops_foreign_tissue = true},
              .texture = {.windows = {5}, .masked = true}});
     }
     return settings;

@@ -29,6 +29,9 @@ namespace chasm::habitat {
 /// "preprocess.normalize_over": the voxels whose statistics clip and normalize a channel.
 enum class Baseline : std::uint8_t { region, foreground, image, reference };
 
+/// "modality"
+enum class Modality : std::uint8_t { ct, pet, mr, adc, other };
+
 /// "preprocess", as far as it can differ between channels.
 struct Preprocess {
     filters::Interpolation interpolation = filters::Interpolation::linear;
@@ -43,6 +46,9 @@ struct Preprocess {
     /// Normalizing divides by the mean, in place of standardizing.
     bool by_mean = false;
     std::optional<std::array<double, 2>> clip_percentiles = std::nullopt;
+    /// "auto" for `normalize` and `range`. settle() keeps each only for its modality.
+    bool normalizes_mr = false;
+    bool drops_foreign_tissue = false;
 
     /// That says nothing about a case, so pictures and tables keep the values from before it.
     bool standardizes_region() const {
@@ -81,6 +87,14 @@ struct ChannelStep {
 
 /// "preprocess.resample_mm": along x, y and z; unset keeps an axis, or the whole grid.
 using Resampling = std::optional<std::array<std::optional<double>, 3>>;
+
+/// The spacing that "auto" gives a cohort, and then its model's new cases.
+struct CommonGrid {
+    /// Along an Upright's x, y and z. 0: there is none.
+    std::array<double, 3> mm{};
+    /// Whether the training cases differed enough to matter. If not, cases near it keep their own.
+    bool is_exact = false;
+};
 
 /// "haralick": the windows and gray levels of a channel's texture features, of every family.
 struct Texture {
@@ -133,6 +147,8 @@ struct Channel {
     std::optional<double> descriptor_bin_width = std::nullopt;
     std::optional<Derivation> derivation = std::nullopt;
     std::vector<ChannelStep> steps = {};
+    /// Unset: as the training cases' files say, if they do.
+    std::optional<Modality> modality = std::nullopt;
 };
 
 /// A channel's config key, for messages.
@@ -160,6 +176,8 @@ struct Settings {
     /// One for each image of a case, and then the derived ones. The first sets the grid.
     std::vector<Channel> channels{Channel{}};
     Resampling resample_mm = std::nullopt;
+    /// Without `resample_mm`: whether settle() gives the cases a common grid.
+    bool seeks_common_grid = true;
     filters::Interpolation mask_interpolation = filters::Interpolation::linear;
 
     ScalingSettings scaling = {};
@@ -189,11 +207,9 @@ struct Settings {
     Method method = Method::som_ward;
     std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
     std::vector<double> rings_mm = {};
-    /// A model's, for new cases: x, y and z of each working grid that it was trained on.
-    std::vector<double> trained_spacings = {};
+    CommonGrid common_grid = {};
 
-    /// `resample_mm`; or else what brings an image to the trained spacings, if it lies outside
-    /// them.
+    /// `resample_mm`, or else what brings an image to the common grid.
     Resampling resampling_for(const Grid& grid) const;
 
     bool gives_confidence() const {
@@ -211,7 +227,8 @@ struct Settings {
     /// Whether preprocessing drops voxels from the region by their values.
     bool resegments() const {
         return std::ranges::any_of(channels, [](const Channel& own) {
-            return own.preprocess.outlier_sigma || own.preprocess.range != Preprocess{}.range;
+            return own.preprocess.outlier_sigma || own.preprocess.drops_foreign_tissue ||
+                   own.preprocess.range != Preprocess{}.range;
         });
     }
     /// Whether some channel takes the statistics of those voxels.

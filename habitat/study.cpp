@@ -7,8 +7,10 @@
 #include <numeric>
 
 #include "core/problems.hpp"
+#include "habitat/clusterer.hpp"
 #include "habitat/coherence.hpp"
 #include "habitat/cohort_rules.hpp"
+#include "habitat/odd_values.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -147,10 +149,7 @@ private:
         if (plan_.end == StudyPlan::End::features || findings_.is_untrained || sound().empty()) {
             return;
         }
-        group.facts = facts_of(cases_at(group.cases));
-        if (group.cases.size() > 1) {
-            judge_units(settings_, group.facts, context_.with(&minutes_));
-        }
+        group.facts = facts_of(cases_at(group.cases), settings_);
         const SharedModel model = store_.update_model(group, context_.with(&minutes_));
         each(sound(), "label", [&](std::size_t index, const Context& own) {
             if (model && !plan_.is_whole) {
@@ -165,7 +164,7 @@ private:
 
     /// Fails the cases that do not go with the training cases.
     void judge_together() {
-        const TrainingFacts usual = facts_of(cases_at(sound(false)));
+        const TrainingFacts usual = facts_of(cases_at(sound(false)), settings_);
         std::map<std::string, std::string> ids;
         for (const StudyCase* subject : cases_at(sound(false))) {
             ids.emplace(subject->facts.scan, subject->id);
@@ -194,6 +193,9 @@ private:
                    !(cases_[index]->is_test && usual.scans.contains(strict.facts.scan));
         });
         each(noted, "", judge);
+        if (plan_.end > StudyPlan::End::features || plan_.is_trial) {
+            judge_scales(cases_at(sound(false)), settings_, context_.with(&minutes_));
+        }
     }
 
     void judge_against(const Model& model, const StudyCase& subject, const Context& context) const {
@@ -221,7 +223,7 @@ private:
 
     Sequel run_alone(std::size_t index, const Context& context) {
         StudyCase& subject = *cases_[index];
-        const TrainingGroup group{{index}, true, facts_of({&subject})};
+        const TrainingGroup group{{index}, true, facts_of({&subject}, settings_)};
         const SharedModel model =
             plan_.end > StudyPlan::End::features ? store_.update_model(group, context) : nullptr;
         Sequel sequel = label(index, model.get(), false, context);
@@ -243,7 +245,7 @@ private:
                 subject.tally.emplace(tally(*description, model != nullptr ? context : Context{}));
             subject.values = description->values;
             if (model != nullptr) {
-                judge_coherence(counts, settings_, context);
+                judge_coherence(counts, context);
             }
             if (model != nullptr && is_new) {
                 judge_new_case(counts, model->map, context);
@@ -300,18 +302,18 @@ Map train_map(Store& store, const TrainingGroup& group, const Settings& settings
 }
 
 Description measure(const Labels& labels, const CaseFeatures& features, const Settings& settings,
-                    bool is_judged, const Context& context) {
+                    const Model* judged, const Context& context) {
     Description description = describe(labels, features, settings, context);
-    description.coherence = is_judged ? case_coherence(features, settings, context) : NAN;
+    if (judged != nullptr) {
+        description.coherence = case_coherence(features, settings, context);
+        clusterer_of(settings).judge(*judged, features, context, description);
+    }
     return description;
 }
 
 Settings settings_for_new_cases(const Model& model) {
     Settings settings = model.settings;
-    // One that does not know its channels' spacing labels every grid as it is.
-    if (!model.training.channels.empty() && model.training.channels.front().spacing[0] > 0) {
-        settings.trained_spacings = model.map.training_spacing;
-    }
+    settings.common_grid = settings.seeks_common_grid ? model.training.grid : CommonGrid{};
     return settings;
 }
 

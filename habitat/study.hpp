@@ -97,9 +97,9 @@ public:
 Map train_map(Store& store, const TrainingGroup& group, const Settings& settings,
               const Context& context);
 
-/// describe(), and with `is_judged` the coherence too.
+/// describe(), and with the model that gave the labels also whether they follow noise.
 Description measure(const Labels& labels, const CaseFeatures& features, const Settings& settings,
-                    bool is_judged, const Context& context);
+                    const Model* judged, const Context& context);
 
 /// The settings under which a model takes new cases: its own, on its grid.
 Settings settings_for_new_cases(const Model& model);
@@ -121,6 +121,8 @@ struct StudyPlan {
     Failures failures = Failures::throw_first;
     /// Whether these are all of the cohort's cases, and so can be judged together.
     bool is_whole = true;
+    /// Whether the cases are judged as for training, though it ends with their features.
+    bool is_trial = false;
     /// In place of the cases that are no test cases.
     std::vector<std::size_t> training = {};
     /// Gives a warning the form in which it is kept. The case is null for one of the study.

@@ -58,6 +58,7 @@ public:
         count("habitats", "The number of habitats", "",
               [](OfCase, OfPart part) { return real(std::ssize(part.habitats)); });
         add_size("", "the region", [](OfPart part) { return real(part.voxels); });
+        of_habitats_ = true;
         add("share_entropy", "The entropy of the habitats' shares", "bits",
             [](OfCase, OfPart part) { return part.share_entropy; });
         add("ith_score",
@@ -94,11 +95,13 @@ public:
                            : real(faces == part.faces.end() ? 0 : faces->second);
             });
         });
+        of_habitats_ = false;
         count("voxels_without_features", "Voxels whose window has no pair (label 254)", "voxels",
               [](OfCase, OfPart part) { return real(part.without_features); });
         count("voxels_in_small_pieces", "Voxels in pieces under min_component (label 255)",
               "voxels", [](OfCase, OfPart part) { return real(part.in_small_pieces); });
         add_descriptors("", "the region", [](OfPart part) { return &part.descriptors; });
+        of_habitats_ = true;
         for_each_habitat(
             [&](std::size_t number, const std::string& start, const std::string& words) {
                 add_descriptors(start, words, [=](OfPart part) {
@@ -109,7 +112,9 @@ public:
     }
 
     void add_figures_of_case() {
+        of_habitats_ = false;
         add_region_features("", "the region", [](OfPart part) { return &part.region_features; });
+        of_habitats_ = true;
         for_each_habitat([&](std::size_t number, const std::string& start,
                              const std::string& words) {
             add_region_features(start, words, [=](OfPart part) {
@@ -124,12 +129,24 @@ public:
                 });
             });
         add_arrangement();
+        of_habitats_ = false;
         for (std::size_t ring = 0; ring < settings_.rings_mm.size(); ++ring) {
             add_ring(ring);
         }
         add("region_lost_share",
-            "The share of the mask that lies outside an image or has no value, and is left out",
+            "The share of the mask that is left out: outside an image, without a value, or fat, "
+            "air or bone",
             "fraction", [](OfCase whole, OfPart) { return whole.lost_share; });
+        add("coherence",
+            "The highest correlation of a feature between voxels that share no noise; under 0.1 "
+            "the region shows no structure",
+            "", [](OfCase whole, OfPart) { return whole.coherence; });
+        if (settings_.method == Method::adaptive) {
+            add("split_ari",
+                "The adjusted Rand index of odd and even slices, which are labelled apart; noise "
+                "gives about 0",
+                "", [](OfCase whole, OfPart) { return whole.split_agreement; });
+        }
     }
 
     std::vector<TableColumn> columns;
@@ -139,6 +156,11 @@ private:
 
     void add(std::string name, std::string meaning, std::string unit, Value value,
              bool is_whole = false) {
+        if (of_habitats_) {
+            value = [measured = std::move(value)](OfCase whole, OfPart part) {
+                return whole.divides_noise ? NAN : measured(whole, part);
+            };
+        }
         columns.push_back(
             {std::move(name), std::move(meaning), std::move(unit), std::move(value), is_whole});
     }
@@ -311,6 +333,8 @@ private:
     const Settings& settings_;
     TableShape shape_;
     DescriptorLists descriptors_;
+    /// Whether the next columns are empty where the habitats only divide noise.
+    bool of_habitats_ = false;
 };
 
 template <class T>

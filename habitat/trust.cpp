@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "habitat/adaptive/case_rows.hpp"
+#include "core/quantile.hpp"
 #include "habitat/coherence.hpp"
 
 namespace chasm::habitat {
@@ -48,12 +48,10 @@ double share_explained_by_case(const std::vector<Tally>& cases) {
     return entropy_of(mixture) > 0 ? 1 - within / total_of(mixture) / entropy_of(mixture) : 0;
 }
 
-double median_coherence(const std::vector<Tally>& cases) {
-    std::vector<double> known;
-    std::ranges::transform(cases, std::back_inserter(known), &Tally::coherence);
-    std::erase_if(known, [](double value) { return std::isnan(value); });
-    std::ranges::sort(known);
-    return known.empty() ? NAN : (known[(known.size() - 1) / 2] + known[known.size() / 2]) / 2;
+double median_over(const std::vector<Tally>& cases, double Tally::* figure) {
+    std::vector<double> values(cases.size());
+    std::ranges::transform(cases, values.begin(), figure);
+    return median_of(std::move(values));
 }
 
 }  // namespace
@@ -62,22 +60,6 @@ void judge_settings(const Settings& settings, const Context& context) {
     if (!settings.clustering.habitats && settings.scaling.method == som::ScalingMethod::coherence) {
         context.warn(
             R"(with coherence scaling, "auto" often misses the true number of habitats, as does every known rule; read habitat_counts.csv, and set clustering.habitats from what you know of the tissue)");
-    }
-}
-
-void judge_units(const Settings& settings, const TrainingFacts& facts, const Context& context) {
-    for (std::size_t place = 0;
-         place < facts.channels.size() && settings.method == Method::adaptive; ++place) {
-        const Channel& channel = settings.channels.at(place);
-        if (facts.channels[place].unit.empty() && !channel.preprocess.normalize &&
-            !channel.center_cases && channel.weight > 0 &&
-            std::ranges::any_of(columns_of({.channels = {channel}}), adaptive::is_level)) {
-            context.warn(fmt::format(
-                R"(the values of {} are compared between cases as they are, but their unit is unknown. That suits HU, SUV and ADC; for MR, set {} to "zscore" and {} to "foreground")",
-                channel.name.empty() ? "the image" : "the channel " + channel.name,
-                key_in(channel, "preprocess.normalize"),
-                key_in(channel, "preprocess.normalize_over")));
-        }
     }
 }
 
@@ -94,26 +76,29 @@ Tally tally(const Description& description, const Context& context) {
             description.rim_voxels,
             description.quantization_error,
             description.spacing,
-            description.coherence};
+            description.coherence,
+            description.split_agreement,
+            description.divides_noise};
 }
 
-void judge_coherence(const Tally& subject, const Settings& settings, const Context& context) {
-    // With absolute levels, a uniform lesion can keep to one habitat, and then nothing is divided.
-    if (settings.method == Method::adaptive &&
-        10 * std::ranges::max(subject.habitat_voxels) >= 9 * subject.voxels) {
+void judge_coherence(const Tally& subject, const Context& context) {
+    if (10 * std::ranges::max(subject.habitat_voxels) >= 9 * subject.voxels &&
+        !subject.divides_noise) {
         return;
     }
-    if (subject.coherence < least_coherence) {
+    if (subject.coherence < least_coherence &&
+        !(subject.split_agreement >= least_split_agreement)) {
         context.warn(
             fmt::format("it has no spatial structure (the coherence of its features is at most "
-                        "{:.3f}, under {}), so its habitats only divide noise; treat it as "
+                        "{:.3f}, under {}), so its habitats only divide noise{}; treat it as "
                         "homogeneous, or add a channel that shows more",
-                        subject.coherence, least_coherence));
+                        subject.coherence, least_coherence,
+                        subject.divides_noise ? ", and their cells in the tables are empty" : ""));
     } else if (std::isnan(subject.coherence) &&
-               settings.scaling.method == som::ScalingMethod::coherence) {
+               !(subject.split_agreement >= least_split_agreement)) {
         context.warn(
             "its region is too small to tell tissue from noise, so its habitats may mean nothing; "
-            "leave it out, or treat it as homogeneous");
+            "read them with care, or leave it out");
     }
 }
 
@@ -126,7 +111,14 @@ Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const 
     const double total = std::max(total_of(voxels), 1.0);
     const double largest = std::ranges::max(voxels) / total;
     Trust trust{largest, total_of(rim) / total};
-    trust.coherence = median_coherence(cases);
+    trust.coherence = median_over(cases, &Tally::coherence);
+    trust.split_agreement = median_over(cases, &Tally::split_agreement);
+    if (trust.split_agreement < least_split_agreement) {
+        context.warn(fmt::format(
+            "odd and even slices agree at only {:.2f}, so the habitats follow noise, or patterns "
+            "thinner than a slice; do not read them as tissue",
+            trust.split_agreement));
+    }
     if (adapts) {
         trust.found = model.map.adaptation.found;
         if (trust.found->verdict == Verdict::unknown ||
@@ -156,8 +148,8 @@ Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const 
                 "the habitats mostly tell cases apart instead of regions (the case explains "
                 "{:.0f}% of the labels' entropy), as differences in noise or scanner do; {}",
                 100 * explained,
-                adapts ? "lesions may truly differ so much, but see that all cases have one "
-                         "spacing and one scale, for which MR needs preprocess.normalize"
+                adapts ? "lesions may truly differ so much, but see that each channel has its "
+                         "modality, and all cases one protocol"
                        : "resample all cases alike, and see that scaling.center_cases is on, as in "
                          "the recipe coherent; scaling.per_case also helps, but gives every "
                          "patient about equal shares, so that shares no longer compare patients"));
@@ -218,13 +210,20 @@ void judge_new_case(const Tally& subject, const Map& map, const Context& context
             "against {:.3g}), so its labels may mean little; check its modality, protocol and mask",
             error, usual));
     }
+    // Sorted, since files differ in the order of their axes.
+    const auto sorted = [](std::array<double, 3> own) {
+        std::ranges::sort(own);
+        return own;
+    };
     const std::array<double, 3>& spacing = subject.spacing;
+    const std::vector<double>& trained = map.training_spacing;
     bool known = true;
-    for (std::size_t axis = 0; axis < 3 && !map.training_spacing.empty(); ++axis) {
+    for (std::size_t axis = 0; axis < 3 && !trained.empty(); ++axis) {
         std::array<bool, 2> is_met{};
-        for (std::size_t at = axis; at < map.training_spacing.size(); at += 3) {
-            is_met = {is_met[0] || spacing.at(axis) >= map.training_spacing[at] / 1.05,
-                      is_met[1] || spacing.at(axis) <= map.training_spacing[at] * 1.05};
+        for (std::size_t at = 0; at < trained.size(); at += 3) {
+            const double ratio = sorted(spacing).at(axis) /
+                                 sorted({trained[at], trained[at + 1], trained[at + 2]}).at(axis);
+            is_met = {is_met[0] || ratio >= 1 / 1.05, is_met[1] || ratio <= 1.05};
         }
         known = known && is_met[0] && is_met[1];
     }

@@ -6,6 +6,9 @@
 
 namespace chasm::habitat {
 
+/// Odd and even slices of noise agree less.
+inline constexpr double least_split_agreement = 0.2;
+
 /// The few numbers of a Description that a whole cohort's are judged by.
 struct Tally {
     /// All of the region's.
@@ -16,6 +19,9 @@ struct Tally {
     std::array<double, 3> spacing{};
     /// See case_coherence(); NaN if unknown.
     double coherence = NAN;
+    /// As Description has them.
+    double split_agreement = NAN;
+    bool divides_noise = false;
 };
 
 struct Trust {
@@ -28,6 +34,7 @@ struct Trust {
     std::optional<double> share_explained_by_case = std::nullopt;
     /// The median case's; NaN if unknown.
     double coherence = NAN;
+    double split_agreement = NAN;
     /// Only of the method `adaptive`.
     std::optional<Finding> found = std::nullopt;
 };
@@ -35,15 +42,11 @@ struct Trust {
 /// Warns of choices that are known to mislead.
 void judge_settings(const Settings& settings, const Context& context);
 
-/// Warns of a channel whose levels the method compares between cases, though they have no known
-/// unit.
-void judge_units(const Settings& settings, const TrainingFacts& facts, const Context& context);
-
 /// Warns of voxels without features.
 Tally tally(const Description& description, const Context& context = {});
 
 /// Warns if the case has no spatial structure.
-void judge_coherence(const Tally& subject, const Settings& settings, const Context& context = {});
+void judge_coherence(const Tally& subject, const Context& context = {});
 
 /// For the cases that share a model, of which there must be one.
 Trust judge_habitats(const std::vector<Tally>& cases, const Model& model,

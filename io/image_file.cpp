@@ -103,6 +103,15 @@ Image read_image(const fs::path& path, const ImageChoice& choice) {
     return image;
 }
 
+Image read_header(const fs::path& path, ImageChoice choice) {
+    struct Nowhere final : VoxelSink {
+        void begin(const Grid& /*grid*/, bool /*has_geometry*/) override {}
+        void write(std::int64_t /*first*/, const Piece& /*piece*/) override {}
+    } nowhere;
+    choice.header_only = true;
+    return read_image(path, choice, nowhere);
+}
+
 MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, const Grid& image,
                     std::optional<int> volume) {
     MaskJob job;

@@ -34,6 +34,8 @@ struct ImageChoice {
     /// Converts DICOM PET to body-weight SUV, and leaves other images alone.
     bool suv = false;
     SuvFacts suv_facts = {};
+    /// Lets a decoder leave the voxels out, where only the grid and the modality are wanted.
+    bool header_only = false;
 };
 
 /// A NIfTI header's two forms and its unit, as they are stored. Readers differ on a header whose
@@ -89,6 +91,8 @@ struct HeaderNotes {
     std::string unit = {};
     /// DICOM's code, and "PT" for all that has a unit of PET. Empty for other formats.
     std::string modality = {};
+    /// Whether DICOM calls it a map of the apparent diffusion coefficient.
+    bool is_adc = false;
 };
 
 template <class T>
@@ -109,6 +113,9 @@ Image read_image(const std::filesystem::path& path, const ImageChoice& choice = 
 
 /// The same, but its voxels go to `sink` as they are decoded, and the result has none.
 Image read_image(const std::filesystem::path& path, const ImageChoice& choice, VoxelSink& sink);
+
+/// Its grid and modality, mostly without decoding its voxels.
+Image read_header(const std::filesystem::path& path, ImageChoice choice);
 
 /// A label's value, or a structure's name or number.
 struct Label {
@@ -135,7 +142,7 @@ MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>&
 MaskImage mask_from(const Image& header, const ImageView& values, const std::vector<Label>& labels);
 
 /// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
-inline constexpr int reader_revision = 4;
+inline constexpr int reader_revision = 5;
 
 /// For serve_reads_if_asked().
 JobList image_jobs();

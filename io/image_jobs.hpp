@@ -33,6 +33,7 @@ void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.other_grid);
     channel.carry(image.notes.unit);
     channel.carry(image.notes.modality);
+    channel.carry(image.notes.is_adc);
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
 }
 
@@ -58,6 +59,7 @@ struct ImageJob final : DecodingJob<ImageJob>, VoxelSink {
         channel.carry(choice.series);
         channel.carry(choice.volume);
         channel.carry(choice.suv);
+        channel.carry(choice.header_only);
         for (const char* field : suv_fields) {
             channel.carry(choice.suv_facts[field]);
         }

@@ -192,6 +192,9 @@ Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, 
     const std::size_t volume = chosen_volume(choice, stacks * static_cast<double>(layers));
     const std::size_t stack_values = voxel_count(image.grid.size) * components;
     check_plausible_size(path, stacks * static_cast<double>(stack_values), compressed);
+    if (choice.header_only) {
+        return image;
+    }
     read(*reader,
          {volume / layers * stack_values + volume % layers, components, picture && components >= 3},
          image, sink);

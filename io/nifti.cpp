@@ -288,6 +288,9 @@ std::optional<Image> read_nifti(const std::filesystem::path& path, const ImageCh
     const double offset =
         header->data_offset() + bytes * static_cast<double>(chosen_volume(choice, volumes));
     check_plausible_size(path, (file.compressed() ? 8 : 1) * bytes * volumes, file.compressed());
+    if (choice.header_only) {
+        return image;
+    }
     sink.begin(image.grid, image.has_geometry);
     if (!(offset < 0x1p50) || !file.seek(static_cast<std::int64_t>(offset)) ||
         !type->pass(file, *header, voxel_count(image.grid.size), sink) || file.finish() < 0) {

@@ -18,7 +18,7 @@ chasm_library(pipeline
           study/apply.cpp study/case_images.cpp study/check.cpp study/describe.cpp study/failures.cpp
           study/folder_features.cpp study/folder_store.cpp study/headers.cpp study/memory_study.cpp
           study/output_folder.cpp study/region_features.cpp study/same_study.cpp study/sample_file.cpp
-          study/stored_results.cpp study/study.cpp study/table.cpp study/units.cpp
+          study/stored_results.cpp study/study.cpp study/survey.cpp study/table.cpp study/units.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
          nlohmann_json::nlohmann_json
   PRIVATE muparser::muparser)

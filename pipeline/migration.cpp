@@ -12,7 +12,7 @@ namespace {
 /// Format 1 left these out while they had these values.
 const Json& unrecorded_keys() {
     static const Json keys = Json::parse(R"({
-      "features": null, "formula": null, "weight": 1, "unit": null, "descriptors": [],
+      "features": null, "formula": null, "weight": 1, "modality": "auto", "unit": null, "descriptors": [],
       "descriptor_bin_width": null, "rings_mm": [], "study.balance": "voxels",
       "haralick.aggregation": "averaged", "haralick.window_mm": null, "haralick.offsets": null,
       "haralick.energy_shift": 0, "haralick.levels.fence": null, "preprocess.align": "centre",

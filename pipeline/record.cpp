@@ -55,6 +55,8 @@ void for_each_count(Tally& tally, const Visit& visit) {
     visit("/quantization_error", tally.quantization_error, true);
     visit("/spacing", tally.spacing, true);
     visit("/coherence", tally.coherence, true);
+    visit("/split_ari", tally.split_agreement, true);
+    visit("/divides_noise", tally.divides_noise, false);
 }
 
 template <class Trust, class Visit>
@@ -62,6 +64,7 @@ void for_each_figure(Trust& trust, const Visit& visit) {
     visit("/trust/largest_share", trust.largest_share, true);
     visit("/trust/rim_share", trust.rim_share, true);
     visit("/trust/coherence", trust.coherence, true);
+    visit("/trust/split_ari", trust.split_agreement, true);
     visit("/trust/habitat_rim_shares", trust.habitat_rim_shares, true);
 }
 
@@ -225,6 +228,11 @@ void write_record(const Record& record, const std::filesystem::path& path) {
     set_unless_empty(object, "model", config.model_file);
     set_unless_empty(object, "error", record.error);
     writer_to(object)("/described", config.describes, false);
+    writer_to(object)("/classic_unasked", config.is_classic_unasked, false);
+    writer_to(object)(
+        "/common_spacing",
+        config.method.common_grid.is_exact ? config.method.common_grid.mm : std::array<double, 3>{},
+        false);
     writer_to(object)("/ids_from_files", config.cohort.ids_from_files, false);
     set_trust(object, record.trust);
     // Case by case, since all at once would be most of a large study's memory.
@@ -311,6 +319,8 @@ Record record_from(Json object, const std::filesystem::path& output) {
     config.output = output;
     config.model_file = object.value("model", "");
     config.describes = object.value("described", false);
+    reader_of(object)("/common_spacing", config.method.common_grid.mm, false);
+    config.method.common_grid.is_exact = config.method.common_grid.mm[0] > 0;
     config.cohort.ids_from_files = object.value("ids_from_files", false);
     object.at("carried_columns").get_to(config.cohort.carried_columns);
     record.trust = trust_in(object);

@@ -32,10 +32,13 @@ function spacingText(spacing) {
 
 function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived, unit) {
   const baseline = { region: "the region", foreground: "the image's foreground", image: "the whole image", reference: "a reference tissue" }[over ?? "region"];
+  const common = data.common_spacing?.slice(0, channelKeys.some((keys) => keys.haralick.dimensions === 3) ? 3 : 2).map((step) => fixed(step)).join(" × ");
   const method = { linear: "linear", nearest: "nearest-neighbor", bspline: "cubic B-spline" }[interpolation];
-  const bounds = limits ? [limits[0] !== null && `below ${inUnit(limits[0], unit)}`, limits[1] !== null && `above ${inUnit(limits[1], unit)}`].filter(Boolean) : [];
+  const bounds = Array.isArray(limits) ? [limits[0] !== null && `below ${inUnit(limits[0], unit)}`, limits[1] !== null && `above ${inUnit(limits[1], unit)}`].filter(Boolean) : [];
   return [
-    spacing && !derived && `Images were resampled to ${spacingText(spacing)} by ${method} interpolation.`,
+    Array.isArray(spacing) && !derived && `Images were resampled to ${spacingText(spacing)} by ${method} interpolation.`,
+    common && !derived && `Since the cases differed in spacing, images were resampled to the median ${common} mm by ${method} interpolation.`,
+    limits === "auto" && "Fat, air and bone (under −45 or over 200 HU in 3 × 3 pixels) and the pixels around them were excluded, unless they were over a third of the region.",
     bounds.length > 0 && `Voxels with values ${bounds.join(" or ")} were excluded.`,
     sigma && `Voxels more than ${sigma} standard deviations from the region's mean were excluded.`,
     clip && `Intensities were clipped to the percentiles ${listed(clip)} of ${baseline}.`,
@@ -159,7 +162,9 @@ function modelSentences(config) {
 }
 
 function stabilitySentences() {
-  if (!data.stability) return [];
+  if (!data.stability) {
+    return [isKnown(data.trust?.split) && `Odd and even slices that were labelled apart agreed with an adjusted Rand index (Hubert and Arabie 1985) of ${fixed(data.trust.split)} in the median case.`];
+  }
   const { perturbations, split, settings } = data.stability;
   const results = Object.entries(perturbations).map(([kind, own]) => `${fixed(own.median_adjusted_rand_index)} after ${perturbationWords(kind)}`);
   return [

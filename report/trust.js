@@ -6,7 +6,7 @@ const TELLS_CASES = /tell cases apart/;
 const RIM = /mask's rim/;
 const ONE_HABITAT = /takes nearly everything/;
 // The gravest first. Others are folded.
-const GRAVE = [/\(accepted: /, TELLS_CASES, ONE_HABITAT, /tests nothing/, NO_STRUCTURE, /fits the map much worse/, RIM, /too small to tell/,
+const GRAVE = [/\(accepted: /, TELLS_CASES, ONE_HABITAT, /tests nothing/, /follow noise/, NO_STRUCTURE, /fat, air or bone/, /in scale/, /fits the map much worse/, RIM, /too small to tell/,
   /SUV/, /regist/, /check the (overlay|mask)/, /distinct clusters/, /spacing/];
 
 const casesById = new Map(data.cases.map((entry) => [entry.id, entry]));
@@ -57,9 +57,22 @@ function checkStability() {
   return worst >= 0.75 ? ["good", figures] : [worst < 0.5 ? "poor" : "caution", figures, "Take fewer habitats or more smoothing, and keep to the columns with a high ICC in columns.csv."];
 }
 
+// The test that each run of the method adaptive makes, with one model for both halves.
+function checkSlices() {
+  const known = trusts.map((trust) => trust.split).filter(isKnown);
+  if (known.length === 0) {
+    return ["unknown", "Smoothed noise also gives habitats that look real. Comparing odd and even slices tells them apart.",
+      trusts[0]?.verdict ? "That takes several slices with more than one habitat." : data.stability ? "That takes stability.split, and several slices." : runStability];
+  }
+  const own = median(known);
+  const figures = `Odd and even slices, labelled apart, agree at ${fixed(own)}; noise that slices do not share gives about 0.`;
+  if (own >= 0.4) return ["good", figures];
+  return own >= 0.2 ? ["caution", figures, "Use the habitats' shares, and not their borders or pieces."] : ["poor", figures, "Do not read these habitats as tissue. Add a channel that shows more."];
+}
+
 function checkNoise() {
   const split = data.stability?.split;
-  if (!split?.matched_noise) return ["unknown", "Smoothed noise also gives habitats that look real. Comparing odd and even slices tells them apart.", data.stability ? "That takes stability.split, and several slices." : runStability];
+  if (!split?.matched_noise) return checkSlices();
   const [own, noise] = [split.median_adjusted_rand_index, split.matched_noise.median_adjusted_rand_index];
   const figures = `Odd and even slices, fitted apart, agree at ${fixed(own)}, and in matched noise at ${fixed(noise)}.`;
   if (own - noise >= 0.4) return ["good", figures];
@@ -70,7 +83,7 @@ function checkNoise() {
 function checkPatients() {
   if (!isKnown(data.trust?.explained)) return ["unknown", "That takes one model of several cases."];
   const figures = `Knowing the case removes ${percent(data.trust.explained, 0)} of the labels' entropy; from 50%, habitats mostly tell cases apart.`;
-  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${clusteringMethod === "adaptive" ? "normalize MR" : "switch scaling.center_cases on"}.`];
+  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${clusteringMethod === "adaptive" ? "give each channel its modality" : "switch scaling.center_cases on"}.`];
 }
 
 function checkRim() {

@@ -80,13 +80,17 @@ WindowShape slice_plane(const Grid& grid) {
             return across.at(axis);
         }
     }
-    for (const int axis : {0, 1}) {
-        const double others = std::max(grid.spacing.at(1 - axis), grid.spacing[2]);
-        if (grid.spacing.at(axis) > 1.5 * others) {
+    int axial = 2;
+    for (const int axis : {2, 1, 0}) {
+        if (grid.spacing.at(axis) >
+            1.5 * std::max(grid.spacing.at((axis + 1) % 3), grid.spacing.at((axis + 2) % 3))) {
             return across.at(axis);
         }
+        axial = std::abs(grid.direction.at(6 + axis)) > std::abs(grid.direction.at(6 + axial))
+                    ? axis
+                    : axial;
     }
-    return WindowShape::xy;
+    return across.at(axial);
 }
 
 Index3 Window::reach() const {

@@ -140,7 +140,7 @@ class Baseline:
 METHODS: dict[str, Method] = {
     "adaptive": Chasm({"recipe": "adaptive", "clustering": {"habitats": 3}}),
     "coherent": Chasm({"recipe": "coherent"}),
-    "classic": Chasm({"clustering": {"habitats": 3}}),
+    "classic": Chasm({"recipe": "classic", "clustering": {"habitats": 3}}),
     **{
         name: Chasm({"recipe": name})
         for name in ("intensity_entropy", "two_step", "voxel_radiomics")

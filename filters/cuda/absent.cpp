@@ -1,6 +1,7 @@
 // Takes the place of the kernels in a build without nvcc.
 
 #include "filters/backends.hpp"
+#include "filters/potts.hpp"
 #include "filters/smooth_on_card.hpp"
 #include "gpu/device.hpp"
 
@@ -23,6 +24,11 @@ void similarity_cuda(const SimilarityRows& /*job*/, const Execution& /*execution
 void smooth_on_card(gpu::Rows& /*rows*/, std::span<const std::int64_t> /*voxels*/,
                     const Grid& /*grid*/, const Box& /*box*/,
                     std::span<const double> /*deviations_mm*/) {
+    throw Error(gpu::not_built);
+}
+
+void update_on_card(const PottsRound& /*round*/, gpu::Rows& /*smoothed*/,
+                    const gpu::Rows& /*evidence*/) {
     throw Error(gpu::not_built);
 }
 

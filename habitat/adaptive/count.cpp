@@ -11,14 +11,23 @@ constexpr int usual_count = 3;
 
 }  // namespace
 
-CellPairs::CellPairs(const Pairs& pairs, std::span<const std::int32_t> cells)
-    : fitting_{pairs.fitting}, voxels_(cells.size()) {
-    for (const auto [near, far] : pairs.ends) {
-        ++excess_[cells[near] * most_cells + cells[far]];
-        ++excess_[cells[far] * most_cells + cells[near]];
-    }
+CellPairs::CellPairs(const CaseRows& subject, const Context& context,
+                     const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of)
+    : voxels_(subject.count()) {
+    const Pairs pairs = subject.close_pairs(30000);
+    double found = 0;
+    subject.for_each_slab(0, context, [&](const Slab& slab) {
+        const std::vector<std::int32_t> cells = cells_of(slab);
+        slab.for_each_pair(slab.own_among(pairs.starts), pairs.steps,
+                           [&](std::size_t near, std::size_t far) {
+                               ++excess_[cells[near] * most_cells + cells[far]];
+                               ++excess_[cells[far] * most_cells + cells[near]];
+                               ++found;
+                           });
+    });
+    fitting_ = {found / static_cast<double>(pairs.starts.size() * pairs.steps.size())};
     for (std::size_t at = 0; at < excess_.size(); ++at) {
-        excess_[at] /= std::max(2 * static_cast<double>(pairs.ends.size()), 1.0);
+        excess_[at] /= std::max(2 * found, 1.0);
         shares_[at / most_cells] += excess_[at];
     }
     for (std::size_t at = 0; at < excess_.size(); ++at) {

@@ -15,8 +15,9 @@ inline constexpr int most_cells = 16;
 class CellPairs {
 public:
     CellPairs() = default;
-    /// Of one case, from each row's cell.
-    CellPairs(const Pairs& pairs, std::span<const std::int32_t> cells);
+    /// Of one case. `cells_of` gives the cell of each of a slab's rows.
+    CellPairs(const CaseRows& subject, const Context& context,
+              const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of);
 
     void add(const CellPairs& other);
     std::vector<double> spectrum() const;

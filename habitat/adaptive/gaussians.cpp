@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/portable_math.hpp"
+#include "filters/potts.hpp"
 
 namespace chasm::habitat::adaptive {
 namespace {
@@ -111,16 +112,8 @@ double softmax(Table& energies, int threads) {
     parallel_for(std::ssize(logs), threads, [&](std::int64_t part, int /*worker*/) {
         for (std::int64_t index = part * rows_at_a_time;
              index < std::min(count, (part + 1) * rows_at_a_time); ++index) {
-            const std::span row(&energies.at(index, 0), energies.width);
-            const float most = std::ranges::max(row);
-            double sum = 0;
-            for (float& energy : row) {
-                // What lies lower is less than a float adds to 1.
-                energy = energy - most < -20 ? 0 : static_cast<float>(portable::exp(energy - most));
-                sum += energy;
-            }
-            std::ranges::for_each(row, [=](float& odds) { odds = static_cast<float>(odds / sum); });
-            logs[part] += most + portable::log(sum);
+            logs[part] +=
+                filters::softmax(&energies.at(index, 0), static_cast<int>(energies.width));
         }
     });
     return std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(count);

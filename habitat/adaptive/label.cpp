@@ -1,8 +1,12 @@
-#include "core/portable_math.hpp"
+#include "clustering/agreement.hpp"
+#include "core/parallel.hpp"
+#include "filters/potts.hpp"
+#include "filters/smooth_on_card.hpp"
 #include "habitat/adaptive/gaussians.hpp"
 #include "habitat/adaptive/method.hpp"
 #include "habitat/adaptive/partition.hpp"
 #include "habitat/box_walker.hpp"
+#include "habitat/cards.hpp"
 
 namespace chasm::habitat::adaptive {
 namespace {
@@ -11,42 +15,27 @@ constexpr int potts_rounds = 6;
 /// With more, the blur between a dark and a bright tissue stays a shell of the middle habitat.
 constexpr float neighbor_weight = 6;
 
-/// For each row and habitat. Smoothing has blurred the edges, and mean-field rounds of a Potts
-/// model put them back: each voxel weighs its own fine values against its neighbors' habitats.
-Table energies_of(const CaseRows& subject, const Map& map, const Context& context,
-                  double& quantization_error) {
-    const Adaptation& own = map.adaptation;
-    const Partition partition{
-        Table{map.feature_names.size(), map.trained.weights}.columns(kept_features(map)),
-        own.coarse, own.offset_share};
-    const std::size_t habitats = partition.centres.count();
-    context.require_memory(static_cast<std::int64_t>((12 * habitats + 8 + 12 * subject.rows.width) *
-                                                     subject.voxels.size()),
-                           "labelling a whole case", "ask for fewer habitats");
+filters::PottsRound potts_round(int number, const Table& votes) {
+    return {static_cast<int>(votes.width), neighbor_weight, number == potts_rounds};
+}
 
-    Table rows = coarse_features(subject, map, context);
-    const Table sample = sample_of(rows, usual_samples);
-    const std::vector<float> offset = partition.offset(sample);
-    quantization_error = partition.mean_distance(less_offset(sample, offset));
-    Table energies = one_hot(
-        partition.labels(less_offset(std::move(rows), offset), context.threads()), habitats);
-    if (habitats == 1) {
-        return energies;
-    }
-    const Table evidence = log_densities(own.fine, less_offset(fine_features(subject, map), offset),
-                                         context.threads());
-    for (int round = 0; round < potts_rounds; ++round) {
-        context.progress("label")((round + 1.0) / (potts_rounds + 1));
-        if (round > 0) {
-            softmax(energies, context.threads());
-        }
-        energies =
-            subject.smoothed(std::move(energies), std::vector(habitats, own.reach_mm), context);
-        std::ranges::transform(
-            energies.values, evidence.values, energies.values.begin(),
-            [](float votes, float fit) { return fit + neighbor_weight * votes; });
-    }
-    return energies;
+/// Returns false, with the votes as they were, without a card or room on it.
+bool vote_on_card(const Slab& slab, const Table& evidence, const std::vector<double>& reach_mm,
+                  const Context& context, Table& votes) {
+    const auto count = static_cast<std::int64_t>(votes.count());
+    const auto rows = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
+    const auto own = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
+    return rows && own && gpu::if_it_fits([&] {
+               rows->upload(0, votes.values);
+               own->upload(0, evidence.values);
+               for (int round = 1; round <= potts_rounds; ++round) {
+                   context.check();
+                   filters::smooth_on_card(*rows, slab.voxels, slab.grid, slab.box, reach_mm);
+                   filters::update_on_card(potts_round(round, votes), *rows, *own);
+               }
+               rows->download(0, votes.values);
+               return true;
+           });
 }
 
 /// The likeliest habitat from 0, and the confidence in it.
@@ -60,6 +49,95 @@ std::pair<int, float> best_of(std::span<const float> energies) {
             static_cast<float>(1 / (1 + portable::exp((second - *best) / 4.0)))};
 }
 
+class Labeller {
+public:
+    explicit Labeller(const Model& model)
+        : map_(model.map),
+          partition_{
+              Table{map_.feature_names.size(), map_.trained.weights}.columns(kept_features(map_)),
+              map_.adaptation.coarse, map_.adaptation.offset_share} {
+        if (map_.adaptation.fine.components() != model.habitats.count || map_.rows != 1) {
+            throw Error("the model was not trained by the method adaptive; train it again");
+        }
+    }
+
+    /// From a sample of a case's coarse features. Returns the quantization error.
+    double take_offset(const Table& sample) {
+        offset_ = partition_.offset(sample);
+        return partition_.mean_distance(less_offset(sample, offset_));
+    }
+
+    /// For each row and habitat. Smoothing has blurred the edges, and a Potts model puts them back:
+    /// each voxel weighs its own fine values against its neighbors' habitats.
+    Table energies(const Slab& slab, Table coarse, const Context& context) const {
+        Table votes =
+            one_hot(partition_.labels(less_offset(std::move(coarse), offset_), context.threads()),
+                    partition_.centres.count());
+        if (votes.width == 1) {
+            return votes;
+        }
+        const Table evidence =
+            log_densities(map_.adaptation.fine, less_offset(fine_features(slab, map_), offset_),
+                          context.threads());
+        const std::vector reach_mm(votes.width, std::max(map_.adaptation.reach_mm, 1e-9));
+        if (vote_on_card(slab, evidence, reach_mm, context, votes)) {
+            return votes;
+        }
+        for (int round = 1; round <= potts_rounds; ++round) {
+            votes = slab.smoothed(std::move(votes), reach_mm, context);
+            parallel_ranges(static_cast<std::int64_t>(votes.count()), 1 << 13, context.threads(),
+                            [&, own = potts_round(round, votes)](std::size_t row, std::size_t end,
+                                                                 int /*worker*/) {
+                                for (; row < end; ++row) {
+                                    own.update(&votes.at(row, 0), evidence.row(row).data());
+                                }
+                            });
+        }
+        return votes;
+    }
+
+    /// As if the slab were a whole case.
+    Table energies(const Slab& slab, const Context& context) {
+        Table coarse = coarse_features(slab, map_, context);
+        take_offset(sample_of(coarse, usual_samples));
+        return energies(slab, std::move(coarse), context);
+    }
+
+private:
+    const Map& map_;
+    Partition partition_;
+    std::vector<float> offset_;
+};
+
+void label_rows(Labeller& labeller, const CaseRows& subject, const Map& map, const Context& context,
+                Labels& labels) {
+    const int margin = coarse_margin(subject, map);
+    const auto coarse_of = [&](const Slab& slab) { return coarse_features(slab, map, context); };
+    if (!subject.is_held()) {
+        labels.quantization_error =
+            labeller.take_offset(subject.sample(usual_samples, margin, context, coarse_of));
+    }
+    subject.for_each_slab(
+        margin + potts_rounds * subject.reach(map.adaptation.reach_mm), context,
+        [&](const Slab& slab) {
+            Table coarse = coarse_of(slab);
+            if (subject.is_held()) {
+                labels.quantization_error = labeller.take_offset(sample_of(coarse, usual_samples));
+            }
+            const Table energies = labeller.energies(slab, std::move(coarse), context);
+            for (std::size_t row = slab.begin; row < slab.end; ++row) {
+                const auto [habitat, confidence] = best_of(energies.row(row));
+                const Index3 at =
+                    subject.upright().stored(position_of(slab.voxels[row], slab.grid.size)) -
+                    labels.box.start;
+                labels.values[at] = static_cast<std::uint8_t>(habitat + 1);
+                labels.confidence[at] = confidence;
+            }
+            context.progress("label")(static_cast<double>(slab.first + slab.end) /
+                                      static_cast<double>(subject.count()));
+        });
+}
+
 }  // namespace
 
 std::vector<std::size_t> kept_features(const Map& map) {
@@ -69,47 +147,94 @@ std::vector<std::size_t> kept_features(const Map& map) {
             kept.push_back(place);
         }
     }
+    std::ranges::stable_sort(kept, {}, [&](std::size_t place) { return map.feature_names[place]; });
     return kept;
 }
 
-Table fine_features(const CaseRows& subject, const Map& map) {
+Table fine_features(const Slab& slab, const Map& map) {
     const std::vector<std::size_t> kept = kept_features(map);
-    Table rows = subject.rows.columns(kept);
+    Table rows = slab.rows.columns(kept);
     rows.transform(
         [&](float value, std::size_t column) { return value / map.divisors[kept[column]]; });
     return rows;
 }
 
-Table coarse_features(const CaseRows& subject, const Map& map, const Context& context) {
+Table coarse_features(const Slab& slab, const Map& map, const Context& context) {
     std::vector<double> deviations;
     std::ranges::transform(kept_features(map), std::back_inserter(deviations),
                            [&](std::size_t place) { return map.adaptation.smoothing_mm[place]; });
-    return subject.smoothed(fine_features(subject, map), deviations, context);
+    return slab.smoothed(fine_features(slab, map), deviations, context);
+}
+
+int coarse_margin(const CaseRows& subject, const Map& map) {
+    return subject.reach(std::ranges::max(map.adaptation.smoothing_mm));
 }
 
 void label(const Model& model, const CaseFeatures& features, const Context& context,
            Labels& labels) {
-    if (model.map.adaptation.fine.components() != model.habitats.count || model.map.rows != 1) {
-        throw Error("the model was not trained by the method adaptive; train it again");
+    Labeller labeller(model);
+    const CaseRows subject(borrowed(features), model.settings, model.map, context);
+    if (subject.count() > 0) {
+        const auto sample = [&](const Execution& where) {
+            return labeller.energies(subject.middle(0, context), {where}).values;
+        };
+        run_step({LargeStep::Kind::labels,
+                  1e-7 * static_cast<double>(subject.count() * model.habitats.count), sample},
+                 context, [&](const Context& there) {
+                     label_rows(labeller, subject, model.map, there, labels);
+                 });
     }
-    const CaseRows subject(features, model.settings, model.map, context);
-    const Table energies = subject.voxels.empty() ? Table{}
-                                                  : energies_of(subject, model.map, context,
-                                                                labels.quantization_error);
     BoxWalker walker(labels.grid.size, labels.box);
-    std::size_t row = 0;
     features.for_each_run([&](std::int64_t /*first*/, std::span<const std::int64_t> voxels) {
         for (const std::int64_t voxel : voxels) {
-            const bool has_row = row < subject.voxels.size() && subject.voxels[row] == voxel;
-            const auto [habitat, confidence] =
-                has_row ? best_of(energies.row(row++)) : std::pair(-1, 0.0F);
-            const std::int64_t place = walker.place_of(voxel);
-            labels.values.values()[place] =
-                static_cast<std::uint8_t>(has_row ? habitat + 1 : clustering::no_features_label);
-            labels.confidence.values()[place] = confidence;
-            labels.units.push_back(habitat);
+            std::uint8_t& own = labels.values.values()[walker.place_of(voxel)];
+            labels.units.push_back(own - 1);
+            own = own == 0 ? clustering::no_features_label : own;
         }
     });
+}
+
+double split_agreement(const Model& model, const CaseFeatures& features, const Context& context) {
+    if (model.habitats.count == 1) {
+        return NAN;
+    }
+    const CaseRows subject(borrowed(features), model.settings, model.map, context);
+    if (subject.count() == 0) {
+        return NAN;
+    }
+    const Slab middle = subject.middle(100000, context);
+    const int from = middle.box.start.z;
+    std::array<Slab, 2> halves;
+    std::array<Table, 2> energies;
+    for (int half = 0; half < 2; ++half) {
+        halves.at(half) = middle.slices(from + half, from + middle.box.size.z, 2);
+        if (halves.at(half).voxels.empty()) {
+            return NAN;
+        }
+        energies.at(half) = Labeller(model).energies(halves.at(half), context);
+    }
+    std::array<std::vector<std::uint8_t>, 2> labels;
+    const std::vector<std::int64_t>& odd = halves[1].voxels;
+    for (std::size_t row = 0, other = 0; row < halves[0].voxels.size(); ++row) {
+        const std::int64_t above =
+            halves[0].voxels[row] + linear_index({0, 0, 1}, middle.grid.size);
+        while (other < odd.size() && odd[other] < above) {
+            ++other;
+        }
+        if (other < odd.size() && odd[other] == above) {
+            labels[0].push_back(static_cast<std::uint8_t>(best_of(energies[0].row(row)).first + 1));
+            labels[1].push_back(
+                static_cast<std::uint8_t>(best_of(energies[1].row(other)).first + 1));
+        }
+    }
+    // Where one habitat has nearly everything, the index tells only of a few stray voxels.
+    const auto is_uniform = [](std::vector<std::uint8_t> own) {
+        std::ranges::nth_element(own, own.begin() + std::ssize(own) / 2);
+        return 20 * std::ranges::count(own, own[own.size() / 2]) >= 19 * std::ssize(own);
+    };
+    return labels[0].size() < 20 || std::ranges::all_of(labels, is_uniform)
+               ? NAN
+               : clustering::adjusted_rand_index(labels[0], labels[1]);
 }
 
 }  // namespace chasm::habitat::adaptive

@@ -8,7 +8,7 @@
 namespace chasm::habitat::adaptive {
 
 /// Of one case, or of a small cohort together.
-inline constexpr std::size_t usual_samples = 6000;
+inline constexpr std::int64_t usual_samples = 6000;
 
 Map train(CohortFeatures& cohort, const Settings& settings, const Context& context);
 
@@ -16,11 +16,16 @@ Map train(CohortFeatures& cohort, const Settings& settings, const Context& conte
 void label(const Model& model, const CaseFeatures& features, const Context& context,
            Labels& labels);
 
-/// The features that have a divisor.
+/// The adjusted Rand index of neighboring slices, when the odd and the even ones are labelled
+/// apart. NaN without enough neighbors, or borders, to compare.
+double split_agreement(const Model& model, const CaseFeatures& features, const Context& context);
+
+/// The features that have a divisor, by their names, so that the channels' order changes no sum.
 std::vector<std::size_t> kept_features(const Map& map);
 
-/// Those of a case, divided. The coarse ones are smoothed first.
-Table fine_features(const CaseRows& subject, const Map& map);
-Table coarse_features(const CaseRows& subject, const Map& map, const Context& context);
+/// Those of a slab, divided. The coarse ones are smoothed first, which takes that margin.
+Table fine_features(const Slab& slab, const Map& map);
+Table coarse_features(const Slab& slab, const Map& map, const Context& context);
+int coarse_margin(const CaseRows& subject, const Map& map);
 
 }  // namespace chasm::habitat::adaptive

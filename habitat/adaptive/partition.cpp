@@ -141,15 +141,7 @@ Table less_offset(Table rows, std::span<const float> offset) {
     return rows;
 }
 
-Table clustered_centres(const Table& rows, int count) {
-    som::Settings settings;
-    const int side = std::max(10, static_cast<int>(std::sqrt(4.0 * count)));
-    settings.lattice = {side, side};
-    settings.epochs = 8;
-    settings.radius_start = side / 3.0;
-    // The last epoch then has about 0.5.
-    settings.radius_end = 0.38;
-    settings.radius_decay = som::Decay::exponential;
+Table clustered_centres(const Table& rows, int count, const som::Settings& settings) {
     som::TrainedMap map = som::train(rows.view(), settings, {});
     const Table all{rows.width, std::move(map.weights)};
     Table units{rows.width};

@@ -4,6 +4,7 @@
 
 #include "habitat/adaptive/table.hpp"
 #include "som/mixture.hpp"
+#include "som/settings.hpp"
 
 namespace chasm::habitat::adaptive {
 
@@ -28,7 +29,7 @@ Table less_offset(Table rows, std::span<const float> offset);
 
 /// For distinct tissues: the units of a small map, grouped by Ward's method. It has fewer centres
 /// where the rows have few values.
-Table clustered_centres(const Table& rows, int count);
+Table clustered_centres(const Table& rows, int count, const som::Settings& settings);
 
 /// For a continuum: k-means from equally full slabs along the main axis. Other starts would flip
 /// between optima.

@@ -32,6 +32,12 @@ struct Table {
         return part;
     }
 
+    void set_column(std::size_t column, const Table& only) {
+        for (std::size_t index = 0; index < only.values.size(); ++index) {
+            at(index, column) = only.values[index];
+        }
+    }
+
     /// Sets each value to `change(value, its column)`.
     template <class Change>
     void transform(const Change& change) {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/quantile.hpp"
 #include "filters/smooth.hpp"
 #include "habitat/adaptive/count.hpp"
 #include "habitat/adaptive/gaussians.hpp"
@@ -14,24 +15,35 @@ namespace chasm::habitat::adaptive {
 namespace {
 
 /// Pairs are taken about their case's mean, so what sets cases apart does not count.
-PairMoments moments_over(const Table& rows, const Pairs& pairs) {
-    PairMoments moments{std::vector<double>(rows.width), std::vector<double>(rows.width)};
-    const auto count = static_cast<double>(pairs.ends.size());
-    for (std::size_t column = 0; column < rows.width && count > 0; ++column) {
-        double sum = 0;
-        double products = 0;
-        double squares = 0;
-        for (const auto [near, far] : pairs.ends) {
-            // About one of the values, so that a constant gives exactly 0.
-            const double a = rows.at(near, column) - rows.at(0, column);
-            const double b = rows.at(far, column) - rows.at(0, column);
-            sum += a + b;
-            products += a * b;
-            squares += a * a + b * b;
+PairMoments moments_over(const CaseRows& subject, const Pairs& pairs, const Context& context) {
+    std::vector<float> origin;
+    std::vector<std::array<double, 3>> sums;
+    double count = 0;
+    subject.for_each_slab(0, context, [&](const Slab& slab) {
+        // About one of the values, so that a constant gives exactly 0.
+        if (origin.empty()) {
+            origin.assign(slab.rows.row(0).begin(), slab.rows.row(0).end());
+            sums.resize(origin.size());
         }
+        slab.for_each_pair(slab.own_among(pairs.starts), pairs.steps,
+                           [&](std::size_t near, std::size_t far) {
+                               for (std::size_t column = 0; column < sums.size(); ++column) {
+                                   const double a = slab.rows.at(near, column) - origin[column];
+                                   const double b = slab.rows.at(far, column) - origin[column];
+                                   auto& [sum, products, squares] = sums[column];
+                                   sum += a + b;
+                                   products += a * b;
+                                   squares += a * a + b * b;
+                               }
+                               ++count;
+                           });
+    });
+    count = std::max(count, 1.0);
+    PairMoments moments;
+    for (const auto& [sum, products, squares] : sums) {
         const double mean = sum / (2 * count);
-        moments.shared[column] = products / count - mean * mean;
-        moments.total[column] = squares / (2 * count) - mean * mean;
+        moments.shared.push_back(products / count - mean * mean);
+        moments.total.push_back(squares / (2 * count) - mean * mean);
     }
     return moments;
 }
@@ -47,14 +59,6 @@ double correlation_in(const PairMoments& moments, std::size_t column) {
     return moments.total[column] > 0 ? moments.shared[column] / moments.total[column] : 0;
 }
 
-/// Of those that are known.
-double middle_of(std::vector<double> values, double otherwise) {
-    std::erase_if(values, [](double value) { return std::isnan(value); });
-    std::ranges::sort(values);
-    return values.empty() ? otherwise
-                          : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 /// Goes through the cases five or six times. They stay in memory if they fit.
 class Trainer {
 public:
@@ -65,8 +69,8 @@ public:
           columns_(columns_of(settings)),
           held_(cohort.size()),
           places_(cohort.size()),
-          each_(std::max(usual_samples / cohort.size(),
-                         std::clamp<std::size_t>(200000 / cohort.size(), 50, 1000))) {}
+          each_(std::max(usual_samples / std::ssize(held_),
+                         std::clamp<std::int64_t>(200000 / std::ssize(held_), 50, 1000))) {}
 
     Map run() {
         map_.feature_names = feature_names(settings_);
@@ -98,11 +102,13 @@ private:
                 std::shared_ptr<CaseRows> subject = held_[index];
                 if (!subject) {
                     subject =
-                        std::make_shared<CaseRows>(*cohort_.open(index, own), settings_, map_, own);
-                    held_[index] = bytes_ <= context_.memory_bytes / 2 ? subject : nullptr;
+                        std::make_shared<CaseRows>(cohort_.open(index, own), settings_, map_, own);
+                    held_[index] = bytes_ <= context_.memory_bytes / 2 && subject->is_held()
+                                       ? subject
+                                       : nullptr;
                 }
-                return subject->voxels.empty() ? std::nullopt
-                                               : std::optional(work(*subject, index, own));
+                return subject->count() == 0 ? std::nullopt
+                                             : std::optional(work(*subject, index, own));
             },
             [&](std::size_t /*index*/, const auto& result) {
                 if (result) {
@@ -124,16 +130,18 @@ private:
             [&](std::size_t /*index*/, const auto& found) {
                 const FeatureLayout& layout = found.first;
                 std::ranges::copy(layout.grid.spacing, std::back_inserter(map_.training_spacing));
-                bytes_ += CaseRows::bytes_for(layout) / 2;
+                bytes_ += layout.voxels * (8 + 4 * std::ssize(columns_));
                 for (std::size_t channel = 0; channel < noise.size(); ++channel) {
                     noise[channel].push_back(found.second[channel]);
                     steps[channel].push_back(layout.source_step(channel));
                 }
             });
         for (const Column& column : columns_) {
-            noisiness_.push_back(std::clamp(middle_of(noise[column.channel], 1) / 0.2, 0.0, 1.0));
+            // Rounded, since its last bits depend on the order of the voxels.
+            noisiness_.push_back(
+                std::clamp(std::round(median_of(noise[column.channel], 1) * 500) / 100, 0.0, 1.0));
             // The texture of a coarse channel on a fine grid is that of its interpolation.
-            const bool is_usable = is_level(column) || middle_of(steps[column.channel], 1) < 1.5;
+            const bool is_usable = is_level(column) || median_of(steps[column.channel], 1) < 1.5;
             weights_.push_back(is_usable ? settings_.channels[column.channel].weight : 0);
             is_clean_ = is_clean_ && (noisiness_.back() < 0.6 || weights_.back() == 0);
         }
@@ -144,8 +152,8 @@ private:
         sample_ = {columns_.size()};
         std::vector<std::pair<std::size_t, Grid>> sizes;
         each_case(
-            [&](const CaseRows& subject, std::size_t index, const Context& /*own*/) {
-                return std::tuple(index, sample_of(subject.rows, each_), subject.voxels.size(),
+            [&](const CaseRows& subject, std::size_t index, const Context& own) {
+                return std::tuple(index, subject.sample(each_, 0, own), subject.count(),
                                   subject.extent());
             },
             [&](const auto& found) {
@@ -162,7 +170,7 @@ private:
         map_.scaling.apply(sample_.values, 1);
         for (const std::shared_ptr<CaseRows>& subject : held_) {
             if (subject) {
-                map_.scaling.apply(subject->rows.values, context_.threads());
+                subject->scale(map_.scaling, context_.threads());
             }
         }
     }
@@ -170,9 +178,9 @@ private:
     /// Keeps the features that close pairs share.
     void measure_strength() {
         each_case(
-            [](const CaseRows& subject, std::size_t /*index*/, const Context& /*own*/) {
-                return std::pair(moments_over(subject.rows, subject.close_pairs(5000)),
-                                 moments_over(subject.rows, subject.distant_pairs(10000)));
+            [](const CaseRows& subject, std::size_t /*index*/, const Context& own) {
+                return std::pair(moments_over(subject, subject.close_pairs(5000), own),
+                                 moments_over(subject, subject.distant_pairs(10000), own));
             },
             [&](const auto& found) {
                 add_to(close_, found.first);
@@ -185,8 +193,10 @@ private:
         }
         // Where pairs share nothing, the levels serve, and else all that may.
         for (const bool only_levels : {true, false}) {
-            for (std::size_t place = std::ranges::max(strengths_) > 0 ? columns_.size() : 0;
-                 place < columns_.size(); ++place) {
+            if (std::ranges::max(strengths_) > 0) {
+                break;
+            }
+            for (std::size_t place = 0; place < columns_.size(); ++place) {
                 strengths_[place] =
                     weights_[place] > 0 && (is_level(columns_[place]) || !only_levels) ? 1 : 0;
             }
@@ -214,16 +224,17 @@ private:
                 [&](float value, std::size_t column) { return value * factors[column]; });
             return rows;
         };
-        const Partition cells{clustered_centres(weighted(sample), most_cells)};
+        const Partition cells{clustered_centres(weighted(sample), most_cells, settings_.som)};
         CellPairs all;
         each_case(
             [&](const CaseRows& subject, std::size_t index, const Context& own) {
-                Table rows = fine_features(subject, map_);
-                if (offsets.count() > 0) {
-                    rows = less_offset(std::move(rows), offsets.row(places_[index]));
-                }
-                return CellPairs(subject.close_pairs(30000),
-                                 cells.labels(weighted(std::move(rows)), own.threads()));
+                return CellPairs(subject, own, [&](const Slab& slab) {
+                    Table rows = fine_features(slab, map_);
+                    if (offsets.count() > 0) {
+                        rows = less_offset(std::move(rows), offsets.row(places_[index]));
+                    }
+                    return cells.labels(weighted(std::move(rows)), own.threads());
+                });
             },
             [&](const CellPairs& own) { all.add(own); });
         return all;
@@ -289,8 +300,11 @@ private:
         coarse_ = fine_ = {kept_.size()};
         each_case(
             [&](const CaseRows& subject, std::size_t /*index*/, const Context& own) {
-                return std::pair(sample_of(coarse_features(subject, map_, own), each_),
-                                 sample_of(subject.rows, each_).columns(kept_));
+                return std::pair(subject.sample(each_, coarse_margin(subject, map_), own,
+                                                [&](const Slab& slab) {
+                                                    return coarse_features(slab, map_, own);
+                                                }),
+                                 subject.sample(each_, 0, own).columns(kept_));
             },
             [&](const auto& found) {
                 coarse_.append(found.first.values);
@@ -311,7 +325,7 @@ private:
 
     Partition partition_into(int count) const {
         if (is_distinct_) {
-            return {clustered_centres(coarse_, count), {}, 1};
+            return {clustered_centres(coarse_, count, settings_.som), {}, 1};
         }
         if (count > 1 && is_clean_) {
             std::vector<std::size_t> levels(kept_.size());
@@ -320,7 +334,7 @@ private:
                           [&](std::size_t column) { return !is_level(columns_[kept_[column]]); });
             // A component can end up the likeliest nowhere.
             if (Partition mixture = fitted_mixture(coarse_, count, levels, context_.threads());
-                std::ranges::min(hits_of(mixture, coarse_, count)) > 0) {
+                std::ranges::min(hits_of(mixture, count)) > 0) {
                 return mixture;
             }
         }
@@ -344,10 +358,10 @@ private:
         partition.reorder(order);
     }
 
-    static std::vector<std::int64_t> hits_of(const Partition& partition, const Table& rows,
-                                             int count) {
+    std::vector<std::int64_t> hits_of(const Partition& partition, int count) const {
         std::vector<std::int64_t> hits(count);
-        std::ranges::for_each(partition.labels(rows), [&](std::int32_t label) { ++hits[label]; });
+        std::ranges::for_each(partition.labels(coarse_),
+                              [&](std::int32_t label) { ++hits[label]; });
         return hits;
     }
 
@@ -362,7 +376,7 @@ private:
 
     void cluster(int count) {
         Partition partition = partition_into(count);
-        while (std::ranges::min(hits_of(partition, coarse_, count)) == 0) {
+        while (std::ranges::min(hits_of(partition, count)) == 0) {
             if (settings_.clustering.habitats) {
                 throw Error(fmt::format(
                     R"(the features have too few distinct values for {} habitats; lower clustering.habitats, or set it to "auto")",
@@ -377,11 +391,12 @@ private:
             // A tissue that two scanners show at two levels counts twice, until the offsets are
             // gone.
             if (is_distinct_ && count > 2) {
-                if (const CellPairs again = count_pairs(settled, offsets);
-                    again.finding().verdict == Verdict::distinct && again.finding().count < count) {
+                const CellPairs again = count_pairs(settled, offsets);
+                if (const Finding found = again.finding();
+                    found.verdict == Verdict::distinct && found.count < count) {
                     take_count(again);
                     if (!settings_.clustering.habitats) {
-                        cluster(again.finding().count);
+                        cluster(found.count);
                         return;
                     }
                 }
@@ -400,7 +415,7 @@ private:
         map_.rows = 1;
         map_.columns = count;
         map_.trained = {std::vector<float>(count * columns_.size()),
-                        hits_of(partition, coarse_, count),
+                        hits_of(partition, count),
                         std::vector<float>(count),
                         {partition.mean_distance(coarse_)}};
         for (std::size_t at = 0; at < partition.centres.values.size(); ++at) {
@@ -417,7 +432,7 @@ private:
     /// Each case's place among those that have rows.
     std::vector<std::size_t> places_;
     /// The samples of each case.
-    std::size_t each_;
+    std::int64_t each_;
     Map map_;
 
     /// Of all cases' rows.

@@ -312,7 +312,8 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
         image.findings.doubt(Doubt::no_spacing, "it has no PixelSpacing; export it again");
     }
     std::map<const File*, Pixels> decoded;
-    for (std::size_t slice = 0; slice < slices.size(); ++slice) {
+    image.notes.is_adc = slices.front().contrast().second.find("ADC") != std::string::npos;
+    for (std::size_t slice = 0; slice < (choice.header_only ? 1 : slices.size()); ++slice) {
         const File& file = *slices[slice].file;
         if (image.has_geometry &&
             file.header.text(Tag::frame_of_reference) != image.notes.frame_of_reference) {

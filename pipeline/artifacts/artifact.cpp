@@ -25,11 +25,11 @@ struct KindFacts {
 };
 
 const KindFacts& facts_of(Kind kind) {
-    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 3},
-                                                     {"features", Stage::features, 3},
-                                                     {"som", Stage::som, 2},
+    static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 4},
+                                                     {"features", Stage::features, 4},
+                                                     {"som", Stage::som, 3},
                                                      {"model", Stage::cluster, 2},
-                                                     {"habitats", Stage::label, 3}}};
+                                                     {"habitats", Stage::label, 4}}};
     return facts.at(static_cast<int>(kind));
 }
 

@@ -113,6 +113,8 @@ void write_summary(ArtifactWriter& artifact, const habitat::Description& descrip
                     {"lost_share", description.lost_share},
                     {"has_spacing", description.has_spacing},
                     {"coherence", description.coherence},
+                    {"split_ari", description.split_agreement},
+                    {"divides_noise", description.divides_noise},
                     {"lesion_count", description.lesions.size()}};
     // A mask may have very many lesions, so they come last, and one by one.
     std::vector<std::string> texts{rest.dump()};
@@ -271,6 +273,8 @@ habitat::Description HabitatReader::summary() const try {
         description.lost_share = number_in(summary.at("lost_share"));
         description.has_spacing = summary.at("has_spacing");
         description.coherence = number_in(summary.at("coherence"));
+        description.split_agreement = number_in(summary.value("split_ari", Json()));
+        description.divides_noise = summary.value("divides_noise", false);
     }
     return description;
 } catch (const Json::exception&) {

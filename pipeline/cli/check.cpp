@@ -26,7 +26,7 @@ void list_cases(const pipeline::Config& config) {
 }
 
 void check_study(const Arguments& arguments) {
-    const pipeline::Config config = config_from(arguments);
+    pipeline::Config config = config_from(arguments);
     if (arguments.has("--list")) {
         config.cohort.problems.throw_if_any<UsageError>();
         list_cases(config);

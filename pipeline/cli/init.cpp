@@ -42,7 +42,7 @@ Command init_command() {
                                  ? pipeline::json_schema()
                                  : pipeline::default_config(arguments.has("--recipe")
                                                                 ? arguments.text("--recipe")
-                                                                : "classic"));
+                                                                : "adaptive"));
         }};
 }
 

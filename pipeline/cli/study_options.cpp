@@ -37,8 +37,13 @@ Request request_from(const Arguments& arguments) {
 
 void print_verdict(const std::optional<habitat::Trust>& trust) {
     if (trust && trust->found) {
-        fmt::print("Verdict: {}\n",
-                   verdict_text(*trust->found, static_cast<int>(trust->habitat_rim_shares.size())));
+        fmt::print(
+            "Verdict: {}. {}\n",
+            verdict_text(*trust->found, static_cast<int>(trust->habitat_rim_shares.size())),
+            std::isnan(trust->split_agreement)
+                ? "Odd and even slices have no borders to compare."
+                : fmt::format("Odd and even slices agree at {:.2f}, where noise gives about 0.",
+                              trust->split_agreement));
     }
 }
 
@@ -51,7 +56,10 @@ void print_summary(const Config& config, const Request& request, const Outcome& 
                             status.was_trained_on ? " (the model was trained on it)" : "",
                             status.tally->voxels);
             int habitat = 0;
-            for (const std::int64_t voxels : status.tally->habitat_voxels) {
+            line += status.tally->divides_noise ? ", no spatial structure" : "";
+            for (const std::int64_t voxels : status.tally->divides_noise
+                                                 ? std::vector<std::int64_t>{}
+                                                 : status.tally->habitat_voxels) {
                 const std::string name = habitat_name(record.config, ++habitat);
                 line += fmt::format(
                     ", habitat {}{} {:.1f}%", habitat, name.empty() ? "" : " (" + name + ")",
@@ -62,6 +70,12 @@ void print_summary(const Config& config, const Request& request, const Outcome& 
         }
     }
     print_verdict(record.trust);
+    if (record.trust &&
+        std::ranges::any_of(config.method.channels, &habitat::Channel::center_cases)) {
+        fmt::print(
+            "Each habitat is relative to its own lesion's median, so its values differ between "
+            "cases\n");
+    }
     const bool reported = outcome.is_reported;
     if (!request.dry_run && (reported || record.state == State::done)) {
         fmt::print("Results are in {}{}\n", config.output.string(),
@@ -237,16 +251,16 @@ Config config_from(const Arguments& arguments, bool describes) {
 }
 
 void run_as_asked(const Arguments& arguments, bool describes) {
-    const Config config = config_from(arguments, describes);
+    Config config = config_from(arguments, describes);
     const Request request = request_from(arguments);
     const Outcome outcome = run_study(config, request);
     print_summary(config, request, outcome);
     if (!outcome.failure.empty()) {
         throw Error(outcome.failure);
     }
-    if (!config.chose_features && request.cases.empty()) {
+    if (config.is_classic_unasked && request.cases.empty()) {
         say("note: these are the classic settings, whose habitats on patients are mostly noise; "
-            "try --recipe coherent");
+            "try --recipe adaptive");
     }
 }
 

@@ -83,6 +83,8 @@ struct Cohort {
     std::filesystem::path table;
     /// Empty where all images are files. Threads may call it at once.
     std::function<std::shared_ptr<HeldImages>(const Case&)> held;
+    /// Whether that has an image or a spacing for the case.
+    std::function<bool(const Case&)> is_held;
 };
 
 /// Names that mean something only to some studies.

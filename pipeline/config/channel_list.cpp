@@ -90,6 +90,7 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
     }
     if (!own["formula"].is_null()) {
         own["unit"] = own_changes.value("unit", Json());
+        own["modality"] = own_changes.value("modality", "auto");
         for (const std::string step :
              {"suv", "bias_correction", "register", "interpolation", "round"}) {
             if (step != "round" || own_changes.value("preprocess.round", Json()) != true) {
@@ -97,7 +98,7 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
             }
         }
     }
-    if (own["preprocess"]["normalize"] == "none" &&
+    if (!fields_from(own).method.channels.front().preprocess.normalize &&
         own["preprocess"]["clip_percentiles"].is_null()) {
         drop("preprocess.normalize_over", baseline_without_use);
     }
@@ -164,6 +165,7 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
         }
         if (channels.size() == 1) {
             config.method.resample_mm = own.method.resample_mm;
+            config.method.seeks_common_grid = own.method.seeks_common_grid;
             config.method.mask_interpolation = own.method.mask_interpolation;
             config.method.alignment = own.method.alignment;
         }

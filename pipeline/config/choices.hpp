@@ -44,6 +44,7 @@ Choices<Enum> spelled(std::initializer_list<Enum> values, std::string_view names
 CHASM_CHOICES(Backend, reference, cpu, cuda)
 CHASM_CHOICES(Design, cohort, per_case)
 CHASM_CHOICES(Motion, none, rigid, affine)
+CHASM_CHOICES(habitat::Modality, ct, pet, mr, adc, other)
 CHASM_CHOICES(habitat::Baseline, region, foreground, image, reference)
 CHASM_CHOICES(filters::Interpolation, linear, nearest, bspline)
 CHASM_CHOICES(windowing::WindowShape, xy, xz, yz)

@@ -57,17 +57,24 @@ void check_together(Config& config) {
     const habitat::Preprocess& first = method.channels.front().preprocess;
     const bool idle_round =
         first.truncate || (first.round == false && !config.corrections.front().bias);
-    if (method.image_count() == 1 && !method.resample_mm &&
+    const bool may_resample = method.resample_mm || method.seeks_common_grid;
+    if (method.image_count() == 1 && !may_resample &&
         (first.interpolation != filters::Interpolation::linear || idle_round)) {
         throw UsageError(fmt::format(
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
             idle_round ? "round" : "interpolation"));
     }
-    if (!method.resample_mm && method.alignment != filters::Alignment::centre) {
+    if (!may_resample && method.alignment != filters::Alignment::centre) {
         throw UsageError(
             R"("preprocess.align" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)");
     }
     config.stability.noise = noise_of(config);
+    // Names are for so many habitats, whatever would be counted.
+    if (!config.names.empty() && !method.clustering.habitats &&
+        method.method == habitat::Method::adaptive) {
+        config.resolved["clustering"]["habitats"] =
+            config.method.clustering.habitats.emplace(config.names.size());
+    }
     if (const Json& names = config.resolved["clustering"]["names"];
         !names.is_null() && method.clustering.habitats != std::ssize(names)) {
         throw UsageError(fmt::format(
@@ -96,6 +103,27 @@ Json keys_where(const Config& config, const std::function<bool(const Key&)>& is_
 
 bool names_features(const Json& keys) {
     return keys.contains("features") || !former_features(keys).is_null();
+}
+
+bool sets_up_maps(Json given) {
+    const auto has_maps = [](const Json& own) {
+        return own.contains("features") || own.contains("haralick") ||
+               own.contains("extra_features");
+    };
+    return has_maps(given) || std::ranges::any_of(given["channels"], has_maps);
+}
+
+/// Whether the study in that folder is from before `adaptive`, or has kept `classic` since.
+bool began_as_classic(const std::filesystem::path& output) {
+    const Json record =
+        read_record(output / "run.json", [](int depth, Json::parse_event_t event, Json& parsed) {
+            return depth != 1 || event != Json::parse_event_t::key ||
+                   (parsed != "cases" && parsed != "warnings");
+        });
+    const auto recipe = "/config/recipe"_json_pointer;
+    return record.contains("classic_unasked") ||
+           (record.contains("config") && !record.contains("chasm_format") &&
+            !record.contains("model") && (!record.contains(recipe) || record[recipe] == "classic"));
 }
 
 }  // namespace
@@ -134,13 +162,35 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
     return config;
 }
 
-Config study_config(const Json& given, const std::vector<Override>& overrides,
+Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder) {
     Json resolved = resolve(given, overrides);
+    const Json own = with_overrides(given, overrides);
+    bool is_classic_unasked = false;
+    if (!own.contains("recipe") && !sets_up_maps(own)) {
+        is_classic_unasked =
+            sets_up_method(own) || (resolved["output"].is_string() &&
+                                    began_as_classic(path_from(folder, resolved["output"])));
+        overrides.emplace_back("recipe", is_classic_unasked ? "classic" : "adaptive");
+        resolved = resolve(given, overrides);
+    }
     Cohort cohort = read_cases(resolved["cases"], folder, further_fields(resolved));
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    config.chose_features = chooses_features(with_overrides(given, overrides));
+    config.is_classic_unasked = is_classic_unasked;
     return config;
+}
+
+bool sets_up_method(const Json& given) {
+    return std::ranges::any_of(
+        std::array{"scaling.method", "scaling.per_case", "scaling.smooth_mm", "scaling.fence",
+                   "supervoxels.count", "supervoxels.size_mm", "som.max_samples", "study.balance",
+                   "clustering.method", "clustering.weights", "clustering.refine",
+                   "clustering.restarts", "clustering.assign"},
+        [&](const char* path) {
+            return given.contains(pointer_to(path)) &&
+                   given[pointer_to(path)] !=
+                       starting_value(*find_key(path), {{"recipe", "adaptive"}});
+        });
 }
 
 bool chooses_features(Json given) {
@@ -153,7 +203,9 @@ Config tool_config(const std::vector<Override>& overrides, std::vector<std::stri
     allowed.insert(allowed.end(), {"backend", "threads", "device"});
     require_only(overrides, allowed, where);
     // A config needs a window that holds its steps.
-    Json given{{"output", "."}, {"haralick", {{"window", windowing::max_window_3d}}}};
+    Json given{{"output", "."},
+               {"haralick", {{"window", windowing::max_window_3d}}},
+               {"preprocess", {{"resample_mm", nullptr}}}};
 
     Config config = settings_from(resolve(given, overrides), {});
     require_family_keys_used(config.method);

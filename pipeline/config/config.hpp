@@ -67,8 +67,8 @@ struct Config {
     Pictured pictures = Pictured::near;
     StabilitySettings stability;
 
-    /// Whether the user named a recipe or features.
-    bool chose_features = true;
+    /// Whether it starts from `classic`, though the user named no recipe and no features.
+    bool is_classic_unasked = false;
     /// Whether the cases bring their labels, and nothing is trained.
     bool describes = false;
     /// A trained one to label with, and its file if it has one.
@@ -102,8 +102,11 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
 
 /// A study's config. Throws UsageError for anything wrong with it but single cases, whose problems
 /// stay in the cohort.
-Config study_config(const Json& given, const std::vector<Override>& overrides,
+Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder);
+
+/// Whether keys that a user gave ask for what the method `adaptive` does its own way.
+bool sets_up_method(const Json& given);
 
 /// Whether keys that a user gave name a recipe or features.
 bool chooses_features(Json given);

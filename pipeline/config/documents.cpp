@@ -100,7 +100,7 @@ a key for one run. For completion in an editor, save `chasm init --schema` and n
 `"$schema"` key.
 
 `cases` is a list of cases or the path of a cohort table, and `channels` overrides `features`,
-`preprocess`, `haralick`, `weight`, `unit` and `scaling.center_cases` for one channel, or derives one:
+`preprocess`, `haralick`, `weight`, `modality`, `unit` and `scaling.center_cases` for one channel, or derives one:
 [inputs.md](inputs.md) describes both. [preprocessing.md](preprocessing.md) and
 [methods.md](methods.md) define what the other keys mean, and [settings.md](settings.md) advises on
 choosing them. Changing a key redoes its stage and the later ones.

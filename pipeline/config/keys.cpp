@@ -52,6 +52,7 @@ double number_or(const Json& value, double otherwise) {
 }
 
 void set_range(const Json& value, Config& config) {
+    preprocess_of(config).drops_foreign_tissue = value == "auto";
     if (value.is_array()) {
         preprocess_of(config).range = {number_or(value[0], -INFINITY),
                                        number_or(value[1], INFINITY)};
@@ -73,9 +74,11 @@ std::vector<Key> general_keys() {
     return {
         {"version", no_artifact, setting(1), one_of(Json::array({1})),
          "The version of the config format."},
-        {"recipe", no_artifact, setting("classic"), names(recipe_names()),
-         "Starting values for other keys, which `chasm init --recipe NAME` shows. `adaptive` and "
-         "`coherent` are the ones to use on patients; `classic` has the defaults on this page."},
+        {"recipe", no_artifact, setting("adaptive"), names(recipe_names()),
+         "Starting values for other keys, which `chasm init --recipe NAME` shows. `classic` has "
+         "the "
+         "defaults on this page, and is taken where a config names none but "
+         "[sets up its own maps or method](settings.md#recipes)."},
         {"output", no_artifact, setting(nullptr), text(), "The folder for results. Required."},
         {"label", no_artifact,
          setting(nullptr,
@@ -144,6 +147,11 @@ std::vector<Key> channel_keys() {
         {"formula", Stage::features, setting(nullptr), or_null(text()),
          "Only under `channels.NAME`: derives that channel from others, as in `(early - pre) / "
          "pre`."},
+        {"modality", Stage::features, field_at(AT(method.channels[0].modality), "auto"),
+         names<habitat::Modality>({"auto"}),
+         "What a channel [is](preprocessing.md#modality). `auto`: as DICOM says, or else the name "
+         "of the "
+         "channel or its files. `other` compares between cases as it is."},
         {"weight", Stage::som, field_at(AT(method.channels[0].weight)), number(0, 1e6),
          "Multiplies a channel's scaled features."},
         {"unit", Stage::report, field_at(AT(units[0])), or_null(text()),
@@ -171,9 +179,16 @@ std::vector<Key> channel_keys() {
                  list(number(1e-3, 1000), 20)}),
          "Shells of these widths around the region get their values and `descriptors` in "
          "`habitats.csv`."},
-        {"preprocess.resample_mm", Stage::features, field_at(AT(method.resample_mm)),
-         or_null(tuple(or_null(number(1e-6, 1e6)), 3)),
-         "The working grid's spacing `[x, y, z]`; null for an axis keeps it."},
+        {"preprocess.resample_mm", Stage::features,
+         setting("auto",
+                 [](const Json& value, Config& own) {
+                     take_value(value, own.method.resample_mm);
+                     own.method.seeks_common_grid = value == "auto";
+                 }),
+         or_null(either({name("auto"), tuple(or_null(number(1e-6, 1e6)), 3)})),
+         "The working grid's spacing `[x, y, z]`; null for an axis keeps it. `auto`: "
+         "[one pixel size](preprocessing.md#one-grid) for cases that differ. null: each keeps its "
+         "own."},
         {"preprocess.interpolation", Stage::features,
          field_at(AT(method.channels[0].preprocess.interpolation)), names<filters::Interpolation>(),
          "For resampling, and for bringing further channels onto the first."},
@@ -188,21 +203,30 @@ std::vector<Key> channel_keys() {
          either({names({"auto", "truncate"}), boolean()}),
          "Rounds values to whole numbers. `auto`: after interpolation, if all of the source's are "
          "whole. `truncate`: likewise, but towards 0, as PyRadiomics does."},
-        {"preprocess.range", Stage::features, setting(nullptr, set_range),
-         or_null(tuple(or_null(number(-1e30, 1e30)), 2)),
-         "`[low, high]`: voxels outside it leave the region. null for an end leaves it open."},
+        {"preprocess.range", Stage::features,
+         Field{set_range,
+               [](Config& own) {
+                   return preprocess_of(own).drops_foreign_tissue ? Json("auto") : Json();
+               }},
+         or_null(either({name("auto"), tuple(or_null(number(-1e30, 1e30)), 2)})),
+         "`[low, high]`: voxels outside it leave the region. null for an end leaves it open. "
+         "`auto`: "
+         "in CT, [fat, air and bone](preprocessing.md#fat-air-and-bone) leave it."},
         {"preprocess.outlier_sigma", Stage::features,
          field_at(AT(method.channels[0].preprocess.outlier_sigma)), or_null(number(1e-3, 1e6)),
          "Voxels further than this many deviations from the region's mean leave it."},
         {"preprocess.normalize", Stage::features,
-         setting("none",
-                 [](const Json& value, Config& own) {
-                     preprocess_of(own).normalize = value != "none";
-                     preprocess_of(own).by_mean = value == "mean";
-                 }),
-         names({"none", "zscore", "mean"}),
+         Field{
+             [](const Json& value, Config& own) {
+                 preprocess_of(own).normalize = value == "zscore" || value == "mean";
+                 preprocess_of(own).by_mean = value == "mean";
+                 preprocess_of(own).normalizes_mr = value == "auto";
+             },
+             [](Config& own) { return Json(preprocess_of(own).normalizes_mr ? "auto" : "none"); }},
+         names({"none", "zscore", "mean", "auto"}),
          "`zscore` gives the voxels of `normalize_over` mean 0 and deviation 1, and `mean` divides "
-         "by their mean. Both need binned levels."},
+         "by their mean. Both need binned levels, but for the `pair` features. `auto`: for MR, "
+         "`zscore` over the foreground."},
         {"preprocess.align", Stage::features, field_at(AT(method.alignment)),
          names<filters::Alignment>(),
          "What the working grid shares with the image: its centre as in IBSI, or its first corner "
@@ -246,7 +270,7 @@ std::vector<Key> haralick_keys() {
         {"haralick.plane", Stage::features, field_at(AT(method.channels[0].texture.shape), "auto"),
          names<windowing::WindowShape>({"auto"}),
          "The plane of 2D windows. `auto` takes the plane across a thick or single-slice axis, "
-         "else `xy`.",
+         "else the patient's axial plane.",
          when("haralick.dimensions", {2})},
         {"haralick.dimensions", Stage::features,
          setting(2,
@@ -457,7 +481,9 @@ const std::vector<Key>& config_keys() {
             if (key.condition.key.empty() &&
                 ((key.path.starts_with("som.") && key.path != "som.max_samples") ||
                  key.path == "clustering.weights" || key.path == "clustering.refine")) {
-                key.condition = when("clustering.method", {"som_ward"});
+                key.condition = key.path.starts_with("som.")
+                                    ? when("clustering.method", {"som_ward", "adaptive"})
+                                    : when("clustering.method", {"som_ward"});
             }
         }
 

@@ -40,6 +40,7 @@ inline constexpr std::array channel_sections{"features",
                                              "haralick",
                                              "weight",
                                              "unit",
+                                             "modality",
                                              "scaling.center_cases",
                                              "descriptor_bin_width",
                                              "formula"};

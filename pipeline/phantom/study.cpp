@@ -93,7 +93,6 @@ void write_phantom_cohort(const std::filesystem::path& folder, std::uint64_t see
     write_own_text(folder / "config.json", fmt::format(R"({} --cases {} with seed {}.
 // Each truth.nii.gz has the true habitats: 1 solid, 2 avid, 3 necrotic.
 {{
-  "recipe": "coherent",
   "cases": "cohort.csv",
   "output": "results",
   "report": {{"groups": ["scanner", "outcome"]}}

@@ -64,6 +64,11 @@ std::string column_guide(const Record& record, const std::vector<habitat::TableC
     for (const habitat::TableColumn& column : columns) {
         add(column.name, column.meaning, column.unit);
     }
+    if (has_verdicts(record)) {
+        add("verdict",
+            "What the model's training cases show: one tissue, distinct ones, a continuum, or "
+            "unknown");
+    }
     add("accepted", "The doubts that this case went on with");
     return text + "\n";
 }

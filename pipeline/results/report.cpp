@@ -50,19 +50,20 @@ Json stability_figures(Json stability) {
 }
 
 Json trust_figures(const std::optional<habitat::Trust>& trust) {
-    return trust
-               ? Json{{"largest_share", trust->largest_share},
-                      {"rim_shares", trust->habitat_rim_shares},
-                      {"verdict",
-                       trust->found
-                           ? Json{{"kind", name_of(trust->found->verdict)},
-                                  {"counted", trust->found->count},
-                                  {"text", verdict_text(
-                                               *trust->found,
-                                               static_cast<int>(trust->habitat_rim_shares.size()))}}
-                           : Json()},
-                      {"explained", trust->share_explained_by_case.value_or(NAN)}}
-               : Json();
+    if (!trust) {
+        return {};
+    }
+    Json figures{{"largest_share", trust->largest_share},
+                 {"rim_shares", trust->habitat_rim_shares},
+                 {"split", trust->split_agreement},
+                 {"explained", trust->share_explained_by_case.value_or(NAN)}};
+    if (const std::optional<habitat::Finding>& found = trust->found) {
+        figures["verdict"] = {
+            {"kind", name_of(found->verdict)},
+            {"counted", found->count},
+            {"text", verdict_text(*found, static_cast<int>(trust->habitat_rim_shares.size()))}};
+    }
+    return figures;
 }
 
 /// Only those that the config names, since any other could identify a patient.
@@ -155,6 +156,9 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
             data["failed"].push_back(
                 {{"id", id}, {"error", record.shareable(&status, status.failure)}});
         }
+    }
+    if (const habitat::CommonGrid& grid = record.config.method.common_grid; grid.is_exact) {
+        data["common_spacing"] = grid.mm;
     }
     if (!parts.counts.empty()) {
         data["counts"] = parts.counts;

@@ -14,6 +14,10 @@ namespace chasm::pipeline {
 /// model's.
 habitat::TableShape shape_of(const Record& record);
 
+/// Whether habitats.csv has the column `verdict`, and a case's cell in it.
+bool has_verdicts(const Record& record);
+std::string verdict_for(const Record& record, const CaseStatus& status);
+
 /// Empty if it has none.
 std::string habitat_name(const Config& config, std::size_t habitat);
 

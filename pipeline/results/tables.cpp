@@ -68,6 +68,18 @@ habitat::TableShape shape_of(const Record& record) {
     return shape;
 }
 
+bool has_verdicts(const Record& record) {
+    return record.config.method.method == habitat::Method::adaptive && !record.config.describes;
+}
+
+std::string verdict_for(const Record& record, const CaseStatus& status) {
+    const std::optional<habitat::Trust>& trust = status.trust ? status.trust : record.trust;
+    if (trust && trust->found) {
+        return name_of(trust->found->verdict);
+    }
+    return record.config.model ? name_of(record.config.model->map.adaptation.found.verdict) : "";
+}
+
 std::string habitat_name(const Config& config, std::size_t habitat) {
     return habitat - 1 < config.names.size() ? io::printable(config.names[habitat - 1]) : "";
 }
@@ -82,6 +94,9 @@ Json cell_of(const habitat::TableColumn& column, double value) {
 std::vector<std::string> carried_names(const Record& record,
                                        const std::vector<habitat::TableColumn>& columns) {
     std::set<std::string> taken{"lesion", "accepted"};
+    if (has_verdicts(record)) {
+        taken.emplace("verdict");
+    }
     std::ranges::transform(columns, std::inserter(taken, taken.end()), &habitat::TableColumn::name);
     return io::names_beside(taken, record.config.cohort.carried_columns);
 }
@@ -94,7 +109,8 @@ void write_tables(const Record& record, habitat::Store& store, const Json& stabi
     const auto of_lesion = lesion_columns(record.config.method, shape);
     io::StreamedFile cases(output / "habitats.csv");
     io::StreamedFile lesions(output / "lesions.csv");
-    cases.stream << "id" << header_text(record, of_case) << ",accepted\n";
+    cases.stream << "id" << header_text(record, of_case) << (has_verdicts(record) ? ",verdict" : "")
+                 << ",accepted\n";
     lesions.stream << "id,lesion" << header_text(record, of_lesion) << '\n';
     const std::vector<std::size_t> labelled = record.labelled();
     const auto rows_of = [&](std::size_t place, const habitat::Context& /*own*/) {
@@ -110,6 +126,7 @@ void write_tables(const Record& record, habitat::Store& store, const Json& stabi
                                            values_text(of_lesion, whole, lesion));
             });
         rows.first = id + carried + values_text(of_case, description, description.whole) +
+                     (has_verdicts(record) ? cells_text({verdict_for(record, status)}) : "") +
                      cells_text({accepted_in(status.warnings)}) + '\n';
         return rows;
     };

@@ -3,6 +3,7 @@
 
 #include "core/random.hpp"
 #include "habitat/features.hpp"
+#include "habitat/upright.hpp"
 #include "pipeline/stability/matched_noise.hpp"
 #include "pipeline/stability/repeat.hpp"
 
@@ -11,10 +12,7 @@ namespace chasm::pipeline {
 namespace {
 
 int axis_across_slices(const Grid& grid, const habitat::Settings& settings) {
-    using enum windowing::WindowShape;
-    windowing::WindowShape plane = habitat::first_textured(settings).texture.shape.value_or(cube);
-    plane = plane == cube ? windowing::slice_plane(grid) : plane;
-    return plane == xy ? 2 : (plane == xz ? 1 : 0);
+    return habitat::Upright(grid, habitat::first_textured(settings)).stored_axis(2);
 }
 
 /// One channel, as the first channel's region and slices lie in it.

@@ -10,11 +10,21 @@
 namespace chasm::pipeline {
 namespace {
 
-/// A model leaves open how a new case is brought to its unit, and to its grid unless it has set
-/// one.
+/// A model leaves open how a new case is brought to its unit, and its grid and modality unless it
+/// has set them.
 bool is_fixed(const Key& key, const Json& stored) {
+    const auto is_open = [&] {
+        const Json& value = stored.at(pointer_to(key.path));
+        return value.is_null() || value == "auto";
+    };
     return key.affects && key.affects <= Stage::cluster && key.path != "preprocess.suv" &&
-           (key.path != "preprocess.resample_mm" || !stored.at(pointer_to(key.path)).is_null());
+           !((key.path == "preprocess.resample_mm" || key.path == "modality") && is_open());
+}
+
+/// Training has settled these, so that the model has the value that "auto" stood for.
+bool is_settled(const std::string& path, const Json& wished) {
+    return wished == "auto" && (path == "modality" || path == "preprocess.normalize" ||
+                                path == "preprocess.range" || path == "preprocess.resample_mm");
 }
 
 }  // namespace
@@ -30,7 +40,11 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Stored
             has_other_recipe && starting_value(key, wished) != starting_value(key, model.captions);
         const bool is_given =
             given.contains(pointer) && (key.path != "features" || !given[pointer].is_null());
-        if (is_fixed(key, stored) &&
+        // A whole config spells out the baseline that "auto" has replaced.
+        const bool is_auto =
+            is_settled(key.path, wished[pointer]) || (key.path == "preprocess.normalize_over" &&
+                                                      wished["preprocess"]["normalize"] == "auto");
+        if (is_fixed(key, stored) && !is_auto &&
             (is_given || is_of_recipe || wished[pointer] != starting_value(key, wished)) &&
             wished[pointer] != stored.at(pointer)) {
             throw UsageError(fmt::format(
@@ -59,8 +73,8 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Stored
             wished.value("channels", Json::object()).value(io::lower_case(name), Json::object());
         for (const auto& [path, value] : changes.items()) {
             if (const Key* key = find_key(path);
-                key == nullptr ||
-                (is_fixed(*key, stored) && own.value(pointer_to(path), value) != value)) {
+                key == nullptr || (is_fixed(*key, stored) && !is_settled(path, value) &&
+                                   own.value(pointer_to(path), value) != value)) {
                 throw UsageError(fmt::format(
                     R"("channels.{}.{}" is {}, which contradicts the model: it was trained otherwise; remove the key, or train a model with it)",
                     name, path, brief(value)));

@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "habitat/odd_values.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/corrections/corrections.hpp"
 #include "pipeline/study/channel_intake.hpp"
@@ -305,13 +306,14 @@ CaseImages read_case(const Config& config, const Case& subject, const habitat::C
     });
     problems.throw_if_any<Error>();
     check_suv(images, config, subject, context);
-    const std::vector<std::string>& units = images.units = units_of(images, subject);
+    const std::vector<std::string>& units = images.units = units_of(images, subject, config.method);
     for (std::size_t channel = 0; channel < units.size(); ++channel) {
         images.placed.channels[channel].usual_bin_width = units[channel] == "SUV" ? 0.25 : 0;
     }
     if (for_features) {
         images.digest = digest_of_case(images.placed, reader.digests, config);
         images.scan = reader.digests.front();
+        images.kinds = habitat::kinds_of(images.placed, config.method);
     }
     return images;
 }
@@ -342,21 +344,18 @@ CaseImages load_case(const Config& config, const Case& subject, const habitat::C
 
 void note_facts(const CaseImages& images, CaseStatus& status) {
     const Case& subject = *status.subject;
-    status.facts = {
-        images.digest, images.scan, {}, !subject.mask.empty() || !subject.habitats.empty()};
+    status.facts = {images.digest, images.scan, images.kinds,
+                    !subject.mask.empty() || !subject.habitats.empty()};
     Remembered& remembered = status.remembered;
     remembered.forms = images.channels.front().notes.forms;
     remembered.identifies = std::ranges::any_of(
         images.channels, [](const ImageFile& file) { return file.notes.identifies; });
     remembered.dicom_pet.clear();
     for (int channel = 0; channel < std::ssize(images.channels); ++channel) {
-        const std::string& stated = images.channels[channel].notes.modality;
-        const habitat::Image& image = images.placed.channels[channel];
-        status.facts.channels.push_back(
-            {modality_of(subject.images[channel], stated, images.units[channel]),
-             images.units[channel],
-             image.has_spacing() ? image.grid.spacing : std::array<double, 3>{}});
-        if (stated == "PT") {
+        const io::HeaderNotes& notes = images.channels[channel].notes;
+        status.facts.channels[channel].modality = modality_of(subject.images[channel], notes);
+        status.facts.channels[channel].unit = images.units[channel];
+        if (notes.modality == "PT") {
             remembered.dicom_pet.push_back(channel);
         }
     }

@@ -25,6 +25,7 @@ struct CaseImages {
     /// As habitat::CaseFacts has them, before any correction. Only for features.
     std::string digest = {};
     std::string scan = {};
+    std::vector<habitat::ChannelKind> kinds = {};
     std::shared_ptr<HeldImages> held = nullptr;
 };
 

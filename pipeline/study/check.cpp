@@ -14,6 +14,7 @@
 #include "pipeline/machine.hpp"
 #include "pipeline/study/failures.hpp"
 #include "pipeline/study/memory_study.hpp"
+#include "pipeline/study/survey.hpp"
 #include "som/train.hpp"
 
 namespace chasm::pipeline {
@@ -140,8 +141,14 @@ void print_needs(const Config& config, const Machine& machine, double disk,
 
 }  // namespace
 
-int check_cases(const Config& config) {
+int check_cases(Config& config) {
     using habitat::StudyPlan;
+    const habitat::Settings asked = config.method;
+    Listener silent;
+    settle_config(config, Machine::host(config).context(silent));
+    for (const std::string& sentence : choices_made(asked, config)) {
+        fmt::print("{}\n", sentence);
+    }
     Record record(config);
     Trial trial(config, record);
     // Each case's lines stand together, so they are printed at the end.
@@ -154,7 +161,8 @@ int check_cases(const Config& config) {
     record.run(trial,
                {.end = config.model ? StudyPlan::End::labels : StudyPlan::End::features,
                 .failures = StudyPlan::Failures::train_on_others,
-                .is_whole = !config.model},
+                .is_whole = !config.model,
+                .is_trial = true},
                Machine::host(config).context(listener));
     Needs all;
     double largest_case = 0;

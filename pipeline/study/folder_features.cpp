@@ -22,6 +22,8 @@ std::string describe_sources(const Config& config, CaseStatus& status) {
                  io::reader_revision,
                  static_cast<int>(config.method.mask_interpolation),
                  config.method.resample_mm.has_value(),
+                 config.method.common_grid.mm,
+                 config.method.common_grid.is_exact,
                  config.model ? config.model->fingerprint : "",
                  subject.accepted};
     Problems problems;
@@ -34,9 +36,14 @@ std::string describe_sources(const Config& config, CaseStatus& status) {
     problems.throw_if_any<Error>();
     for (const Source& source : subject.images) {
         // Names can tell a channel's unit.
-        const std::optional<bool> suv = config.corrections.at(&source - subject.images.data()).suv;
-        sources.push_back({source.path.filename().string(), source.choice.volume.has_value(),
-                           suv.has_value(), suv == true, source.choice.suv_facts});
+        const std::size_t place = &source - subject.images.data();
+        const std::optional<bool> suv = config.corrections.at(place).suv;
+        const habitat::Channel& channel = config.method.channels.at(place);
+        sources.push_back(
+            {source.path.filename().string(), source.choice.volume.has_value(), suv.has_value(),
+             suv == true, source.choice.suv_facts, source.channel,
+             channel.modality ? name_of(*channel.modality) : "", channel.preprocess.range,
+             channel.texture.shape.has_value() ? static_cast<int>(*channel.texture.shape) : -1});
     }
     for (const std::vector<io::Label>* labels : {&subject.labels, &subject.reference_labels}) {
         std::ranges::for_each(*labels,

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "habitat/clusterer.hpp"
+#include "habitat/cohort_rules.hpp"
 #include "io/image_writer.hpp"
 #include "io/reader.hpp"
 #include "pipeline/artifacts/examine.hpp"
@@ -34,6 +35,35 @@ std::vector<clustering::Merge> earlier_tree(const std::filesystem::path& path,
     return reusable ? earlier.habitats.merges : std::vector<clustering::Merge>{};
 } catch (const Error&) {
     return {};
+}
+
+/// Names go by number, and a new training may number the same habitats otherwise.
+void require_names_kept(const std::filesystem::path& path, const StoredModel& model,
+                        bool is_confirmed) {
+    StoredModel earlier;
+    try {
+        require_intact(path);
+        earlier = read_model(path);
+    } catch (const Error&) {
+        return;
+    }
+    const auto place = "/clustering/names"_json_pointer;
+    const Json names = model.captions.value(place, Json());
+    if (is_confirmed || names.is_null() || names != earlier.captions.value(place, Json())) {
+        return;
+    }
+    Json matched;
+    for (const int habitat : habitat::match_habitats(earlier, model)) {
+        matched.push_back(names.at(habitat - 1));
+    }
+    if (matched != names) {
+        throw Error(fmt::format(
+            R"(the habitats have been trained again, and "clustering.names" {}. Run it with --force to keep the names as they are)",
+            matched.is_null() ? "may no longer fit, since the features are others; remove them, "
+                                "look at the report, and name the habitats again"
+                              : "would now name other ones; set it to " + matched.dump() +
+                                    ", which follows the earlier habitats"));
+    }
 }
 
 bool is_of_earlier_format(const std::filesystem::path& model) try {
@@ -195,6 +225,7 @@ habitat::SharedModel FolderStore::update_model(const habitat::TrainingGroup& gro
             model.fingerprint.clear();
             std::tie(model.provenance, model.training, model.captions) =
                 std::tuple(of_model, group.facts, captions_of(config_));
+            require_names_kept(path, model, request_.force);
             // No later release trains that very model again, and results may rest on it.
             const KeptFile released(path, !is_of_earlier_format(path), "is of an earlier release");
             write_model(path, model);
@@ -263,8 +294,7 @@ std::string FolderStore::label_case(std::size_t index, const habitat::Model* mod
     labels.units = std::vector<std::int32_t>();
     labels.supervoxels = std::vector<std::int32_t>();
     labels.confidence = {};
-    write_summary(artifact,
-                  habitat::measure(labels, *maps, config_.method, model != nullptr, context));
+    write_summary(artifact, habitat::measure(labels, *maps, config_.method, model, context));
     const Timer writing;
     artifact.commit();
     return fmt::format("{} voxels", maps->layout().voxels);

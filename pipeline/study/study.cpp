@@ -11,6 +11,7 @@
 #include "pipeline/study/folder_store.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/same_study.hpp"
+#include "pipeline/study/survey.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -226,9 +227,14 @@ private:
 
 }  // namespace
 
-Outcome run_study(const Config& config, const Request& request) {
+Outcome run_study(Config& config, const Request& request) {
     check_request(config, request);
     io::start_reader();
+    const habitat::Settings asked = config.method;
+    Listener listener;
+    settle_config(config, Machine::host(config).context(listener),
+                  !request.stages.has(Stage::features));
+    std::ranges::for_each(choices_made(asked, config), say);
     FolderRun study(config, request);
     if (request.dry_run) {
         claim_for_study(config, request);

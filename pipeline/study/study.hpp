@@ -22,9 +22,9 @@ struct Outcome {
     bool is_reported = false;
 };
 
-/// Runs the stages whose results are not current. A case that fails does not stop the others' own
-/// work. The whole study also writes run.json, however it ends. Throws UsageError for
-/// bad cases, and for a request that does not fit the study.
-Outcome run_study(const Config& config, const Request& request);
+/// Settles the config, and runs the stages whose results are not current. A case that fails does
+/// not stop the others' own work. The whole study also writes run.json, however it ends. Throws
+/// UsageError for bad cases, and for a request that does not fit the study.
+Outcome run_study(Config& config, const Request& request);
 
 }  // namespace chasm::pipeline

@@ -39,6 +39,28 @@ bool is_named_pet(const Source& source) {
     return has_word(source, "suv") || (has_pet_word(source) && !has_word(source, "ct "));
 }
 
+/// As modality_of() gives it.
+std::string modality_named(const std::string& name) {
+    const Source source{name, {}};
+    if (is_named_pet(source)) {
+        return "PT";
+    }
+    if (has_word(source, "ct ") || has_word(source, "cect ")) {
+        return has_word(source, "pet ") ? "" : "CT";
+    }
+    if (has_word(source, "adc")) {
+        return "ADC";
+    }
+    // A map, such as of T1 times, has a unit.
+    static const std::regex sequence(
+        R"((^|[^a-z0-9])(t[12](w|wi|c|ce|gd|n|f|fs|pre|post)?|flair|dwi|dce|stir|swi|mprage)($|[^a-z0-9])|(^|[^a-z])mri?($|[^a-z]))");
+    const std::string lower = io::lower_case(name);
+    return lower.size() < 256 && lower.find("map") == std::string::npos &&
+                   std::regex_search(lower, sequence)
+               ? "MR"
+               : "";
+}
+
 bool reaches(const ImageView& view, double size) {
     return std::ranges::any_of(raster_chunks(view.box(), 1 << 13), [&](const Box& chunk) {
         return std::ranges::any_of(view.cropped(chunk).values(),
@@ -90,36 +112,46 @@ bool is_too_large_in_region(const habitat::PlacedCase& placed, const habitat::Im
 
 }  // namespace
 
-std::vector<std::string> units_of(const CaseImages& images, const Case& subject) {
+std::vector<std::string> units_of(const CaseImages& images, const Case& subject,
+                                  const habitat::Settings& settings) {
     std::vector<std::string> units;
     for (const Source& source : subject.images) {
         const io::HeaderNotes& notes = images.channels.at(units.size()).notes;
         const ImageView& view = images.placed.channels.at(units.size()).values;
+        const std::optional<habitat::Modality> said =
+            modality_of(source, notes).empty() ? settings.channels.at(units.size()).modality
+                                               : std::nullopt;
+        const bool is_ct =
+            said == habitat::Modality::ct || (has_word(source, "ct ") && !has_word(source, "pet "));
         // Activity in Bq/ml runs into the thousands, and a normalized CT stays near 1.
         if (!notes.modality.empty()) {
             units.push_back(notes.unit);
         } else if (has_word(source, "suv") ||
-                   (has_pet_word(source) && !reaches(view, ChannelIntake::telling_size))) {
+                   ((has_pet_word(source) || said == habitat::Modality::pet) &&
+                    !reaches(view, ChannelIntake::telling_size))) {
             units.emplace_back("SUV");
         } else {
-            units.emplace_back(
-                has_word(source, "ct ") && !has_word(source, "pet ") && reaches(view, 20) ? "HU"
-                                                                                          : "");
+            units.emplace_back(is_ct && reaches(view, 20) ? "HU" : "");
         }
     }
     return units;
 }
 
-std::string modality_of(const Source& source, const std::string& stated, const std::string& unit) {
-    if (std::ranges::count(std::array{"CT", "MR", "PT", "NM", "US", "MG", "CR", "DX"}, stated) >
-        0) {
-        return stated;
+std::string modality_of(const Source& source, const io::HeaderNotes& notes) {
+    const std::string named = modality_named(source.channel).empty()
+                                  ? modality_named(source.path.filename().string())
+                                  : modality_named(source.channel);
+    if (notes.modality == "MR" && (notes.is_adc || named == "ADC")) {
+        return "ADC";
     }
-    if (unit == "HU" || unit == "SUV") {
-        return unit == "HU" ? "CT" : "PT";
+    if (std::ranges::count(std::array{"CT", "MR", "PT", "NM", "US", "MG", "CR", "DX"},
+                           notes.modality) > 0) {
+        return notes.modality;
     }
-    const bool is_named_mr = has_word(source, "mr ") || has_word(source, "mri ");
-    return is_named_mr && !has_word(source, "ct ") && !has_word(source, "pet ") ? "MR" : "";
+    if (notes.unit == "HU" || notes.unit == "SUV") {
+        return notes.unit == "HU" ? "CT" : "PT";
+    }
+    return named;
 }
 
 void check_suv(const CaseImages& images, const Config& config, const Case& subject,
@@ -152,7 +184,10 @@ void check_suv(const CaseImages& images, const Config& config, const Case& subje
                                name.find("suv") != std::string::npos)) {
             found = true;
             require_suv(image, modality, context);
-        } else if (!wanted && modality.empty() && is_named_pet(source) &&
+        } else if (!wanted && modality.empty() &&
+                   config.method.channels[channel].modality.value_or(
+                       is_named_pet(source) ? habitat::Modality::pet : habitat::Modality::other) ==
+                       habitat::Modality::pet &&
                    is_too_large_in_region(images.placed, image, ChannelIntake::telling_size)) {
             context.doubt(Doubt::not_suv, subject.accepted,
                           image.name +

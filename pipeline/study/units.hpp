@@ -6,12 +6,13 @@
 
 namespace chasm::pipeline {
 
-/// For each channel, what its header, its name or its file's says; empty if none does.
-std::vector<std::string> units_of(const CaseImages& images, const Case& subject);
+/// For each channel, what its header, its name, its file's or its modality says; empty if none
+/// does.
+std::vector<std::string> units_of(const CaseImages& images, const Case& subject,
+                                  const habitat::Settings& settings);
 
-/// One of DICOM's codes for a scanner, from a header's text or else from the unit or the name; or
-/// empty.
-std::string modality_of(const Source& source, const std::string& stated, const std::string& unit);
+/// As habitat::ChannelKind has it: from the header, or else the channel's or the file's name.
+std::string modality_of(const Source& source, const io::HeaderNotes& notes);
 
 /// The reader has converted DICOM PET. This judges whether each PET channel is in SUV.
 void check_suv(const CaseImages& images, const Config& config, const Case& subject,

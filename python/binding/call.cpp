@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "io/formats.hpp"
+#include "pipeline/study/survey.hpp"
 #include "python/binding/arrays.hpp"
 
 namespace chasm::python {
@@ -158,6 +159,16 @@ Call::Call(nb::handle caller, pipeline::Config& config)
             held->resamples = resamples;
             return held;
         };
+    config.cohort.is_held = [caller](const pipeline::Case& subject) {
+        const nb::gil_scoped_acquire locked;
+        return nb::cast<bool>(caller.attr("holds")(text_of(subject.id)));
+    };
+}
+
+const pipeline::Config& settled(pipeline::Config& config, Call& call) {
+    const nb::gil_scoped_release unlocked;
+    pipeline::settle_config(config, call.context());
+    return config;
 }
 
 Call::~Call() {

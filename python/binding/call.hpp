@@ -49,4 +49,7 @@ private:
     pipeline::Stopwatch since_report_;
 };
 
+/// After pipeline::settle_config().
+const pipeline::Config& settled(pipeline::Config& config, Call& call);
+
 }  // namespace chasm::python

@@ -11,6 +11,7 @@ namespace {
 nb::dict feature_maps(const std::string& text, nb::handle caller) {
     pipeline::Config config = Given(text).config(pipeline::Stage::features, "on feature maps");
     Call call(caller, config);
+    settled(config, call);
     return maps_of(without_gil([&] {
         call.progress("features", 0);
         return habitat::extract(

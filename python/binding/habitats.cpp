@@ -19,13 +19,19 @@ using pipeline::StoredModel;
 
 constexpr const char* in_memory = "without an output folder";
 
+Given study_keys(const std::string& text) {
+    Given given(text);
+    given.keys.emplace("recipe", pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive");
+    return given;
+}
+
 /// One call's study, which has run.
 struct Finished {
     /// With `keeps`, features and labels stay for as long as there is room.
     Finished(pipeline::Config wanted, nb::handle caller, bool keeps)
         : config(std::move(wanted)),
           call(caller, config),
-          study(config, keeps ? call.context().memory_bytes / 4 : 0) {
+          study(settled(config, call), keeps ? call.context().memory_bytes / 4 : 0) {
         without_gil([&] {
             call.progress("features", 0);
             study.record.run(study.store, {}, call.context());
@@ -60,7 +66,7 @@ nb::bytes bytes_of(const StoredModel& model) {
 }
 
 nb::tuple fit(const std::string& text, nb::handle caller) {
-    const pipeline::Config config = Given(text).config(Stage::report, in_memory);
+    const pipeline::Config config = study_keys(text).config(Stage::report, in_memory);
     if (config.design == pipeline::Design::per_case && config.cohort.cases.size() > 1) {
         throw UsageError(
             R"("study.design" is "per_case", but this is one model; fit each case apart, use chasm.run, or set study={"design": "cohort"})");
@@ -85,13 +91,11 @@ nb::object describe(const std::string& text, const std::filesystem::path& labels
 /// `text` has the keys that the model leaves open, and perhaps cases. Only its own cases are split.
 pipeline::Config config_with(const StoredModel& model, const std::string& text,
                              bool are_own = false, bool is_reported = false) {
-    const Given given(text);
+    const Given given = study_keys(text);
     pipeline::Config config =
         config_of_model(model, given.keys, given.resolved(Stage::report, in_memory));
     config.split = are_own ? config.split : "";
-    if (are_own) {
-        config.method.trained_spacings.clear();
-    }
+
     config.groups.resize(is_reported ? config.groups.size() : 0);
     if (!given.cases.is_null()) {
         take_new_cases(config, given.cohort());

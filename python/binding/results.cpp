@@ -109,6 +109,7 @@ Json tables_of(const pipeline::Record& record, habitat::Store& store) {
         Json own{{"id", status.id},
                  {"carried", status.carried},
                  {"accepted", accepted_in(status.warnings)},
+                 {"verdict", has_verdicts(record) ? verdict_for(record, status) : ""},
                  {"registration", status.remembered.estimates.registrations},
                  {"position", status.subject != nullptr ? status.subject->position : index}};
         const habitat::Description description = store.description(

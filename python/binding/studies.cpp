@@ -52,24 +52,9 @@ nb::dict read_images(const std::filesystem::path& folder) {
         features);
 }
 
-/// Whether a config file, or the keys that override it, name a recipe or set up maps.
-bool sets_up_maps(const std::filesystem::path& file, const std::string& overrides) {
-    Json keys = pipeline::read_config_file(file);
-    if (!keys.is_object()) {
-        return true;
-    }
-    keys.update(pipeline::parse_json(overrides), true);
-    const auto has_maps = [](const Json& own) {
-        return own.contains("haralick") || own.contains("extra_features");
-    };
-    return pipeline::chooses_features(keys) || has_maps(keys) ||
-           std::ranges::any_of(keys["channels"], has_maps);
-}
-
 }  // namespace
 
 void add_studies(nb::module_& module) {
-    module.def("sets_up_maps", sets_up_maps);
     module.def("read_study", [](const std::filesystem::path& output) {
         return object_of(without_gil([&] { return tables_in(output); }));
     });

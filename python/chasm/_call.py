@@ -80,6 +80,9 @@ class Call:
     def warn(self, text: str) -> None:
         self.warnings[text.removeprefix(UNNAMED)] = None
 
+    def holds(self, case: str) -> bool:
+        return bool(self.cases.images) or self.cases.spacing_of(case) is not None
+
     def arrays_of(self, case: str) -> "CaseArrays":
         return CaseArrays(self, case)
 

@@ -26,6 +26,8 @@ def frame_of(rows: list[Fields], legend: Fields, part: str) -> pd.DataFrame:
     for name in legend["carried_as"]:
         parts[0][name] = numbers_if_plain(parts[0][name])
     if part == "whole":
+        if any(case["verdict"] for case in rows):
+            parts.append(pd.DataFrame({"verdict": [case["verdict"] for case in rows]}))
         parts.append(pd.DataFrame({"accepted": [case["accepted"] or np.nan for case in rows]}))
     return pd.concat(parts, axis=1)
 

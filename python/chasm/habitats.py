@@ -46,9 +46,10 @@ class Habitats(Estimator):
     Parameters
     ----------
     n_habitats : int or "auto", optional
-        By default the recipe's: three for "coherent", while "adaptive" counts them.
-    recipe : str
-        Starting values for the config keys.
+        By default the recipe's: "adaptive" counts them, and most others take three.
+    recipe : str, optional
+        Starting values for the config keys. By default "adaptive", or "coherent" where the keys
+        choose another scaling or clustering method.
     random_state : int or numpy.random.RandomState, optional
         The key ``seed``, which is 0 by default. A RandomState gives a new one to each `fit`.
     progress : bool, optional
@@ -74,7 +75,7 @@ class Habitats(Estimator):
     def __init__(
         self,
         n_habitats: int | str | None = None,
-        recipe: str = "coherent",
+        recipe: str | None = None,
         *,
         random_state: int | np.random.RandomState | None = None,
         progress: bool | None = None,
@@ -234,11 +235,11 @@ class Habitats(Estimator):
         loaded._adopt(core.open_model(Path(path).expanduser()))
         with Call(Cases(), False) as call:
             stored = loaded._file.model.settings(call.text(nested(settings)))
-        loaded.recipe = stored["recipe"]
+        recipe = loaded.recipe = stored["recipe"]
         for key in ("recipe", "output", "cases", "channel_order"):
             stored.pop(key, None)
         channels = stored.pop("channels", None) or {}
-        changes = differences(stored, core.recipes()[loaded.recipe])
+        changes = differences(stored, core.recipes()[recipe])
         own = {name: differences(keys, stored) for name, keys in channels.items()}
         loaded._settings = changes | differences({"channels": own}, {"channels": {}})
         return loaded
@@ -250,7 +251,8 @@ class Habitats(Estimator):
     def _config(self) -> Settings:
         is_drawn = isinstance(self.random_state, np.random.RandomState)
         return nested(
-            {"recipe": self.recipe, **self._settings},
+            self._settings,
+            recipe=("recipe", self.recipe),
             n_habitats=("clustering.habitats", self.n_habitats),
             random_state=("seed", None if is_drawn else self.random_state),
         )

@@ -116,8 +116,6 @@ def run(
 ) -> Study:
     """Run a study as ``chasm run`` does, with its stored stages, tables and report.
 
-    A config that names no recipe and sets up no maps of its own starts from "coherent".
-
     Parameters
     ----------
     config : path or dict
@@ -140,8 +138,6 @@ def run(
             options += ["--relative-to", os.getcwd()]
         with builtins.open(Path(folder, "summary"), "w+b") as summary:
             file = path if isinstance(config, Mapping) else Path(config).expanduser().absolute()
-            if not core.sets_up_maps(file, json_of(nested(settings))):
-                options += ["--recipe", "coherent"]
             status, messages = run_program(["run", str(file), *options], summary, progress)
             summary.seek(0)
             place = re.search(rb"(?ms)^Results are in (.*); open \1/report", summary.read())

@@ -45,8 +45,11 @@ def chasm(*arguments, settings=None, status=0, program="chasm", env=None, **opti
     return result
 
 
-def run_image(image, output, *arguments, mask=None, **options):
+def run_image(image, output, *arguments, mask=None, recipe="classic", **options):
+    """With `recipe=None` it takes the program's default."""
     masking = ["--mask", mask] if mask else []
+    if recipe and "--recipe" not in arguments and "recipe" not in (options.get("settings") or {}):
+        arguments = (*arguments, "--recipe", recipe)
     return chasm("run", "--image", image, *masking, "--output", output, *arguments, **options)
 
 
@@ -162,7 +165,8 @@ def write_study(folder, ids=("a", "b"), **config):
         save_nifti(folder / f"{name}.nii.gz", image)
         save_nifti(folder / f"{name}_mask.nii.gz", mask)
         cases.append({"id": name, "image": f"{name}.nii.gz", "mask": f"{name}_mask.nii.gz"})
-    defaults = {"som": {"rows": 5, "columns": 6, "epochs": 8}, "clustering": {"habitats": 3}}
+    small_map = {"rows": 5, "columns": 6, "epochs": 8}
+    defaults = {"recipe": "classic", "som": small_map, "clustering": {"habitats": 3}}
     path = folder / "config.json"
     path.write_text(json.dumps({"cases": cases, "output": "results", **defaults, **config}))
     return path

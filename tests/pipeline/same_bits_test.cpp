@@ -40,7 +40,7 @@ TEST_P(LibraryAndProgram, GiveTheSameBits) {
         given["cases"].push_back(save(patient));
         cases.push_back(patient.ct_and_pet());
     }
-    const Config config = study_config(given, {}, folder);
+    Config config = study_config(given, {}, folder);
     // The program knows SUV by the channel's name.
     for (habitat::Case& subject : cases) {
         subject.channels.back().usual_bin_width = 0.25;
