@@ -30,11 +30,15 @@ public:
     std::vector<double> of_foreground() const {
         std::vector<double> all;
         const std::int64_t step = 1 + (voxel_count(image().grid.size) - 1) / most_baseline_voxels;
-        std::int64_t seen = 0;
-        for (const Box& chunk : raster_chunks(image().values.box(), 1 << 20)) {
+        all.reserve(voxel_count(image().grid.size) / step + 1);
+        for (const Box& chunk : raster_chunks(image().values.box(), 1 << 15)) {
             context_.check();
-            std::ranges::copy_if(image().values.cropped(chunk).values(), std::back_inserter(all),
-                                 [&](double /*value*/) { return seen++ % step == 0; });
+            const Volume<double> part = image().values.cropped(chunk);
+            const std::int64_t first = linear_index(chunk.start, image().grid.size);
+            for (std::int64_t at = round_up(first, step) - first; at < std::ssize(part.values());
+                 at += step) {
+                all.push_back(part.values()[at]);
+            }
         }
         const Foreground foreground(std::move(all));
         return where(image().values.box(), [&](const Box& chunk) {
@@ -82,12 +86,12 @@ private:
         const std::int64_t step = 1 + (voxel_count(box.size) - 1) / most_baseline_voxels;
         chosen.reserve(voxel_count(box.size) / step + 1);
         std::int64_t seen = 0;
-        for (const Box& chunk : raster_chunks(box, 1 << 20)) {
+        for (const Box& chunk : raster_chunks(box, host_ == channel_ ? 1 << 15 : 1 << 20)) {
             context_.check();
             const Volume<double> values = values_in(channel_, chunk);
             const Mask marked = choose(chunk);
             for_each_in(marked, marked.box(), [&](Index3 /*place*/, std::int64_t at) {
-                if (std::isfinite(values.values()[at]) && seen++ % step == 0) {
+                if (std::isfinite(values.values()[at]) && (step == 1 || seen++ % step == 0)) {
                     chosen.push_back(values.values()[at]);
                 }
             });
@@ -231,8 +235,8 @@ Foreground::Foreground(std::vector<double> values) {
     }
     // Gaps are background, as zeros would be.
     values.insert(values.end(), gaps, std::min(lowest, 0.0));
-    const double low = quantile_of(values, 0.02);
-    threshold_ = low + (quantile_of(values, 0.98) - low) / 10;
+    const double low = gaps == 0 ? lowest : quantile_of(values, 0.02);
+    threshold_ = low + ((gaps == 0 ? highest : quantile_of(values, 0.98)) - low) / 10;
     if (corner > threshold_ && corner < highest && is_common(std::ranges::count(values, corner))) {
         threshold_ = -INFINITY;
         background_ = corner;

@@ -65,7 +65,8 @@ void judge_settings(const Settings& settings, const Context& context) {
 
 Tally tally(const Description& description, const Context& context) {
     const RegionSummary& whole = description.whole;
-    if (whole.without_features > 0) {
+    // A few, at the tips of a lesion, are usual.
+    if (100 * whole.without_features > whole.voxels) {
         context.warn(fmt::format("{} voxels have no pair in their window, and get label 254",
                                  whole.without_features));
     }

@@ -228,9 +228,10 @@ double split_agreement(const Model& model, const CaseFeatures& features, const C
         }
     }
     // Where one habitat has nearly everything, the index tells only of a few stray voxels.
-    const auto is_uniform = [](std::vector<std::uint8_t> own) {
-        std::ranges::nth_element(own, own.begin() + std::ssize(own) / 2);
-        return 20 * std::ranges::count(own, own[own.size() / 2]) >= 19 * std::ssize(own);
+    const auto is_uniform = [](const std::vector<std::uint8_t>& own) {
+        std::array<std::size_t, 256> counts{};
+        std::ranges::for_each(own, [&](std::uint8_t label) { ++counts.at(label); });
+        return 20 * std::ranges::max(counts) >= 19 * own.size();
     };
     return labels[0].size() < 20 || std::ranges::all_of(labels, is_uniform)
                ? NAN
