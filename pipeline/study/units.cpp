@@ -118,16 +118,17 @@ std::vector<std::string> units_of(const CaseImages& images, const Case& subject,
     for (const Source& source : subject.images) {
         const io::HeaderNotes& notes = images.channels.at(units.size()).notes;
         const ImageView& view = images.placed.channels.at(units.size()).values;
-        const std::optional<habitat::Modality> said =
-            modality_of(source, notes).empty() ? settings.channels.at(units.size()).modality
-                                               : std::nullopt;
-        const bool is_ct =
-            said == habitat::Modality::ct || (has_word(source, "ct ") && !has_word(source, "pet "));
+        const auto is_said = [&](habitat::Modality modality) {
+            return settings.channels.at(units.size()).modality == modality &&
+                   modality_of(source, notes).empty();
+        };
+        const bool is_ct = is_said(habitat::Modality::ct) ||
+                           (has_word(source, "ct ") && !has_word(source, "pet "));
         // Activity in Bq/ml runs into the thousands, and a normalized CT stays near 1.
         if (!notes.modality.empty()) {
             units.push_back(notes.unit);
         } else if (has_word(source, "suv") ||
-                   ((has_pet_word(source) || said == habitat::Modality::pet) &&
+                   ((has_pet_word(source) || is_said(habitat::Modality::pet)) &&
                     !reaches(view, ChannelIntake::telling_size))) {
             units.emplace_back("SUV");
         } else {
