@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/morphology.hpp"
+#include "core/quantile.hpp"
 #include "core/random.hpp"
 #include "gpu/rows.hpp"
 #include "habitat/features.hpp"
@@ -271,7 +272,7 @@ double case_coherence(const CaseFeatures& features, const Settings& settings,
 }
 
 std::vector<double> noise_shares(const CaseFeatures& whole, const Settings& settings,
-                                 const Context& context) {
+                                 const Context& context, double tail) {
     const PackedFeatures features(whole, {1, 1, 1});
     const FeatureLayout& layout = features.layout();
     const Mask region = features.overlay().region;
@@ -287,7 +288,12 @@ std::vector<double> noise_shares(const CaseFeatures& whole, const Settings& sett
                                [&](std::int64_t end) { return picture.values()[end]; });
         std::vector<double> known(values.begin(), values.end());
         std::erase_if(known, [](double value) { return std::isnan(value); });
-        if (const auto limits = known.empty() ? std::nullopt : limits_of_wild(std::move(known))) {
+        std::optional<std::array<double, 2>> limits;
+        if (!known.empty()) {
+            limits = tail > 0 ? std::array{quantile_of(known, tail), quantile_of(known, 1 - tail)}
+                              : limits_of_wild(known);
+        }
+        if (limits) {
             std::ranges::for_each(values, [&](float& value) {
                 value =
                     static_cast<float>(std::clamp<double>(value, limits->front(), limits->back()));

@@ -29,8 +29,9 @@ double case_coherence(const CaseFeatures& features, const Settings& settings,
                       const Context& context = {});
 
 /// For each channel, the share of its values' variance that neighboring voxels do not have in
-/// common. NaN without neighbors.
+/// common. NaN without neighbors. That share of the values at either end is clipped first, so that
+/// a few edges do not pass for a clean image.
 std::vector<double> noise_shares(const CaseFeatures& whole, const Settings& settings,
-                                 const Context& context = {});
+                                 const Context& context = {}, double tail = 0);
 
 }  // namespace chasm::habitat

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "core/eigen.hpp"
 
 namespace chasm::habitat::adaptive {
@@ -11,23 +12,31 @@ constexpr int usual_count = 3;
 
 }  // namespace
 
-CellPairs::CellPairs(const CaseRows& subject, const Context& context,
-                     const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of)
-    : voxels_(subject.count()) {
+CellPairs cell_pairs_of(const CaseRows& subject, const Context& context,
+                        const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of) {
     const Pairs pairs = subject.close_pairs(30000);
-    double found = 0;
+    CellPairs::Counts counts{};
     subject.for_each_slab(0, context, [&](const Slab& slab) {
         const std::vector<std::int32_t> cells = cells_of(slab);
-        slab.for_each_pair(slab.own_among(pairs.starts), pairs.steps,
-                           [&](std::size_t near, std::size_t far) {
-                               ++excess_[cells[near] * most_cells + cells[far]];
-                               ++excess_[cells[far] * most_cells + cells[near]];
-                               ++found;
-                           });
+        slab.for_each_pair(
+            slab.own_among(pairs.starts), pairs.steps,
+            [&](std::size_t near, std::size_t far) { ++counts[cells[near]][cells[far]]; });
     });
-    fitting_ = {found / static_cast<double>(pairs.starts.size() * pairs.steps.size())};
+    return {counts, pairs.starts.size() * pairs.steps.size(),
+            static_cast<std::size_t>(subject.count())};
+}
+
+CellPairs::CellPairs(const Counts& counts, std::size_t tried, std::size_t voxels)
+    : voxels_(voxels) {
+    double found = 0;
+    for (const auto& row : counts) {
+        found += std::reduce(row.begin(), row.end());
+    }
+    fitting_ = {found / static_cast<double>(tried)};
     for (std::size_t at = 0; at < excess_.size(); ++at) {
-        excess_[at] /= std::max(2 * found, 1.0);
+        excess_[at] =
+            (counts[at / most_cells][at % most_cells] + counts[at % most_cells][at / most_cells]) /
+            std::max(2 * found, 1.0);
         shares_[at / most_cells] += excess_[at];
     }
     for (std::size_t at = 0; at < excess_.size(); ++at) {

@@ -14,10 +14,12 @@ inline constexpr int most_cells = 16;
 /// Sums over cases, each taken about its own shares of the cells.
 class CellPairs {
 public:
+    /// By the cells of a pair's start and end.
+    using Counts = std::array<std::array<double, most_cells>, most_cells>;
+
     CellPairs() = default;
-    /// Of one case. `cells_of` gives the cell of each of a slab's rows.
-    CellPairs(const CaseRows& subject, const Context& context,
-              const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of);
+    /// Of one case, in which that many pairs were tried.
+    CellPairs(const Counts& counts, std::size_t tried, std::size_t voxels);
 
     void add(const CellPairs& other);
     std::vector<double> spectrum() const;
@@ -29,6 +31,10 @@ private:
     std::vector<double> fitting_;
     std::size_t voxels_ = 0;
 };
+
+/// Of a case's close pairs. `cells_of` gives the cell of each of a slab's rows.
+CellPairs cell_pairs_of(const CaseRows& subject, const Context& context,
+                        const std::function<std::vector<std::int32_t>(const Slab&)>& cells_of);
 
 /// For falling eigenvalues from so many voxels.
 Finding finding_from(std::span<const double> spectrum, std::size_t voxels);

@@ -125,7 +125,7 @@ private:
             [&](std::size_t index, const Context& own) {
                 const SharedFeatures features = cohort_.open(index, own);
                 require_features(features->layout(), map_);
-                return std::pair(features->layout(), noise_shares(*features, settings_, own));
+                return std::pair(features->layout(), noise_shares(*features, settings_, own, 0.1));
             },
             [&](std::size_t /*index*/, const auto& found) {
                 const FeatureLayout& layout = found.first;
@@ -228,7 +228,7 @@ private:
         CellPairs all;
         each_case(
             [&](const CaseRows& subject, std::size_t index, const Context& own) {
-                return CellPairs(subject, own, [&](const Slab& slab) {
+                return cell_pairs_of(subject, own, [&](const Slab& slab) {
                     Table rows = fine_features(slab, map_);
                     if (offsets.count() > 0) {
                         rows = less_offset(std::move(rows), offsets.row(places_[index]));

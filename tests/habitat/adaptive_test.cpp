@@ -15,16 +15,23 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 using testing::FloatNear;
 
+CellPairs within_cells(std::initializer_list<int> cells) {
+    CellPairs::Counts counts{};
+    for (const int cell : cells) {
+        ++counts.at(cell).at(cell);
+    }
+    return {counts, cells.size(), cells.size()};
+}
+
 TEST(Adaptive, PairsThatKeepToOneOfThreeCellsLeaveTwoEigenvaluesOfOne) {
-    const std::vector<double> spectrum =
-        CellPairs({{{0, 1}, {2, 3}, {4, 5}, {4, 4}}}, std::array{0, 0, 7, 7, 3, 3}).spectrum();
+    const std::vector<double> spectrum = within_cells({0, 7, 3, 3}).spectrum();
     EXPECT_THAT(std::vector(spectrum.begin(), spectrum.begin() + 3),
                 ElementsAre(DoubleNear(1, 1e-6), DoubleNear(1, 1e-6), DoubleNear(0, 1e-6)));
 }
 
 TEST(Adaptive, CasesThatAreEachUniformLeaveNoEigenvalue) {
-    CellPairs cohort({{{0, 1}}}, std::array{0, 0});
-    cohort.add({{{{0, 1}}}, std::array{5, 5}});
+    CellPairs cohort = within_cells({0});
+    cohort.add(within_cells({5}));
     EXPECT_NEAR(cohort.spectrum().front(), 0, 1e-9);
 }
 
