@@ -10,6 +10,14 @@
 namespace chasm::habitat {
 namespace {
 
+/// A uniform lesion that keeps to one habitat divides nothing.
+bool is_divided_noise(const Description& description) {
+    const RegionSummary& whole = description.whole;
+    return description.coherence < least_coherence &&
+           10 * std::ranges::max(whole.habitats, {}, &HabitatSummary::voxels).voxels <
+               9 * whole.voxels;
+}
+
 /// A self-organizing map, whose units Ward's method groups.
 class SomWard final : public SampleClusterer {
 public:
@@ -94,14 +102,9 @@ public:
     void judge(const Model& model, const CaseFeatures& features, const Context& context,
                Description& description) const override {
         description.split_agreement = adaptive::split_agreement(model, features, context);
-        // A uniform lesion that keeps to one habitat divides nothing.
-        const RegionSummary& whole = description.whole;
-        description.divides_noise =
-            model.map.adaptation.found.verdict == Verdict::one &&
-            description.coherence < least_coherence &&
-            !(description.split_agreement >= least_split_agreement) &&
-            10 * std::ranges::max(whole.habitats, {}, &HabitatSummary::voxels).voxels <
-                9 * whole.voxels;
+        description.divides_noise = model.map.adaptation.found.verdict == Verdict::one &&
+                                    is_divided_noise(description) &&
+                                    !(description.split_agreement >= least_split_agreement);
     }
 };
 
@@ -154,8 +157,8 @@ void Clusterer::refine(const Model& model, const CaseFeatures& /*features*/,
 void Clusterer::judge(const Model& model, const CaseFeatures& /*features*/,
                       const Context& /*context*/, Description& description) const {
     // With other features and scalings, real lesions can have so little coherence too.
-    description.divides_noise = model.settings.weighs_by_coherence() && model.habitats.count > 1 &&
-                                description.coherence < least_coherence;
+    description.divides_noise =
+        model.settings.weighs_by_coherence() && is_divided_noise(description);
 }
 
 const Clusterer& clusterer_of(const Settings& settings) {

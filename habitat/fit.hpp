@@ -49,11 +49,9 @@ struct ChannelKind {
     std::string unit;
     /// Of its image's own grid, along an Upright's axes.
     std::array<double, 3> spacing{};
-    /// Of the region's values as they come: the median, the distance between the 10th and the 90th
-    /// percentile, and the greater magnitude of those two.
+    /// Of the region's values as they come: the median and the interquartile range.
     double median = 0;
     double width = 0;
-    double magnitude = 0;
     /// Whether some are negative, as those of an MR image are not.
     bool is_signed = false;
 };

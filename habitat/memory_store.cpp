@@ -83,7 +83,8 @@ std::optional<Description> MemoryStore::update_labels(std::size_t index, const M
     const SharedFeatures maps = features(index, context);
     own.features = std::dynamic_pointer_cast<const FeatureMaps>(source_.features ? nullptr : maps);
     own.labels = std::make_shared<const Labels>(label(index, model, *maps, context));
-    own.description = measure(*own.labels, *maps, settings_, is_judged_ ? model : nullptr, context);
+    own.description = is_judged_ ? measure(*own.labels, *maps, settings_, model, context)
+                                 : describe(*own.labels, *maps, settings_, context);
     return description(index);
 }
 

@@ -27,7 +27,8 @@ public:
         return where(image().values.box(), [](const Box& chunk) { return Mask(chunk.size, 1); });
     }
 
-    std::vector<double> of_foreground() const {
+    /// Also gives the level of the background.
+    std::vector<double> of_foreground(double& background) const {
         std::vector<double> all;
         const std::int64_t step = 1 + (voxel_count(image().grid.size) - 1) / most_baseline_voxels;
         all.reserve(voxel_count(image().grid.size) / step + 1);
@@ -41,6 +42,7 @@ public:
             }
         }
         const Foreground foreground(std::move(all));
+        background = host_ == channel_ ? foreground.low() : 0;
         return where(image().values.box(), [&](const Box& chunk) {
             Mask bright(chunk.size);
             std::ranges::transform(image().values.cropped(chunk).values(), bright.values().begin(),
@@ -108,13 +110,13 @@ private:
 
 std::vector<double> baseline_values(const PreparedCase& working, const PlacedCase& subject,
                                     const Settings& settings, std::size_t channel,
-                                    const Context& context) {
+                                    const Context& context, double& background) {
     const WholeChannel whole(subject, settings, channel, context);
     switch (settings.channels[channel].preprocess.baseline) {
         case Baseline::image:
             return whole.of_image();
         case Baseline::foreground:
-            return whole.of_foreground();
+            return whole.of_foreground(background);
         case Baseline::reference:
             return whole.of_reference();
         case Baseline::region:
@@ -139,7 +141,7 @@ struct Rescaling {
     }
 };
 
-Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted) {
+Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted, double zero) {
     Rescaling rescaling;
     if (wanted.clip_percentiles) {
         // Sums keep the voxels' order, since that which a selection leaves differs by library.
@@ -164,8 +166,8 @@ Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted) {
     const double squares = std::accumulate(
         values.begin(), values.end(), 0.0,
         [=](double sum, double value) { return sum + (value - mean) * (value - mean); });
-    rescaling.centre = wanted.by_mean ? 0 : mean;
-    rescaling.scale = wanted.by_mean ? mean : std::sqrt(squares / count);
+    rescaling.centre = wanted.by_mean ? zero : mean;
+    rescaling.scale = wanted.by_mean ? mean - zero : std::sqrt(squares / count);
     if (!(rescaling.scale > 0)) {
         throw Error(fmt::format(
             "the voxels of preprocess.normalize_over have the {} {:.3g}, which nothing can be "
@@ -228,6 +230,7 @@ Foreground::Foreground(std::vector<double> values) {
     }
     const double lowest = quantile_of(values, 0.02);
     const double highest = quantile_of(values, 0.98);
+    low_ = lowest;
     // In HU, the lowest values are air.
     const bool is_signed = lowest < -highest / 4 && lowest > -500;
     if (is_signed && is_common(gaps)) {
@@ -235,8 +238,8 @@ Foreground::Foreground(std::vector<double> values) {
     }
     // Gaps are background, as zeros would be.
     values.insert(values.end(), gaps, std::min(lowest, 0.0));
-    const double low = gaps == 0 ? lowest : quantile_of(values, 0.02);
-    threshold_ = low + ((gaps == 0 ? highest : quantile_of(values, 0.98)) - low) / 10;
+    low_ = gaps == 0 ? lowest : quantile_of(values, 0.02);
+    threshold_ = low_ + ((gaps == 0 ? highest : quantile_of(values, 0.98)) - low_) / 10;
     if (corner > threshold_ && corner < highest && is_common(std::ranges::count(values, corner))) {
         threshold_ = -INFINITY;
         background_ = corner;
@@ -254,14 +257,16 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
         PreparedChannel& own = working.channels[channel];
         bool is_wild = false;
         const Rescaling rescaling = in_context(own.name, [&] {
+            double background = 0;
             std::vector<double> values =
-                baseline_values(working, subject, settings, channel, context);
+                baseline_values(working, subject, settings, channel, context, background);
             if (values.empty()) {
                 throw Error(
                     "it has no value among the voxels of preprocess.normalize_over; choose others");
             }
             is_wild = is_derived && !wanted.clip_percentiles && has_wild_values(values);
-            return rescaling_for(std::move(values), wanted);
+            return rescaling_for(std::move(values), wanted,
+                                 wanted.from_background ? background : 0);
         });
         if (is_wild) {
             context.doubt(

@@ -28,7 +28,11 @@ public:
 
     bool operator()(double value) const { return value > threshold_ && value != background_; }
 
+    /// The 2nd percentile.
+    double low() const { return low_; }
+
 private:
+    double low_ = 0;
     double threshold_ = -INFINITY;
     double background_ = NAN;
 };

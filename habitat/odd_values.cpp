@@ -29,6 +29,11 @@ bool depends_on_scale(const Channel& channel, const Settings& settings) {
            channel.modality != Modality::other;
 }
 
+/// Around 0, another gain looks like other noise.
+bool shows_gain(const ChannelKind& kind) {
+    return 2 * std::abs(kind.median) > kind.width;
+}
+
 std::string words_for(const Channel& channel) {
     return channel.name.empty() ? "the image" : "the channel " + channel.name;
 }
@@ -104,11 +109,8 @@ std::vector<ChannelKind> kinds_of(const PlacedCase& subject, const Settings& set
         ChannelKind& own = kinds.emplace_back();
         own.spacing = image.has_spacing() ? upright_spacing(image.grid, settings) : own.spacing;
         if (!values.empty()) {
-            const double low = quantile_of(values, 0.1);
-            const double high = quantile_of(values, 0.9);
             own.median = quantile_of(values, 0.5);
-            own.width = high - low;
-            own.magnitude = std::max(-low, high);
+            own.width = quantile_of(values, 0.75) - quantile_of(values, 0.25);
             own.is_signed = std::ranges::min(values) < 0 || value_at({}) < 0 ||
                             value_at(box.size - Index3{1, 1, 1}) < 0;
         }
@@ -117,7 +119,7 @@ std::vector<ChannelKind> kinds_of(const PlacedCase& subject, const Settings& set
 }
 
 ChannelScatter summarize_values(const std::vector<ChannelKind>& kinds, ChannelKind& usual) {
-    for (const auto field : {&ChannelKind::median, &ChannelKind::width, &ChannelKind::magnitude}) {
+    for (const auto field : {&ChannelKind::median, &ChannelKind::width}) {
         usual.*field = median_of(known_values(kinds, field), 0);
     }
     return {robust_deviation(known_values(kinds, &ChannelKind::median)),
@@ -135,15 +137,15 @@ void judge_values(const StudyCase& subject, std::size_t channel, const TrainingF
         return;
     }
     const ChannelScatter& scatter = usual.scatters[channel];
-    // Noise changes only the width, and tissue mostly the magnitude.
-    const auto [low, high] =
-        std::minmax({own.width / theirs.width, own.magnitude / theirs.magnitude});
+    // Noise changes only the width, and tissue mostly the median.
+    const auto [low, high] = std::minmax(
+        {own.width / theirs.width, shows_gain(theirs) ? std::abs(own.median / theirs.median) : 1});
     const bool has_unit = wanted.modality && wanted.modality != Modality::mr;
     const double most_gain =
         std::max(has_unit || usual.cases < 3 ? sure_gain : 3, std::exp(5 * scatter.of_log_width));
     const double most_offset =
-        std::max({8 * std::max(own.width, theirs.width), 6 * scatter.of_median,
-                  3 * std::min(own.magnitude, theirs.magnitude)});
+        std::max({15 * std::max(own.width, theirs.width), 6 * scatter.of_median,
+                  4 * std::min(std::abs(own.median), std::abs(theirs.median))});
     std::string cause;
     if (low > most_gain || high < 1 / most_gain) {
         cause = fmt::format("has {:.2g} times the scale of {}, as with another gain or unit",
@@ -168,6 +170,7 @@ void judge_scales(const std::vector<const StudyCase*>& cases, const Settings& se
         std::vector<ChannelKind> kinds;
         for (const StudyCase* subject : cases) {
             if (place < subject->facts.channels.size() &&
+                shows_gain(subject->facts.channels[place]) &&
                 !subject->accepted.contains(Doubt::odd_values)) {
                 kinds.push_back(subject->facts.channels[place]);
             }
@@ -178,7 +181,9 @@ void judge_scales(const std::vector<const StudyCase*>& cases, const Settings& se
             continue;
         }
         const double ratio = std::min(ratio_among(widths),
-                                      ratio_among(known_values(kinds, &ChannelKind::magnitude)));
+                                      ratio_among(known_values(kinds, [](const ChannelKind& own) {
+                                          return std::abs(own.median);
+                                      })));
         const bool needs_modality =
             !channel.modality && !channel.center_cases && clusterer_of(settings).compares_levels();
         const bool may_be_mr =

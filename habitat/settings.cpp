@@ -95,9 +95,6 @@ void validate(const Texture& texture) {
 }
 
 void validate_adaptive(const Settings& settings) {
-    require(
-        settings.som.lattice.units() >= 16,
-        R"(the method "adaptive" needs a map of 16 units or more; raise som.rows or som.columns)");
     const Settings usual;
     for (const auto& [is_set, key] :
          {std::pair{settings.scaling.method != usual.scaling.method, "scaling.method"},
@@ -175,7 +172,9 @@ Settings adaptive_recipe(const std::vector<std::string>& channels) {
         settings.channels.push_back(
             {.name = name,
              .features = {"intensity", "pair_roughness", "pair_grain", "pair_skew"},
-             .preprocess = {.normalizes_mr = true, .drops_foreign_tissue = true},
+             .preprocess = {.interpolation = filters::Interpolation::bspline,
+                            .normalizes_mr = true,
+                            .drops_foreign_tissue = true},
              .texture = {.windows = {5}, .masked = true}});
     }
     return settings;
@@ -216,6 +215,9 @@ void validate(const Channel& channel) {
         !preprocess.normalize || channel.texture.levels.mode != LevelMode::full ||
             input_of(channel) != windowing::Input::exact_levels,
         R"("preprocess.normalize" gives fractional values, which "full" levels refuse; set haralick.levels to {"mode": "bin_width", "width": 0.1}, or its mode to "bin_count")");
+    require(
+        !preprocess.from_background || preprocess.baseline == Baseline::foreground,
+        R"("preprocess.normalize" is "relative", which needs "preprocess.normalize_over": "foreground")");
     require(channel.steps.empty() || !preprocess.takes_statistics() ||
                 preprocess.baseline == Baseline::region,
             "a channel with steps has values only around the region; normalize it over that");

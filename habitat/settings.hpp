@@ -46,6 +46,8 @@ struct Preprocess {
     /// Normalizing divides by the mean, in place of standardizing.
     bool by_mean = false;
     std::optional<std::array<double, 2>> clip_percentiles = std::nullopt;
+    /// With `by_mean` over the foreground: values and the mean count from the image's background.
+    bool from_background = false;
     /// "auto" for `normalize` and `range`. settle() keeps each only for its modality.
     bool normalizes_mr = false;
     bool drops_foreign_tissue = false;

@@ -245,7 +245,7 @@ private:
                 subject.tally.emplace(tally(*description, model != nullptr ? context : Context{}));
             subject.values = description->values;
             if (model != nullptr) {
-                judge_coherence(counts, context);
+                judge_coherence(counts, settings_, context);
             }
             if (model != nullptr && is_new) {
                 judge_new_case(counts, model->map, context);
@@ -302,11 +302,11 @@ Map train_map(Store& store, const TrainingGroup& group, const Settings& settings
 }
 
 Description measure(const Labels& labels, const CaseFeatures& features, const Settings& settings,
-                    const Model* judged, const Context& context) {
+                    const Model* model, const Context& context) {
     Description description = describe(labels, features, settings, context);
-    if (judged != nullptr) {
-        description.coherence = case_coherence(features, settings, context);
-        clusterer_of(settings).judge(*judged, features, context, description);
+    description.coherence = case_coherence(features, settings, context);
+    if (model != nullptr) {
+        clusterer_of(settings).judge(*model, features, context, description);
     }
     return description;
 }

@@ -97,9 +97,10 @@ public:
 Map train_map(Store& store, const TrainingGroup& group, const Settings& settings,
               const Context& context);
 
-/// describe(), and with the model that gave the labels also whether they follow noise.
+/// describe() and the coherence. With the model that gave the labels, also whether they follow
+/// noise.
 Description measure(const Labels& labels, const CaseFeatures& features, const Settings& settings,
-                    const Model* judged, const Context& context);
+                    const Model* model, const Context& context);
 
 /// The settings under which a model takes new cases: its own, on its grid.
 Settings settings_for_new_cases(const Model& model);

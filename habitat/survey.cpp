@@ -29,7 +29,11 @@ void follow_modality(Channel& channel) {
     if (std::exchange(steps.normalizes_mr, false) && channel.modality == Modality::mr &&
         !steps.normalize && !channel.features.empty()) {
         steps.normalize = true;
-        steps.baseline = steps.clip_percentiles ? steps.baseline : Baseline::foreground;
+        // A tumor inflates the foreground's deviation far more than its mean.
+        if (!steps.clip_percentiles || steps.baseline == Baseline::foreground) {
+            steps.by_mean = steps.from_background = true;
+            steps.baseline = Baseline::foreground;
+        }
     }
     steps.drops_foreign_tissue = steps.drops_foreign_tissue && channel.modality == Modality::ct;
 }

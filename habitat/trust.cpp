@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/quantile.hpp"
+#include "habitat/clusterer.hpp"
 #include "habitat/coherence.hpp"
 
 namespace chasm::habitat {
@@ -82,21 +83,21 @@ Tally tally(const Description& description, const Context& context) {
             description.divides_noise};
 }
 
-void judge_coherence(const Tally& subject, const Context& context) {
-    if (10 * std::ranges::max(subject.habitat_voxels) >= 9 * subject.voxels &&
-        !subject.divides_noise) {
+void judge_coherence(const Tally& subject, const Settings& settings, const Context& context) {
+    // With absolute levels, a uniform lesion can keep to one habitat, and then nothing is divided.
+    if (subject.split_agreement >= least_split_agreement ||
+        (clusterer_of(settings).compares_levels() &&
+         10 * std::ranges::max(subject.habitat_voxels) >= 9 * subject.voxels)) {
         return;
     }
-    if (subject.coherence < least_coherence &&
-        !(subject.split_agreement >= least_split_agreement)) {
+    if (subject.coherence < least_coherence) {
         context.warn(
             fmt::format("it has no spatial structure (the coherence of its features is at most "
                         "{:.3f}, under {}), so its habitats only divide noise{}; treat it as "
                         "homogeneous, or add a channel that shows more",
                         subject.coherence, least_coherence,
                         subject.divides_noise ? ", and their cells in the tables are empty" : ""));
-    } else if (std::isnan(subject.coherence) &&
-               !(subject.split_agreement >= least_split_agreement)) {
+    } else if (std::isnan(subject.coherence)) {
         context.warn(
             "its region is too small to tell tissue from noise, so its habitats may mean nothing; "
             "read them with care, or leave it out");

@@ -46,7 +46,7 @@ void judge_settings(const Settings& settings, const Context& context);
 Tally tally(const Description& description, const Context& context = {});
 
 /// Warns if the case has no spatial structure.
-void judge_coherence(const Tally& subject, const Context& context = {});
+void judge_coherence(const Tally& subject, const Settings& settings, const Context& context = {});
 
 /// For the cases that share a model, of which there must be one.
 Trust judge_habitats(const std::vector<Tally>& cases, const Model& model,

@@ -43,6 +43,7 @@ function preprocessingSentences({ resample_mm: spacing, interpolation, range: li
     sigma && `Voxels more than ${sigma} standard deviations from the region's mean were excluded.`,
     clip && `Intensities were clipped to the percentiles ${listed(clip)} of ${baseline}.`,
     normalize === "zscore" && (baseline === "the region" ? "Intensities were standardized within the region." : `Intensities were standardized by the mean and standard deviation of ${baseline}.`),
+    normalize === "relative" && "Intensities were scaled so that the image's background (its 2nd percentile) was 0 and the mean of its foreground 1.",
     normalize === "mean" && `Intensities were divided by the mean of ${baseline}.`,
   ];
 }
@@ -150,7 +151,7 @@ function modelSentences(config) {
     som_ward: () => [mapSentences(config, trained, count), clustering.assign === "centroid" ? "the nearest centroid" : "its best matching unit"],
     kmeans: () => [`A k-means model (${starts}) was fitted ${trained} with ${count}`, "the nearest centroid"],
     gmm: () => [`A Gaussian mixture with full covariances (Dempster et al. 1977), started from k-means (${starts}), was fitted ${trained} with ${count}`, "its most probable component"],
-    adaptive: () => [adaptiveSentences(trained), "highest probability after six mean-field rounds of a Potts model on the unsmoothed features"],
+    adaptive: () => [adaptiveSentences(trained), "highest probability after mean-field rounds of a Potts model on the unsmoothed features"],
   }[clusteringMethod]();
   return [
     supervoxels,

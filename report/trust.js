@@ -33,7 +33,7 @@ function perturbationWords(kind) {
 // Each check gives its state, its figure and what to do.
 function checkStructure() {
   const known = data.cases.filter((entry) => isKnown(entry.coherence));
-  if (known.length === 0) return ["unknown", data.described ? "The features that made these habitats are unknown." : "The regions are too small to tell tissue from noise."];
+  if (known.length === 0) return ["unknown", "The regions are too small to tell tissue from noise."];
   const even = known.filter((entry) => entry.coherence < 0.1).length;
   const figures = `The coherence of ${known.length > 1 ? "the median" : "the"} case is ${fixed(median(known.map((entry) => entry.coherence)))}; noise has under 0.1.`;
   return even === 0 ? ["good", figures] : [2 * even >= known.length ? "poor" : "caution", `${figures} It is lower than that in ${even} of ${counted(known.length, "case")}.`,

@@ -100,7 +100,7 @@ std::vector<habitat::Case> MethodCase::cohort() const {
         const auto arrays = std::make_shared<Arrays>();
         arrays->mask = make_region(region, grid.size, index);
         habitat::Case& subject = all.emplace_back(std::to_string(index));
-        subject.accepted = {Doubt::missing_values};
+        subject.accepted = {Doubt::missing_values, Doubt::odd_values};
         for (std::size_t channel = 0; channel < settings.channels.size(); ++channel) {
             Volume<double>& image =
                 arrays->images.emplace_back(make_image(pattern, grid.size, index + 10 * channel));

@@ -46,7 +46,8 @@ def write_study(name: str, scans: list[Scan], settings: dict[str, Any]) -> Path:
             nibabel.save(nibabel.Nifti1Image(values.T.astype(np.int16), affine), folder / file)
         images = {f"c{part}": file for part, file in enumerate(files[1:])}
         cases.append({"id": str(number), "mask": files[0], "images": images})
-    (folder / "config.json").write_text(json.dumps({**settings, "cases": cases, "output": "out"}))
+    config = {**settings, "modality": scans[0].modality, "cases": cases, "output": "out"}
+    (folder / "config.json").write_text(json.dumps(config))
     return folder / "config.json"
 
 

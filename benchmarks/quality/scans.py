@@ -24,6 +24,7 @@ class Scan:
     mask: Array
     spacing: Array
     truth: Array | None = None
+    modality: str = "other"
 
 
 def chasm(*arguments: object) -> None:
@@ -56,7 +57,7 @@ def patient_folders(data: Path, tuning: bool) -> list[Path]:
 
 def patients(data: Path, tuning: bool) -> list[Scan]:
     return [
-        read_scan([folder / "CT_image.nii.gz"], folder / "CT_mask.nii.gz")
+        replace(read_scan([folder / "CT_image.nii.gz"], folder / "CT_mask.nii.gz"), modality="ct")
         for folder in patient_folders(data, tuning)
     ]
 
@@ -94,7 +95,8 @@ def shifted(scan: Scan) -> Scan:
 
 def half(scan: Scan, parity: int) -> Scan:
     slices = slice(parity, len(scan.mask) // 2 * 2, 2)
-    return Scan([scan.channels[0][slices]], scan.mask[slices], scan.spacing * [2, 1, 1])
+    spacing = scan.spacing * [2, 1, 1]
+    return Scan([scan.channels[0][slices]], scan.mask[slices], spacing, None, scan.modality)
 
 
 def grainy_noise(shape: tuple[int, ...], random: np.random.Generator) -> Array:

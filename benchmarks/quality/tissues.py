@@ -104,7 +104,8 @@ def finer(scan: Scan) -> Scan:
     zoom = {"zoom": (1, 1.5, 1.5), "grid_mode": True, "mode": "nearest"}
     mask = ndimage.zoom(scan.mask, order=0, **zoom)
     spacing = scan.spacing * np.divide(scan.mask.shape, mask.shape)
-    return Scan([np.round(ndimage.zoom(scan.channels[0], **zoom))], mask, spacing)
+    values = np.round(ndimage.zoom(scan.channels[0], **zoom))
+    return Scan([values], mask, spacing, None, scan.modality)
 
 
 def spacing(method: Method, real: list[Scan]) -> float:
@@ -123,6 +124,15 @@ def spacing(method: Method, real: list[Scan]) -> float:
 
 
 def gliomas(method: Method, data: Path) -> float:
+    """`adaptive` takes the scans as they come, and the others need them normalized."""
+    if isinstance(method, Chasm) and method.settings["recipe"] == "adaptive":
+        config = WORK / "gliomas.json"
+        keys = {"cases": data / "brats/cohort.csv", "label": "all", "output": "gliomas"}
+        config.write_text(json.dumps({**method.settings, **keys}, default=str))
+        chasm("run", config, "--force", "--until", "label")
+        found = sorted(WORK.glob("gliomas/cases/*/habitats.nii.gz"))
+        truths = [data / "brats" / path.parent.name / "labels.nii.gz" for path in found]
+        return agreement([*map(scans.load, found)], [scans.load(own).astype(int) for own in truths])
     known = scans.whole_gliomas(data)
     return agreement(method.cohort(known, known), [np.asarray(scan.truth) for scan in known])
 

@@ -11,27 +11,38 @@
 namespace chasm::habitat::adaptive {
 namespace {
 
-constexpr int potts_rounds = 6;
-/// With more, the blur between a dark and a bright tissue stays a shell of the middle habitat.
-constexpr float neighbor_weight = 6;
+constexpr std::int64_t offset_samples = 6000;
 
-filters::PottsRound potts_round(int number, const Table& votes) {
-    return {static_cast<int>(votes.width), neighbor_weight, number == potts_rounds};
+struct Potts {
+    int rounds;
+    float neighbor_weight;
+
+    filters::PottsRound round(int number, const Table& votes) const {
+        return {static_cast<int>(votes.width), neighbor_weight, number == rounds};
+    }
+};
+
+/// A continuum has no edges to find, and with less weight its borders follow the noise. With as
+/// much, the blur between a dark and a bright tissue would stay a shell of the middle habitat.
+Potts potts_for(const Map& map) {
+    const Finding& found = map.adaptation.found;
+    return found.verdict == Verdict::distinct && found.count == map.columns ? Potts{6, 6}
+                                                                            : Potts{3, 12};
 }
 
 /// Returns false, with the votes as they were, without a card or room on it.
 bool vote_on_card(const Slab& slab, const Table& evidence, const std::vector<double>& reach_mm,
-                  const Context& context, Table& votes) {
+                  Potts potts, const Context& context, Table& votes) {
     const auto count = static_cast<std::int64_t>(votes.count());
     const auto rows = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
     const auto own = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
     return rows && own && gpu::if_it_fits([&] {
                rows->upload(0, votes.values);
                own->upload(0, evidence.values);
-               for (int round = 1; round <= potts_rounds; ++round) {
+               for (int round = 1; round <= potts.rounds; ++round) {
                    context.check();
                    filters::smooth_on_card(*rows, slab.voxels, slab.grid, slab.box, reach_mm);
-                   filters::update_on_card(potts_round(round, votes), *rows, *own);
+                   filters::update_on_card(potts.round(round, votes), *rows, *own);
                }
                rows->download(0, votes.values);
                return true;
@@ -80,13 +91,14 @@ public:
             log_densities(map_.adaptation.fine, less_offset(fine_features(slab, map_), offset_),
                           context.threads());
         const std::vector reach_mm(votes.width, std::max(map_.adaptation.reach_mm, 1e-9));
-        if (vote_on_card(slab, evidence, reach_mm, context, votes)) {
+        const Potts potts = potts_for(map_);
+        if (vote_on_card(slab, evidence, reach_mm, potts, context, votes)) {
             return votes;
         }
-        for (int round = 1; round <= potts_rounds; ++round) {
+        for (int round = 1; round <= potts.rounds; ++round) {
             votes = slab.smoothed(std::move(votes), reach_mm, context);
             parallel_ranges(static_cast<std::int64_t>(votes.count()), 1 << 13, context.threads(),
-                            [&, own = potts_round(round, votes)](std::size_t row, std::size_t end,
+                            [&, own = potts.round(round, votes)](std::size_t row, std::size_t end,
                                                                  int /*worker*/) {
                                 for (; row < end; ++row) {
                                     own.update(&votes.at(row, 0), evidence.row(row).data());
@@ -99,7 +111,7 @@ public:
     /// As if the slab were a whole case.
     Table energies(const Slab& slab, const Context& context) {
         Table coarse = coarse_features(slab, map_, context);
-        take_offset(sample_of(coarse, usual_samples));
+        take_offset(sample_of(coarse, offset_samples));
         return energies(slab, std::move(coarse), context);
     }
 
@@ -115,14 +127,14 @@ void label_rows(Labeller& labeller, const CaseRows& subject, const Map& map, con
     const auto coarse_of = [&](const Slab& slab) { return coarse_features(slab, map, context); };
     if (!subject.is_held()) {
         labels.quantization_error =
-            labeller.take_offset(subject.sample(usual_samples, margin, context, coarse_of));
+            labeller.take_offset(subject.sample(offset_samples, margin, context, coarse_of));
     }
     subject.for_each_slab(
-        margin + potts_rounds * subject.reach(map.adaptation.reach_mm), context,
+        margin + potts_for(map).rounds * subject.reach(map.adaptation.reach_mm), context,
         [&](const Slab& slab) {
             Table coarse = coarse_of(slab);
             if (subject.is_held()) {
-                labels.quantization_error = labeller.take_offset(sample_of(coarse, usual_samples));
+                labels.quantization_error = labeller.take_offset(sample_of(coarse, offset_samples));
             }
             const Table energies = labeller.energies(slab, std::move(coarse), context);
             for (std::size_t row = slab.begin; row < slab.end; ++row) {

@@ -7,9 +7,6 @@
 
 namespace chasm::habitat::adaptive {
 
-/// Of one case, or of a small cohort together.
-inline constexpr std::int64_t usual_samples = 6000;
-
 Map train(CohortFeatures& cohort, const Settings& settings, const Context& context);
 
 /// Fills in the labels' values, units, confidence and quantization error.

@@ -13,6 +13,8 @@
 
 namespace chasm::habitat::adaptive {
 namespace {
+/// Of a case, or of a small cohort together. With fewer, chance moves the cuts of a continuum.
+constexpr std::int64_t training_samples = 30000;
 
 /// Pairs are taken about their case's mean, so what sets cases apart does not count.
 PairMoments moments_over(const CaseRows& subject, const Pairs& pairs, const Context& context) {
@@ -69,7 +71,7 @@ public:
           columns_(columns_of(settings)),
           held_(cohort.size()),
           places_(cohort.size()),
-          each_(std::max(usual_samples / std::ssize(held_),
+          each_(std::max(training_samples / std::ssize(held_),
                          std::clamp<std::int64_t>(200000 / std::ssize(held_), 50, 1000))) {}
 
     Map run() {
@@ -167,6 +169,7 @@ private:
         std::tie(typical_voxels_, typical_grid_) = sizes[sizes.size() / 2];
         cases_ = sizes.size();
         map_.scaling = som::fit_scaling(sample_.view(), som::ScalingMethod::coherence, 1);
+
         map_.scaling.apply(sample_.values, 1);
         for (const std::shared_ptr<CaseRows>& subject : held_) {
             if (subject) {
@@ -188,8 +191,8 @@ private:
             });
         for (std::size_t place = 0; place < columns_.size(); ++place) {
             map_.coherence.push_back(correlation_in(close_, place));
-            strengths_.push_back(
-                weights_[place] > 0 ? std::clamp(map_.coherence.back() - 0.04, 0.0, 0.5) : 0);
+            strengths_.push_back(weights_[place] > 0 ? std::clamp(map_.coherence.back(), 0.0, 0.5)
+                                                     : 0);
         }
         // Where pairs share nothing, the levels serve, and else all that may.
         for (const bool only_levels : {true, false}) {
@@ -262,10 +265,10 @@ private:
             return sum / total;
         };
         const double patches =
-            is_distinct_ ? 0
-                         : mean_of(lasting, [&](std::size_t place) { return strengths_[place]; });
-        const double voxels = std::min(std::max(5000 * patches * patches, 100.0),
-                                       static_cast<double>(typical_voxels_) / 12);
+            mean_of(lasting, [&](std::size_t place) { return strengths_[place]; });
+        const double voxels =
+            std::min(is_distinct_ ? 100 : std::max(5000 * patches * patches, 400.0),
+                     static_cast<double>(typical_voxels_) / 12);
         // More would be steadier, and lose the foci of large lesions.
         const double for_level =
             filters::deviation_averaging(typical_grid_, std::min(voxels, 400.0));

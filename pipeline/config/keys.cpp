@@ -218,15 +218,17 @@ std::vector<Key> channel_keys() {
         {"preprocess.normalize", Stage::features,
          Field{
              [](const Json& value, Config& own) {
-                 preprocess_of(own).normalize = value == "zscore" || value == "mean";
-                 preprocess_of(own).by_mean = value == "mean";
+                 preprocess_of(own).normalize = value != "none" && value != "auto";
+                 preprocess_of(own).by_mean = value == "mean" || value == "relative";
+                 preprocess_of(own).from_background = value == "relative";
                  preprocess_of(own).normalizes_mr = value == "auto";
              },
              [](Config& own) { return Json(preprocess_of(own).normalizes_mr ? "auto" : "none"); }},
-         names({"none", "zscore", "mean", "auto"}),
+         names({"none", "zscore", "mean", "relative", "auto"}),
          "`zscore` gives the voxels of `normalize_over` mean 0 and deviation 1, and `mean` divides "
-         "by their mean. Both need binned levels, but for the `pair` features. `auto`: for MR, "
-         "`zscore` over the foreground."},
+         "by their mean. `relative` gives the image's background 0 and its foreground the mean 1. "
+         "`auto` does that to MR. "
+         "All need binned levels, but for the `pair` features."},
         {"preprocess.align", Stage::features, field_at(AT(method.alignment)),
          names<filters::Alignment>(),
          "What the working grid shares with the image: its centre as in IBSI, or its first corner "

@@ -44,7 +44,9 @@ void write_keys(const habitat::Channel& channel, Json& keys) {
     Json& steps = keys["preprocess"];
     keys["modality"] = channel.modality ? name_of(*channel.modality) : "auto";
     if (steps["normalize"] == "auto") {
-        steps["normalize"] = channel.preprocess.normalize ? "zscore" : "none";
+        steps["normalize"] = channel.preprocess.from_background
+                                 ? "relative"
+                                 : (channel.preprocess.normalize ? "zscore" : "none");
         steps["normalize_over"] = name_of(channel.preprocess.baseline);
     }
     if (steps["range"] == "auto" && !channel.preprocess.drops_foreign_tissue) {

@@ -9,7 +9,12 @@ namespace chasm::python {
 namespace {
 
 nb::dict feature_maps(const std::string& text, nb::handle caller) {
-    pipeline::Config config = Given(text).config(pipeline::Stage::features, "on feature maps");
+    Given given(text);
+    // One image has no other to share a grid with.
+    if (Json& steps = given.keys["preprocess"]; steps.is_null() || steps.is_object()) {
+        steps.emplace("resample_mm", nullptr);
+    }
+    pipeline::Config config = given.config(pipeline::Stage::features, "on feature maps");
     Call call(caller, config);
     settled(config, call);
     return maps_of(without_gil([&] {

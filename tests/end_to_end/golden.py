@@ -151,6 +151,7 @@ def write_config(folder, channels, settings, ids=("a", "b")):
     config = {
         "cases": [{"id": name, **images(name), "mask": f"{name}_mask.nii.gz"} for name in ids],
         "output": "results",
+        "recipe": "classic",
         "clustering": {"habitats": 3},
         **settings,
     }

@@ -162,16 +162,6 @@ def test_upright_slices_give_the_same_habitats(tmp_path):
     assert (labels_in(tmp_path / "a") == labels_in(tmp_path / "b").T).mean() > 0.99
 
 
-def test_levels_of_no_known_unit_are_warned_of_unless_they_are_normalized(cohort, tmp_path):
-    assert "unit is unknown" not in chasm("run", cohort).stderr
-    cohort.write_text(cohort.read_text().replace("_ct.nii", "_t2.nii"))
-    for file in tmp_path.glob("*_ct.nii"):
-        file.rename(str(file).replace("_ct.nii", "_t2.nii"))
-    assert "unit is unknown" in chasm("run", cohort).stderr
-    normalized = {"preprocess.normalize": "zscore"}
-    assert "unit is unknown" not in chasm("run", cohort, settings=normalized).stderr
-
-
 @pytest.mark.parametrize(
     ("key", "value"),
     [
@@ -180,7 +170,7 @@ def test_levels_of_no_known_unit_are_warned_of_unless_they_are_normalized(cohort
         ("scaling.smooth_mm", 2),
         ("supervoxels.count", 5),
         ("som.max_samples", 1000),
-        ("som.rows", 5),
+        ("clustering.refine", False),
         ("study.balance", "cases"),
         ("clustering.assign", "centroid"),
         ("clustering.restarts", 5),
@@ -212,7 +202,7 @@ def test_it_agrees_with_a_model_in_numpy(tmp_path):
         for number in ("02", "19", "42")
     ]
     cases = [{"id": str(n), "image": image, "mask": mask} for n, (image, mask) in enumerate(files)]
-    config = {"recipe": "adaptive", "cases": cases, "output": "results"}
+    config = {"preprocess": {"range": None}, "cases": cases, "output": "results"}
     (tmp_path / "config.json").write_text(json.dumps(config, default=str))
     chasm("run", tmp_path / "config.json")
     described = [
@@ -221,7 +211,7 @@ def test_it_agrees_with_a_model_in_numpy(tmp_path):
         )
         for image, mask in files
     ]
-    model = adaptive.fit(described, adaptive.Settings(neighbor_weight=6, rounds=6, fine=0))
+    model = adaptive.fit(described, adaptive.Settings(fine=0, least_voxels=400, chance_coherence=0))
     assert record_of(tmp_path / "results")["trust"]["verdict"] == model.kind
     spectrum = read(tmp_path / "results/model.h5", "adaptive/spectrum")
     np.testing.assert_allclose(spectrum[:3], model.spectrum[:3], atol=0.03)

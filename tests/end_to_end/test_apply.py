@@ -49,7 +49,7 @@ def test_apply_gives_a_training_case_its_labels_from_the_model_alone(settings, c
     assert checksums(tmp_path / "new") == {
         name: expected[name] for name in ("model.h5", "cases/b/features.h5", "cases/b/habitats.h5")
     }
-    assert "warning" not in result.stderr
+    assert all("too small" in line for line in result.stderr.splitlines() if "warning" in line)
     assert (tmp_path / "new/report.html").exists()
 
 

@@ -217,7 +217,7 @@ def test_scales_lie_side_by_side(study, tmp_path):
 
 def test_a_voxel_without_a_pair_gets_label_254(tmp_path):
     mask = np.zeros((3, 30, 36), np.uint8)
-    mask[:, 10:] = mask[1, 0, 0] = 1
+    mask[1, 10:12] = mask[1, 0, 0] = 1
     result = run_image(
         save_nifti(tmp_path / "a.nii", textured()),
         tmp_path,
@@ -278,7 +278,7 @@ def test_the_run_is_recorded(study):
 
 @pytest.mark.parametrize(
     "example",
-    [path for path in sorted(ROOT.glob("configs/*.json")) if '"channels"' not in path.read_text()],
+    [path for path in sorted(ROOT.glob("configs/*.json")) if "image_" not in path.read_text()],
     ids=lambda path: path.stem,
 )
 def test_each_example_config_for_one_image_runs(example, study, tmp_path):

@@ -61,7 +61,7 @@ def test_check_fails_like_a_run_when_no_case_has_a_pair(config, tmp_path):
 def test_a_setting_that_fails_every_case_is_named_once_with_its_channel(config, tmp_path):
     save_nifti(tmp_path / "pet.nii", textured() / 7)
     cases = [{"id": case, "images": {"ct": f"{case}.nii.gz", "pet": "pet.nii"}} for case in "abc"]
-    config.write_text(json.dumps({"cases": cases, "output": "results"}))
+    config.write_text(json.dumps({"recipe": "classic", "cases": cases, "output": "results"}))
     for command in ("check", "run"):
         result = chasm(command, config, status=1)
         messages = result.stdout + result.stderr

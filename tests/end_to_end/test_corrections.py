@@ -257,7 +257,7 @@ def test_the_mr_example_finds_the_enhancing_part_in_spite_of_motion(tmp_path):
     chasm("run", ROOT / "configs/multi-sequence-mr.json", "--relative-to", tmp_path)
     labels, habitats = load_nifti(mask), load_nifti(tmp_path / "results/cases/a/habitats.nii.gz")
     (row,) = read_table(tmp_path / "results/habitats.csv")
-    enhancing = max((1, 2, 3), key=lambda habitat: float(row[f"h{habitat}_enhancement_mean"]))
+    enhancing = max((1, 2, 3), key=lambda habitat: float(row[f"h{habitat}_t1c_mean"]))
     assert np.mean(habitats[labels == 4] == enhancing) > 0.5
     assert np.mean(habitats[labels == 2] == enhancing) < 0.2
     still = [str(folder / f"{name}.nii.gz") for name in ("t1", "t2", "flair")]

@@ -142,7 +142,7 @@ def test_a_flat_spot_does_not_take_over_the_clustering(method, tmp_path):
         ("haralick.directions", {"haralick.offsets": [1], "haralick.directions": [0]}),
         ("haralick.window", {"haralick.window": 5, "haralick.window_mm": 5}),
         ("descriptor_bin_width", {"descriptors": ["shape"], "descriptor_bin_width": 5}),
-        ("preprocess.align", {"preprocess.align": "corner"}),
+        ("preprocess.align", {"preprocess.align": "corner", "preprocess.resample_mm": None}),
     ],
 )
 def test_a_key_that_no_chosen_family_takes_is_refused(idle, keys, tmp_path):

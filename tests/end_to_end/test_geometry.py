@@ -93,7 +93,7 @@ def test_labels_cover_the_mask_and_nothing_else_wherever_things_lie(seed, tmp_pa
         "study": {"skip_failed": True},
         "haralick": {"window": 3},
         "channels": {"pet": {"features": []}},
-        "accept": ["region_outside", "channel_incomplete"],
+        "accept": ["region_outside", "channel_incomplete", "odd_spacing"],
         "preprocess": {
             "mask_interpolation": "nearest",
             "resample_mm": random.uniform(0.6, 3, 3).tolist() if seed else None,

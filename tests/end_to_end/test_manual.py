@@ -56,7 +56,7 @@ def test_init_prints_a_config_that_runs(tmp_path):
     (tmp_path / "config.json").write_text(chasm("init").stdout)
     save_nifti(tmp_path / "p01/ct.nii.gz", textured())
     save_nifti(tmp_path / "p01/mask.nii.gz", np.ones((3, 30, 36), np.uint8))
-    assert "p01: 3240 voxels" in chasm("run", tmp_path / "config.json").stdout
+    assert "3 distinct tissues" in chasm("run", tmp_path / "config.json").stdout
 
 
 def test_the_schema_takes_the_examples_and_finds_mistakes():

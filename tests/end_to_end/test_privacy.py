@@ -120,7 +120,11 @@ def test_an_id_from_a_files_name_stays_out_of_the_report_and_the_model(tmp_path)
         tmp_path / "mask.nii", (IMAGE > -9).astype(np.uint8), np.diag([-1.0, -2, 3, 1])
     )
     options = ["--image", image, "--mask", mask, "--output", tmp_path / "out"]
-    chasm("stability", *options, settings={"stability.repeats": 1, "som.epochs": 3})
+    chasm(
+        "stability",
+        *options,
+        settings={"stability.repeats": 1, "recipe": "classic", "som.epochs": 3},
+    )
     assert not files_with(MARK, tmp_path / "out") & {"report.html", "model.h5", "som.h5"}
     assert page_data(tmp_path / "out")["warnings"][0].startswith("case 1: image: ")
 

@@ -72,7 +72,8 @@ def test_features_match_outside_values(source, feature_set, tmp_path):
 def test_all_six_sarcomas_run(design, tmp_path):
     config = tmp_path / "config.json"
     config.write_text(json.dumps({"cases": str(DATA / "sarcoma/ct.csv"), "output": "out"}))
-    chasm("run", config, settings={"study.design": design, "clustering.habitats": 3})
+    settings = {"recipe": "classic", "study.design": design, "clustering.habitats": 3}
+    chasm("run", config, settings=settings)
     folders = sorted((tmp_path / "out/cases").iterdir())
     assert len(folders) == 6
     for folder in folders:

@@ -113,17 +113,6 @@ def test_keys_override_a_recipe(changes, tmp_path):
         )
 
 
-def test_only_a_run_that_chose_nothing_is_told_of_coherent(tmp_path):
-    image = save_nifti(tmp_path / "a.nii", textured())
-    said = [
-        run_image(image, tmp_path / "out", "--until", "features", settings=own).stderr.count(
-            "coherent"
-        )
-        for own in ({}, {"recipe": "classic"}, {"features": "chasm"})
-    ]
-    assert said == [1, 0, 0]
-
-
 def test_coherent_finds_tissue_whatever_the_scanner_adds(tmp_path):
     images = {"a": lesion(0), "b": lesion(1) + 500, "c": 2 * lesion(2) // 3}
     chasm("run", study_of(tmp_path, images, recipe="coherent"))
@@ -317,7 +306,7 @@ def test_names_are_shown_and_retrain_nothing(tmp_path):
 
 def test_the_cohort_phantom(tmp_path):
     chasm("phantom", tmp_path, "--cases", 8)
-    chasm("run", tmp_path / "config.json")
+    chasm("run", tmp_path / "config.json", "--recipe", "coherent")
     cases = record_of(tmp_path / "results")["cases"]
     rows = read_table(tmp_path / "results/habitats.csv")
     indices, noise = [], {}

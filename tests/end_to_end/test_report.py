@@ -376,7 +376,7 @@ def test_the_adaptive_recipe_has_its_verdict_and_its_words(design, browser, tmp_
     open_report(browser, tmp_path)
     assert checks_of(browser)["Distinct tissues"] == "Good"
     assert "2 distinct tissues" in text_of(browser, "#verdict")
-    assert "odd against even slices" in text_of(browser, ".verdict")
+    assert checks_of(browser)["Independence of noise"] == "Good"
     assert "Potts" in text_of(browser, "#methods")
     assert not {"undefined", "NaN", "null"} & set(text_of(browser, "main").split())
     assert_quiet_and_offline(browser)

@@ -27,7 +27,7 @@ def noise(seed, deviation, shape=(3, 30, 36)):
 
 
 def test_a_sound_study_gets_no_warning(tmp_path):
-    assert warnings_of(write_study(tmp_path, ids="abc")) == ""
+    assert warnings_of(write_study(tmp_path, ids="abc", haralick={"window": 5})) == ""
 
 
 def test_a_habitat_that_takes_nearly_everything(tmp_path):

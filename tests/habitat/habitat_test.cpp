@@ -113,11 +113,12 @@ TEST(Library, HoldsOneCaseAtATimeAndGivesTheSameBitsInLittleMemory) {
     settings.channels = {{"ct", {"pair"}}, {"pet", {"intensity"}}};
     settings.scaling.smooth_mm = 2;
     const Model roomy = fit(cohort, settings);
-    EXPECT_EQ(loads, 3);
+    // Once for its grid, and once for its features.
+    EXPECT_EQ(loads, 6);
     Log log;
     EXPECT_EQ(fit(cohort, settings, {{}, &log, 60000}).map.trained.weights,
               roomy.map.trained.weights);
-    EXPECT_GT(loads, 9);
+    EXPECT_GT(loads, 15);
     EXPECT_THAT(log.warnings, ElementsAre(StartsWith("case a: pet: 16 voxels"),
                                           StartsWith("case b: "), StartsWith("case c: ")));
     std::vector<std::size_t> order;

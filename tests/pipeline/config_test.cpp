@@ -15,7 +15,8 @@ using testing::ElementsAre;
 
 Config config_with(const std::vector<std::string>& assignments) {
     return study_config(
-        parse_json(R"({"cases": [{"id": "a", "image": "a.nii"}], "output": "out"})"),
+        parse_json(
+            R"({"cases": [{"id": "a", "image": "a.nii"}], "output": "out", "recipe": "classic"})"),
         {assignments.begin(), assignments.end()}, "study");
 }
 
@@ -140,7 +141,7 @@ TEST(Config, MistakesNameTheKeyAndTheRemedy) {
         {{"som.learning_rate.start=0.5"}, "no effect while \"som.mode\""},
         {{"som.lattice=hexagonal", "som.toroidal=true", "som.rows=5"}, "even number"},
         {{"clustering.habitats=251"}, "limit of 250"},
-        {{"preprocess.interpolation=bspline"}, "no effect while"},
+        {{"preprocess.interpolation=bspline", "preprocess.resample_mm=null"}, "no effect while"},
         {{"preprocess.range=[2,1]"}, "lower end first"},
         {{"preprocess.normalize=zscore"}, "bin_width"},
         {{"clustering.small_components=mark"}, "no effect while"},
@@ -311,8 +312,8 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
                  "unknown key.*\"haralick\"");
     EXPECT_ERROR(
         config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
-        "choose from descriptor_bin_width, features, formula, haralick, preprocess, scaling, unit, "
-        "weight$");
+        "choose from descriptor_bin_width, features, formula, haralick, modality, preprocess, "
+        "scaling, unit, weight$");
     EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }
 

@@ -39,7 +39,7 @@ def exact_table(path):
 
 def computed(table):
     """What transform() gives of a table without further columns."""
-    return table.set_index("id").drop(columns="accepted")
+    return table.set_index("id").drop(columns=["verdict", "accepted"], errors="ignore")
 
 
 def script(code):

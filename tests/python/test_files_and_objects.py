@@ -107,7 +107,6 @@ def test_a_workbook_is_read_and_its_codes_stay_text(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "cohort.xlsx")
     study = chasm.run(config)
-    assert study.config["recipe"] == "coherent"
     for table in (study.table[::-1], chasm.Habitats(**SMALL).fit(tmp_path / "cohort.xlsx").table_):
         assert table[["id", "code", "age"]].to_numpy().tolist() == [
             ["b", "0012", 61],

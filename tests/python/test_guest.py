@@ -147,7 +147,7 @@ def test_numpy_and_pandas_are_enough():
         sys.modules.update(dict.fromkeys(["sklearn", "matplotlib", "SimpleITK", "nibabel", "h5py"]))
         {NOISE}
         image = noise[:, :30, :30]
-        model = chasm.Habitats(som={{"epochs": 2}}).fit([{{"id": "a", "image": image}}])
+        model = chasm.Habitats(3, som={{"epochs": 2}}).fit([{{"id": "a", "image": image}}])
         print(model.predict(image).labels.max(), chasm.SOM(2, 2).fit(image[0]).weights_.shape)
         """
     assert "3 (2, 2, 30)" in output_of(code)

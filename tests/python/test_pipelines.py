@@ -40,7 +40,7 @@ def test_the_output_is_the_computed_columns(keys, tmp_path):
     table = model.fit_transform(cases)
     pd.testing.assert_frame_equal(table, model.transform(cases))
     assert list(table.index) == ["p2", "p0", "p1"]
-    assert list(model.table_) == ["id", "outcome", *table, "accepted"]
+    assert list(model.table_) == ["id", "outcome", *table, "verdict", "accepted"]
     model.save(tmp_path / "model.h5")
     loaded = chasm.Habitats.load(tmp_path / "model.h5", **keys)
     assert list(loaded.get_feature_names_out()) == list(table)

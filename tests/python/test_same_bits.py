@@ -112,7 +112,7 @@ def test_arrays_give_the_model_of_their_files_and_the_program_applies_it(tmp_pat
         for key in ("image", "mask"):
             files[-1][key] = tmp_path / f"{subject['id']}_{key}.nrrd"
             sitk.WriteImage(itk(subject[key]), files[-1][key])
-    study = chasm.run({"cases": files, "output": tmp_path / "out", "recipe": "coherent", **SMALL})
+    study = chasm.run({"cases": files, "output": tmp_path / "out", **SMALL})
     model = chasm.Habitats(**SMALL).fit(cohort())
     assert_frame_equal(model.table_.sort_values("id", ignore_index=True), study.table)
     model.save(tmp_path / "model.h5")
@@ -194,7 +194,8 @@ def test_the_first_releases_studies_open(tmp_path):
 
 def test_describing_our_own_labels_gives_their_row():
     subject = case()
-    result = chasm.Habitats(**SMALL).fit([subject]).predict({**subject, "id": "case"})
+    model = chasm.Habitats(recipe="coherent", **SMALL).fit([subject])
+    result = model.predict({**subject, "id": "case"})
     for mask in (subject["mask"], None):
         table = chasm.describe(result.labels, subject["image"], mask, spacing=SPACING)
         assert_frame_equal(table, result.table, check_exact=True)
@@ -203,7 +204,7 @@ def test_describing_our_own_labels_gives_their_row():
 @needs_data
 def test_real_ct_and_pet_from_a_table(tmp_path):
     table = DATA / "sarcoma/ct_t1_pet.csv"
-    study = chasm.run({"cases": table, "output": tmp_path, "recipe": "coherent", **SMALL})
+    study = chasm.run({"cases": table, "output": tmp_path, **SMALL})
     model = chasm.Habitats(**SMALL).fit(table)
     assert_frame_equal(model.table_, study.table, check_exact=True)
     assert model.profile()[["ct_unit", "pet_unit"]].loc[1].tolist() == ["HU", "SUV"]
@@ -214,7 +215,7 @@ def test_test_cases_have_no_say_in_the_cohorts_warnings():
     far = [{**case(seed), "id": f"far{seed}", "set": "test"} for seed in range(3, 20)]
     for own in far:
         own["image"] = own["image"] + 5000
-    settings = {"features": "intensity", "study": {"split": "set"}}
+    settings = {"features": "intensity", "study": {"split": "set"}, "accept": "odd_values"}
     alone, both = (chasm.Habitats(**settings).fit(own) for own in (training, training + far))
     assert [text for text in both.warnings_ if not text.startswith("case far")] == alone.warnings_
 

@@ -84,6 +84,11 @@ TEST(Levels, FractionsAndWideRangesAreRefusedWithARemedy) {
 
 TEST(SlicePlane, LiesAcrossAThickOrSingleAxis) {
     EXPECT_EQ(slice_plane({{9, 9, 9}, {1, 1, 1}}), WindowShape::xy);
+    // Stored sagittally, with y towards the feet.
+    EXPECT_EQ(slice_plane({{9, 9, 9}, {1, 1, 1.2}, {}, {0, 0, 1, 1, 0, 0, 0, -1, 0}}),
+              WindowShape::xz);
+    EXPECT_EQ(slice_plane({{9, 9, 9}, {1, 1, 3}, {}, {0, 0, 1, 1, 0, 0, 0, -1, 0}}),
+              WindowShape::xy);
     EXPECT_EQ(slice_plane({{9, 9, 9}, {1.5, 1, 1}}), WindowShape::xy);
     EXPECT_EQ(slice_plane({{9, 9, 9}, {1.6, 1, 1}}), WindowShape::yz);
     EXPECT_EQ(slice_plane({{9, 9, 9}, {1, 4, 2}}), WindowShape::xz);
