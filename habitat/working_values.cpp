@@ -51,13 +51,7 @@ Volume<double> interpolated(const ImageView& source, const filters::IndexMap& ma
         }
         return rounds ? rounded(std::move(values), settings.truncate) : std::move(values);
     };
-    if (settings.interpolation != filters::Interpolation::bspline || map.lossless() ||
-        !working.mosaic.moves()) {
-        return working.mosaic.filled(values_in);
-    }
-    // The last bits of a spline depend on its box.
-    const Volume<double> whole = values_in({{}, working.box.size});
-    return working.mosaic.filled([&](const Box& part) { return whole.cropped(part); });
+    return working.mosaic.filled(values_in);
 }
 
 }  // namespace chasm::habitat

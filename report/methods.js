@@ -132,6 +132,7 @@ function adaptiveSentences(trained) {
   const isAbsolute = !isRelative && channelKeys.every((keys) => keys.preprocess.normalize === "none");
   return `${isAbsolute ? "Intensities kept their absolute level, while texture" : "Texture"} features were taken relative to each case's own. ` +
     "All features were centred on their median, divided by twice their interquartile range, asinh-transformed, and weighted by their correlation between voxels about six pixels apart. " +
+    "Those with almost none were left out, as was the texture of any channel much coarser than the first. " +
     "Tissues were counted from the eigenvalues of such pairs' co-occurrence in 16 clusters of a self-organizing map (Kohonen 1990; Ward 1963)" +
     `${verdict ? `, which gave ${verdict.kind === "distinct" ? `${verdict.counted} ` : ""}${VERDICT_WORDS[verdict.kind]}` : ""}. ` +
     `The features were smoothed inside the region with Gaussians ${model ? `of up to ${fixed(Math.max(...model.smoothing_mm))} mm standard deviation` : "whose width followed the noise"}. ` +

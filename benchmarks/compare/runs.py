@@ -32,14 +32,11 @@ def execute(*command: object, **variables: str) -> Finished:
 
 
 def fresh_study(folder: Path, cases: object, until: str = "report", **config: object) -> list[str]:
-    """The command for a study with three habitats. Removes `folder`/out, which it writes."""
+    """The command for a study, by default `classic`. Removes `folder`/out, which it writes."""
     shutil.rmtree(folder / "out", ignore_errors=True)
     path = folder / "config.json"
-    path.write_text(
-        json.dumps(
-            {"cases": cases, "output": "out", "clustering": {"habitats": 3}, **config}, default=str
-        )
-    )
+    usual = {"recipe": "classic", "output": "out", "clustering": {"habitats": 3}}
+    path.write_text(json.dumps({"cases": cases, **usual, **config}, default=str))
     return [str(ROOT / "build/chasm"), "run", str(path), "--until", until]
 
 

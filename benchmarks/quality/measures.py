@@ -115,7 +115,8 @@ def centring(_data: Path, tuning: bool) -> None:
     truths = [scans.load(folder / name / "truth.nii.gz") for name in ids]
     varied = [number for number, truth in enumerate(truths) if truth.max() > 1]
     for centred in ("true", "false"):
-        chasm("run", folder / "config.json", "--set", f"scaling.center_cases={centred}")
+        centring = f"scaling.center_cases={centred}"
+        chasm("run", folder / "config.json", "--recipe", "coherent", "--set", centring)
         labels = [scans.load(folder / "results/cases" / name / "habitats.nii.gz") for name in ids]
         necrotic = np.bincount(np.array(labels)[np.array(truths) == 3]).argmax()
         errors = shares_in(labels)[:, necrotic - 1] - shares_in(truths)[:, 2]

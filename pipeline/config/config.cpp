@@ -57,9 +57,12 @@ void check_together(Config& config) {
     const habitat::Preprocess& first = method.channels.front().preprocess;
     const bool idle_round =
         first.truncate || (first.round == false && !config.corrections.front().bias);
+    const bool idle_interpolation =
+        first.interpolation != filters::Interpolation::linear &&
+        name_of(first.interpolation) !=
+            starting_value(*find_key("preprocess.interpolation"), config.resolved);
     const bool may_resample = method.resample_mm || method.seeks_common_grid;
-    if (method.image_count() == 1 && !may_resample &&
-        (first.interpolation != filters::Interpolation::linear || idle_round)) {
+    if (method.image_count() == 1 && !may_resample && (idle_interpolation || idle_round)) {
         throw UsageError(fmt::format(
             R"("preprocess.{}" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)",
             idle_round ? "round" : "interpolation"));

@@ -27,4 +27,4 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
     shown = "".join(blocks("tutorial.md", "text")).splitlines()
     assert [line for line in shown if line not in printed] == []
     table = pd.read_csv(tmp_path / "results/habitats.csv")
-    assert list(table.select_dtypes(exclude="number")) == ["id", "scanner", "set"]
+    assert list(table.select_dtypes(exclude="number")) == ["id", "scanner", "set", "verdict"]
