@@ -16,7 +16,20 @@ struct Grid {
     std::array<double, 3> origin{0, 0, 0};
     /// Row-major; column k is the direction of the image's axis k.
     std::array<double, 9> direction{1, 0, 0, 0, 1, 0, 0, 0, 1};
+    /// After resampling, the thick_axis() that it had before.
+    int was_thick = -1;
 };
+
+/// The one whose voxels are over 1.5 times as long as along the others; -1 without one.
+inline int thick_axis(const Grid& grid) {
+    for (int axis = 0; axis < 3; ++axis) {
+        if (grid.spacing.at(axis) >
+            1.5 * greater(grid.spacing.at((axis + 1) % 3), grid.spacing.at((axis + 2) % 3))) {
+            return axis;
+        }
+    }
+    return -1;
+}
 
 /// In mm3.
 inline double voxel_volume(const Grid& grid) {

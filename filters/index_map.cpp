@@ -100,6 +100,7 @@ IndexMap map_between(const Grid& from, const Grid& to) {
 Respaced respace(const Grid& source, const std::array<std::optional<double>, 3>& spacing,
                  Alignment alignment) {
     Respaced result{source, {}};
+    result.grid.was_thick = thick_axis(source);
     std::array<double, 3> size{};
     for (int axis = 0; axis < 3; ++axis) {
         // A single slice keeps its thickness, and so its volume.

@@ -20,6 +20,8 @@ namespace {
 constexpr std::size_t least_pairs = 50;
 /// A region of fewer cannot tell structure from chance.
 constexpr double least_windows = 12;
+/// From so many on, the allowance for chance hides no plain structure.
+constexpr double ample_windows = 225;
 
 /// Places in a mask, two for each pair.
 using Ends = std::vector<std::int64_t>;
@@ -267,7 +269,8 @@ double case_coherence(const CaseFeatures& features, const Settings& settings,
         }
     }
     const bool is_too_small = std::ranges::max(independent) < least_windows ||
-                              (largest < least_coherence && may_be_chance);
+                              (largest < least_coherence && may_be_chance &&
+                               std::ranges::max(independent) < ample_windows);
     return is_too_small ? NAN : largest;
 }
 

@@ -52,8 +52,8 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
     }
 }
 
-std::vector<double> source_steps_of(const PreparedCase& subject) {
-    const windowing::WindowShape plane = windowing::slice_plane(subject.grid);
+std::vector<double> source_steps_of(const PreparedCase& subject, const Settings& settings) {
+    const windowing::WindowShape plane = first_textured(settings).texture.plane_on(subject.grid);
     const Index3 reach = windowing::Window{.side = 3, .shape = plane}.reach();
     std::vector<double> steps;
     for (const PreparedChannel& channel : subject.channels) {
@@ -289,7 +289,7 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
                          static_cast<int>(subject.channels.size())};
     const std::int64_t cost = voxel_cost(settings, subject.grid);
     const bool has_windows = std::ranges::any_of(settings.channels, has_texture);
-    layout.source_steps = source_steps_of(subject);
+    layout.source_steps = source_steps_of(subject, settings);
     layout.lost_share = subject.lost_share;
     layout.has_spacing = subject.has_spacing;
     std::ranges::transform(subject.channels, std::back_inserter(layout.usual_bin_widths),

@@ -54,6 +54,8 @@ struct ChannelKind {
     double width = 0;
     /// Whether some are negative, as those of an MR image are not.
     bool is_signed = false;
+    /// Whether, as HU, they would be a soft-tissue lesion's with some fat, air or bone.
+    bool looks_mixed = false;
 };
 
 /// How much a channel's cases differ, as robust deviations.

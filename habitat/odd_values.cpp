@@ -113,6 +113,11 @@ std::vector<ChannelKind> kinds_of(const PlacedCase& subject, const Settings& set
             own.width = quantile_of(values, 0.75) - quantile_of(values, 0.25);
             own.is_signed = std::ranges::min(values) < 0 || value_at({}) < 0 ||
                             value_at(box.size - Index3{1, 1, 1}) < 0;
+            own.looks_mixed = own.is_signed && own.median > 0 && own.median < 150 &&
+                              own.width < 60 &&
+                              50 * std::ranges::count_if(
+                                       values, [](double hu) { return hu < -80 || hu > 300; }) >
+                                  std::ssize(values);
         }
     }
     return kinds;
@@ -176,6 +181,13 @@ void judge_scales(const std::vector<const StudyCase*>& cases, const Settings& se
             }
         }
         const Channel& channel = settings.channels[place];
+        if (!channel.modality && clusterer_of(settings).compares_levels() &&
+            channel.preprocess.range == Preprocess{}.range &&
+            std::ranges::any_of(kinds, &ChannelKind::looks_mixed)) {
+            context.warn(fmt::format(
+                R"(if {} is CT, some regions hold fat, air or bone, which can take habitats; set {} to "ct" to leave those out, or else to "other")",
+                words_for(channel), key_in(channel, "modality")));
+        }
         const std::vector<double> widths = known_values(kinds, &ChannelKind::width);
         if (widths.size() < 2 || !depends_on_scale(channel, settings)) {
             continue;

@@ -19,11 +19,8 @@ int max_side(WindowShape shape) {
 
 /// The nearest odd numbers of voxels, by the mean spacing in a slice.
 std::vector<int> sides_on(const Grid& grid, const std::vector<double>& millimetres,
-                          WindowShape shape) {
-    const Index3 in_plane =
-        windowing::Window{
-            .side = 3, .shape = shape == WindowShape::cube ? windowing::slice_plane(grid) : shape}
-            .reach();
+                          WindowShape shape, WindowShape plane) {
+    const Index3 in_plane = windowing::Window{.side = 3, .shape = plane}.reach();
     const double spacing = (in_plane.x * grid.spacing[0] + in_plane.y * grid.spacing[1] +
                             in_plane.z * grid.spacing[2]) /
                            2;
@@ -140,9 +137,16 @@ void validate_scaling(const Settings& settings) {
 
 }  // namespace
 
+WindowShape Texture::plane_on(const Grid& grid) const {
+    return shape.value_or(WindowShape::cube) != WindowShape::cube
+               ? *shape
+               : windowing::slice_plane(follows_file ? Grid{grid.size, grid.spacing} : grid);
+}
+
 std::vector<windowing::Window> Texture::scales_on(const Grid& grid) const {
-    const WindowShape own = shape.value_or(windowing::slice_plane(grid));
-    return scales_in(*this, own, windows_mm.empty() ? windows : sides_on(grid, windows_mm, own));
+    const WindowShape own = shape.value_or(plane_on(grid));
+    return scales_in(
+        *this, own, windows_mm.empty() ? windows : sides_on(grid, windows_mm, own, plane_on(grid)));
 }
 
 windowing::Window Texture::widest_on(const Grid& grid) const {
@@ -151,8 +155,7 @@ windowing::Window Texture::widest_on(const Grid& grid) const {
 
 haralick::RegionSettings Texture::region_on(const Grid& grid) const {
     const windowing::Window scale = scales_on(grid).front();
-    return {scale.distance, scale.symmetric,
-            scale.shape == WindowShape::cube ? windowing::slice_plane(grid) : scale.shape,
+    return {scale.distance, scale.symmetric, plane_on(grid),
             angles.empty() && steps.empty() ? steps : scale.steps, offsets};
 }
 

@@ -125,6 +125,12 @@ struct Texture {
     /// quartiles.
     std::optional<double> fence = std::nullopt;
 
+    /// "plane": "file". Without a shape or a thick axis, the plane is then xy, and not the axial
+    /// one.
+    bool follows_file = false;
+
+    /// That of 2D windows, and for cubes that of the slices.
+    windowing::WindowShape plane_on(const Grid& grid) const;
     /// One for each window and distance, window by window. Throws Error where `windows_mm` spans
     /// too many voxels.
     std::vector<windowing::Window> scales_on(const Grid& grid) const;

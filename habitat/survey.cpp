@@ -30,10 +30,9 @@ void follow_modality(Channel& channel) {
         !steps.normalize && !channel.features.empty()) {
         steps.normalize = true;
         // A tumor inflates the foreground's deviation far more than its mean.
-        if (!steps.clip_percentiles || steps.baseline == Baseline::foreground) {
-            steps.by_mean = steps.from_background = true;
-            steps.baseline = Baseline::foreground;
-        }
+        steps.by_mean = true;
+        steps.baseline = steps.baseline == Baseline::region ? Baseline::foreground : steps.baseline;
+        steps.from_background = steps.baseline == Baseline::foreground;
     }
     steps.drops_foreign_tissue = steps.drops_foreign_tissue && channel.modality == Modality::ct;
 }
@@ -107,8 +106,11 @@ void settle(Settings& settings, const std::vector<std::vector<ChannelKind>>& cas
             }
         }
         Channel& channel = settings.channels[place];
-        if (!channel.modality) {
-            channel.modality = modality_with_code(commonest(kinds, &ChannelKind::modality));
+        // One file that is named like a sequence does not make a cohort MR.
+        if (const std::string code = commonest(kinds, &ChannelKind::modality);
+            !channel.modality &&
+            2 * std::ranges::count(kinds, "", &ChannelKind::modality) <= std::ssize(kinds)) {
+            channel.modality = modality_with_code(code);
         }
         follow_modality(channel);
         if (place == 0 && share_a_model && settings.seeks_common_grid && !settings.resample_mm) {

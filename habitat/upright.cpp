@@ -6,8 +6,7 @@ namespace chasm::habitat {
 
 Upright::Upright(const Grid& stored, const Channel& channel) : stored_size_(stored.size) {
     using enum windowing::WindowShape;
-    windowing::WindowShape plane = channel.texture.shape.value_or(cube);
-    plane = plane == cube ? windowing::slice_plane(stored) : plane;
+    const windowing::WindowShape plane = channel.texture.plane_on(stored);
     axes_ = {plane == yz ? 1 : 0, plane == xy ? 1 : 2, plane == xy ? 2 : (plane == xz ? 1 : 0)};
     const auto in_patient = [&](int axis) {
         return std::ranges::max(

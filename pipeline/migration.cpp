@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "habitat/features.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/record.hpp"
 #include "pipeline/shareable.hpp"
@@ -123,6 +124,13 @@ Json migrated_settings(Json settings, Stage stage) {
             keys["features"] = joined_features(keys["haralick"]["features"], extra);
         }
         keys["haralick"].erase("features");
+        // "auto" has since come to mean the patient's axial plane.
+        habitat::Channel channel;
+        take_value(keys["features"], channel.features);
+        if (keys["haralick"]["plane"] == "auto" && keys["haralick"]["dimensions"] == 2 &&
+            has_texture(channel)) {
+            keys["haralick"]["plane"] = "file";
+        }
     };
     migrate(settings, false);
     for (const std::string& name : settings.value("channel_order", std::vector<std::string>{})) {

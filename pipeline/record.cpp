@@ -228,7 +228,7 @@ void write_record(const Record& record, const std::filesystem::path& path) {
     set_unless_empty(object, "model", config.model_file);
     set_unless_empty(object, "error", record.error);
     writer_to(object)("/described", config.describes, false);
-    writer_to(object)("/classic_unasked", config.is_classic_unasked, false);
+    writer_to(object)("/began_as_classic", config.began_as_classic, false);
     writer_to(object)(
         "/common_spacing",
         config.method.common_grid.is_exact ? config.method.common_grid.mm : std::array<double, 3>{},

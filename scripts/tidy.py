@@ -61,7 +61,7 @@ def main() -> int:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(tidy, flags, flags.values()))
     print(f"clang-tidy passed {sum(passed)} of {len(passed)} translation units")
-    return 0 if all(passed) and (passed or pattern.endswith("^$")) else 1
+    return 0 if all(passed) and (passed or pattern == "^$") else 1
 
 
 if __name__ == "__main__":

@@ -80,17 +80,13 @@ WindowShape slice_plane(const Grid& grid) {
             return across.at(axis);
         }
     }
-    int axial = 2;
-    for (const int axis : {2, 1, 0}) {
-        if (grid.spacing.at(axis) >
-            1.5 * std::max(grid.spacing.at((axis + 1) % 3), grid.spacing.at((axis + 2) % 3))) {
+    for (const int axis : {thick_axis(grid), grid.was_thick}) {
+        if (axis >= 0) {
             return across.at(axis);
         }
-        axial = std::abs(grid.direction.at(6 + axis)) > std::abs(grid.direction.at(6 + axial))
-                    ? axis
-                    : axial;
     }
-    return across.at(axial);
+    return across.at(std::ranges::max(
+        {2, 1, 0}, {}, [&](int axis) { return std::abs(grid.direction.at(6 + axis)); }));
 }
 
 Index3 Window::reach() const {

@@ -163,6 +163,15 @@ void CaseRows::for_each_slab(int margin, const Context& context,
         return;
     }
     const int last = box_.start.z + box_.size.z;
+    std::int64_t least_rows = 0;
+    for (int slice = box_.start.z; slice < last; ++slice) {
+        least_rows = std::max(least_rows, first_rows_[std::min(slice + 1 + margin, last)] -
+                                              first_rows_[std::max(slice - margin, 0)]);
+    }
+    if (least_rows * row_bytes_ > context.most_room()) {
+        context.require_memory(least_rows * row_bytes_, "smoothing one slice with those around it",
+                               "give the case a mask, or raise preprocess.resample_mm");
+    }
     for (int from = box_.start.z, to = 0; from < last; from = to) {
         const int low = std::max(from - margin, box_.start.z);
         const auto bytes_until = [&](int slice) {
@@ -170,10 +179,6 @@ void CaseRows::for_each_slab(int margin, const Context& context,
         };
         for (to = from + 1; to < last && bytes_until(to + 1) <= context.most_room();) {
             ++to;
-        }
-        if (bytes_until(to) > context.most_room()) {
-            context.require_memory(bytes_until(to), "smoothing one slice with those around it",
-                                   "give the case a mask, or raise preprocess.resample_mm");
         }
         Slab slab = read(low, std::min(to + margin, last), context);
         slab.first = first_rows_[low];

@@ -76,17 +76,22 @@ Finding CellPairs::finding() const {
 }
 
 Finding finding_from(std::span<const double> spectrum, std::size_t voxels) {
-    const double chance = 0.05 + 3 / std::sqrt(static_cast<double>(voxels));
+    const double error = 3 / std::sqrt(static_cast<double>(voxels));
+    const double chance = 0.05 + error;
     if (spectrum[0] <= chance) {
         return {Verdict::one, 1};
     }
     Finding found{Verdict::continuum, usual_count};
     // Under 0.2, a continuum's second eigenvalue would hide in chance as well. Gaps after the
     // fourth are the cells' limit, and not the tissue's.
-    double widest = 4.5;
+    double widest = 0;
     for (int last = 0; last < 4 && spectrum[0] >= 0.2 && spectrum[last] > chance; ++last) {
-        if (const double gap = spectrum[last] / std::max(spectrum[last + 1], 0.01);
-            spectrum[last + 1] <= 0.08 && gap >= widest) {
+        const double gap = spectrum[last] / std::max(spectrum[last + 1], 0.01);
+        // A continuum falls by equal ratios, so a gap also shows against the step before it.
+        const bool stands_out =
+            last > 0 && spectrum[last] / std::max(spectrum[last + 1], error) >=
+                            std::max(1.5 * spectrum[last - 1] / spectrum[last], 3.0);
+        if (spectrum[last + 1] <= 0.08 && (gap >= 4.5 || stands_out) && gap >= widest) {
             widest = gap;
             found = {Verdict::distinct, last + 2};
         }

@@ -81,11 +81,16 @@ public:
         fit_scaling();
         progress(0.3);
         measure_strength();
+        keep_features(0);
         take_count(count_pairs(sample_.columns(kept_), {}));
         progress(0.6);
         const int count = settings_.clustering.habitats.value_or(map_.adaptation.found.count);
         is_distinct_ = map_.adaptation.found.verdict == Verdict::distinct &&
                        count == map_.adaptation.found.count;
+        if (is_distinct_) {
+            // Sharp borders alone give texture so much, and would become a habitat.
+            keep_features(0.04);
+        }
         choose_smoothing();
         draw_smoothed();
         progress(0.8);
@@ -178,7 +183,6 @@ private:
         }
     }
 
-    /// Keeps the features that close pairs share.
     void measure_strength() {
         each_case(
             [](const CaseRows& subject, std::size_t /*index*/, const Context& own) {
@@ -191,8 +195,17 @@ private:
             });
         for (std::size_t place = 0; place < columns_.size(); ++place) {
             map_.coherence.push_back(correlation_in(close_, place));
-            strengths_.push_back(weights_[place] > 0 ? std::clamp(map_.coherence.back(), 0.0, 0.5)
-                                                     : 0);
+        }
+    }
+
+    /// Those that close pairs share by more than that.
+    void keep_features(double least_shared) {
+        strengths_.clear();
+        map_.divisors.clear();
+        for (std::size_t place = 0; place < columns_.size(); ++place) {
+            strengths_.push_back(weights_[place] > 0
+                                     ? std::clamp(map_.coherence[place] - least_shared, 0.0, 0.5)
+                                     : 0);
         }
         // Where pairs share nothing, the levels serve, and else all that may.
         for (const bool only_levels : {true, false}) {

@@ -203,6 +203,9 @@ Grid ArtifactReader::read_grid(const std::string& name) const {
         std::ranges::all_of(grid.spacing, [](double step) { return step >= 1e-9 && step <= 1e9; }),
         name);
     grid.size = {static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])};
+    if (name == "/grid") {
+        grid.was_thick = thick_axis(read_grid("/input_grid"));
+    }
     return grid;
 }
 

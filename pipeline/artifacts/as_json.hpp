@@ -24,7 +24,7 @@ inline void from_json(const nlohmann::json& object, ValueSummary& values) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ChannelKind, modality, unit, spacing, median, width,
-                                                is_signed)
+                                                is_signed, looks_mixed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChannelScatter, of_median, of_log_width)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommonGrid, mm, is_exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrainingFacts, channels, had_masks, scans, scatters,

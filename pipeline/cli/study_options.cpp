@@ -259,8 +259,7 @@ void run_as_asked(const Arguments& arguments, bool describes) {
         throw Error(outcome.failure);
     }
     if (config.is_classic_unasked && request.cases.empty()) {
-        say("note: these are the classic settings, whose habitats on patients are mostly noise; "
-            "try --recipe adaptive");
+        say(fmt::format("note: {}; try --recipe adaptive", classic_is_noise));
     }
 }
 

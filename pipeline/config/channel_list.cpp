@@ -16,7 +16,7 @@ namespace {
 constexpr const char* register_without_others =
     "on the first channel, which the others are moved onto; set it for another";
 constexpr const char* baseline_without_use =
-    R"(without "preprocess.normalize" or "preprocess.clip_percentiles"; remove it, or set one of them)";
+    R"(without "preprocess.normalize" or "preprocess.clip_percentiles"; remove it, or set one of them, and not to "auto")";
 
 void require_shared(const Json& own, const Json& other, const std::vector<std::string>& keys) {
     for (const std::string& key : keys) {

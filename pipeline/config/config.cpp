@@ -108,14 +108,6 @@ bool names_features(const Json& keys) {
     return keys.contains("features") || !former_features(keys).is_null();
 }
 
-bool sets_up_maps(Json given) {
-    const auto has_maps = [](const Json& own) {
-        return own.contains("features") || own.contains("haralick") ||
-               own.contains("extra_features");
-    };
-    return has_maps(given) || std::ranges::any_of(given["channels"], has_maps);
-}
-
 /// Whether the study in that folder is from before `adaptive`, or has kept `classic` since.
 bool began_as_classic(const std::filesystem::path& output) {
     const Json record =
@@ -124,7 +116,7 @@ bool began_as_classic(const std::filesystem::path& output) {
                    (parsed != "cases" && parsed != "warnings");
         });
     const auto recipe = "/config/recipe"_json_pointer;
-    return record.contains("classic_unasked") ||
+    return record.contains("began_as_classic") ||
            (record.contains("config") && !record.contains("chasm_format") &&
             !record.contains("model") && (!record.contains(recipe) || record[recipe] == "classic"));
 }
@@ -169,18 +161,25 @@ Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder) {
     Json resolved = resolve(given, overrides);
     const Json own = with_overrides(given, overrides);
-    bool is_classic_unasked = false;
-    if (!own.contains("recipe") && !sets_up_maps(own)) {
-        is_classic_unasked =
-            sets_up_method(own) || (resolved["output"].is_string() &&
-                                    began_as_classic(path_from(folder, resolved["output"])));
-        overrides.emplace_back("recipe", is_classic_unasked ? "classic" : "adaptive");
+    const bool keeps_classic = !own.contains("recipe") && resolved["output"].is_string() &&
+                               began_as_classic(path_from(folder, resolved["output"]));
+    if (!own.contains("recipe") && !keeps_classic && !sets_up_maps(own) && !sets_up_method(own)) {
+        overrides.emplace_back("recipe", "adaptive");
         resolved = resolve(given, overrides);
     }
     Cohort cohort = read_cases(resolved["cases"], folder, further_fields(resolved));
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    config.is_classic_unasked = is_classic_unasked;
+    config.is_classic_unasked = config.resolved["recipe"] == "classic" && !chooses_features(own);
+    config.began_as_classic = keeps_classic;
     return config;
+}
+
+bool sets_up_maps(Json given) {
+    const auto has_maps = [](const Json& own) {
+        return own.contains("features") || own.contains("haralick") ||
+               own.contains("extra_features");
+    };
+    return has_maps(given) || std::ranges::any_of(given["channels"], has_maps);
 }
 
 bool sets_up_method(const Json& given) {

@@ -69,12 +69,18 @@ struct Config {
 
     /// Whether it starts from `classic`, though the user named no recipe and no features.
     bool is_classic_unasked = false;
+    /// Whether its folder holds a study from when that was the default, which so keeps it.
+    bool began_as_classic = false;
     /// Whether the cases bring their labels, and nothing is trained.
     bool describes = false;
     /// A trained one to label with, and its file if it has one.
     std::shared_ptr<const StoredModel> model;
     std::filesystem::path model_file;
 };
+
+/// For Config::is_classic_unasked.
+inline constexpr const char* classic_is_noise =
+    "these are the classic settings, whose habitats on patients are mostly noise";
 
 /// Why "haralick.distance" has no effect.
 inline constexpr const char* distance_without_pairs =
@@ -104,6 +110,9 @@ Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& fol
 /// stay in the cohort.
 Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder);
+
+/// Whether keys that a user gave choose features or windows.
+bool sets_up_maps(Json given);
 
 /// Whether keys that a user gave ask for what the method `adaptive` does its own way.
 bool sets_up_method(const Json& given);

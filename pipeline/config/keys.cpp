@@ -147,7 +147,7 @@ std::vector<Key> channel_keys() {
         {"formula", Stage::features, setting(nullptr), or_null(text()),
          "Only under `channels.NAME`: derives that channel from others, as in `(early - pre) / "
          "pre`."},
-        {"modality", Stage::features, field_at(AT(method.channels[0].modality), "auto"),
+        {"modality", Stage::report, field_at(AT(method.channels[0].modality), "auto"),
          names<habitat::Modality>({"auto"}),
          "What a channel [is](preprocessing.md#modality). `auto`: as DICOM says, or else the name "
          "of the "
@@ -211,7 +211,7 @@ std::vector<Key> channel_keys() {
          or_null(either({name("auto"), tuple(or_null(number(-1e30, 1e30)), 2)})),
          "`[low, high]`: voxels outside it leave the region. null for an end leaves it open. "
          "`auto`: "
-         "in CT, [fat, air and bone](preprocessing.md#fat-air-and-bone) leave it."},
+         "in CT, [fat, air and bone](preprocessing.md#foreign-tissue) leave it."},
         {"preprocess.outlier_sigma", Stage::features,
          field_at(AT(method.channels[0].preprocess.outlier_sigma)), or_null(number(1e-3, 1e6)),
          "Voxels further than this many deviations from the region's mean leave it."},
@@ -269,10 +269,17 @@ std::vector<Key> haralick_keys() {
          or_null(either({millimetres, list(millimetres, 50)})),
          "In place of `window`: the nearest odd number of voxels in each case's slices, and at "
          "least 3."},
-        {"haralick.plane", Stage::features, field_at(AT(method.channels[0].texture.shape), "auto"),
-         names<windowing::WindowShape>({"auto"}),
+        {"haralick.plane", Stage::features,
+         setting("auto",
+                 [](const Json& value, Config& own) {
+                     take_value(value, texture_of(own).shape);
+                     texture_of(own).follows_file = value == "file";
+                 }),
+         names<windowing::WindowShape>({"auto", "file"}),
          "The plane of 2D windows. `auto` takes the plane across a thick or single-slice axis, "
-         "else the patient's axial plane.",
+         "also after resampling, "
+         "and else the patient's axial plane. `file` takes that across such an axis of the working "
+         "grid, and else `xy`.",
          when("haralick.dimensions", {2})},
         {"haralick.dimensions", Stage::features,
          setting(2,

@@ -10,20 +10,16 @@
 namespace chasm::pipeline {
 namespace {
 
-/// A model leaves open how a new case is brought to its unit, and its grid and modality unless it
-/// has set them.
+/// A model leaves open how a new case is brought to its unit, and to its grid unless it has set
+/// one.
 bool is_fixed(const Key& key, const Json& stored) {
-    const auto is_open = [&] {
-        const Json& value = stored.at(pointer_to(key.path));
-        return value.is_null() || value == "auto";
-    };
     return key.affects && key.affects <= Stage::cluster && key.path != "preprocess.suv" &&
-           !((key.path == "preprocess.resample_mm" || key.path == "modality") && is_open());
+           (key.path != "preprocess.resample_mm" || stored.at(pointer_to(key.path)).is_array());
 }
 
 /// Training has settled these, so that the model has the value that "auto" stood for.
 bool is_settled(const std::string& path, const Json& wished) {
-    return wished == "auto" && (path == "modality" || path == "preprocess.normalize" ||
+    return wished == "auto" && (path == "haralick.plane" || path == "preprocess.normalize" ||
                                 path == "preprocess.range" || path == "preprocess.resample_mm");
 }
 
@@ -146,7 +142,7 @@ Config config_of_model(StoredModel model, const Json& given, const Json& wished,
              is_channel_key(key.path) ? stored.value("channel_order", std::vector<std::string>{})
                                       : std::vector<std::string>{}) {
             const Json own = changes.value(io::lower_case(name), Json::object());
-            if (own.contains(key.path)) {
+            if (own.contains(key.path) && (key.path != "modality" || own[key.path] != "auto")) {
                 keys["channels"][name][place] = own[key.path];
             } else if (is_wished) {
                 keys["channels"][name][place.parent_pointer()].erase(place.back());
@@ -161,6 +157,11 @@ Config config_of_model(StoredModel model, const Json& given, const Json& wished,
         }
     }
     Config config = recorded_config(keys, folder);
+    for (habitat::Channel& channel : config.method.channels) {
+        // No wish may change the region that the model is for.
+        channel.modality =
+            channel.preprocess.drops_foreign_tissue ? habitat::Modality::ct : channel.modality;
+    }
     model.settings = config.method;
     config.method = settings_for_new_cases(model);
     config.model = std::make_shared<const StoredModel>(std::move(model));

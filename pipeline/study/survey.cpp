@@ -29,6 +29,10 @@ Kinds kinds_in_headers(const Config& config, const Case& subject,
         }
         return kinds;
     }
+    // One that lacks its mask will not be trained on.
+    if (!subject.mask.empty()) {
+        io::source_files(subject.mask);
+    }
     for (const Source& source : subject.images) {
         const bool is_needed = kinds.empty() || !config.method.channels[kinds.size()].modality;
         const io::Image header =
@@ -46,7 +50,7 @@ void write_keys(const habitat::Channel& channel, Json& keys) {
     if (steps["normalize"] == "auto") {
         steps["normalize"] = channel.preprocess.from_background
                                  ? "relative"
-                                 : (channel.preprocess.normalize ? "zscore" : "none");
+                                 : (channel.preprocess.normalize ? "mean" : "none");
         steps["normalize_over"] = name_of(channel.preprocess.baseline);
     }
     if (steps["range"] == "auto" && !channel.preprocess.drops_foreign_tissue) {
@@ -66,7 +70,11 @@ void settle_config(Config& config, const habitat::Context& context, bool as_last
     const bool is_needed =
         (share_a_model && method.seeks_common_grid) ||
         std::ranges::any_of(std::span(method.channels).first(method.image_count()),
-                            [](const habitat::Channel& own) { return !own.modality; });
+                            [&](const habitat::Channel& own) {
+                                return !own.modality &&
+                                       (share_a_model || own.preprocess.normalizes_mr ||
+                                        own.preprocess.drops_foreign_tissue);
+                            });
     std::vector<Kinds> cases;
     map_cases(
         context, is_needed ? all.size() : 0, "",
@@ -82,6 +90,11 @@ void settle_config(Config& config, const habitat::Context& context, bool as_last
                        : kinds_in_headers(config, all[index], own);
         },
         [&](std::size_t /*index*/, Kinds& kinds) { cases.push_back(std::move(kinds)); });
+    // Every voxel that another tool has labelled is described.
+    for (habitat::Channel& channel : method.channels) {
+        channel.preprocess.drops_foreign_tissue =
+            channel.preprocess.drops_foreign_tissue && !config.describes;
+    }
     habitat::settle(method, cases, share_a_model);
     for (const habitat::Channel& channel : method.channels) {
         write_keys(channel, channel.name.empty() ? config.resolved
@@ -101,6 +114,12 @@ std::vector<std::string> choices_made(const habitat::Settings& asked, const Conf
         if (own.preprocess.normalize && !asked.channels[place].preprocess.normalize) {
             sentences.push_back(fmt::format("{} is MR, which has no unit, so it is normalized",
                                             own.name.empty() ? "the image" : own.name));
+        } else if (asked.channels[place].preprocess.normalizes_mr && !own.modality &&
+                   !own.derivation && !settled.model) {
+            sentences.push_back(
+                fmt::format("nothing tells what {} is, so its values are taken as they are; if it "
+                            "is CT or MR, set {}",
+                            own.name.empty() ? "the image" : own.name, key_in(own, "modality")));
         }
     }
     return sentences;

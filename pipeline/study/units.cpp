@@ -51,14 +51,16 @@ std::string modality_named(const std::string& name) {
     if (has_word(source, "adc")) {
         return "ADC";
     }
-    // A map, such as of T1 times, has a unit.
     static const std::regex sequence(
         R"((^|[^a-z0-9])(t[12](w|wi|c|ce|gd|n|f|fs|pre|post)?|flair|dwi|dce|stir|swi|mprage)($|[^a-z0-9])|(^|[^a-z])mri?($|[^a-z]))");
     const std::string lower = io::lower_case(name);
-    return lower.size() < 256 && lower.find("map") == std::string::npos &&
-                   std::regex_search(lower, sequence)
-               ? "MR"
-               : "";
+    return lower.size() < 256 && std::regex_search(lower, sequence) ? "MR" : "";
+}
+
+bool is_named_map(const std::string& name) {
+    return std::ranges::any_of(
+        std::array{"map", "ktrans", "kep", "cbv", "cbf"},
+        [&](const char* word) { return io::lower_case(name).find(word) != std::string::npos; });
 }
 
 bool reaches(const ImageView& view, double size) {
@@ -144,6 +146,11 @@ std::string modality_of(const Source& source, const io::HeaderNotes& notes) {
                                   : modality_named(source.channel);
     if (notes.modality == "MR" && (notes.is_adc || named == "ADC")) {
         return "ADC";
+    }
+    // A map that is computed from MR, such as of T1 times, has a unit.
+    if ((notes.modality == "MR" || (notes.modality.empty() && named == "MR")) &&
+        (is_named_map(source.channel) || is_named_map(source.path.filename().string()))) {
+        return "";
     }
     if (std::ranges::count(std::array{"CT", "MR", "PT", "NM", "US", "MG", "CR", "DX"},
                            notes.modality) > 0) {

@@ -21,7 +21,10 @@ constexpr const char* in_memory = "without an output folder";
 
 Given study_keys(const std::string& text) {
     Given given(text);
-    given.keys.emplace("recipe", pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive");
+    if (!pipeline::sets_up_maps(given.keys)) {
+        given.keys.emplace("recipe",
+                           pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive");
+    }
     return given;
 }
 
@@ -66,7 +69,12 @@ nb::bytes bytes_of(const StoredModel& model) {
 }
 
 nb::tuple fit(const std::string& text, nb::handle caller) {
-    const pipeline::Config config = study_keys(text).config(Stage::report, in_memory);
+    const Given given = study_keys(text);
+    const pipeline::Config config = given.config(Stage::report, in_memory);
+    if (!pipeline::chooses_features(given.keys)) {
+        caller.attr("warn")(
+            text_of(std::string(pipeline::classic_is_noise) + R"(; try recipe="adaptive")"));
+    }
     if (config.design == pipeline::Design::per_case && config.cohort.cases.size() > 1) {
         throw UsageError(
             R"("study.design" is "per_case", but this is one model; fit each case apart, use chasm.run, or set study={"design": "cohort"})");

@@ -20,7 +20,7 @@ pipeline::Cohort Given::cohort() const {
 Json Given::resolved(pipeline::Stage last, const std::string& where) const {
     Json all = pipeline::resolve(keys, {{"output", "."}});
     std::vector<std::string> allowed{"version",   "recipe", "backend",  "threads", "device",
-                                     "memory_mb", "label",  "encoding", "accept"};
+                                     "memory_mb", "label",  "encoding", "accept",  "modality"};
     if (last > pipeline::Stage::features) {
         allowed.insert(allowed.end(), {"study.design", "study.split", "stability", "report"});
     }

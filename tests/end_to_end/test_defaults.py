@@ -47,7 +47,7 @@ def tissues(count):
         ({}, "adaptive", False),
         ({"som.epochs": 4, "clustering.names": ["a", "b"]}, "adaptive", False),
         ({"features": "contrast"}, "classic", False),
-        ({"haralick.window": 5}, "classic", False),
+        ({"haralick.window": 5}, "classic", True),
         ({"scaling.smooth_mm": 2}, "classic", True),
         ({"recipe": "classic"}, "classic", False),
     ],
@@ -112,6 +112,27 @@ def test_jobs_and_stages_find_the_grid_of_the_whole_study(tmp_path):
     assert checksums(tmp_path / "results") == checksums(tmp_path / "whole")
 
 
+def test_a_case_without_its_mask_has_no_say_in_the_grid(tmp_path):
+    config = write_cohort(tmp_path, tissues(2), study={"skip_failed": True})
+    save_nifti(tmp_path / "1_ct.nii", SCAN, np.diag([2, 2, 3, 1]))
+    (tmp_path / "1_mask.nii").unlink()
+    chasm("run", config, status=1)
+    assert record_of(tmp_path / "results")["cases"]["0"]["spacing"] == [1, 1, 3]
+
+
+def test_windows_stay_in_thick_slices_that_are_resampled(tmp_path):
+    coronal = np.array([[1, 0, 0, 0], [0, 0, 3, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+    for name, affine in (("a", np.diag([1, 1, 3, 1])), ("b", coronal)):
+        file, keys = (
+            save_nifti(tmp_path / f"{name}.nii", SCAN, affine),
+            {"preprocess.resample_mm": [1] * 3},
+        )
+        run_image(file, tmp_path / name, "--id", 0, recipe=None, settings=keys)
+    one, other = (read(tmp_path / own / "cases/0/features.h5", "features") for own in "ab")
+    assert np.array_equal(one, other)
+    assert read(tmp_path / "b/model.h5", "scaling/divisor")[1] > 0
+
+
 def test_spacings_that_hardly_differ_are_kept(tmp_path):
     chasm("run", study_of(tmp_path, tissues(2), spacings=[(0.98, 0.98, 3), (1, 1, 3)]))
     assert record_of(tmp_path / "results")["cases"]["0"]["spacing"][0] == pytest.approx(0.98)
@@ -156,12 +177,27 @@ def test_the_gain_of_mr_changes_no_habitat(name, keys, tmp_path):
         ("flair", "mr"),
         ("dwi_ADC", "adc"),
         ("t1_map", "auto"),
+        ("dce_ktrans", "auto"),
         ("patient1", "auto"),
     ],
 )
 def test_a_name_tells_the_modality(name, modality, tmp_path):
     chasm("run", study_of(tmp_path, [SCAN + 50], name), "--until", "features")
     assert record_of(tmp_path / "results")["config"]["modality"] == modality
+
+
+def test_one_name_does_not_decide_for_a_cohort(tmp_path):
+    config = study_of(tmp_path, tissues(3))
+    config.write_text(config.read_text().replace("0_scan", "0_t1"))
+    (tmp_path / "0_scan.nii").rename(tmp_path / "0_t1.nii")
+    assert "nothing tells what the image is" in chasm("run", config, "--until", "features").stderr
+
+
+def test_clipped_mr_keeps_its_contrast_to_the_foreground(tmp_path):
+    keys = {"preprocess.clip_percentiles": [1, 99]}
+    chasm("run", study_of(tmp_path, [mr(0, 1)], "t2"), "--until", "features", settings=keys)
+    steps = record_of(tmp_path / "results")["config"]["preprocess"]
+    assert (steps["normalize"], steps["normalize_over"]) == ("relative", "foreground")
 
 
 def test_unknown_values_of_no_common_scale_are_refused(tmp_path):
@@ -195,6 +231,8 @@ def test_an_odd_case_is_named_and_not_trained_on(change, step, words, recipe, tm
     )
     new = ("--image", tmp_path / "4_scan.nii", "--output", tmp_path / "new")
     assert words in chasm("apply", tmp_path / "without/model.h5", *new, status=1).stderr
+    accepted = chasm("run", config, settings={"accept": ["odd_values", "odd_spacing"]})
+    assert "(accepted: odd_" in accepted.stderr
 
 
 @pytest.mark.parametrize("hu", [-100, -1000, 700])
@@ -209,6 +247,17 @@ def test_fat_air_and_bone_take_no_habitat(hu, tmp_path):
     assert "fat, air or bone" in said.stderr
     (row,) = read_table(tmp_path / "results/habitats.csv")
     assert float(row["region_lost_share"]) == pytest.approx((labels == 0).mean())
+
+
+def test_fat_is_told_of_in_an_unknown_image_and_stays_in_another_tools_habitats(tmp_path):
+    scan = scanned(np.where(np.indices(SHAPE)[2] < 8, -100, LEVELS[TRUTH]), 0)
+    assert 'set modality to "ct"' in chasm("run", study_of(tmp_path, [scan])).stderr
+    case = ("--image", save_nifti(tmp_path / "ct.nii", scan), "--output", tmp_path / "told")
+    labels = save_nifti(tmp_path / "labels.nii", TRUTH.astype(np.uint8))
+    assert (
+        f"{scan.size} voxels"
+        in chasm("describe", *case, "--habitats", labels, "--recipe", "adaptive").stdout
+    )
 
 
 def test_a_lesion_that_is_largely_fat_keeps_it(tmp_path):

@@ -221,8 +221,8 @@ def row_of(folder):
 
 def test_every_doubt_of_the_manual_has_an_input_here():
     listed = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/doubts.md").read_text())
-    # Only arrays have an order to doubt; see tests/python.
-    assert set(listed) == {*BUILDERS, "axis_order"}
+    # Only arrays have an order to doubt; see tests/python. Odd cases are in test_defaults.py.
+    assert set(listed) == {*BUILDERS, "axis_order", "odd_spacing", "odd_values"}
 
 
 @pytest.mark.parametrize("name", BUILDERS)

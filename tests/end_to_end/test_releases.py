@@ -17,6 +17,8 @@ from harness import (
     read,
     read_table,
     record_of,
+    save_nifti,
+    textured,
 )
 
 PINNED = json.loads(GOLDEN.read_text())
@@ -156,3 +158,10 @@ def test_a_stored_config_of_each_recipe_runs_again_in_its_folder(name, recipes):
     )
     with h5py.File(features) as file:
         assert file.attrs["chasm_format"] == 2
+
+
+def test_a_stored_model_keeps_its_windows_in_the_files_plane(recipes):
+    for name, affine in (("a", np.eye(4)), ("b", np.eye(4)[[2, 0, 1, 3]])):
+        image = save_nifti(recipes / f"{name}.nii", textured(), affine)
+        chasm("apply", recipes / "classic/model.h5", "--image", image, "--output", recipes / name)
+    assert np.array_equal(*(read(recipes / n / f"cases/{n}/habitats.h5", "labels") for n in "ab"))

@@ -42,6 +42,8 @@ TEST(Adaptive, TheVerdictFollowsTheGapInTheSpectrum) {
     EXPECT_THAT(found({0.15, 0.01, 0, 0, 0}), FieldsAre(Verdict::continuum, 3));
     EXPECT_THAT(found({0.6, 0.03, 0.01, 0, 0}), FieldsAre(Verdict::distinct, 2));
     EXPECT_THAT(found({0.8, 0.6, 0.4, 0.05, 0.02}), FieldsAre(Verdict::distinct, 4));
+    EXPECT_THAT(found({0.28, 0.14, 0.04, 0.03, 0}), FieldsAre(Verdict::distinct, 3));
+    EXPECT_THAT(found({0.3, 0.09, 0.027, 0.01, 0}), FieldsAre(Verdict::continuum, 3));
     EXPECT_THAT(found({0.5, 0.25, 0.125, 0.06, 0.03}), FieldsAre(Verdict::continuum, 3));
 }
 

@@ -33,8 +33,8 @@ def test_arrays_give_the_programs_model_and_transform(tmp_path):
         return {"id": "a", "images": images, "mask": own["mask"], "reference_mask": own["muscle"]}
 
     cases = [case({name: tmp_path / f"{name}.mha" for name in files})]
-    study = chasm.run({"cases": cases, "output": tmp_path / "out", **KEYS})
-    model = chasm.Habitats(**KEYS).fit([case(files)], spacing=(1, 1, 1))
+    study = chasm.run({"cases": cases, "output": tmp_path / "out", "recipe": "coherent", **KEYS})
+    model = chasm.Habitats(recipe="coherent", **KEYS).fit([case(files)], spacing=(1, 1, 1))
     model.save(tmp_path / "saved.h5")
     assert (tmp_path / "saved.h5").read_bytes() == (study.folder / "model.h5").read_bytes()
 

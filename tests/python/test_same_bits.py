@@ -56,7 +56,7 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
         # Only a file's name tells that an unnamed channel is CT.
         notes = [json.loads(own.attrs["notes"]) for own in (saved, stored)]
         for own in notes:
-            del own["training"]["channels"]
+            del own["training"]["channels"], own["keys"]["modality"]
         assert notes[0] == notes[1]
         assert all(saved.attrs[key] == stored.attrs[key] for key in ("checksum", "fingerprint"))
     table = exact_table(output / "habitats.csv")
