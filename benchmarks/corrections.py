@@ -148,6 +148,43 @@ def measure_registration(data: Path, folder: Path) -> None:
         print("", planted, kind, len(rows), *(f"{own:.2f}" for own in figures), "", sep=" | ")
 
 
+def thickened(image: Path, path: Path, slices: int = 5) -> Path:
+    values, affine = load(image)
+    kept = values[..., : values.shape[2] // slices * slices]
+    step = np.diag([1.0, 1, slices, 1])
+    step[2, 3] = (slices - 1) / 2
+    return save(path, kept.reshape(*kept.shape[:2], -1, slices).mean(axis=3), affine @ step)
+
+
+def measure_coarse(data: Path, folder: Path) -> None:
+    """Rigid motions in the header, of channels with much larger voxels than the first."""
+    print("| channel | trials | mean error, mm | worst | from the unmoved result | worst |")
+    random = np.random.default_rng(2)
+    gliomas = [
+        (own / "t1c.nii.gz", own / f"{name}.nii.gz", own / "labels.nii.gz")
+        for own in [*sorted((data / "glioma").iterdir()), *sorted(data.glob("brats/*/"))[:3]]
+        for name in ("t2", "flair")
+    ]
+    sarcomas = [
+        (own / "CT_image.nii.gz", own / "PET_image.nii.gz", own / "CT_mask.nii.gz")
+        for own in sorted((data / "sarcoma").glob("STS_*"))
+    ]
+    keys = {"accept": ["registration_failed", "channel_incomplete"]}
+    for name, cases in {"MR in slices of 5 mm": gliomas, "PET": sarcomas}.items():
+        rows = []
+        for fixed, image, mask in cases:
+            moving = image if name == "PET" else thickened(image, folder / "thick.nii")
+            unmoved = registered(folder, fixed, moving, mask, "rigid", **keys)
+            for _ in range(2):
+                shift, turn = (8 * way / np.linalg.norm(way) for way in random.normal(size=(2, 3)))
+                true = motion_about(mask, shift, turn, np.zeros(3))
+                planted = moved(moving, true, folder / "moved.nii", False)
+                found = registered(folder, fixed, planted, mask, "rigid", **keys)
+                rows.append((error_mm(found, true, mask), error_mm(found, true @ unmoved, mask)))
+        figures = np.c_[np.mean(rows, axis=0), np.max(rows, axis=0)].ravel()
+        print("", name, len(rows), *(f"{own:.2f}" for own in figures), "", sep=" | ")
+
+
 def measure_bias(data: Path, folder: Path) -> None:
     print("| image | planted | left of it | found without planting | lesion's change |")
     pairs = [
@@ -178,5 +215,5 @@ def measure_bias(data: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in (measure_registration, measure_bias):
+        for measure in (measure_registration, measure_coarse, measure_bias):
             measure(Path(sys.argv[1]).resolve(), Path(scratch))

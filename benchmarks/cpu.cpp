@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
+#include "benchmarks/corrections.hpp"
 #include "clustering/ward.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
@@ -205,7 +206,8 @@ void run_benchmarks(std::span<char*> paths) {
     add("extract", time_extract, &image, "window", {5, 9, 31});
     add("features_of_noise", time_features, &noise, "window", {5, 9, 31});
     Lesion lesion;
-    if (paths.size() == 3) {
+    if (paths.size() == 4) {
+        add_correction_benchmarks(paths[3]);
         lesion.image = io::read_image(paths[1]).values;
         lesion.region = Mask(lesion.image.size());
         std::ranges::transform(io::read_image(paths[2]).values.values(),
@@ -235,8 +237,9 @@ void run_benchmarks(std::span<char*> paths) {
 int main(int count, char** arguments) try {
     chasm::io::serve_reads_if_asked(count, arguments, chasm::io::image_jobs);
     benchmark::Initialize(&count, arguments);
-    if (count != 2 && count != 4) {
-        chasm::pipeline::say("usage: chasm-bench IMAGE [CT MASK] [Google Benchmark's flags]");
+    if (count != 2 && count != 5) {
+        chasm::pipeline::say(
+            "usage: chasm-bench IMAGE [CT MASK GLIOMA_FOLDER] [Google Benchmark's flags]");
         return 2;
     }
     chasm::run_benchmarks({arguments + 1, arguments + count});

@@ -12,12 +12,19 @@ public:
     void spread(float* line, std::int64_t stride, int length, double spacing) {
         parabolas_.clear();
         for (int place = 0; place < length; ++place) {
-            if (std::isfinite(line[place * stride])) {
+            // Of a run of zeros, only the ends matter to other voxels.
+            const bool is_inner = line[place * stride] == 0 &&
+                                  line[std::max(place - 1, 0) * stride] == 0 &&
+                                  line[std::min(place + 1, length - 1) * stride] == 0;
+            if (!is_inner && std::isfinite(line[place * stride])) {
                 add({place * spacing, line[place * stride], -INFINITY});
             }
         }
         std::size_t lowest = 0;
         for (int place = 0; place < length && !parabolas_.empty(); ++place) {
+            if (line[place * stride] == 0) {
+                continue;
+            }
             while (lowest + 1 < parabolas_.size() &&
                    parabolas_[lowest + 1].from < place * spacing) {
                 ++lowest;

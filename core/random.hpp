@@ -40,6 +40,14 @@ public:
         return sum;
     }
 
+    /// Likewise from one draw's bits: the sum of eight bytes, whose steps are 1/209.
+    CHASM_SHARED double quick_bell(std::uint64_t draw) const {
+        constexpr std::uint64_t even = 0x00ff00ff00ff00ff;
+        const std::uint64_t bytes = bits(draw);
+        const std::uint64_t sum = ((bytes & even) + (bytes >> 8 & even)) * 0x0001000100010001 >> 48;
+        return (static_cast<int>(sum) - 1020) * (1 / 209.0215299915);
+    }
+
 private:
     CHASM_SHARED static std::uint64_t mix(std::uint64_t value) {
         value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;

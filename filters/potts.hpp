@@ -8,22 +8,24 @@
 
 namespace chasm::filters {
 
-/// Turns a row's energies into probabilities. Returns the logarithm of what they summed to.
-CHASM_SHARED double softmax(float* row, int classes) {
+/// Below a row's highest. What lies lower is less than a float adds to 1.
+inline constexpr float least_energy = -20;
+
+/// Turns a row's energies into probabilities.
+CHASM_SHARED void softmax(float* row, int classes) {
     float most = row[0];
     for (int at = 1; at < classes; ++at) {
         most = greater(most, row[at]);
     }
-    double sum = 0;
+    float sum = 0;
     for (int at = 0; at < classes; ++at) {
-        // What lies lower is less than a float adds to 1.
-        row[at] = row[at] - most < -20 ? 0 : static_cast<float>(portable::exp(row[at] - most));
+        row[at] =
+            row[at] - most < least_energy ? 0 : static_cast<float>(portable::exp(row[at] - most));
         sum += row[at];
     }
     for (int at = 0; at < classes; ++at) {
-        row[at] = static_cast<float>(row[at] / sum);
+        row[at] /= sum;
     }
-    return most + portable::log(sum);
 }
 
 struct PottsRound {
@@ -32,9 +34,13 @@ struct PottsRound {
     /// The last round leaves energies, and the others probabilities.
     bool is_last;
 
+    CHASM_SHARED float energy(float smoothed, float evidence) const {
+        return evidence + neighbor_weight * smoothed;
+    }
+
     CHASM_SHARED void update(float* smoothed, const float* evidence) const {
         for (int at = 0; at < classes; ++at) {
-            smoothed[at] = evidence[at] + neighbor_weight * smoothed[at];
+            smoothed[at] = energy(smoothed[at], evidence[at]);
         }
         if (!is_last) {
             softmax(smoothed, classes);
@@ -43,6 +49,8 @@ struct PottsRound {
 };
 
 /// PottsRound::update() for each row.
+void update_on_cpu(const PottsRound& round, std::span<float> smoothed,
+                   std::span<const float> evidence);
 void update_on_card(const PottsRound& round, gpu::Rows& smoothed, const gpu::Rows& evidence);
 
 }  // namespace chasm::filters

@@ -33,7 +33,7 @@ public:
     int reach() const { return static_cast<int>(weights_[2].size()) - 1; }
 
     bool has(int slice) const { return slices_.contains(slice); }
-    /// Takes all rows of one slice.
+    /// Takes all rows of one slice, in raster order.
     void add(int slice, std::span<const float> rows, std::span<const std::int64_t> voxels);
     /// Forgets the slices that this one does not reach.
     void keep_near(int slice);
@@ -41,13 +41,25 @@ public:
     void smooth(int slice, std::span<float> rows) const;
 
 private:
+    /// Pixels that follow one another along x, in `box_`.
+    struct Run {
+        int x;
+        int y;
+        int length;
+        /// Of the first: its place among the footprint's pixels, and among a slice's rows.
+        std::int64_t place;
+        std::size_t row = 0;
+    };
     struct Slice {
-        /// Each row's place in the footprint; -1 with NaN.
-        std::vector<std::int32_t> places;
+        /// Of its rows without NaN.
+        std::vector<Run> runs;
         /// For each column and then the weights: the footprint's values, blurred in the plane.
         std::vector<std::vector<float>> planes;
     };
 
+    /// A plane from the first row's value of a column, or with null that of the weights.
+    std::vector<float> blurred(std::span<const Run> runs, const float* column) const;
+    /// For the footprint's pixels from the slice's first to its last.
     std::vector<float> sum_across(int slice, std::size_t plane) const;
 
     Index3 grid_size_;
@@ -56,9 +68,9 @@ private:
     int threads_;
     /// For each axis, by the distance in voxels.
     std::array<std::vector<float>, 3> weights_;
-    /// The footprint's pixels in `box_`, and the reverse.
-    std::vector<std::int64_t> pixels_;
-    std::vector<std::int32_t> place_of_;
+    /// The footprint's.
+    std::vector<Run> runs_;
+    std::int64_t pixels_ = 0;
     std::map<int, Slice> slices_;
 };
 

@@ -2,7 +2,7 @@ find_package(Eigen3 REQUIRED)
 
 chasm_library(habitat
   SOURCES adopt.cpp arrangement.cpp cards.cpp case.cpp case_features.cpp centres.cpp channel_values.cpp
-          clusterer.cpp coherence.cpp cohort_rules.cpp columns.cpp describe.cpp extract.cpp features.cpp
+          clusterer.cpp coherence.cpp cohort_rules.cpp columns.cpp describe.cpp excerpt.cpp extract.cpp features.cpp
           fit.cpp habitat.cpp input_picture.cpp levels.cpp memory_store.cpp normalization.cpp on_grid.cpp
           packed_features.cpp pool.cpp predict.cpp prepare.cpp radiomics.cpp region_descriptors.cpp
           rings.cpp scaled_case.cpp settings.cpp study.cpp survey.cpp table.cpp training_set.cpp trust.cpp

@@ -7,6 +7,8 @@
 // Images with a Grid are matched in physical space, so each may have its own. One without is
 // matched voxel by voxel, and must have the first channel's size.
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +59,18 @@ struct Case {
     Doubts accepted = {};
 };
 
+/// A value v becomes (clamp(v, low, high) - centre) / scale.
+struct Rescaling {
+    double low = -INFINITY;
+    double high = INFINITY;
+    double centre = 0;
+    double scale = 1;
+
+    double operator()(double value) const {
+        return std::isfinite(value) ? (std::clamp(value, low, high) - centre) / scale : value;
+    }
+};
+
 /// A case with its mask brought onto the first channel's grid.
 struct PlacedCase {
     std::vector<Image> channels;
@@ -77,6 +91,11 @@ struct PlacedCase {
 
     /// What Settings::resampling_for() gave.
     Resampling resample_mm = std::nullopt;
+
+    /// For a case whose images have been cut down: its working grid, and for each channel what the
+    /// whole image gave, if that is its baseline.
+    std::optional<filters::Respaced> working = std::nullopt;
+    std::vector<std::optional<Rescaling>> rescalings = {};
 };
 
 /// Throws Error if the mask's region misses the image.

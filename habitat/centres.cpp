@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/portable_math.hpp"
 #include "habitat/clusterer.hpp"
+#include "som/on_card.hpp"
 #include "som/winners.hpp"
 
 namespace chasm::habitat {
@@ -82,8 +83,11 @@ public:
         const std::size_t parts = drafts().size() + (all_.count() > drafts().back() ? 1 : 0);
         for (std::size_t part = 0; part < parts; ++part) {
             const som::SampleView draft = first(drafts().at(std::min(part, drafts().size() - 1)));
-            found = som::fit_mixture(part < drafts().size() ? draft : all_, found.mixture, floors_,
-                                     tolerance, context_.threads(), part_of(progress, part, parts));
+            const som::SampleSource& samples = part < drafts().size() ? draft : all_;
+            const gpu::SharedRows rows = on_card(samples);
+            const som::CardSamples uploaded(rows);
+            found = som::fit_mixture(rows ? uploaded : samples, found.mixture, floors_, tolerance,
+                                     context_.threads(), part_of(progress, part, parts));
         }
         map.mixture = std::move(found.mixture);
         move(
@@ -100,6 +104,22 @@ private:
         map.columns = static_cast<int>(centres.size() / features_);
         map.trained = som::move_centres(all_, std::move(centres), tolerance, context_.execution,
                                         samples_that_fit(features_, context_), progress);
+    }
+
+    /// Null without a card, or without room on it.
+    gpu::SharedRows on_card(const som::SampleSource& samples) const {
+        if (gpu::SharedRows kept = samples.on_card()) {
+            return kept;
+        }
+        const auto rows = gpu::make_rows(context_.execution, samples.count(), features_);
+        if (std::int64_t first = 0; rows) {
+            som::for_each_chunk(samples, som::piece_samples(features_),
+                                [&](std::span<const float> piece) {
+                                    rows->upload(first, piece);
+                                    first += std::ssize(piece) / features_;
+                                });
+        }
+        return rows;
     }
 
     std::span<const float> rows_of_first(std::int64_t samples) const {
@@ -347,10 +367,10 @@ public:
         KMeans::train(samples, settings, context, map);
     }
 
-    /// Its rounds are the CPU's work.
-    std::pair<double, double> training_seconds(double /*values*/,
+    /// About a hundred rounds.
+    std::pair<double, double> training_seconds(double values,
                                                const Settings& /*settings*/) const override {
-        return {0, 1};
+        return {3e-7 * values, 0.1};
     }
 
     std::vector<som::Nearest> assign(const Model& model, std::span<const float> rows,

@@ -34,7 +34,9 @@ public:
     std::pair<double, double> training_seconds(double values,
                                                const Settings& settings) const override {
         const double epochs = settings.som.mode == som::Mode::batch ? settings.som.epochs : 0;
-        return {2.5e-11 * values * settings.som.lattice.units() * epochs, 2e-3 + 1e-4 * epochs};
+        const double share = settings.som.sampling == som::Sampling::growing ? 0.25 : 1;
+        return {2.5e-11 * share * values * settings.som.lattice.units() * epochs,
+                2e-3 + 1e-4 * epochs};
     }
 
     bool trains_for_count() const override { return false; }

@@ -8,6 +8,7 @@
 #include "core/quantile.hpp"
 #include "core/random.hpp"
 #include "gpu/rows.hpp"
+#include "habitat/box_walker.hpp"
 #include "habitat/features.hpp"
 #include "habitat/normalization.hpp"
 #include "habitat/packed_features.hpp"
@@ -40,9 +41,15 @@ public:
         // Numbered within the region's upright box, so that the file's order and size change
         // nothing.
         const Box box = upright.of(bounding_box(region));
+        const auto number_of = [&](Index3 at) {
+            return linear_index(upright.of(at) - box.start, box.size);
+        };
+        const std::int64_t origin = number_of({});
+        const std::array steps{number_of({1, 0, 0}) - origin, number_of({0, 1, 0}) - origin,
+                               number_of({0, 0, 1}) - origin};
         for_each_in(region, region.box(), [&](Index3 at, std::int64_t /*index*/) {
-            if (chance >= 1 ||
-                random.uniform(linear_index(upright.of(at) - box.start, box.size)) < chance) {
+            if (chance >= 1 || random.uniform(origin + at.x * steps[0] + at.y * steps[1] +
+                                              at.z * steps[2]) < chance) {
                 starts_.push_back(at);
             }
         });
@@ -50,28 +57,40 @@ public:
 
     Ends at(int lag) const {
         Ends ends;
-        for (const Index3 start : starts_) {
-            for (const Index3 axis : axes_) {
-                if (const Index3 end = start + lag * axis;
-                    is_inside(end, region_.size()) && region_[end] != 0) {
-                    ends.insert(ends.end(), {linear_index(start, region_.size()),
-                                             linear_index(end, region_.size())});
-                }
-            }
-        }
+        ends.reserve(4 * starts_.size());
+        for_each_pair(lag, [&](Index3 start, Index3 end) {
+            ends.push_back(linear_index(start, region_.size()));
+            ends.push_back(linear_index(end, region_.size()));
+        });
         return ends;
     }
 
     /// In a narrow region, pairs join its opposite edges. This shortens the lag until `percent` of
     /// them fit.
     int fitting_lag(int wanted, std::size_t percent) const {
-        while (wanted > 2 && 25 * at(wanted).size() < percent * starts_.size()) {
-            --wanted;
+        for (; wanted > 2; --wanted) {
+            std::size_t pairs = 0;
+            for_each_pair(wanted, [&](Index3 /*start*/, Index3 /*end*/) { ++pairs; });
+            if (50 * pairs >= percent * starts_.size()) {
+                break;
+            }
         }
         return wanted;
     }
 
 private:
+    template <class Visit>
+    void for_each_pair(int lag, const Visit& visit) const {
+        for (const Index3 start : starts_) {
+            for (const Index3 axis : axes_) {
+                if (const Index3 end = start + lag * axis;
+                    is_inside(end, region_.size()) && region_[end] != 0) {
+                    visit(start, end);
+                }
+            }
+        }
+    }
+
     const Mask& region_;
     std::array<Index3, 2> axes_;
     std::vector<Index3> starts_;
@@ -81,14 +100,23 @@ private:
 std::vector<float> rows_at(const CaseFeatures& features, const Ends& ends,
                            const std::vector<std::size_t>& columns, const Context& context) {
     const FeatureLayout& layout = features.layout();
-    std::vector<std::pair<std::int64_t, std::size_t>> wanted;
-    for (const std::int64_t end : ends) {
-        wanted.emplace_back(
-            linear_index(layout.picture.start + position_of(end, layout.picture.size),
-                         layout.grid.size),
-            wanted.size());
+    // The starts rise, and so do the ends along each axis.
+    std::array<std::vector<std::pair<std::int64_t, std::size_t>>, 3> rising;
+    for (std::size_t at = 0; at < ends.size(); ++at) {
+        const bool is_like_first = at % 2 != 0 && ends[at] - ends[at - 1] == ends[1] - ends[0];
+        rising[at % 2 + (is_like_first ? 1 : 0)].emplace_back(ends[at], at);
     }
-    std::ranges::sort(wanted);
+    std::vector<std::pair<std::int64_t, std::size_t>> wanted;
+    wanted.reserve(ends.size());
+    for (const auto& own : rising) {
+        const auto middle = wanted.insert(wanted.end(), own.begin(), own.end());
+        std::ranges::inplace_merge(wanted, middle, {}, [](const auto& end) { return end.first; });
+    }
+    // The grid is a box around the picture.
+    BoxWalker walker(layout.picture.size, {Index3{} - layout.picture.start, layout.grid.size});
+    for (auto& end : wanted) {
+        end.first = walker.place_of(end.first);
+    }
     std::vector<float> result(ends.size() * columns.size(), NAN);
     const std::size_t length = layout.names.size();
     const gpu::SharedRows card = features.card_rows();

@@ -129,18 +129,6 @@ std::vector<double> baseline_values(const PreparedCase& working, const PlacedCas
     return values;
 }
 
-/// A value v becomes (clamp(v, low, high) - centre) / scale.
-struct Rescaling {
-    double low = -INFINITY;
-    double high = INFINITY;
-    double centre = 0;
-    double scale = 1;
-
-    double operator()(double value) const {
-        return std::isfinite(value) ? (std::clamp(value, low, high) - centre) / scale : value;
-    }
-};
-
 Rescaling rescaling_for(std::vector<double> values, const Preprocess& wanted, double zero) {
     Rescaling rescaling;
     if (wanted.clip_percentiles) {
@@ -246,6 +234,23 @@ Foreground::Foreground(std::vector<double> values) {
     }
 }
 
+std::vector<std::optional<Rescaling>> whole_image_rescalings(const PlacedCase& subject,
+                                                             const Settings& settings,
+                                                             const Context& context) {
+    std::vector<std::optional<Rescaling>> all(settings.channels.size());
+    for (std::size_t channel = 0; channel < all.size(); ++channel) {
+        if (const Preprocess& wanted = settings.channels[channel].preprocess;
+            wanted.rescales() && wanted.baseline != Baseline::region) {
+            double background = 0;
+            std::vector<double> values =
+                baseline_values({}, subject, settings, channel, context, background);
+            all[channel] =
+                rescaling_for(std::move(values), wanted, wanted.from_background ? background : 0);
+        }
+    }
+    return all;
+}
+
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
                         const Context& context) {
     for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
@@ -257,6 +262,11 @@ void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const 
         PreparedChannel& own = working.channels[channel];
         bool is_wild = false;
         const Rescaling rescaling = in_context(own.name, [&] {
+            if (const std::optional<Rescaling> known = channel < subject.rescalings.size()
+                                                           ? subject.rescalings[channel]
+                                                           : std::nullopt) {
+                return *known;
+            }
             double background = 0;
             std::vector<double> values =
                 baseline_values(working, subject, settings, channel, context, background);

@@ -37,6 +37,11 @@ private:
     double background_ = NAN;
 };
 
+/// As PlacedCase::rescalings, for a case that prepare() takes.
+std::vector<std::optional<Rescaling>> whole_image_rescalings(const PlacedCase& subject,
+                                                             const Settings& settings,
+                                                             const Context& context);
+
 /// Does all of it but what Preprocess::standardizes_region(), which level_channel() does.
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
                         const Context& context);

@@ -90,33 +90,6 @@ void require_room_for_grid(const PreparedCase& working, std::size_t channels,
                            "raise preprocess.resample_mm");
 }
 
-filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
-    const Grid& first = subject.channels.front().grid;
-    const Resampling& wanted =
-        settings.common_grid.mm[0] == 0 ? settings.resample_mm : subject.resample_mm;
-    if (!wanted) {
-        return {first, {}};
-    }
-    filters::Respaced own = filters::respace(first, *wanted, settings.alignment);
-    if (settings.alignment != filters::Alignment::corner || subject.drawn.values().empty() ||
-        own.to_source.lossless()) {
-        return own;
-    }
-    // As in PyRadiomics, the corner is that of a mask that has a grid of its own.
-    const std::array<double, 3> corner =
-        own.to_source.then(subject.to_drawn).inverse()(std::array{-0.5, -0.5, -0.5});
-    filters::IndexMap shift;
-    for (int axis = 0; axis < 3; ++axis) {
-        const bool is_kept = own.grid.spacing.at(axis) == first.spacing.at(axis);
-        shift.offset.at(axis) =
-            is_kept ? 0 : corner.at(axis) + 0.5 - std::ceil(corner.at(axis) + 0.5 - 1e-9);
-    }
-    own.grid.origin = filters::to_physical(own.grid)(shift.offset);
-    own.grid.size =
-        own.grid.size + Index3{shift.offset[0] < 0, shift.offset[1] < 0, shift.offset[2] < 0};
-    return {own.grid, shift.then(own.to_source)};
-}
-
 /// Returns how many voxels left.
 template <class Keeps>
 std::int64_t restrict_region(Mask& region, const Volume<double>& values, const Keeps& keeps) {
@@ -290,20 +263,56 @@ double context_mm(const Settings& settings) {
                            greater<double>);
 }
 
+Index3 needed_source_margin(const Grid& grid, const Settings& settings) {
+    const Resampling wanted = settings.resampling_for(grid);
+    const Grid working = wanted ? filters::respace(grid, *wanted, settings.alignment).grid : grid;
+    const Index3 margin = needed_margin(working, settings);
+    // Boxes are rounded outwards on either grid.
+    const auto along = [&](int axis) {
+        const double voxels = (margin[axis] + 3) * working.spacing.at(axis) / grid.spacing.at(axis);
+        return static_cast<int>(std::min<double>(voxels, grid.size[axis]));
+    };
+    return {along(0), along(1), along(2)};
+}
+
 Index3 source_margin(const Grid& grid, const Settings& settings) {
     if (settings.uses(Baseline::foreground) || settings.uses(Baseline::image) ||
         settings.uses(Baseline::reference)) {
         return grid.size;
     }
-    const Resampling wanted = settings.resampling_for(grid);
-    const Grid working = wanted ? filters::respace(grid, *wanted, settings.alignment).grid : grid;
-    const Index3 margin = needed_margin(working, settings);
-    // Boxes are rounded outwards on either grid, and a spline's coefficients reach 30 voxels.
-    const auto along = [&](int axis) {
-        const double voxels = (margin[axis] + 3) * working.spacing.at(axis) / grid.spacing.at(axis);
-        return static_cast<int>(std::min<double>(voxels + (wanted ? 36 : 0), grid.size[axis]));
-    };
-    return {along(0), along(1), along(2)};
+    // A spline's coefficients reach 30 voxels.
+    return needed_source_margin(grid, settings) +
+           (settings.resampling_for(grid) ? 36 : 0) * Index3{1, 1, 1};
+}
+
+filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
+    if (subject.working) {
+        return *subject.working;
+    }
+    const Grid& first = subject.channels.front().grid;
+    const Resampling& wanted =
+        settings.common_grid.mm[0] == 0 ? settings.resample_mm : subject.resample_mm;
+    if (!wanted) {
+        return {first, {}};
+    }
+    filters::Respaced own = filters::respace(first, *wanted, settings.alignment);
+    if (settings.alignment != filters::Alignment::corner || subject.drawn.values().empty() ||
+        own.to_source.lossless()) {
+        return own;
+    }
+    // As in PyRadiomics, the corner is that of a mask that has a grid of its own.
+    const std::array<double, 3> corner =
+        own.to_source.then(subject.to_drawn).inverse()(std::array{-0.5, -0.5, -0.5});
+    filters::IndexMap shift;
+    for (int axis = 0; axis < 3; ++axis) {
+        const bool is_kept = own.grid.spacing.at(axis) == first.spacing.at(axis);
+        shift.offset.at(axis) =
+            is_kept ? 0 : corner.at(axis) + 0.5 - std::ceil(corner.at(axis) + 0.5 - 1e-9);
+    }
+    own.grid.origin = filters::to_physical(own.grid)(shift.offset);
+    own.grid.size =
+        own.grid.size + Index3{shift.offset[0] < 0, shift.offset[1] < 0, shift.offset[2] < 0};
+    return {own.grid, shift.then(own.to_source)};
 }
 
 PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context& context) {

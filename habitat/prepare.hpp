@@ -68,6 +68,10 @@ inline PreparedCase prepare(const Case& subject, const Settings& settings,
 /// Along each axis, how many voxels around a region prepare() may read of a channel that lies on
 /// the first one's grid.
 Index3 source_margin(const Grid& grid, const Settings& settings);
+/// The same without what normalizing and a spline take in.
+Index3 needed_source_margin(const Grid& grid, const Settings& settings);
+
+filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings);
 
 /// How much is kept around the region: 15 mm, or the widest ring.
 double context_mm(const Settings& settings);

@@ -10,6 +10,7 @@
 #include "habitat/upright.hpp"
 #include "habitat/weights.hpp"
 #include "som/on_card.hpp"
+#include "som/quantiles.hpp"
 
 namespace chasm::habitat {
 
@@ -52,11 +53,12 @@ som::Scaling own_statistics(const CaseFeatures& features, const Settings& settin
     if (settings.scaling.per_case ||
         std::ranges::any_of(settings.channels, &Channel::center_cases)) {
         with_all_rows(features, context, [&](const som::SampleSource& rows) {
-            own = scaling_for(rows,
-                              settings.scaling.per_case
-                                  ? settings.scaling
-                                  : ScalingSettings{som::ScalingMethod::coherence},
-                              context.threads());
+            if (settings.scaling.per_case) {
+                own = scaling_for(rows, settings.scaling, context.threads());
+            } else {
+                std::ranges::transform(som::quartiles(rows, context.threads()),
+                                       std::back_inserter(own.center), &som::Quartiles::median);
+            }
         });
     }
     return own;
@@ -133,10 +135,15 @@ ScaledCase::ScaledCase(const CaseFeatures& features, som::Scaling scaling,
     Mask footprint({layout.picture.size.x, layout.picture.size.y, 1});
     first_rows_.resize(layout.picture.size.z + 1);
     features_.for_each_run([&](std::int64_t /*first*/, std::span<const std::int64_t> voxels) {
-        for (const std::int64_t voxel : voxels) {
-            const Index3 at = position_of(voxel, layout.grid.size) - layout.picture.start;
-            footprint[{at.x, at.y, 0}] = 1;
-            ++first_rows_[at.z + 1];
+        for (auto voxel = voxels.begin(); voxel != voxels.end();) {
+            const Index3 at = position_of(*voxel, layout.grid.size) - layout.picture.start;
+            const auto first = voxel;
+            std::uint8_t* marks = &footprint[{at.x, at.y, 0}];
+            for (const std::int64_t end = *first + layout.picture.size.x - at.x;
+                 voxel != voxels.end() && *voxel < end; ++voxel) {
+                marks[*voxel - *first] = 1;
+            }
+            first_rows_[at.z + 1] += voxel - first;
         }
     });
     std::partial_sum(first_rows_.begin(), first_rows_.end(), first_rows_.begin());

@@ -167,6 +167,7 @@ Settings adaptive_recipe(const std::vector<std::string>& channels) {
     Settings settings{.channels = {}, .method = Method::adaptive};
     settings.som.lattice = {10, 10};
     settings.som.epochs = 8;
+    settings.som.sampling = som::Sampling::growing;
     // It falls from a third of the map to about 0.5 in the last epoch.
     settings.som.radius_start = 3.33;
     settings.som.radius_end = 0.38;

@@ -111,6 +111,14 @@ TrainingSet::TrainingSet(std::vector<RowFile> files, int features, std::int64_t 
                 ? Shuffle::identity(usable_[file])
                 : Shuffle(usable_[file], Random(seed).stream("samples").stream(usable_[file])));
     }
+    for (std::size_t file = 0; file < files_.size() && max_samples <= 1 << 20; ++file) {
+        std::vector<std::int64_t>& rows =
+            drawn_more_.emplace_back(usable_[file] > 0 ? quotas_[file] % usable_[file] : 0);
+        for (std::int64_t at = 0; at < std::ssize(rows); ++at) {
+            rows[at] = draws_[file].position_of(at);
+        }
+        std::ranges::sort(rows);
+    }
     std::exclusive_scan(quotas_.begin(), quotas_.end(), std::back_inserter(first_samples_),
                         std::int64_t{0});
     parallel_ranges(std::ssize(blocks_), 16, context.threads(),
@@ -137,6 +145,13 @@ std::vector<std::int64_t> TrainingSet::times_drawn(std::size_t file, std::int64_
         return {};
     }
     std::vector times(count, quotas_[file] / usable_[file]);
+    if (!drawn_more_.empty()) {
+        for (auto row = std::ranges::lower_bound(drawn_more_[file], first);
+             row != drawn_more_[file].end() && *row < first + count; ++row) {
+            ++times[*row - first];
+        }
+        return times;
+    }
     // The rows that the shuffle puts first are drawn once more. It is asked the shorter way round.
     const std::int64_t more = quotas_[file] % usable_[file];
     for (std::int64_t at = 0; at < std::min(more, count); ++at) {

@@ -36,7 +36,7 @@ gpu::SharedRows rows_on_card(const CaseFeatures& features, const Context& contex
 RowFile rows_of(const CaseFeatures& features, const Context& context);
 
 /// The training samples of some files, read on demand in the files' order. It keeps two numbers
-/// for each block of rows, and nothing for a row.
+/// for each block of rows, and for a row only if it is one of a small draw.
 class TrainingSet final : public som::SampleSource {
 public:
     /// Beyond `max_samples`, each file gives a seeded draw of an equal quota. With `equal`, all
@@ -90,6 +90,8 @@ private:
     std::vector<std::int64_t> quotas_;
     std::vector<std::int64_t> first_samples_;
     std::vector<Shuffle> draws_;
+    /// Where few samples are wanted: each file's rows that its shuffle puts first, rising.
+    std::vector<std::vector<std::int64_t>> drawn_more_;
     std::vector<Block> blocks_;
     std::int64_t count_ = 0;
     mutable OpenFile open_;

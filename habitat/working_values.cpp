@@ -11,14 +11,19 @@ void spread_holes(Volume<double>& values, const ImageView& source, const filters
                   const Box& box, const InRegion& in_region, int threads) {
     const Box under = filters::mapped_box(box, map, source.size());
     Volume<double> holes;
-    for_each_voxel(under, [&](Index3 at) {
-        if (!std::isfinite(source[at]) && in_region(at)) {
-            if (holes.values().empty()) {
-                holes = Volume<double>(under.size);
-            }
-            holes[at - under.start] = 1;
-        }
-    });
+    for (const Box& chunk : raster_chunks(under, 1 << 13)) {
+        const Volume<double> part = source.cropped(chunk);
+        const auto is_finite = [](double value) { return std::isfinite(value); };
+        for_each_voxel(std::ranges::all_of(part.values(), is_finite) ? Box{} : chunk,
+                       [&](Index3 at) {
+                           if (!is_finite(part[at - chunk.start]) && in_region(at)) {
+                               if (holes.values().empty()) {
+                                   holes = Volume<double>(under.size);
+                               }
+                               holes[at - under.start] = 1;
+                           }
+                       });
+    }
     if (!holes.values().empty()) {
         const Volume<double> pull =
             filters::resample(holes, map.into(under), box, filters::Interpolation::linear, threads);

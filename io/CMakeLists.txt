@@ -1,5 +1,5 @@
 find_package(ITK REQUIRED COMPONENTS ITKGDCM ITKIOBMP ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD
-                                     ITKIOPNG ITKIOTIFF ITKBiasCorrection ITKMetricsv4 ITKOptimizersv4)
+                                     ITKIOPNG ITKIOTIFF )
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Iconv REQUIRED)
 find_package(TIFF REQUIRED)
@@ -33,7 +33,6 @@ chasm_library(codecs
           dicom/contours.cpp dicom/file.cpp dicom/item.cpp dicom/plane.cpp dicom/polygons.cpp
           dicom/rescale.cpp dicom/rtstruct.cpp dicom/seg.cpp
           dicom/moment.cpp dicom/series.cpp dicom/suv.cpp dicom/pet_timing.cpp dicom/values.cpp dicom/volumes.cpp
-          fitting/bias_field.cpp fitting/registration.cpp
   PUBLIC chasm::io
   PRIVATE ${ITK_LIBRARIES} HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB fmt::fmt)
 target_include_directories(chasm_codecs SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "io/dicom/readers.hpp"
-#include "io/fitting/jobs.hpp"
 #include "io/formats.hpp"
 #include "io/image_jobs.hpp"
 
@@ -95,8 +94,6 @@ JobList image_jobs() {
         job.mask = decode_mask(job.path, job.labels, job.image, job.volume);
     });
     add_job<ReadBackJob>(jobs, [](ReadBackJob& job) { read_with_itk(job.path, {}); });
-    add_job<BiasJob>(jobs, fit_bias_field);
-    add_job<RegistrationJob>(jobs, fit_motion);
     return jobs;
 }
 

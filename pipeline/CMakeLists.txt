@@ -13,7 +13,7 @@ chasm_library(pipeline
           results/carried.cpp results/export.cpp results/export_features.cpp results/export_labels.cpp
           results/guides.cpp results/inspect.cpp results/lineage.cpp results/model_figures.cpp
           results/pictures.cpp results/report.cpp results/results.cpp results/tables.cpp
-          stability/comparison.cpp stability/matched_noise.cpp stability/perturb.cpp
+          stability/comparison.cpp stability/matched_noise.cpp stability/originals.cpp stability/perturb.cpp
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/check.cpp study/describe.cpp study/failures.cpp
           study/folder_features.cpp study/folder_store.cpp study/headers.cpp study/memory_study.cpp

@@ -21,7 +21,7 @@ const Json& unrecorded_keys() {
       "preprocess.normalize_over": "region", "preprocess.clip_percentiles": null,
       "scaling.center_cases": false, "scaling.fence": null, "supervoxels.count": null,
       "supervoxels.size_mm": null, "supervoxels.compactness": 1, "clustering.method": "som_ward",
-      "clustering.assign": "unit", "clustering.names": null
+      "clustering.assign": "unit", "som.sampling": "all", "clustering.names": null
     })");
     return keys;
 }

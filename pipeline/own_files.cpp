@@ -20,6 +20,17 @@ Json digest_if_present(const std::filesystem::path& path) {
     return std::filesystem::is_regular_file(path) ? Json(io::sha256_of_file(path)) : Json();
 }
 
+std::string noted(const std::filesystem::path& folder, const char* name) {
+    const Json digest = read_record(list_beside(folder / "habitats.csv"))[name];
+    return digest.is_string() ? digest.get<std::string>() : "";
+}
+
+void note(const std::filesystem::path& folder, const char* name, const std::string& digest) {
+    Json digests = read_record(list_beside(folder / "habitats.csv"));
+    digests[name] = digest;
+    io::write_text(list_beside(folder / "habitats.csv"), pretty(digests));
+}
+
 }  // namespace
 
 KeptFile::KeptFile(std::filesystem::path path, bool is_own, const char* reason)
@@ -63,6 +74,7 @@ void replace_own_file(const std::filesystem::path& path, const std::function<voi
     if (digests[name].is_null()) {
         digests.erase(name);
         digests.erase(name == "habitats.csv" ? "labels" : name);
+        digests.erase("origin");
     }
     if (digests.empty()) {
         std::filesystem::remove(list);
@@ -72,14 +84,19 @@ void replace_own_file(const std::filesystem::path& path, const std::function<voi
 }
 
 std::string tables_labels(const std::filesystem::path& folder) {
-    const Json digest = read_record(list_beside(folder / "habitats.csv"))["labels"];
-    return digest.is_string() ? digest.get<std::string>() : "";
+    return noted(folder, "labels");
 }
 
 void note_tables_labels(const std::filesystem::path& folder, const std::string& digest) {
-    Json digests = read_record(list_beside(folder / "habitats.csv"));
-    digests["labels"] = digest;
-    io::write_text(list_beside(folder / "habitats.csv"), pretty(digests));
+    note(folder, "labels", digest);
+}
+
+std::string results_origin(const std::filesystem::path& folder) {
+    return noted(folder, "origin");
+}
+
+void note_results_origin(const std::filesystem::path& folder, const std::string& digest) {
+    note(folder, "origin", digest);
 }
 
 void claim_for_source(const std::filesystem::path& folder, const std::filesystem::path& source,

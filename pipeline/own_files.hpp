@@ -35,6 +35,10 @@ bool is_own_file(const std::filesystem::path& path);
 std::string tables_labels(const std::filesystem::path& folder);
 void note_tables_labels(const std::filesystem::path& folder, const std::string& digest);
 
+/// And one of all that the tables and the report were made from.
+std::string results_origin(const std::filesystem::path& folder);
+void note_results_origin(const std::filesystem::path& folder, const std::string& digest);
+
 inline constexpr const char* source_note = "chasm-source.json";
 
 /// Notes in the folder the one file, such as a table or a model, that its results come from.

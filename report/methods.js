@@ -14,13 +14,12 @@ const REFERENCES = {
   "Ward 1963": "Ward JH. Hierarchical grouping to optimize an objective function. J Am Stat Assoc 1963;58:236–244.",
   "Zwanenburg et al. 2020": "Zwanenburg A, Vallières M, Abdalah MA, et al. The Image Biomarker Standardization Initiative: standardized quantitative radiomics for high-throughput image-based phenotyping. Radiology 2020;295:328–338.",
 };
-const ITK = data.libraries.split(",")[0] || "ITK";
 
 function correctionSentences({ formula, preprocess: { bias_correction: bias, register: motion } }, first) {
   return [
     formula && `It was computed at each voxel as ${formula}, and voxels where that is undefined were excluded.`,
-    bias && `The bias field was removed with N4 (Tustison et al. 2010) in ${ITK}, fitted to the foreground around the region.`,
-    (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by mutual information (Mattes et al. 2003) within 30 mm of the region, in ${ITK}.`,
+    bias && `The bias field was removed with N4 (Tustison et al. 2010), fitted to the foreground around the region.`,
+    (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by mutual information (Mattes et al. 2003) within 30 mm of the region.`,
   ];
 }
 
@@ -118,6 +117,7 @@ function mapSentences({ som, clustering, seed }, trained, count) {
   return `A ${som.rows} × ${som.columns} ${som.toroidal ? "toroidal " : ""}${som.lattice} self-organizing map (Kohonen 1990) was trained ${trained} for ${counted(som.epochs, `${som.mode} epoch`)} ` +
     `(${distance} distance, ${{ gaussian: "Gaussian", bubble: "bubble", mexican_hat: "Mexican-hat" }[som.neighborhood]} neighborhood, ` +
     `${{ pca: "principal-component", samples: "sampled", random: "random" }[som.init]} start, seed ${seed}). ` +
+    (som.sampling === "growing" ? "Where samples were many, all but the last three epochs took a seeded part of them, of at least a 32nd and then an eighth. " : "") +
     `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method (Ward 1963)${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}`;
 }
 
@@ -205,7 +205,7 @@ function methodsParagraphs() {
     return sentences.length > 0 ? [`The channel ${channelTitle(channel)} was processed as follows.`, ...sentences] : [];
   }) ?? [channelSentences(config, 0, false)];
   const widths = [config.rings_mm ?? []].flat();
-  const recipe = (config.recipe ?? "classic") === "classic" ? "" : `, starting from its recipe "${config.recipe}"`;
+  const recipe = ["classic", "plain"].includes(config.recipe ?? "classic") ? "" : `, starting from its recipe "${config.recipe}"`;
   return [
     [data.described
       ? `Habitats that had been found with another tool were described with chasm ${data.version}.`

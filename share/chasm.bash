@@ -2,16 +2,16 @@
 _chasm() {
     local words=""
     case ${COMP_WORDS[1]}:$3:$2 in
-    run:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    run:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
     run:--until:*) words="features average som cluster label report" ;;
     run:--only:*) words="features average som cluster label report" ;;
-    apply:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    apply:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
     apply:--until:*) words="features average label report" ;;
     apply:--only:*) words="features average label report" ;;
-    describe:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
-    init:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
-    check:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
-    stability:--recipe:*) words="adaptive classic coherent intensity_entropy paper two_step voxel_radiomics" ;;
+    describe:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    init:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    check:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    stability:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
     export:--format:*) words="nifti nrrd png csv" ;;
     radiomics:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged 2d 2.5d 3d none" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;

@@ -1,9 +1,10 @@
 #pragma once
 
 // A Gaussian mixture with full covariances, fitted by expectation and maximization. Sums have a
-// fixed order, so threads and streaming change no bit.
+// fixed order, so threads, streaming and a card that holds the samples change no bit.
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "som/samples.hpp"
@@ -40,6 +41,12 @@ MixtureFit fit_mixture(const SampleSource& source, Mixture start, std::span<cons
 
 /// The samples' mean.
 double log_likelihood(const Mixture& mixture, const SampleSource& source);
+
+/// One round: how well the mixture fits, and a better one.
+std::pair<MixtureFit, Mixture> improve_mixture(const SampleSource& source, const Mixture& mixture);
+
+/// For each row and component, the logarithm of its share times its density.
+std::vector<float> log_densities(const Mixture& mixture, std::span<const float> rows, int threads);
 
 struct Posteriors {
     /// For each row, its likeliest component, the lowest among equals, and the probability of that.

@@ -25,22 +25,44 @@ public:
     explicit Selection(const std::array<std::int64_t, ranks>& wanted) : rank_(wanted) {}
 
     void count(std::span<const float> rows, std::size_t column, std::size_t features) {
-        // Ranks with one prefix share the histogram of the first of them. The last takes the rest.
-        counts_.resize(static_cast<std::size_t>(ranks + 1) * digits);
+        // Ranks with one prefix share the histogram of the first of them.
         const int shift = shift_;
+        counts_.resize(std::size_t{digits} * (shift == 2 * digit_bits ? 1 : ranks + 1));
         // By a prefix's last digit, the first rank that has it. Another may have it too.
         std::array<std::uint8_t, digits> first{};
         first.fill(ranks);
         for (int target = ranks - 1; target >= 0; --target) {
             first[prefix_[target] % digits] = target;
         }
-        for (std::size_t at = column; at < rows.size(); at += features) {
-            const std::uint64_t key = std::uint64_t{sortable(rows[at])} << 1 >> shift;
-            int target = first[key / digits % digits];
-            while (shift == 0 && target < ranks && prefix_[target] != key / digits) {
-                ++target;
+        std::int64_t* counts = counts_.data();
+        const auto key_at = [&](std::size_t at) { return std::uint64_t{sortable(rows[at])} << 1; };
+        if (shift == 0) {
+            for (std::size_t at = column; at < rows.size(); at += features) {
+                const std::uint64_t key = key_at(at);
+                for (int target = first[key / digits % digits]; target < ranks; ++target) {
+                    if (prefix_[target] == key / digits) {
+                        ++counts[std::size_t{digits} * target + key % digits];
+                        break;
+                    }
+                }
             }
-            ++counts_[target * digits + key % digits];
+            return;
+        }
+        // The last histogram takes the rest, since a branch could not be predicted.
+        const auto add = [&](std::size_t at) {
+            const std::uint64_t key = key_at(at) >> shift;
+            ++counts[std::size_t{digits} * first[key / digits] + key % digits];
+        };
+        // Four distant places at a time, since neighbors often wait for one counter.
+        const std::size_t quarter = rows.size() / features / 4 * features;
+        for (std::size_t at = column; at < quarter; at += features) {
+            CHASM_UNROLL
+            for (std::size_t part = 0; part < 4; ++part) {
+                add(at + part * quarter);
+            }
+        }
+        for (std::size_t at = 4 * quarter + column; at < rows.size(); at += features) {
+            add(at);
         }
     }
 

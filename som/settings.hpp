@@ -16,6 +16,7 @@ enum class Mode : std::uint8_t { batch, online };
 enum class Distance : std::uint8_t { euclidean, manhattan, tanimoto };
 enum class Neighborhood : std::uint8_t { gaussian, bubble, mexican_hat };
 enum class Decay : std::uint8_t { linear, exponential };
+enum class Sampling : std::uint8_t { all, growing };
 enum class Start : std::uint8_t { pca, samples, random };
 
 struct Schedule {
@@ -28,18 +29,20 @@ struct Schedule {
 };
 
 struct Settings {
-    Lattice lattice;
+    Lattice lattice = {};
     int epochs = 100;
     Mode mode = Mode::batch;
     Distance distance = Distance::euclidean;
     Neighborhood neighborhood = Neighborhood::gaussian;
     /// Unset values follow from the lattice and the decay; see radius().
-    std::optional<double> radius_start;
-    std::optional<double> radius_end;
+    std::optional<double> radius_start = std::nullopt;
+    std::optional<double> radius_end = std::nullopt;
     Decay radius_decay = Decay::linear;
     Schedule learning_rate{0.1, 0.001};
     Start start = Start::pca;
     std::uint64_t seed = 0;
+    /// With `growing`, all but the last three batch epochs take a part of the samples.
+    Sampling sampling = Sampling::all;
 
     Schedule radius() const;
 };

@@ -13,6 +13,7 @@
 #include "som/magnitude.hpp"
 #include "som/scaling.hpp"
 #include "som/start.hpp"
+#include "som/thinned.hpp"
 #include "som/u_matrix.hpp"
 
 namespace chasm::som {
@@ -80,50 +81,76 @@ std::vector<float> largest_sizes(const FeatureSummary& summary) {
     return largest;
 }
 
+/// Pass p searches under the weights after p epochs, in one sample of each so many.
+std::int64_t stride_at(int pass, const Settings& settings, std::int64_t samples) {
+    if (settings.sampling == Sampling::all || settings.mode != Mode::batch ||
+        pass >= settings.epochs - 3) {
+        return 1;
+    }
+    // A wide neighborhood averages over many units, and so needs few samples for each.
+    const bool is_wide = pass < 0.8 * settings.epochs;
+    const std::int64_t least = std::max(4096, settings.lattice.units()) * (is_wide ? 1 : 4);
+    return std::clamp<std::int64_t>(samples / least, 1, is_wide ? 32 : 8);
+}
+
+/// The passes from `first` to `last`, and the epochs that they belong to. A batch epoch needs the
+/// pass before it; online, the one after it gives the error.
+void run_passes(const SampleSource& source, const FeatureSummary& summary, const Settings& settings,
+                int first, int last, const Execution& execution, std::int64_t chunk_samples,
+                const Progress& progress, TrainedMap& map) {
+    Problem problem = training_problem(settings, summary, source.count());
+    problem.settings.epochs = std::max(last - first, 1);
+    const std::unique_ptr<Engine> engine = make_engine(problem, execution);
+    engine->set_weights(map.weights);
+    Feed feed(source, *engine, chunk_samples);
+    const bool is_batch = settings.mode == Mode::batch;
+    const Random orders = Random(settings.seed).stream("order");
+    for (int pass = first; pass <= last; ++pass) {
+        if (is_batch || pass > 0) {
+            engine->clear_sums();
+            feed.each_chunk([&] {
+                progress(std::max(pass - 1.0, 0.0) / settings.epochs);
+                engine->accumulate(pass - first);
+            });
+            progress(1.0 * pass / settings.epochs);
+        }
+        if (pass < settings.epochs) {
+            const double radius = settings.radius().at(pass, settings.epochs);
+            is_batch ? engine->update_from_sums(radius)
+                     : feed.present(Shuffle(source.count(), orders.stream(pass)), radius,
+                                    settings.learning_rate.at(pass, settings.epochs));
+        }
+    }
+
+    const auto count = static_cast<double>(source.count());
+    map.weights = engine->weights();
+    const std::vector<double> totals = engine->distance_totals();
+    for (int pass = std::max(first, 1); pass <= last; ++pass) {
+        map.quantization_error.push_back(totals[pass - first] / count);
+    }
+    if (last == settings.epochs) {
+        map.hits = engine->hits();
+        std::int64_t errors = 0;
+        if (settings.lattice.units() > 1) {
+            feed.each_chunk([&] { errors += engine->count_topographic_errors(); });
+        }
+        map.topographic_error = static_cast<double>(errors) / count;
+    }
+}
+
 TrainedMap run_epochs(const SampleSource& source, const FeatureSummary& summary,
                       const Settings& settings, const Execution& execution,
                       std::int64_t chunk_samples, const Progress& progress) {
-    const std::unique_ptr<Engine> engine =
-        make_engine(training_problem(settings, summary, source.count()), execution);
-    engine->set_weights(starting_weights(source, summary, settings, execution.threads, progress));
-    Feed feed(source, *engine, chunk_samples);
-    // Pass p sees the weights after p epochs. A batch epoch needs it; online it gives the error.
-    const auto search = [&](int pass) {
-        engine->clear_sums();
-        feed.each_chunk([&] {
-            progress(std::max(pass - 1.0, 0.0) / settings.epochs);
-            engine->accumulate(pass);
-        });
-    };
-
-    const Random orders = Random(settings.seed).stream("order");
-    if (settings.mode == Mode::batch) {
-        search(0);
-    }
-    for (int epoch = 0; epoch < settings.epochs; ++epoch) {
-        const double radius = settings.radius().at(epoch, settings.epochs);
-        if (settings.mode == Mode::batch) {
-            engine->update_from_sums(radius);
-        } else {
-            feed.present(Shuffle(source.count(), orders.stream(epoch)), radius,
-                         settings.learning_rate.at(epoch, settings.epochs));
-        }
-        search(epoch + 1);
-        progress((epoch + 1.0) / settings.epochs);
-    }
-
     TrainedMap map;
-    const auto count = static_cast<double>(source.count());
-    map.weights = engine->weights();
-    map.hits = engine->hits();
-    const std::vector<double> totals = engine->distance_totals();
-    for (int epoch = 0; epoch < settings.epochs; ++epoch) {
-        map.quantization_error.push_back(totals[epoch + 1] / count);
-    }
-    if (settings.lattice.units() > 1) {
-        std::int64_t errors = 0;
-        feed.each_chunk([&] { errors += engine->count_topographic_errors(); });
-        map.topographic_error = static_cast<double>(errors) / count;
+    map.weights = starting_weights(source, summary, settings, execution.threads, progress);
+    for (int first = 0, last = 0; first <= settings.epochs; first = ++last) {
+        const std::int64_t stride = stride_at(first, settings, source.count());
+        while (last < settings.epochs && stride_at(last + 1, settings, source.count()) == stride) {
+            ++last;
+        }
+        const ThinnedSource thinned(source, stride, Random(settings.seed).stream("sampling"));
+        run_passes(stride > 1 ? thinned : source, summary, settings, first, last, execution,
+                   chunk_samples, progress, map);
     }
     return map;
 }

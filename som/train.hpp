@@ -21,7 +21,7 @@ struct TrainedMap {
     std::vector<std::int64_t> hits;
     /// Each unit's mean distance to its adjacent units.
     std::vector<float> u_matrix;
-    /// The mean distance to the best matching unit after each epoch.
+    /// The mean distance to the best matching unit after each epoch, over the next one's samples.
     std::vector<double> quantization_error;
     double topographic_error = 0;
 };

@@ -17,13 +17,13 @@ target_link_libraries(chasm_backend_tests PUBLIC chasm_test_options chasm::verif
 add_executable(chasm-tests
   clustering/descriptors_test.cpp clustering/habitats_test.cpp clustering/ward_test.cpp
   core/core_test.cpp core/mosaic_test.cpp core/view_test.cpp
-  filters/resample_test.cpp
+  filters/corrections_test.cpp filters/resample_test.cpp
   fuzz/parsers.cpp fuzz/parsers_test.cpp
   habitat/adaptive_test.cpp habitat/habitat_test.cpp habitat/methods_test.cpp habitat/pool_test.cpp
-  habitat/training_set_test.cpp
+  habitat/excerpt_test.cpp habitat/training_set_test.cpp
   io/files_test.cpp io/tables_test.cpp
   pipeline/config_test.cpp pipeline/control_groups_test.cpp pipeline/same_bits_test.cpp
-  som/scaling_test.cpp som/training_test.cpp
+  som/mixture_test.cpp som/scaling_test.cpp som/training_test.cpp
   verify/verify_test.cpp
   windowing/levels_test.cpp
   main.cpp)

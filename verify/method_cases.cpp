@@ -20,6 +20,10 @@ void require_same_model(const habitat::Map& found, const habitat::Map& expected)
     require_same_bits("coherence", found.coherence, expected.coherence);
     require_same_bits("divisors", found.divisors, expected.divisors);
     require_same_map(found.trained, expected.trained);
+    for (const auto numbers :
+         {&som::Mixture::shares, &som::Mixture::means, &som::Mixture::covariances}) {
+        require_same_bits("the mixture", found.mixture.*numbers, expected.mixture.*numbers);
+    }
 }
 
 void require_same_labels(const habitat::Labels& found, const habitat::Labels& expected) {
@@ -78,6 +82,11 @@ std::vector<MethodCase> make_method_cases() {
     add("kmeans", {.method = habitat::Method::kmeans}).settings.clustering.habitats = 3;
     add("mixture", {.method = habitat::Method::gmm}).settings.clustering.habitats = 2;
     cases.back().settings.channels.front().features = {"pair_mean", "pair_roughness"};
+    cases.back().size = {36, 30, 1};
+
+    add("growing_samples", {.som = {.sampling = som::Sampling::growing}}).size = {92, 90, 1};
+    cases.back().settings.som.epochs = 4;
+    cases.back().settings.channels.front().features = {"pair_mean"};
 
     add("adaptive_cohort", habitat::adaptive_recipe()).cases = 2;
     cases.back().size = {30, 26, 2};

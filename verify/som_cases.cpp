@@ -56,6 +56,11 @@ std::vector<SomCase> som_edge_cases() {
                                {"one_sample", Cloud::blobs, 1, 3, batch(3, 3, 2)},
                                {"online_large_map", Cloud::blobs, 40, 4, batch(24, 23, 2)}};
     cases.back().settings.mode = Mode::online;
+    for (const std::int64_t chunk : {all_samples, std::int64_t{3000}}) {
+        cases.push_back({chunk == all_samples ? "growing" : "growing_streamed", Cloud::blobs, 8200,
+                         2, batch(3, 2, 5), chunk});
+        cases.back().settings.sampling = Sampling::growing;
+    }
     return cases;
 }
 

@@ -23,7 +23,6 @@ class Job(NamedTuple):
 
 
 NOISE = Peer("chasm on noise", "at most 3")
-ONE_THREAD = Peer("chasm on one thread", 1.8)
 FLASH = Peer("flash-radiomics")
 OTHER_MAPS = [Peer("fastersom"), Peer("Somoclu")]
 # The nearest to ITK's eight, in its order.
@@ -45,6 +44,14 @@ REGION_SETS = ["statistics", "histogram", "glcm", "glrlm", "glszm", "ngldm", "ng
 
 def sarcoma(data: Path) -> tuple[Path, Path]:
     return data / "sarcoma/STS_002/CT_image.nii.gz", data / "sarcoma/STS_002/CT_mask.nii.gz"
+
+
+def glioma(data: Path) -> Path:
+    return data / "brats/2013_11"
+
+
+def cohort(data: Path) -> Path:
+    return data / "cohort/ct_pet.csv"
 
 
 def two_million_voxels(data: Path) -> list[Path]:
@@ -78,7 +85,7 @@ def all_jobs(data: Path) -> list[Job]:
             data / "benchmark/ct512.nii.gz",
             haralick={"window": 5},
             scaling={"method": "zscore"},
-            som={"rows": side, "columns": side},
+            som={"rows": side, "columns": side, "sampling": "growing"},
         )
         return Job(
             f"SOM, {side} x {side}", f"som_100_epochs/side:{side}", list(peers), "som", study
@@ -92,30 +99,43 @@ def all_jobs(data: Path) -> list[Job]:
             "som": {"max_samples": None},
             "clustering": {"method": method, "habitats": count},
         }
+        peer = Peer("scikit-learn", 20, 50) if method == "gmm" else Peer("scikit-learn")
         name = f"{method}/clusters:{count}"
-        return Job(f"{method}, {count} clusters", name, [Peer("scikit-learn")], "som", study)
+        return Job(f"{method}, {count} clusters", name, [peer], "som", study)
 
     six = {"cases": data / "sarcoma/ct.csv"}
     coherent = {**six, "recipe": "coherent"}
     scan = one_case(SCAN / "image.nii.gz", SCAN / "one.nii.gz")
     return [
-        plane(5, Peer("ITK", 50, 100), Peer("PyRadiomics", 5000), ONE_THREAD),
-        plane(9, Peer("ITK", 30, 100), Peer("PyRadiomics")),
-        plane(31, Peer("ITK", 40, 100), Peer("PyRadiomics"), ONE_THREAD),
+        plane(5, Peer("ITK", 50, 70), Peer("PyRadiomics", 5000)),
+        plane(9, Peer("ITK", 35, 50), Peer("PyRadiomics")),
+        plane(31, Peer("ITK", 70, 100), Peer("PyRadiomics")),
         cube("lesion", 3, Peer("ITK"), Peer("PyRadiomics", 1000), FLASH),
-        cube("lesion", 7, Peer("ITK", 12, 25), Peer("PyRadiomics", 200), FLASH),
-        cube("merged", 7, Peer("ITK", 30, 100), Peer("PyRadiomics")),
+        cube("lesion", 7, Peer("ITK", 18, 30), Peer("PyRadiomics", 200), FLASH),
+        cube("merged", 7, Peer("ITK", 35, 100), Peer("PyRadiomics")),
         cube("pyradiomics", 3, Peer("flash-radiomics", 20, 50)),
         cube("pyradiomics", 7, Peer("flash-radiomics", 12, 50)),
         *(family(name, window) for window in (3, 7) for name in FAMILIES),
         Job("sarcoma, region features", "radiomics/features:120", [Peer("pictologics", 2, 5)]),
-        som(20, Peer("XPySom", 100, 200), *OTHER_MAPS, ONE_THREAD),
-        som(66, Peer("XPySom", 250, 500), *OTHER_MAPS),
+        som(20, Peer("XPySom", 150, 400), *OTHER_MAPS),
+        som(66, Peer("XPySom", 240, 500), *OTHER_MAPS),
         centres("kmeans", 3),
         centres("kmeans", 8),
         centres("gmm", 3),
         Job("six CTs", "study/cases:6", [Peer("HABIT", 15, 30)], "cpu", six),
         Job("six CTs, coherent", "coherent/cases:6", [Peer("HABIT", 10, 20)], "cpu", coherent),
+        *(
+            Job(
+                f"22 CT and PET cases, {recipe}",
+                f"cohort/{recipe}:22",
+                [Peer("SimpleITK", 0.1, 0.25)],
+                "cpu",
+                {"cases": cohort(data), "recipe": recipe, "clustering": {}},
+            )
+            for recipe in ("coherent", "adaptive")
+        ),
+        Job("N4 of a glioma", "n4/levels:3", [Peer("SimpleITK", 50, 200)]),
+        Job("its rigid registration", "rigid/shift:8", [Peer("SimpleITK", 20, 50)]),
         Job("512 x 512 x 300 scan", "scan/slices:300", [Peer("SimpleITK", 0.7, 1.5)], "wall", scan),
         Job("Ward, 22,500 x 16", "ward/points:22500", [Peer("fastcluster")]),
         Job("region matrix, 1024 x 1024", "region/levels:128", [Peer("scikit-image", 5)]),

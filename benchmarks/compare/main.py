@@ -1,7 +1,7 @@
-"""Times chasm beside its peers, on the same data and cores. Usage: main.py DATA [PATTERN]
+"""Times chasm beside its peers, on the same data and on one core. Usage: main.py DATA [PATTERN]
 
 PATTERN is a regular expression, searched in each row's "BENCHMARK PEER", such as
-"features/window:5 ITK". "ITK|XPySom|HABIT" gives the rows with an aim, and no slow peer.
+"features/window:5 ITK". "chasm on" gives the rows in which it stands beside itself.
 """
 
 import json
@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from environments import ROOT, SCAN, WORK, provide
-from jobs import NOISE, ONE_THREAD, Job, Peer, all_jobs
-from runs import execute, fresh_study, stage_seconds
+from environments import ROOT, WORK, provide
+from jobs import NOISE, Job, Peer, all_jobs, glioma
+from runs import execute, fresh_study, stage_seconds, use_one_core
+from whole_runs import all_ratios
 
 HERE = Path(__file__).parent
 CLOCKS = {
@@ -26,7 +27,7 @@ CLOCKS = {
 }
 
 
-def time_warm(data: Path, benchmark: str, **variables: str) -> list[float]:
+def time_warm(data: Path, benchmark: str) -> list[float]:
     """Empty where chasm-bench has no such benchmark."""
     lesion = data / "sarcoma/STS_002"
     report = execute(
@@ -34,13 +35,15 @@ def time_warm(data: Path, benchmark: str, **variables: str) -> list[float]:
         data / "benchmark/ct512.nii.gz",
         lesion / "CT_image.nii.gz",
         lesion / "CT_mask.nii.gz",
+        glioma(data),
         f"--benchmark_filter=^{benchmark}/",
         f"--benchmark_repetitions={1 if 'som' in benchmark else 3}",
         "--benchmark_min_time=0.3",
         "--benchmark_format=json",
-        **variables,
     ).output
     rows = json.loads(report)["benchmarks"] if report else []
+    if any(row.get("error_occurred") for row in rows):
+        sys.exit(f"chasm-bench failed at {benchmark}")
     return [row["real_time"] / 1000 for row in rows if row["run_type"] == "iteration"]
 
 
@@ -73,11 +76,15 @@ def print_failure(job: Job, name: str, error: subprocess.CalledProcessError) -> 
     print_cells(job.title, *[""] * 8, f"{name} could not be installed or run: {cause}")
 
 
+def provide_scans(data: Path) -> None:
+    execute(provide("SimpleITK"), "-B", HERE / "scan.py", data)
+
+
 def compare(data: Path, job: Job, peers: list[Peer]) -> bool:
     """Returns whether all results agreed. Speeds drift, so chasm runs on both sides of a peer."""
     agreed = True
-    if job.benchmark.startswith("scan/") and not SCAN.exists():
-        execute(provide("SimpleITK"), "-B", HERE / "scan.py", data)
+    if job.benchmark.startswith("scan/"):
+        provide_scans(data)
     before = time_chasm(data, job)
     loop = time_warm(data, job.benchmark) if CLOCKS[job.clock] == "compute" else []
     warm = f"{median(loop):.4g}" if loop else ""
@@ -98,17 +105,21 @@ def compare(data: Path, job: Job, peers: list[Peer]) -> bool:
     return agreed
 
 
-def compare_with_itself(data: Path, job: Job, peer: Peer) -> None:
-    # A shared machine's drift hides a ratio of 1.8 from one of 2 in fewer rounds.
-    other, threads, rounds = job.benchmark, "1", 21
-    if peer == NOISE:
-        other, threads, rounds = job.benchmark.replace("/", "_of_noise/"), "2", 3
-    ours: list[float] = []
-    theirs: list[float] = []
-    for _ in range(rounds):
-        ours += time_warm(data, job.benchmark, OMP_NUM_THREADS="2")
-        theirs += time_warm(data, other, OMP_NUM_THREADS=threads)
-    print_row(job._replace(clock="warm"), median(ours), "", peer, median(theirs), "")
+def compare_with_noise(data: Path, job: Job) -> None:
+    ours = time_warm(data, job.benchmark)
+    theirs = time_warm(data, job.benchmark.replace("/", "_of_noise/"))
+    print_row(job._replace(clock="warm"), median(ours), "", NOISE, median(theirs), "")
+
+
+def compare_whole_runs(data: Path, pattern: str) -> None:
+    if chosen := [own for own in all_ratios(data) if re.search(pattern, f"chasm on {own.title}")]:
+        provide_scans(data)
+        print("\n| work | CPU, s | beside | CPU, s | times as long | at most | aim |")
+        print("|---" * 7 + "|")
+    for own in chosen:
+        ours, beside = own.medians()
+        figures = (f"{figure:.3g}" for figure in (beside, ours / beside))
+        print_cells(own.title, f"{ours:.3g}", own.beside, *figures, own.floor, own.aim)
 
 
 def main() -> int:
@@ -117,20 +128,21 @@ def main() -> int:
     if not (data / "benchmark/ct512.nii.gz").exists():
         sys.exit(f"{data} lacks the public test data; set CHASM_DATA (see CONTRIBUTING.md)")
     WORK.mkdir(exist_ok=True)
+    use_one_core()
     print("| job | timed | chasm, s | warm loop, s | peer | peer, s | ratio | floor | aim | note |")
     print("|---" * 10 + "|")
     agreed = True
     for job in all_jobs(data):
         chosen = [peer for peer in job.peers if re.search(pattern, f"{job.benchmark} {peer.name}")]
-        own = [peer for peer in chosen if peer in (NOISE, ONE_THREAD)]
         try:
-            if others := [peer for peer in chosen if peer not in own]:
+            if others := [peer for peer in chosen if peer != NOISE]:
                 agreed &= compare(data, job, others)
-            for peer in own:
-                compare_with_itself(data, job, peer)
+            if NOISE in chosen:
+                compare_with_noise(data, job)
         except subprocess.CalledProcessError as error:
             print_failure(job, "chasm", error)
             agreed = False
+    compare_whole_runs(data, pattern)
     return 0 if agreed else 1
 
 

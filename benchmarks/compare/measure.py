@@ -22,12 +22,12 @@ class Result(NamedTuple):
 
 
 def timed(work: Callable[[], Any], scale: float = 1) -> tuple[list[float], Any]:
-    """Up to five runs, in about six seconds. `scale` extrapolates from a part of the job."""
+    """CPU seconds of up to five runs, in about six seconds. `scale` extrapolates from a part of the job."""
     seconds: list[float] = []
     while len(seconds) < 5 and sum(seconds) < 6:
-        start = time.perf_counter()
+        start = time.process_time()
         result = work()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return [part * scale for part in seconds], result
 
 

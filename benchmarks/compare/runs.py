@@ -11,6 +11,13 @@ from typing import Any, NamedTuple
 
 from environments import ROOT
 
+ALL_CORES = sorted(os.sched_getaffinity(0))
+
+
+def use_one_core() -> None:
+    """For this process and all that it starts. Time on the clock is then CPU time."""
+    os.sched_setaffinity(0, ALL_CORES[:1])
+
 
 class Finished(NamedTuple):
     output: str

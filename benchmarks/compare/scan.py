@@ -44,5 +44,22 @@ def make_scan(data: Path) -> None:
     partial.rename(SCAN)
 
 
+def make_padded(data: Path) -> None:
+    """STS_002's crop as it is, and in the middle of 512 x 512 x 120 voxels."""
+    if (SCAN / "whole_mask.nii.gz").exists():
+        return
+    for part, whole in (
+        ("image", rolled_slices(data, 120)),
+        ("mask", np.zeros((512, 512, 120), np.uint8)),
+    ):
+        crop: Any = nibabel.load(data / f"sarcoma/STS_002/CT_{part}.nii.gz")
+        values = crop.get_fdata().astype(whole.dtype)
+        start = np.subtract(whole.shape, values.shape) // 2
+        whole[tuple(map(slice, start, start + values.shape))] = values
+        for size, own in (("cropped", values), ("whole", whole)):
+            nibabel.save(nibabel.Nifti1Image(own, crop.affine), SCAN / f"{size}_{part}.nii.gz")
+
+
 if __name__ == "__main__":
     make_scan(Path(sys.argv[1]))
+    make_padded(Path(sys.argv[1]))

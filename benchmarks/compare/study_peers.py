@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK
 from environments import SCAN, WORK
 from feature_peers import NAMES, read
+from jobs import cohort
 from measure import Result, timed
 from runs import execute
 
@@ -46,3 +47,14 @@ def simpleitk(_data: Path, _kind: str, _slices: int) -> Result:
     seconds, (_, mask) = timed(lambda: [SimpleITK.ReadImage(path) for path in paths])
     count = int(np.count_nonzero(SimpleITK.GetArrayViewFromImage(mask)))
     return same_voxels(seconds, [count], "only reads both files; ")
+
+
+def simpleitk_cohort(data: Path, _kind: str, _cases: int) -> Result:
+    table = cohort(data)
+    paths = [
+        str(table.parent / row[column])
+        for row in csv.DictReader(table.read_text().splitlines())
+        for column in ("image_ct", "image_pet", "mask")
+    ]
+    seconds, _ = timed(lambda: [SimpleITK.ReadImage(path) for path in paths])
+    return Result(seconds, True, f"only reads the {len(paths)} files")

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import correction_peers
 import family_peers
 import feature_peers
 import map_peers
@@ -25,10 +26,15 @@ PEERS = {
     "pictologics": family_peers.pictologics,
 }
 OF_FAMILIES = {"ITK": family_peers.itk_runs, "flash-radiomics": family_peers.flash_radiomics}
+OF_KINDS = {
+    "cohort": study_peers.simpleitk_cohort,
+    "n4": correction_peers.n4,
+    "rigid": correction_peers.rigid,
+}
 
 if __name__ == "__main__":
     data, peer, benchmark = sys.argv[1:]
     kind, _, size = benchmark.partition(":")
     kind = kind.split("/")[0]
-    run = (OF_FAMILIES if kind in (*FAMILIES, "pyradiomics") else PEERS)[peer]
+    run = OF_KINDS.get(kind) or (OF_FAMILIES if kind in (*FAMILIES, "pyradiomics") else PEERS)[peer]
     print(json.dumps(run(Path(data), kind, int(size))._asdict()))

@@ -58,9 +58,13 @@ struct Steps {
 }  // namespace
 
 void time_method(Check& check, int side, int epochs) {
-    for (auto [name, settings] :
-         {std::pair{"defaults", habitat::Settings{}}, {"coherent", habitat::coherent()}}) {
-        settings.som.epochs = epochs;
+    for (auto [name, settings] : {std::pair{"adaptive", habitat::adaptive_recipe()},
+                                  {"classic", habitat::Settings{}},
+                                  {"coherent", habitat::coherent()},
+                                  {"k-means", {.method = habitat::Method::kmeans}},
+                                  {"mixture", {.method = habitat::Method::gmm}}}) {
+        settings.som.epochs = std::min(settings.som.epochs, epochs);
+        settings.clustering.habitats = 3;
         const habitat::Case subject = verify::MethodCase{name,
                                                          settings,
                                                          verify::Pattern::ct_like,

@@ -9,16 +9,17 @@
 
 namespace chasm::habitat::adaptive {
 
-/// `members` has each row's share in each habitat. Covariances move by `shrink` towards a sphere of
-/// that variance, or else towards their pooled one, and the shares likewise towards equal ones.
-som::Mixture gaussians_of(const Table& rows, const Table& members, double shrink,
-                          std::optional<double> sphere = std::nullopt);
+/// Of the rows of each label. The shares are their numbers.
+som::Mixture gaussians_of(const Table& rows, std::span<const std::int32_t> labels,
+                          std::size_t count);
 
-/// For each row and habitat, with the logarithm of its share, less a constant.
+/// Covariances move by `shrink` towards a sphere of that variance, or else towards their pooled
+/// one, and the shares likewise towards equal ones.
+som::Mixture shrunk(som::Mixture mixture, double shrink,
+                    std::optional<double> sphere = std::nullopt);
+
+/// For each row and habitat, with the logarithm of its share.
 Table log_densities(const som::Mixture& mixture, const Table& rows, int threads = 1);
-
-/// Turns each row's energies into probabilities. Returns the mean logarithm of what they summed to.
-double softmax(Table& energies, int threads = 1);
 
 /// A row for each label, with 1 in its column.
 Table one_hot(std::span<const std::int32_t> labels, std::size_t count);

@@ -97,13 +97,13 @@ public:
         }
         for (int round = 1; round <= potts.rounds; ++round) {
             votes = slab.smoothed(std::move(votes), reach_mm, context);
-            parallel_ranges(static_cast<std::int64_t>(votes.count()), 1 << 13, context.threads(),
-                            [&, own = potts.round(round, votes)](std::size_t row, std::size_t end,
-                                                                 int /*worker*/) {
-                                for (; row < end; ++row) {
-                                    own.update(&votes.at(row, 0), evidence.row(row).data());
-                                }
-                            });
+            parallel_ranges(
+                std::ssize(votes.values), static_cast<std::int64_t>(votes.width) << 13,
+                context.threads(), [&](std::size_t first, std::size_t end, int /*worker*/) {
+                    filters::update_on_cpu(potts.round(round, votes),
+                                           std::span(votes.values).subspan(first, end - first),
+                                           std::span(evidence.values).subspan(first));
+                });
         }
         return votes;
     }

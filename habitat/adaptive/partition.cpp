@@ -64,14 +64,13 @@ std::pair<double, som::Mixture> mixture_from(const Table& rows, const Table& cen
         variance +=
             squares_from(centres, rows, labels, index) / static_cast<double>(rows.values.size());
     }
-    std::pair<double, som::Mixture> fit;
-    Table members = one_hot(labels, centres.count());
+    som::MixtureFit fit;
+    som::Mixture next = gaussians_of(rows, labels, centres.count());
     for (int round = 0; round < 40; ++round) {
-        fit.second = gaussians_of(rows, members, 0.1, variance);
-        members = log_densities(fit.second, rows);
-        fit.first = softmax(members);
+        std::tie(fit, next) =
+            som::improve_mixture(rows.view(), shrunk(std::move(next), 0.1, variance));
     }
-    return fit;
+    return {fit.log_likelihood, fit.mixture};
 }
 
 template <class T>

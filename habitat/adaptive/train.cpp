@@ -425,7 +425,7 @@ private:
         Adaptation& own = map_.adaptation;
         own.offset_share = partition.offset_share;
         own.coarse = partition.mixture;
-        own.fine = gaussians_of(fine_, one_hot(partition.labels(coarse_), count), 0.3);
+        own.fine = shrunk(gaussians_of(fine_, partition.labels(coarse_), count), 0.3);
         // Neighbors take the place of priors, which would pull every case to the cohort's shares.
         std::ranges::fill(own.fine.shares, 1.0 / count);
         map_.rows = 1;

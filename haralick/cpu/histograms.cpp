@@ -242,20 +242,49 @@ HWY_INLINE void move_window(Word* window, const Word* entering, const Word* leav
     }
 }
 
-/// The table's entries for all bins. Most are 0 or 1, whose entry is often 0 too: `matters` has
-/// the bits of a word that rule that out.
+HWY_INLINE std::int64_t sum_entries(const Word* words, int first, const std::int64_t* table) {
+    const auto* bins = reinterpret_cast<const Bin*>(words) + first;
+    std::array<std::int64_t, 2> sums{};
+    CHASM_UNROLL
+    for (int bin = 0; bin < vector_bins; ++bin) {
+        sums[bin % 2] += table[bins[bin]];
+    }
+    return sums[0] + sums[1];
+}
+
+/// The entries of all bins. Where a vector's counts are small, one shuffle looks up a byte of each.
 HWY_INLINE std::int64_t sum_entries(const Word* words, int begin, int end,
-                                    const std::int64_t* table, Word matters) {
-    std::int64_t even = 0;
-    std::int64_t odd = 0;
-    for (const Word* word = words + begin / 4; word != words + end / 4; word += 2) {
-        if (((word[0] | word[1]) & matters) != 0) {
-            const auto* bins = reinterpret_cast<const Bin*>(word);
-            even += table[bins[0]] + table[bins[2]] + table[bins[4]] + table[bins[6]];
-            odd += table[bins[1]] + table[bins[3]] + table[bins[5]] + table[bins[7]];
+                                    const CountTable& table) {
+    std::int64_t large = 0;
+#if HWY_TARGET == HWY_SCALAR
+    for (int first = begin; first < end; first += vector_bins) {
+        large += sum_entries(words, first, table.entries.data());
+    }
+    return large;
+#else
+    const hn::Repartition<std::uint8_t, Words> bytes;
+    std::array<hn::Vec<Words>, CountTable::small_bytes> sums;
+    sums.fill(hn::Zero(Words{}));
+    for (int first = begin; first < end; first += vector_bins) {
+        const auto bins = hn::Load(Words{}, words + first / 4);
+        if (!hn::AllTrue(Words{}, hn::And(bins, hn::Set(Words{}, 0xfff0fff0fff0fff0)) ==
+                                      hn::Zero(Words{}))) {
+            large += sum_entries(words, first, table.entries.data());
+            continue;
+        }
+        CHASM_UNROLL
+        for (std::size_t byte = 0; byte < sums.size(); ++byte) {
+            // The bins' high bytes find the entry of 0, which is 0.
+            sums[byte] += hn::SumsOf8(hn::TableLookupBytes(
+                hn::LoadDup128(bytes, table.small[byte].data()), hn::BitCast(bytes, bins)));
         }
     }
-    return even + odd;
+    auto total = sums.back();
+    for (std::size_t byte = sums.size() - 1; byte-- > 0;) {
+        total = hn::ShiftLeft<8>(total) + sums[byte];
+    }
+    return large + static_cast<std::int64_t>(hn::GetLane(hn::SumOfLanes(Words{}, total)));
+#endif
 }
 
 HWY_INLINE CellCounts measure_bins(const Word* words, int begin, int end) {
@@ -272,10 +301,9 @@ HWY_INLINE CellCounts measure_bins(const Word* words, int begin, int end) {
 
 HWY_INLINE void report_counts(const Layout& layout, int end, const HistogramScratch& scratch,
                               int cell, Counts& counts) {
-    constexpr Word above_one = 0xfffefffefffefffe;
     const Word* window = scratch.window.data();
     const auto log_sum = [&](int begin, int stop) HWY_ATTR {
-        return sum_entries(window, begin, stop, scratch.log_sums.data(), above_one);
+        return sum_entries(window, begin, stop, scratch.log_sums);
     };
     counts.sum[cell] = log_sum(layout.sum, layout.difference);
     counts.difference[cell] = log_sum(layout.difference, layout.first);
@@ -285,8 +313,7 @@ HWY_INLINE void report_counts(const Layout& layout, int end, const HistogramScra
         const int diagonal = layout.kinds + layout.diagonal_kind;
         const int others = layout.kinds + layout.other_kind;
         counts.joint[cell] =
-            sum_entries(window, diagonal, others, scratch.diagonal_log_sums.data(), ~Word{0}) +
-            log_sum(others, end);
+            sum_entries(window, diagonal, others, scratch.diagonal_log_sums) + log_sum(others, end);
         const CellCounts on = measure_bins(window, diagonal, others);
         const CellCounts off = measure_bins(window, others, end);
         counts.cells.sum[cell] = 2 * std::int64_t{on.sum} + off.sum;
@@ -405,11 +432,11 @@ bool start_histograms(const Plan& plan, const Tile& tile, HistogramScratch& scra
     if (plan.most_pairs > INT16_MAX || levels > 255 || levels * levels > 200 * face) {
         return false;
     }
-    for (std::int64_t pairs = std::ssize(scratch.log_sums); pairs < std::ssize(plan.logs);
+    for (std::int64_t pairs = std::ssize(scratch.log_sums.entries); pairs < std::ssize(plan.logs);
          ++pairs) {
-        scratch.log_sums.push_back(pairs * plan.logs[pairs]);
+        scratch.log_sums.add(pairs * plan.logs[pairs]);
         if (pairs % 2 == 0) {
-            scratch.diagonal_log_sums.push_back(scratch.log_sums.back() / 2);
+            scratch.diagonal_log_sums.add(pairs * plan.logs[pairs] / 2);
         }
     }
     scratch.kind_of_key.assign(levels * levels + 1, unnumbered);

@@ -21,6 +21,21 @@ struct Extent {
 
 inline constexpr std::uint16_t unnumbered = UINT16_MAX;
 
+/// An entry for each count from 0 on.
+struct CountTable {
+    std::vector<std::int64_t> entries;
+    /// Each byte of the first 16.
+    static constexpr int small_bytes = 5;
+    alignas(16) std::array<std::array<std::uint8_t, 16>, small_bytes> small{};
+
+    void add(std::int64_t entry) {
+        for (int byte = 0; byte < small_bytes && entries.size() < 16; ++byte) {
+            small.at(byte).at(entries.size()) = static_cast<std::uint8_t>(entry >> 8 * byte);
+        }
+        entries.push_back(entry);
+    }
+};
+
 struct HistogramScratch {
     /// Of the region's voxels in each row of the tile.
     std::vector<Extent> centres;
@@ -31,7 +46,7 @@ struct HistogramScratch {
     AlignedVector<std::uint64_t> rows, faces, window, terms;
     std::size_t rows_written = 0;
     /// By a bin's number of pairs, their sum of log2 of its count; off and on a symmetric diagonal.
-    std::vector<std::int64_t> log_sums, diagonal_log_sums;
+    CountTable log_sums, diagonal_log_sums;
 };
 
 /// Readies the scratch for a tile. Returns false if histograms would not be the quickest way.

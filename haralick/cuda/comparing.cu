@@ -57,10 +57,11 @@ public:
         return to_whole(sums.pairs);
     }
 
+    /// Returns the product of the cells' counts.
     template <class Add>
-    __device__ __forceinline__ void add_counts(std::int32_t pairs, const Add& add) const {
+    __device__ __forceinline__ CountProduct add_counts(std::int32_t pairs, const Add& add) const {
         // From the lowest, the bytes of such a float count equal sums, differences and cells.
-        float matches[most_rows * Width];
+        float matches[most_rows * Width] = {};
         for_each_row([&](int first) {
             CHASM_UNROLL
             for (int own = first; own < first + Width; ++own) {
@@ -81,10 +82,7 @@ public:
         CountProduct joint;
         CellCounts cells;
         for_each_row([&](int first) {
-            const auto byte = [&](int x, int which) {
-                return static_cast<int>(__byte_perm(
-                    portable::bit_cast<unsigned>(matches[first + x]), 0, 0x4440 + which));
-            };
+            const auto byte = [&](int x, int which) { return byte_of(matches[first + x], which); };
             sum.multiply(row_product<Width>([&](int x) { return byte(x, 0); }));
             difference.multiply(row_product<Width>([&](int x) { return byte(x, 1); }));
             joint.multiply(row_product<Width>([&](int x) {
@@ -97,10 +95,51 @@ public:
         add(Feature::sum_entropy, sum.entropy(log_pairs, pairs));
         add(Feature::difference_entropy, difference.entropy(log_pairs, pairs));
         add_joint_counts(joint, cells, {Width, rows_, 1}, pairs, log_pairs, 2, add);
+        return joint;
+    }
+
+    /// Of how many ends have the level of each pair's lower end, and then of each upper one.
+    __device__ __forceinline__ CountProduct multiply_ends() const {
+        float lower[most_rows * Width];
+        float upper[most_rows * Width];
+        // From the lowest, the bytes of such a float count for the lower and the upper end.
+        float matches[most_rows * Width] = {};
+        const auto equal = [](float a, float b) { return a == b ? 1.0F : 0.0F; };
+        for_each_row([&](int first) {
+            CHASM_UNROLL
+            for (int own = first; own < first + Width; ++own) {
+                lower[own] = keys_[own].sum - keys_[own].difference;
+                upper[own] = keys_[own].sum + keys_[own].difference;
+                matches[own] = 0x1p23F + (keys_[own].difference == 0 ? 0x0202 : 0x0101);
+                CHASM_UNROLL
+                for (int other = 0; other < own; ++other) {
+                    const float alike = std::fma(equal(upper[own], upper[other]), 256.F,
+                                                 equal(lower[own], lower[other]));
+                    const float below = equal(lower[own], upper[other]);
+                    const float above = equal(upper[own], lower[other]);
+                    matches[own] += std::fma(above, 256.F, alike + below);
+                    matches[other] += std::fma(below, 256.F, alike + above);
+                }
+            }
+        });
+        CountProduct ends;
+        CHASM_NO_UNROLL
+        for (int end = 0; end < 2; ++end) {
+            for_each_row([&](int first) {
+                ends.multiply(
+                    row_product<Width>([&](int x) { return byte_of(matches[first + x], end); }));
+            });
+        }
+        return ends;
     }
 
 private:
     static constexpr int most_rows = most_pairs / Width;
+
+    __device__ static int byte_of(float counts, int which) {
+        return static_cast<int>(
+            __byte_perm(portable::bit_cast<unsigned>(counts), 0, 0x4440 + which));
+    }
 
     /// Calls `visit(first pair)` with constants, which keep the arrays in registers.
     template <int Row = 0, class Visit>
@@ -131,7 +170,8 @@ private:
     PairKey keys_[most_rows * Width] = {};
 };
 
-__global__ void __launch_bounds__(gpu::warp_size, 12)
+template <bool Information>
+__global__ void __launch_bounds__(gpu::warp_size, Information ? 8 : 12)
     comparing_kernel(const Job job, std::int64_t first_block) {
     const auto own = static_cast<std::int32_t>(gpu::global_thread_index(first_block));
     const std::int32_t row = own < job.row_count ? own : no_row;
@@ -143,7 +183,11 @@ __global__ void __launch_bounds__(gpu::warp_size, 12)
             const RegisterWindow<width> window(job, job.levels + job.corners[row], box);
             const std::int32_t pairs = window.add_moments(job, totals);
             if (needs.sum || needs.difference || needs.joint) {
-                window.add_counts(pairs, totals.same_direction());
+                const CountProduct joint = window.add_counts(pairs, totals.same_direction());
+                if constexpr (Information) {
+                    totals.add_information(job, pairs, joint.log_sum(),
+                                           window.multiply_ends().log_sum(), 0);
+                }
             }
         });
     }
@@ -153,15 +197,15 @@ __global__ void __launch_bounds__(gpu::warp_size, 12)
 }  // namespace
 
 bool suits_comparing(const Recipe& recipe, std::span<const PairBox> directions) {
-    return recipe.direct_moments && !recipe.needs.information &&
-           std::ranges::all_of(directions, [](const PairBox& box) {
+    return recipe.direct_moments && std::ranges::all_of(directions, [](const PairBox& box) {
                return box.size.x >= narrowest && box.size.x <= widest &&
                       voxel_count(box.size) <= most_pairs;
            });
 }
 
 void launch_comparing(const Job& job, const gpu::Stream& stream) {
-    launch_warps(comparing_kernel, divide_up(job.row_count, gpu::warp_size), job, 0, stream);
+    launch_warps(job.recipe.needs.information ? comparing_kernel<true> : comparing_kernel<false>,
+                 divide_up(job.row_count, gpu::warp_size), job, 0, stream);
 }
 
 }  // namespace chasm::haralick::cuda

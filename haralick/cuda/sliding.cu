@@ -52,7 +52,7 @@ __device__ __forceinline__ void add_counts(const Job& job, const Tile& tile, con
     }
 }
 
-template <bool Symmetric>
+template <bool Symmetric, bool Narrow>
 __global__ void __launch_bounds__(most_lines* gpu::warp_size, 3)
     sliding_kernel(const Job job, const Index3 windows, const SharedLayout layout,
                    std::int64_t first_block) {
@@ -81,7 +81,11 @@ __global__ void __launch_bounds__(most_lines* gpu::warp_size, 3)
     for (int direction = 0; direction < job.direction_count; ++direction) {
         const PairBox box = job.directions[direction];
         const PairSums sums =
-            line.is_empty() ? PairSums{} : window_sums<Symmetric>(job, tile, line, box);
+            line.is_empty()
+                ? PairSums{}
+                : window_sums(job, line, box.size.x, [&](int x, bool is_wanted) {
+                      return column_sums<Symmetric, Narrow>(job, tile, line, box, x, is_wanted);
+                  });
         // Other lanes' sums are of parts of windows, which serve no voxel but are valid.
         totals.add_sums(job.recipe, sums);
         add_counts<Symmetric>(job, tile, line, box, layout, static_cast<std::int32_t>(sums.pairs),
@@ -102,8 +106,10 @@ void launch_sliding(const Job& job, const gpu::Stream& stream) {
     }
     const int threads = windows.y * gpu::warp_size;
     const int bytes = std::max(layout().bytes, threads * VoxelTotals::staging_bytes);
+    const auto wide =
+        job.recipe.symmetric ? sliding_kernel<true, false> : sliding_kernel<false, false>;
     gpu::launch_in_parts(
-        job.recipe.symmetric ? sliding_kernel<true> : sliding_kernel<false>,
+        is_narrow(job.recipe) ? sliding_kernel<true, true> : wide,
         {voxel_count(tile_counts(job.size, windows)), threads, static_cast<std::size_t>(bytes)},
         std::int64_t{600} * job.direction_count * layout().slots, stream, job, windows, layout());
 }

@@ -163,13 +163,14 @@ Config study_config(const Json& given, std::vector<Override> overrides,
     const Json own = with_overrides(given, overrides);
     const bool keeps_classic = !own.contains("recipe") && resolved["output"].is_string() &&
                                began_as_classic(path_from(folder, resolved["output"]));
-    if (!own.contains("recipe") && !keeps_classic && !sets_up_maps(own) && !sets_up_method(own)) {
-        overrides.emplace_back("recipe", "adaptive");
+    if (!own.contains("recipe") && !keeps_classic) {
+        overrides.emplace_back("recipe",
+                               sets_up_maps(own) || sets_up_method(own) ? "plain" : "adaptive");
         resolved = resolve(given, overrides);
     }
     Cohort cohort = read_cases(resolved["cases"], folder, further_fields(resolved));
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    config.is_classic_unasked = config.resolved["recipe"] == "classic" && !chooses_features(own);
+    config.is_classic_unasked = config.resolved["recipe"] != "adaptive" && !chooses_features(own);
     config.began_as_classic = keeps_classic;
     return config;
 }

@@ -67,7 +67,7 @@ struct Config {
     Pictured pictures = Pictured::near;
     StabilitySettings stability;
 
-    /// Whether it starts from `classic`, though the user named no recipe and no features.
+    /// Whether it has the features of `classic`, though the user named no recipe and no features.
     bool is_classic_unasked = false;
     /// Whether its folder holds a study from when that was the default, which so keeps it.
     bool began_as_classic = false;

@@ -52,11 +52,13 @@ std::string table_row(const Key& key) {
             values.erase(at, noise.size());
         }
     }
-    const std::string condition =
-        key.condition.key.empty()
-            ? ""
-            : fmt::format(" Only while `{}` is {}.", key.condition.key,
-                          schema::describe(schema::one_of(key.condition.values)));
+    std::string condition;
+    for (const Condition& own : {key.condition, key.also}) {
+        if (!own.key.empty()) {
+            condition += fmt::format(" Only while `{}` is {}.", own.key,
+                                     schema::describe(schema::one_of(own.values)));
+        }
+    }
     return fmt::format("| `{}` | `{}` | {} | {} | {}{} |\n", key.path, brief(key.default_value),
                        values, key.affects ? stage_name(*key.affects) : "", key.description,
                        condition);

@@ -76,8 +76,8 @@ std::vector<Key> general_keys() {
          "The version of the config format."},
         {"recipe", no_artifact, setting("adaptive"), names(recipe_names()),
          "Starting values for other keys, which `chasm init --recipe NAME` shows. `classic` has "
-         "the "
-         "defaults on this page, and is taken where a config names none but "
+         "the defaults on this page. `plain` adds quicker epochs and steadier clusters to them, "
+         "and is taken where a config names none but "
          "[sets up its own maps or method](settings.md#recipes)."},
         {"output", no_artifact, setting(nullptr), text(), "The folder for results. Required."},
         {"label", no_artifact,
@@ -394,6 +394,10 @@ std::vector<Key> model_keys() {
          "Passes over the training samples."},
         {"som.mode", Stage::som, field_at(AT(method.som.mode)), names<som::Mode>(),
          "Updates the map once an epoch, or after each sample."},
+        {"som.sampling", Stage::som, field_at(AT(method.som.sampling)), names<som::Sampling>(),
+         "With `growing`, the early epochs take [a part of the samples](methods.md#the-map), and "
+         "the last three all.",
+         when("som.mode", {"batch"}), when("clustering.method", {"som_ward", "adaptive"})},
         {"som.lattice", Stage::som, field_at(AT(method.som.lattice.shape)),
          names<som::LatticeShape>(), "How units are laid out."},
         {"som.toroidal", Stage::som, field_at(AT(method.som.lattice.toroidal)), boolean(),
@@ -435,7 +439,8 @@ std::vector<Key> model_keys() {
          integer(0, 10000),
          "Also refines from this many seeded starts, and keeps the tightest result. Steadies the "
          "habitats. For k-means and mixtures it is the number of starts, and 0 stands for 10.",
-         when("clustering.refine", {true})},
+         when("clustering.refine", {true}),
+         when("clustering.method", {"som_ward", "kmeans", "gmm"})},
         {"clustering.min_component", Stage::cluster, field_at(AT(method.min_component)),
          integer(0, INT64_MAX), "Pieces of a habitat with fewer voxels count as small."},
         {"clustering.small_components", Stage::cluster, field_at(AT(method.small_pieces)),

@@ -27,6 +27,8 @@ struct Key {
     Json type;
     std::string description;
     Condition condition = {};
+    /// Must hold too.
+    Condition also = {};
     /// What a new Config has.
     Json default_value = {};
 };

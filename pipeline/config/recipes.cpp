@@ -53,11 +53,12 @@ Json recipe_of(const habitat::Settings& method) {
 
 /// A released recipe never changes.
 const Json& recipes() {
-    static const Json all =
-        with_published_designs({{"classic", Json::object()},
-                                {"adaptive", recipe_of(habitat::adaptive_recipe())},
-                                {"coherent", recipe_of(habitat::coherent())},
-                                {"paper", Json::parse(R"({
+    static const Json all = with_published_designs(
+        {{"classic", Json::object()},
+         {"plain", {{"som.sampling", "growing"}, {"clustering.restarts", 50}}},
+         {"adaptive", recipe_of(habitat::adaptive_recipe())},
+         {"coherent", recipe_of(habitat::coherent())},
+         {"paper", Json::parse(R"({
       "study.design": "per_case",
       "scaling.method": "none",
       "som.init": "random",
@@ -71,8 +72,8 @@ const Json& recipes() {
 }  // namespace
 
 std::vector<std::string> recipe_names() {
-    return {"adaptive", "classic",  "coherent",       "intensity_entropy",
-            "paper",    "two_step", "voxel_radiomics"};
+    return {"adaptive", "classic", "coherent", "intensity_entropy",
+            "paper",    "plain",   "two_step", "voxel_radiomics"};
 }
 
 const Json& starting_value(const Key& key, const Json& resolved) {

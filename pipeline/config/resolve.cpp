@@ -129,9 +129,13 @@ void assign(const std::string& path, const Json& value, Json& resolved) {
     }
 }
 
+bool holds(const Condition& condition, const Json& resolved) {
+    return condition.key.empty() ||
+           std::ranges::count(condition.values, resolved.at(pointer_to(condition.key))) > 0;
+}
+
 bool has_effect(const Key& key, const Json& resolved) {
-    return key.condition.key.empty() ||
-           std::ranges::count(key.condition.values, resolved.at(pointer_to(key.condition.key))) > 0;
+    return holds(key.condition, resolved) && holds(key.also, resolved);
 }
 
 void check_effect(const Key& key, const Json& resolved) {
@@ -139,17 +143,17 @@ void check_effect(const Key& key, const Json& resolved) {
         return;
     }
     const Json& value = resolved.at(pointer_to(key.path));
-    const Json& mode = resolved.at(pointer_to(key.condition.key));
+    const Condition& condition = holds(key.also, resolved) ? key.condition : key.also;
+    const Json& mode = resolved.at(pointer_to(condition.key));
     const bool applies = has_effect(key, resolved);
     if (!applies && value != key.default_value) {
-        throw UsageError(
-            fmt::format(R"("{}" has no effect while "{}" is {}; remove it, or set that key to {})",
-                        key.path, key.condition.key, brief(mode),
-                        schema::describe(schema::one_of(key.condition.values))));
+        throw UsageError(fmt::format(
+            R"("{}" has no effect while "{}" is {}; remove it, or set that key to {})", key.path,
+            condition.key, brief(mode), schema::describe(schema::one_of(condition.values))));
     }
     if (applies && !schema::matches(key.type, value)) {
         throw UsageError(fmt::format(R"("{}" is needed while "{}" is {}; set it to {})", key.path,
-                                     key.condition.key, brief(mode), schema::describe(key.type)));
+                                     condition.key, brief(mode), schema::describe(key.type)));
     }
 }
 

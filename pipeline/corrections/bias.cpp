@@ -1,11 +1,7 @@
 #include "pipeline/corrections/bias.hpp"
 
-#include <numeric>
-
-#include "core/portable_math.hpp"
 #include "core/quantile.hpp"
 #include "habitat/normalization.hpp"
-#include "io/fitting/jobs.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -40,28 +36,13 @@ public:
         all = {padded(0), padded(1), padded(2)};
     }
 
-    int spans() const { return 1 << (levels - 1); }
-    int side() const { return spans() + 3; }
-
     Index3 voxel_of(Index3 sample) const {
         return {first(0) + step.x * sample.x, first(1) + step.y * sample.y,
                 first(2) + step.z * sample.z};
     }
 
-    /// The weight of each control point along an axis, at each voxel along it.
-    std::vector<double> weights(int axis) const {
-        std::vector<double> weights(static_cast<std::size_t>(size_[axis]) * side());
-        for (int voxel = 0; voxel < size_[axis]; ++voxel) {
-            const double place =
-                spans() * (voxel - first(axis)) / (1.0 * step[axis] * (all[axis] - 1));
-            const int span = std::clamp(static_cast<int>(place), 0, spans() - 1);
-            const double t = place - span;
-            const double u = 1 - t;
-            std::ranges::copy(std::array{u * u * u / 6, 2.0 / 3 - t * t * (1 - t / 2),
-                                         2.0 / 3 - u * u * (1 - u / 2), t * t * t / 6},
-                              &weights[static_cast<std::size_t>(voxel) * side() + span]);
-        }
-        return weights;
+    filters::FieldPlace place() const {
+        return {voxel_of({}), voxel_of(all - Index3{1, 1, 1}) - voxel_of({})};
     }
 
     int levels = 2;
@@ -71,38 +52,6 @@ private:
     int first(int axis) const { return (size_[axis] - 1) % step[axis] / 2; }
 
     Index3 size_;
-};
-
-/// Evaluates a field one axis after another.
-class FieldLines {
-public:
-    FieldLines(const BiasField& field, const BiasSampling& sampling)
-        : field_(field.begin(), field.end()),
-          side_(sampling.side()),
-          weights_{sampling.weights(0), sampling.weights(1), sampling.weights(2)} {}
-
-    std::vector<double> line_at(int y, int z) const {
-        return collapsed(collapsed(field_, 2, z), 1, y);
-    }
-    double on_line(const std::vector<double>& line, int x) const {
-        return std::inner_product(line.begin(), line.end(), &weights_[0][x * side_], 0.0);
-    }
-
-private:
-    std::vector<double> collapsed(const std::vector<double>& points, int axis, int voxel) const {
-        std::vector<double> rest(points.size() / side_);
-        for (std::size_t layer = 0; layer < side_; ++layer) {
-            const double weight = weights_.at(axis)[voxel * side_ + layer];
-            for (std::size_t at = 0; weight != 0 && at < rest.size(); ++at) {
-                rest[at] += weight * points[layer * rest.size() + at];
-            }
-        }
-        return rest;
-    }
-
-    std::vector<double> field_;
-    std::size_t side_;
-    std::array<std::vector<double>, 3> weights_;
 };
 
 /// With 0 for all that is not to be fitted.
@@ -155,54 +104,27 @@ Volume<float> tissue_samples(const habitat::PlacedCase& subject, std::size_t cha
 
 BiasField estimate_bias(const habitat::PlacedCase& subject, std::size_t channel) {
     const BiasSampling sampling(subject.channels[channel].grid);
-    io::BiasJob job;
-    job.image = {{sampling.all}, tissue_samples(subject, channel, sampling)};
-    job.levels = sampling.levels;
-    const std::span<const float> samples = job.image.values.values();
-    // N4 divides by the values' range.
-    if (const float most = std::ranges::max(samples); std::ranges::none_of(
-            samples, [=](float value) { return value > 0 && value < 0.9999F * most; })) {
-        return BiasField(voxel_count(sampling.side() * Index3{1, 1, 1}));
-    }
-    io::run_in_reader(job, 0);
-    BiasField field(job.lattice.values.values().begin(), job.lattice.values.values().end());
+    BiasField field =
+        filters::fit_bias_field(tissue_samples(subject, channel, sampling), sampling.levels);
     if (!fits_grid(field, subject.channels[channel].grid)) {
         throw Error("N4 found no bias field in it; switch preprocess.bias_correction off");
-    }
-    const FieldLines lines(field, sampling);
-    double sum = 0;
-    double count = 0;
-    for_each_voxel({{}, sampling.filled}, [&](Index3 at) {
-        if (const Index3 voxel = sampling.voxel_of(at); job.image.values[at] > 0) {
-            sum += lines.on_line(lines.line_at(voxel.y, voxel.z), voxel.x);
-            ++count;
-        }
-    });
-    for (float& point : field) {
-        point -= static_cast<float>(sum / count);
     }
     return field;
 }
 
 bool fits_grid(const BiasField& field, const Grid& grid) {
-    return std::ssize(field) == voxel_count(BiasSampling(grid).side() * Index3{1, 1, 1}) &&
+    const int side = filters::bias_field_side(BiasSampling(grid).levels);
+    return std::ssize(field) == voxel_count({side, side, side}) &&
            std::ranges::all_of(field, [](float point) { return std::abs(point) < 50; });
 }
 
 io::Voxels without_bias(const habitat::Image& image, const BiasField& field, bool rounds) {
-    const FieldLines lines(field, BiasSampling(image.grid));
-    const Index3 size = image.grid.size;
     io::Voxels corrected;
     corrected.begin(image.grid, image.has_geometry);
-    for_each_voxel({{}, {1, size.y, size.z}}, [&](Index3 start) {
-        Volume<double> row = image.values.cropped({start, {size.x, 1, 1}});
-        const std::vector<double> line = lines.line_at(start.y, start.z);
-        for (int x = 0; x < size.x; ++x) {
-            const double value = row.values()[x] * portable::exp(-lines.on_line(line, x));
-            row.values()[x] = rounds ? std::floor(value + 0.5) : value;
-        }
-        corrected.write(linear_index(start, size), std::as_const(row).values());
-    });
+    filters::remove_bias(image.values, field, BiasSampling(image.grid).place(), rounds,
+                         [&](Index3 start, std::span<const double> line) {
+                             corrected.write(linear_index(start, image.grid.size), line);
+                         });
     return corrected;
 }
 

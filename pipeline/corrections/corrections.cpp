@@ -37,7 +37,7 @@ bool move_onto_first(CaseImages& images, std::size_t channel, const std::string&
     const bool fits = !known.registrations.contains(name);
     if (fits) {
         known.registrations[name] = in_context(image.name, [&] {
-            return register_channel(images.placed, channel, motion == Motion::affine);
+            return register_channel(images.placed, channel, motion == Motion::affine, context);
         });
     }
     const Registration& found = known.registrations.at(name);
@@ -69,7 +69,6 @@ std::string estimates_key(const Config& config, const std::string& digest) {
 
 std::string correct(CaseImages& images, const Config& config, const Case& subject,
                     Estimates& earlier, const habitat::Context& context) {
-    const io::WhileReading watch([&] { context.check(); });
     const std::string key = estimates_key(config, images.digest);
     // A copy, so that a failure leaves no part of the fits under the key of all.
     Estimates known = earlier.key == key ? earlier : Estimates{key};

@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps that need ITK or a file's header, and so come before the library's prepare().
+// The steps on whole scans whose fits are stored, and which come before the library's prepare().
 
 #include "pipeline/corrections/estimates.hpp"
 #include "pipeline/study/case_images.hpp"

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "filters/bias_field.hpp"
 #include "pipeline/config/json.hpp"
 
 namespace chasm::pipeline {
@@ -29,10 +30,9 @@ struct Registration {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Registration, matrix, offset, shift_mm, turn_degrees, stretch,
                                    mutual_information, doubt)
 
-/// The logarithm of the field: a cube of control points of a cubic B-spline.
-using BiasField = std::vector<float>;
+using filters::BiasField;
 
-/// What was fitted to a case's images, by channel. Fitting takes seconds, and applying little.
+/// What was fitted to a case's images, by channel.  A study keeps it, also when the method changes.
 struct Estimates {
     /// A digest of all that they depend on.
     std::string key;

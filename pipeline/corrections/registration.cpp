@@ -5,10 +5,8 @@
 
 #include <numbers>
 
-#include "core/quantile.hpp"
-#include "core/random.hpp"
+#include "filters/registration.hpp"
 #include "io/atomic_file.hpp"
-#include "io/fitting/jobs.hpp"
 #include "io/formats.hpp"
 #include "pipeline/own_files.hpp"
 
@@ -21,7 +19,6 @@ constexpr double context_mm = 30;
 constexpr double search_mm = 40;
 /// Noise reaches less, and CT with PET about 0.5.
 constexpr double least_information = 0.1;
-constexpr std::int64_t most_level_voxels = 1 << 21;
 
 Box widened(const Box& box, const Grid& grid, double mm) {
     const auto along = [&](int axis) {
@@ -38,106 +35,6 @@ Point centre_of(const Box& box, const Grid& grid) {
 
 Point minus(const Point& a, const Point& b) {
     return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-}
-
-/// A box of an image, in a space whose origin is `centre`.
-struct Excerpt {
-    const habitat::Image& image;
-    Box box;
-    Point centre;
-
-    Index3 bin_for(double mm) const {
-        const auto along = [&](int axis) {
-            return static_cast<int>(std::clamp<double>(mm / image.grid.spacing.at(axis) + 0.25, 1,
-                                                       std::max(box.size[axis] / 6, 1)));
-        };
-        return {along(0), along(1), along(2)};
-    }
-
-    Index3 size_for(double mm) const {
-        const Index3 bin = bin_for(mm);
-        return {box.size.x / bin.x, box.size.y / bin.y, box.size.z / bin.z};
-    }
-
-    /// The means of bins of about `mm`. Outliers are clipped, since they would take most of the
-    /// histogram, and gaps get the lowest value.
-    io::FloatImage binned(double mm) const {
-        const Index3 bin = bin_for(mm);
-        io::FloatImage result{image.grid, Volume<float>(size_for(mm))};
-        const Index3 size = result.grid.size = result.values.size();
-        result.grid.origin = minus(centre_of({box.start, bin}, image.grid), centre);
-        for (int axis = 0; axis < 3; ++axis) {
-            result.grid.spacing.at(axis) *= bin[axis];
-        }
-        std::vector<float> finite;
-        for_each_voxel({{}, {1, size.y, size.z}}, [&](Index3 line) {
-            const Volume<double> part =
-                image.values.cropped({box.start + Index3{0, line.y * bin.y, line.z * bin.z},
-                                      {box.size.x, bin.y, bin.z}});
-            for (int x = 0; x < size.x; ++x) {
-                double sum = 0;
-                for_each_voxel({{x * bin.x, 0, 0}, bin}, [&](Index3 at) { sum += part[at]; });
-                const double mean = sum / static_cast<double>(voxel_count(bin));
-                const bool sound = std::abs(mean) < 1e30;
-                result.values[line + Index3{x, 0, 0}] =
-                    sound ? finite.emplace_back(static_cast<float>(mean)) : -INFINITY;
-            }
-        });
-        const auto limit = [&](double share) {
-            return finite.empty() ? 0 : static_cast<float>(quantile_of(finite, share));
-        };
-        std::ranges::transform(result.values.values(), result.values.values().begin(),
-                               [low = limit(0.001), high = limit(0.999)](float value) {
-                                   return std::clamp(value, low, high);
-                               });
-        return result;
-    }
-};
-
-/// They lie between voxels, since a match of the lattices would else pass for one of the images.
-/// And they keep off the very border, where a resampled image fades into its padding.
-std::vector<Point> points_in(const Grid& grid, std::int64_t count) {
-    const filters::IndexMap to_space = filters::to_physical(grid);
-    const Random random(0);
-    std::vector<Point> points(count);
-    for (std::int64_t at = 0; at < count; ++at) {
-        const auto along = [&](int axis) {
-            const double border = grid.size[axis] > 8 ? 0.5 : 0;
-            return border + random.uniform(3 * at + axis) * (grid.size[axis] - 1 - 2 * border);
-        };
-        points[at] = to_space(Point{along(0), along(1), along(2)});
-    }
-    return points;
-}
-
-void add_levels(const Excerpt& fixed, const Excerpt& moving, io::RegistrationJob& job) {
-    double mm = std::ranges::min(fixed.image.grid.spacing);
-    while (mm < 1e3 && (voxel_count(fixed.size_for(mm)) > most_level_voxels ||
-                        voxel_count(moving.size_for(mm)) > 4 * most_level_voxels)) {
-        mm *= 1.25;
-    }
-    const auto extent = [&](int axis) {
-        return fixed.box.size[axis] * fixed.image.grid.spacing.at(axis);
-    };
-    const double longest = std::max({extent(0), extent(1), extent(2)});
-    job.radius_mm = longest / 2;
-    // Among a few hundred voxels, chance finds better matches than the true one.
-    const auto has_detail = [&] {
-        return mm <= longest / 12 && voxel_count(fixed.size_for(mm)) >= 500;
-    };
-    for (bool finest = true; finest || has_detail(); mm *= 2, finest = false) {
-        io::FloatImage image = fixed.binned(mm);
-        const std::int64_t count = std::clamp<std::int64_t>(2 * voxel_count(image.grid.size), 4000,
-                                                            finest ? 100000 : 15000);
-        std::vector<Point> points = points_in(image.grid, count);
-        job.levels.insert(job.levels.begin(), {std::move(image), moving.binned(mm),
-                                               std::move(points), count > 50000 ? 64 : 32, mm});
-    }
-}
-
-bool is_flat(const io::FloatImage& image) {
-    const auto [least, most] = std::ranges::minmax(image.values.values());
-    return least == most;
 }
 
 void measure_motion(Registration& found, const Point& centre) {
@@ -171,11 +68,12 @@ std::filesystem::path transform_path(const std::filesystem::path& folder, std::s
 
 /// `meet`: the search starts where the headers put the images, and else from their centres.
 Registration search_from(const habitat::PlacedCase& subject, std::size_t channel, bool affine,
-                         bool meet) {
+                         bool meet, const habitat::Context& context) {
     const habitat::Image& first = subject.channels.front();
     const habitat::Image& image = subject.channels[channel];
     const Point centre = centre_of(subject.region_box, first.grid);
-    const Excerpt fixed{first, widened(subject.region_box, first.grid, context_mm), centre};
+    const filters::Excerpt fixed{first.values, first.grid,
+                                 widened(subject.region_box, first.grid, context_mm), centre};
     Grid started = first.grid;
     if (!meet) {
         started.origin = minus(first.grid.origin, minus(centre_of(first.values.box(), first.grid),
@@ -186,32 +84,29 @@ Registration search_from(const habitat::PlacedCase& subject, std::size_t channel
     if (voxel_count(under.size) == 0) {
         return unmoved("it does not reach the region");
     }
-    const Excerpt moving{image, widened(under, image.grid, search_mm),
-                         centre_of(subject.region_box, started)};
-    io::RegistrationJob job;
-    job.affine = affine;
-    add_levels(fixed, moving, job);
-    if (is_flat(job.levels.back().fixed) || is_flat(job.levels.back().moving)) {
+    const filters::Excerpt moving{image.values, image.grid, widened(under, image.grid, search_mm),
+                                  centre_of(subject.region_box, started)};
+    const std::optional<filters::MotionFit> fit =
+        filters::fit_motion(fixed, moving, affine, [&](double /*share*/) { context.check(); });
+    if (!fit) {
         return unmoved("it or the first channel is constant around the region");
     }
-    io::run_in_reader(job, 0);
-    const auto [before, after] = job.outcome.information;
+
+    const auto [before, after] = fit->information;
     // To within the search's last step.
     const bool began_right = after < before && after > std::max(0.99 * before, least_information);
     if (began_right && meet) {
-        return {.mutual_information = job.outcome.information};
+        return {.mutual_information = fit->information};
     }
     if (!began_right && (after < before || after == 0)) {
         return unmoved(fmt::format("the search left the match worse than none (mutual information "
                                    "{:.3f}, against {:.3f})",
                                    after, before),
-                       job.outcome.information);
+                       fit->information);
     }
-    const filters::IndexMap motion =
-        filters::IndexMap{.offset = minus({}, centre)}
-            .then(began_right ? filters::IndexMap{}
-                              : filters::IndexMap{job.outcome.matrix, job.outcome.offset})
-            .then({.offset = moving.centre});
+    const filters::IndexMap motion = filters::IndexMap{.offset = minus({}, centre)}
+                                         .then(began_right ? filters::IndexMap{} : fit->motion)
+                                         .then({.offset = moving.centre});
     Registration found{.matrix = motion.matrix,
                        .offset = motion.offset,
                        .mutual_information = {meet ? before : 0, after}};
@@ -252,21 +147,21 @@ bool holds_text(const std::filesystem::path& path, const std::string& text) {
 
 }  // namespace
 
-Registration register_channel(const habitat::PlacedCase& subject, std::size_t channel,
-                              bool affine) {
+Registration register_channel(const habitat::PlacedCase& subject, std::size_t channel, bool affine,
+                              const habitat::Context& context) {
     const habitat::Image& first = subject.channels.front();
     const habitat::Image& image = subject.channels[channel];
     // Scans from different sessions need not meet at all.
     if (!filters::covers(image.grid.size,
                          voxel_position(image.grid, centre_of(subject.region_box, first.grid)))) {
-        return search_from(subject, channel, affine, false);
+        return search_from(subject, channel, affine, false, context);
     }
-    Registration found = search_from(subject, channel, affine, true);
+    Registration found = search_from(subject, channel, affine, true, context);
     // After repositioning they may meet, and still be too far apart for the search.
     if (const Point apart = minus(centre_of(first.values.box(), first.grid),
                                   centre_of(image.values.box(), image.grid));
         std::hypot(apart[0], apart[1], apart[2]) > 15) {
-        Registration other = search_from(subject, channel, affine, false);
+        Registration other = search_from(subject, channel, affine, false, context);
         if (other.doubt.empty() &&
             other.mutual_information[1] > 1.25 * std::ranges::max(found.mutual_information)) {
             other.mutual_information[0] = found.mutual_information[0];

@@ -85,6 +85,16 @@ Json packed_values(std::span<const float> values, double finest_step) {
     return {{"low", low}, {"step", step}, {"packed", packed(bytes)}};
 }
 
+/// About those of its JSON, which is mostly base64.
+std::int64_t text_bytes(const Json& value) {
+    std::int64_t bytes =
+        16 + (value.is_string() ? std::ssize(value.get_ref<const std::string&>()) : 0);
+    for (auto part = value.begin(); value.is_structured() && part != value.end(); ++part) {
+        bytes += text_bytes(*part);
+    }
+    return bytes;
+}
+
 /// A case is shown as *pieces*: its whole box, or some planes of it.
 class Pictures {
 public:
@@ -195,6 +205,9 @@ private:
 
     template <class T>
     std::vector<T> thinned(const Volume<T>& piece) const {
+        if (step_ == Index3{1, 1, 1}) {
+            return {piece.values().begin(), piece.values().end()};
+        }
         std::vector<T> values;
         values.reserve(voxel_count(kept(piece.size())));
         for_each_voxel({{}, kept(piece.size())},
@@ -351,7 +364,7 @@ Json case_pictures(const habitat::CaseFeatures& features, const habitat::Labels&
                    std::int64_t bytes) {
     Pictures pictures(features, habitats, plane, margin_mm);
     pictures.fit_into(bytes);
-    if (Json result = pictures.to_json(); std::ssize(result.dump()) <= bytes * 4 / 3) {
+    if (Json result = pictures.to_json(); text_bytes(result) <= bytes * 4 / 3) {
         return result;
     }
     // A value mostly packs into a byte, but noise of 16 bits takes two.

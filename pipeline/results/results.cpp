@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include <sstream>
 
+#include "core/sha256.hpp"
 #include "io/versions.hpp"
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/console.hpp"
@@ -13,6 +15,7 @@
 #include "pipeline/results/lineage.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/stored_results.hpp"
+#include "report/page.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -20,6 +23,35 @@ namespace {
 Error damaged_record(const std::filesystem::path& output) {
     return Error(fmt::format("{} is damaged; write it again with chasm run",
                              (output / "run.json").string()));
+}
+
+/// Of all that the tables and the report are made from.
+std::string origin_of(const Record& record, const ReportParts& parts) {
+    const Config& config = record.config;
+    std::ostringstream page;
+    report::write_page(page, [](const report::AddData& /*add*/) {});
+    Json settings = config.resolved;
+    for (const char* key : {"output", "threads", "memory_mb", "device"}) {
+        settings.erase(key);
+    }
+    Sha256 hash;
+    hash.add_text(page.str());
+    hash.add_text(
+        pretty({record.version, parts.labels_digest, parts.stability, parts.libraries, settings,
+                record.warnings, config.cohort.carried_columns, config.cohort.ids_from_files}));
+    for (const CaseStatus& status : record.cases) {
+        Json own = status_object(record, status);
+        own.erase("inputs");
+        hash.add_text(pretty({own, status.carried, status.is_test}));
+    }
+    return hash.finish();
+}
+
+bool has_results_from(const std::filesystem::path& output, const std::string& origin) {
+    return results_origin(output) == origin &&
+           std::ranges::all_of(std::array{"habitats.csv", "lesions.csv", "columns.csv",
+                                          "habitat_counts.csv", "report.html"},
+                               [&](const char* name) { return is_own_file(output / name); });
 }
 
 }  // namespace
@@ -34,7 +66,7 @@ std::string labels_digest(const Record& record) {
     return digest_of(fingerprints);
 }
 
-void write_results(const Record& record, const habitat::Context& context) {
+void write_results(const Record& record, const habitat::Context& context, bool force) {
     const Stopwatch watch;
     const std::filesystem::path& output = record.config.output;
     StoredResults store(record);
@@ -43,6 +75,12 @@ void write_results(const Record& record, const habitat::Context& context) {
     if (!parts.stability.is_object() || parts.stability["study"] != parts.labels_digest) {
         parts.stability = nullptr;
     }
+    const std::string origin = origin_of(record, parts);
+    if (!force && has_results_from(output, origin)) {
+        say("report: up to date");
+        return;
+    }
+    note_results_origin(output, "unfinished");
     if (tables_labels(output) != parts.labels_digest) {
         note_tables_labels(output, "unfinished");
     }
@@ -58,6 +96,7 @@ void write_results(const Record& record, const habitat::Context& context) {
     write_report(file.stream, record, store, parts, context);
     const auto bytes = static_cast<double>(file.stream.tellp());
     replace_own_file(output / "report.html", [&] { file.commit(); });
+    note_results_origin(output, origin);
     say_done("report", fmt::format("{:.1f} MB", bytes / 1e6), watch);
 }
 

@@ -52,8 +52,8 @@ std::string labels_digest_in(const std::filesystem::path& report);
 void write_tables(const Record& record, habitat::Store& store, const Json& stability,
                   const habitat::Context& context);
 
-/// Writes all tables and the report.
-void write_results(const Record& record, const habitat::Context& context);
+/// Writes all tables and the report. Without `force`, only if they would change.
+void write_results(const Record& record, const habitat::Context& context, bool force = true);
 
 /// The models, features and labels of the cases that are done.
 std::vector<std::filesystem::path> files_behind_labels(const Record& record);

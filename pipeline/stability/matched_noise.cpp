@@ -118,7 +118,7 @@ Volume<double> stationary_noise(const NoiseModel& model, Index3 size, Random ran
     };
     Volume<double> noise(size + margin(0) + margin(1) + margin(2));
     std::uint64_t draw = 0;
-    std::ranges::generate(noise.values(), [&] { return random.bell(draw++); });
+    std::ranges::generate(noise.values(), [&] { return random.quick_bell(draw++); });
     for (int axis = 0; axis < 3; ++axis) {
         Volume<double> blurred(noise.size() - margin(axis));
         const std::int64_t stride = linear_index(step_along(axis), noise.size());

@@ -1,12 +1,21 @@
 #include "pipeline/stability/repeat.hpp"
 
 #include "core/random.hpp"
-#include "pipeline/corrections/corrections.hpp"
 
 namespace chasm::pipeline {
 
+namespace {
+
+/// Nobody looks at a repeat's pictures.
+habitat::Settings for_repeats(habitat::Settings settings) {
+    settings.surroundings = !settings.rings_mm.empty();
+    return settings;
+}
+
+}  // namespace
+
 Repeat::Repeat(const FinishedStudy& study, const Perturbation& perturbation)
-    : settings(study.config.method),
+    : settings(for_repeats(study.config.method)),
       store(study.cases.size(), source(study, perturbation), settings,
             study.context.memory_bytes / 8, false),
       study_(study),
@@ -41,24 +50,12 @@ habitat::CaseSource Repeat::source(const FinishedStudy& study, const Perturbatio
                     return study.store.features(study.cases[place], context);
                 }};
     }
-    return {[&study, perturbation](std::size_t place, bool /*is_first*/,
-                                   const habitat::Context& context) {
-        const CaseStatus& status = study.record.cases[study.cases[place]];
-        // The study has judged its cases as they are.
-        Case subject = *status.subject;
-        std::ranges::transform(all_doubts(),
-                               std::inserter(subject.accepted, subject.accepted.end()),
-                               &DoubtFacts::doubt);
-        CaseImages images = read_case(study.config, subject, context);
-        // It has also fitted their corrections, which come before the perturbation.
-        images.digest = status.facts.content;
-        Estimates known = status.remembered.estimates;
-        correct(images, study.config, subject, known, context);
-        for (const ImageFile& file : images.channels) {
-            context.hold(16 * voxel_count(file.grid.size));
-        }
-        perturb(images, study.config, perturbation, subject, context.threads());
-        return owning(std::move(images));
+    return {[&study, perturbation, whole = for_repeats(study.config.method)](
+                std::size_t place, bool /*is_first*/, const habitat::Context& context) {
+        return perturbed(
+            *study.originals->of(place, study.config, study.record.cases[study.cases[place]], whole,
+                                 context),
+            whole, perturbation, context);
     }};
 }
 

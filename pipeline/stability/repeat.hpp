@@ -2,7 +2,6 @@
 
 #include "habitat/memory_store.hpp"
 #include "pipeline/stability/stability.hpp"
-#include "pipeline/study/case_images.hpp"
 
 namespace chasm::pipeline {
 
@@ -19,8 +18,8 @@ struct Perturbation {
     bool pure_noise = false;
 };
 
-void perturb(CaseImages& images, const Config& config, const Perturbation& wanted,
-             const Case& subject, int threads);
+habitat::PlacedCase perturbed(const Original& original, const habitat::Settings& settings,
+                              const Perturbation& wanted, const habitat::Context& context);
 
 /// A study run again in memory, as far as its labels. Cases that fail are only left out.
 class Repeat {

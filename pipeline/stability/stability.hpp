@@ -2,7 +2,7 @@
 
 // Repeats a study with each kind of perturbation, in memory, and compares the results with its own.
 
-#include "pipeline/record.hpp"
+#include "pipeline/stability/originals.hpp"
 
 namespace chasm::pipeline {
 
@@ -19,6 +19,8 @@ struct FinishedStudy {
                                                               double /*index*/) {};
     /// Their figures guide the choice of settings, so test cases stay out of them.
     std::vector<std::size_t> cases = training_cases(record);
+    std::shared_ptr<Originals> originals =
+        std::make_shared<Originals>(cases.size(), context.memory_bytes / 8);
 
     static std::vector<std::size_t> training_cases(const Record& record);
 };

@@ -7,7 +7,7 @@
 
 namespace chasm::pipeline {
 
-/// A file's voxels, in a narrow type. The header's values are empty unless perturb() has set them.
+/// A file's voxels, in a narrow type.  The header's values are empty.
 struct ImageFile : io::Image {
     io::Voxels voxels = {};
 };

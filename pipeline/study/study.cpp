@@ -174,7 +174,8 @@ private:
             return false;
         }
         const Timer timer(clock_, Stage::report);
-        write_results(record_, Machine::host(config_).context(listener));
+        write_results(record_, Machine::host(config_).context(listener),
+                      request_.force || request_.stages.first == Stage::report);
         return true;
     }
 

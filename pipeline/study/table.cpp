@@ -49,7 +49,7 @@ Config table_config(const std::vector<Override>& overrides) {
          "scaling.method", "som", "scaling.fence", "clustering.method", "clustering.habitats",
          "clustering.weights", "clustering.refine", "clustering.restarts"},
         "on a table");
-    Config config = settings_from(resolve({{"output", "."}}, overrides), {});
+    Config config = settings_from(resolve({{"output", "."}, {"recipe", "plain"}}, overrides), {});
     require_one_device(config);
     for (const char* key : {"preprocess", "haralick", "features", "formula"}) {
         config.resolved.erase(key);

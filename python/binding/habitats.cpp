@@ -21,10 +21,8 @@ constexpr const char* in_memory = "without an output folder";
 
 Given study_keys(const std::string& text) {
     Given given(text);
-    if (!pipeline::sets_up_maps(given.keys)) {
-        given.keys.emplace("recipe",
-                           pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive");
-    }
+    const char* otherwise = pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive";
+    given.keys.emplace("recipe", pipeline::sets_up_maps(given.keys) ? "plain" : otherwise);
     return given;
 }
 
@@ -71,7 +69,7 @@ nb::bytes bytes_of(const StoredModel& model) {
 nb::tuple fit(const std::string& text, nb::handle caller) {
     const Given given = study_keys(text);
     const pipeline::Config config = given.config(Stage::report, in_memory);
-    if (!pipeline::chooses_features(given.keys)) {
+    if (given.keys["recipe"] == "plain" && !pipeline::chooses_features(Given(text).keys)) {
         caller.attr("warn")(
             text_of(std::string(pipeline::classic_is_noise) + R"(; try recipe="adaptive")"));
     }

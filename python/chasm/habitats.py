@@ -48,7 +48,7 @@ class Habitats(Estimator):
     n_habitats : int or "auto", optional
         By default the recipe's: "adaptive" counts them, and most others take three.
     recipe : str, optional
-        Starting values for the config keys. By default "adaptive"; but "classic" with ``features``
+        Starting values for the config keys. By default "adaptive"; but "plain" with ``features``
         or ``haralick``, and "coherent" with another scaling or clustering method.
     random_state : int or numpy.random.RandomState, optional
         The key ``seed``, which is 0 by default. A RandomState gives a new one to each `fit`.

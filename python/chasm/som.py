@@ -87,7 +87,7 @@ class SOM(Estimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> "SOM":
         """Train on a table with a row for each sample. `y` is ignored."""
-        table, defaults = numbers_in(X), core.recipes()["classic"]["som"]
+        table, defaults = numbers_in(X), core.recipes()["plain"]["som"]
         keys = nested(self._settings)
         config = nested(
             {key: value for key, value in keys.items() if key not in defaults},

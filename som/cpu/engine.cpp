@@ -202,9 +202,9 @@ private:
         const Distance distance = problem_.settings.distance;
         if (!std::exchange(arranged_, true)) {
             // Building the tree costs about as much as one plain search of 1,500 units.
-            const int searches = reuse_ == Reuse::often ? problem_.settings.epochs : 1;
-            const bool repays =
-                distance == Distance::euclidean && std::int64_t{searches} * lattice_.units() > 2000;
+            const int searches = reuse_ == Reuse::often ? problem_.settings.epochs + 2 : 1;
+            const bool repays = distance == Distance::euclidean &&
+                                std::int64_t{searches} * lattice_.units() >= 2000;
             groups_.arrange(rows_, problem_.features,
                             repays ? Arrangement::by_similarity : Arrangement::as_given, threads_);
         }

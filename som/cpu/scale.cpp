@@ -1,5 +1,8 @@
 #include "som/cpu/scale.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "som/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,7 +18,9 @@ template <bool Robust>
 void scale(const Scaling& scaling, std::span<float> rows) {
     // Short rows are taken several at a time, which fills the vectors.
     const std::size_t features = scaling.center.size();
-    const std::size_t period = features * (features < 64 && rows.size() > 64 * features ? 16 : 1);
+    constexpr std::size_t batch = portable::batch;
+    const std::size_t period =
+        features * (features < 256 && rows.size() > 64 * features ? batch : 1);
     const auto repeated = [&](const std::vector<double>& values) {
         std::vector<double> all;
         while (all.size() < period && !values.empty()) {
@@ -28,11 +33,29 @@ void scale(const Scaling& scaling, std::span<float> rows) {
     const std::vector<double> spread = repeated(scaling.spread);
     const std::vector<double> mean = repeated(scaling.mean);
     const std::vector<double> sd = repeated(scaling.sd);
+    // Under `coherence` the last step changes nothing, and its division is slow.
+    const bool standardizes = std::ranges::count(sd, 1.0) < std::ssize(sd) ||
+                              std::ranges::count(mean, 0.0) < std::ssize(mean);
     for (std::size_t first = 0; first < rows.size(); first += period) {
         float* values = &rows[first];
         const std::size_t count = std::min(period, rows.size() - first);
+        std::size_t done = 0;
+        // As scaled_value().
+        for (; Robust && done + batch <= count; done += batch) {
+            std::array<double, batch> own;
+            for (std::size_t at = 0; at < batch; ++at) {
+                own[at] = (values[done + at] - center[done + at]) / spread[done + at];
+            }
+            portable::asinh_each<batch>(own.data());
+            for (std::size_t at = 0; at < batch && standardizes; ++at) {
+                own[at] = (own[at] - mean[done + at]) / sd[done + at];
+            }
+            for (std::size_t at = 0; at < batch; ++at) {
+                values[done + at] = static_cast<float>(spread[done + at] > 0 ? own[at] : 0);
+            }
+        }
         CHASM_INDEPENDENT
-        for (std::size_t at = 0; at < count; ++at) {
+        for (std::size_t at = done; at < count; ++at) {
             values[at] = scaled_value<Robust>(values[at], center[at], spread[at], mean[at], sd[at]);
         }
     }

@@ -25,18 +25,19 @@ using IntVector = hn::Vec<Ints>;
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(Floats{}));
 
 /// Rounds once on every target, which MulAdd does not.
-HWY_INLINE Vector fused_multiply_add(Vector a, Vector b, Vector c) {
+template <class Tag = Floats>
+HWY_INLINE hn::Vec<Tag> fused_multiply_add(hn::Vec<Tag> a, hn::Vec<Tag> b, hn::Vec<Tag> c) {
 #if HWY_TARGET <= HWY_AVX2 || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON)
     return hn::MulAdd(a, b, c);
 #else
-    std::array<std::array<float, lanes>, 3> parts;
-    hn::StoreU(a, Floats{}, parts[0].data());
-    hn::StoreU(b, Floats{}, parts[1].data());
-    hn::StoreU(c, Floats{}, parts[2].data());
-    for (int lane = 0; lane < lanes; ++lane) {
+    std::array<std::array<hn::TFromD<Tag>, hn::MaxLanes(Tag{})>, 3> parts;
+    hn::StoreU(a, Tag{}, parts[0].data());
+    hn::StoreU(b, Tag{}, parts[1].data());
+    hn::StoreU(c, Tag{}, parts[2].data());
+    for (std::size_t lane = 0; lane < parts[0].size(); ++lane) {
         parts[0][lane] = std::fma(parts[0][lane], parts[1][lane], parts[2][lane]);
     }
-    return hn::LoadU(Floats{}, parts[0].data());
+    return hn::LoadU(Tag{}, parts[0].data());
 #endif
 }
 

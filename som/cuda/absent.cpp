@@ -2,6 +2,7 @@
 
 #include "gpu/device.hpp"
 #include "som/engine.hpp"
+#include "som/mixture_pass.hpp"
 #include "som/on_card.hpp"
 
 namespace chasm::som {
@@ -13,6 +14,11 @@ std::unique_ptr<Engine> make_cuda_engine(const Problem& /*problem*/,
 
 std::vector<double> terms_on_card(const SampleSource& /*source*/, std::span<const Term> /*terms*/,
                                   std::span<const double> /*centre*/) {
+    return {};
+}
+
+std::vector<double> sum_pass_on_card(const Gaussians& /*gaussians*/,
+                                     const SampleSource& /*source*/) {
     return {};
 }
 

@@ -243,6 +243,14 @@ def test_gliomas_are_registered_within_half_a_voxel(patient, sequence, tmp_path)
 
 
 @needs_data
+def test_pet_does_not_slide_along_a_limb(tmp_path):
+    ct, pet, mask = (
+        DATA / f"sarcoma/STS_035/{name}.nii.gz" for name in ("CT_image", "PET_image", "CT_mask")
+    )
+    assert error_mm(registered(tmp_path, ct, pet, mask, "rigid"), np.eye(4), mask) < 10
+
+
+@needs_data
 def test_the_mr_example_finds_the_enhancing_part_in_spite_of_motion(tmp_path):
     folder = DATA / "glioma/TCGA-FG-6692"
     mask = folder / "labels.nii.gz"

@@ -15,6 +15,24 @@ using testing::ElementsAre;
 using testing::FloatNear;
 using testing::IsNan;
 
+TEST(Resample, WholeLinesGiveWhatSingleVoxelsDo) {
+    Volume<double> image({9, 7, 5});
+    for_each_voxel(image.box(),
+                   [&](Index3 at) { image[at] = std::sin(linear_index(at, image.size())); });
+    image[{4, 3, 2}] = NAN;
+    const IndexMap straight{{0.7, 0, 0, 0, -1.3, 0, 0, 0, 1}, {-1.1, 6.2, 1}};
+    // So slight a turn moves nothing, but takes the way of any map.
+    IndexMap turned = straight;
+    turned.matrix[1] = 1e-300;
+    for (const Interpolation method :
+         {Interpolation::nearest, Interpolation::linear, Interpolation::bspline}) {
+        const Box box{{}, {15, 7, 5}};
+        EXPECT_THAT(values_of(resample(image, straight, box, method, 2)),
+                    testing::Pointwise(testing::NanSensitiveDoubleNear(1e-12),
+                                       values_of(resample(image, turned, box, method, 1))));
+    }
+}
+
 TEST(Resample, AFinerGridKeepsTheCentre) {
     const Respaced fine =
         respace({{3, 1, 1}, {2, 1, 1}, {10, 0, 0}}, {1.0, std::nullopt, std::nullopt});

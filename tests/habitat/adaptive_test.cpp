@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
+
 #include <gtest/gtest.h>
+#include <numbers>
 
 #include "habitat/adaptive/count.hpp"
 #include "habitat/adaptive/gaussians.hpp"
@@ -50,7 +52,7 @@ TEST(Adaptive, TheVerdictFollowsTheGapInTheSpectrum) {
 TEST(Adaptive, CovariancesShrinkTowardsThePooledOne) {
     // The variances are 1 and 9, and so 5 pooled.
     const Table rows{1, {-1, 1, 7, 13}};
-    const som::Mixture mixture = gaussians_of(rows, one_hot(std::array{0, 0, 1, 1}, 2), 0.25);
+    const som::Mixture mixture = shrunk(gaussians_of(rows, std::array{0, 0, 1, 1}, 2), 0.25);
     EXPECT_THAT(mixture.means, ElementsAre(DoubleNear(0, 1e-4), DoubleNear(10, 1e-4)));
     EXPECT_THAT(mixture.covariances, ElementsAre(DoubleNear(2, 1e-3), DoubleNear(8, 1e-3)));
 }
@@ -58,7 +60,7 @@ TEST(Adaptive, CovariancesShrinkTowardsThePooledOne) {
 TEST(Adaptive, DensitiesFollowTheCovariance) {
     // The inverse is [2 -1; -1 2]/3, and the determinant 3.
     const Table found = log_densities({{0.5}, {1, 1}, {2, 1, 1, 2}}, {2, {2, 2, 2, 0}});
-    const double base = std::log(0.5 / std::sqrt(3));
+    const double base = std::log(0.5 / std::sqrt(3)) - std::log(2 * std::numbers::pi);
     EXPECT_NEAR(found.values[0], base - 1.0 / 3, 1e-6);
     EXPECT_NEAR(found.values[1], base - 1, 1e-6);
 }

@@ -68,7 +68,7 @@ def test_a_model_and_its_results_are_the_programs(name, tmp_path):
 
     loaded = chasm.Habitats.load(output / "model.h5", backend=config.get("backend", "auto"))
     assert_frame_equal(loaded.transform(cases), computed(table), check_exact=True)
-    again = chasm.Habitats(**loaded.get_params()).fit(cases)
+    again = chasm.Habitats(**{**loaded.get_params(), "modality": "auto"}).fit(cases)
     assert pickle.dumps(again._file) == pickle.dumps(model._file)
 
     study, result = chasm.open(output), loaded.predict(cases[1])

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "core/random.hpp"
 #include "som/start.hpp"
@@ -34,6 +35,19 @@ TEST(Schedule, RunsFromItsStartTowardItsEnd) {
     EXPECT_EQ(settings.radius().end, 0.1);
     settings.radius_end = 0;
     EXPECT_ERROR(validate(settings), "radius.end.*positive");
+}
+
+TEST(Sampling, GrowingEndsWithinAPercentOfAllSamples) {
+    const std::vector<float> rows = verify::make_samples(verify::Cloud::blobs, 70000, 4, 3);
+    const SampleView source(rows, 4);
+    Settings settings{.lattice = {8, 8}, .epochs = 40};
+    const TrainedMap all = train(source, settings, {});
+    settings.sampling = Sampling::growing;
+    const TrainedMap growing = train(source, settings, {});
+    EXPECT_NE(growing.weights, all.weights);
+    EXPECT_EQ(std::reduce(growing.hits.begin(), growing.hits.end()), 70000);
+    ASSERT_EQ(growing.quantization_error.size(), 40);
+    EXPECT_LT(growing.quantization_error.back(), 1.01 * all.quantization_error.back());
 }
 
 TEST(Start, TwoAxesOfManyFeaturesAreThoseOfTheFullSolution) {

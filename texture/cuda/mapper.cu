@@ -2,6 +2,7 @@
 // arrays, so that its threads read one place together.
 
 #include <list>
+#include <utility>
 
 #include "texture/cuda/window.cuh"
 #include "texture/formulas/values.hpp"
@@ -19,7 +20,7 @@ constexpr int block_threads = 64;
 
 struct Job {
     Recipe recipe;
-    Neighbors neighbors;
+    ThreadPlan plan;
     Chunk chunk;
     /// Laid out as the chunk's levels.
     const double* values;
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(block_threads) level_windows_kernel(const Job 
         return;
     }
     const std::int32_t* levels = job.chunk.levels + job.chunk.corners[job.row()];
-    ThreadWindow(job.recipe, job.neighbors, job.scratch_of_warp())
+    ThreadWindow(job.recipe, job.plan, job.scratch_of_warp())
         .describe([&](int place) { return levels[job.offsets[place]]; }, job.output());
 }
 
@@ -83,7 +84,19 @@ public:
         std::vector<Neighbors::Range> ranges(plan.kind_at.size());
         std::ranges::transform(plan.kind_at, ranges.begin(),
                                [&](int kind) { return of_kinds[kind]; });
-        neighbors_ = {upload(ranges), upload(strides)};
+        plan_.neighbors = {upload(ranges), upload(strides)};
+        plan_.lines =
+            upload(lines_of(recipe_.wants(Group::runs) ? plan.steps : std::vector<Index3>{}));
+        plan_.lengths = std::max({recipe_.window.x, recipe_.window.y, recipe_.window.z}) + 1;
+        ranks_ = static_cast<int>(std::min<std::int64_t>(
+            recipe_.places, std::int64_t{source.levels.highest} - recipe_.origin + 2));
+        level_bytes_ = recipe_.scratch.bytes;
+        for (int* array : {&plan_.levels, &plan_.differences, &plan_.dependences}) {
+            *array = std::exchange(level_bytes_, level_bytes_ + round_up(4 * recipe_.places, 8));
+        }
+        plan_.runs = level_bytes_;
+        level_bytes_ +=
+            recipe_.wants(Group::runs) ? round_up(4 * (ranks_ + 1) * plan_.lengths, 8) : 0;
     }
 
     const Recipe& recipe() const { return recipe_; }
@@ -95,7 +108,7 @@ public:
             offsets.push_back(static_cast<int>(linear_index(at, block.size)));
         });
         const gpu::Buffer<int> on_card(offsets, stream);
-        Job job{recipe_, neighbors_, chunk, nullptr, on_card.data(), nullptr, 0, 0};
+        Job job{recipe_, plan_, chunk, nullptr, on_card.data(), nullptr, 0, 0};
         const std::int64_t places = recipe_.places;
         if (recipe_.wants(Group::values)) {
             std::vector<double> values(voxel_count(block.size));
@@ -107,10 +120,9 @@ public:
                         gpu::double_work * (30 * places + 2 * recipe_.comparator_count), stream);
         }
         if (recipe_.wants_levels()) {
-            const std::int64_t levels =
-                std::min(places, std::int64_t{source_.levels.highest} - recipe_.origin + 2);
+            const std::int64_t levels = ranks_;
             job.values = nullptr;
-            job.scratch_bytes = recipe_.scratch.bytes;
+            job.scratch_bytes = level_bytes_;
             launch_rows(level_windows_kernel, job,
                         (recipe_.step_count + 8) * (60 * places + 50 * gpu::double_work * levels) +
                             10 * gpu::double_work * levels * levels,
@@ -119,6 +131,22 @@ public:
     }
 
 private:
+    /// As ThreadPlan::lines.
+    std::vector<std::uint16_t> lines_of(const std::vector<Index3>& steps) const {
+        const Index3 size = recipe_.window;
+        std::vector<std::uint16_t> lines;
+        for (const Index3 step : steps) {
+            for_each_voxel({{}, size}, [&](const Index3 start) {
+                for (Index3 at = start; !is_inside(start - step, size) && is_inside(at, size);
+                     at = at + step) {
+                    lines.push_back(linear_index(at, size) +
+                                    (at == start ? ThreadPlan::line_start : 0));
+                }
+            });
+        }
+        return lines;
+    }
+
     /// In parts that are short enough for a watchdog, and whose working arrays fit.
     static void launch_rows(void (*kernel)(Job), Job job, std::int64_t thread_work,
                             const gpu::Stream& stream) {
@@ -143,7 +171,10 @@ private:
     Window window_;
     std::list<gpu::Buffer<std::byte>> tables_;
     Recipe recipe_{};
-    Neighbors neighbors_{};
+    ThreadPlan plan_{};
+    /// No window has more levels.
+    int ranks_ = 0;
+    int level_bytes_ = 0;
 };
 
 }  // namespace

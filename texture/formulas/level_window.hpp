@@ -292,11 +292,13 @@ public:
         sums.end_level(static_cast<double>(recipe_.origin) + level, level - levels()[1]);
     }
 
-private:
+    /// The array that starts at that byte of the scratch.
     template <class T>
     CHASM_SHARED Array<T> at(int start) const {
         return {reinterpret_cast<T*>(scratch_ + start * Stride) + lane_};
     }
+
+private:
     CHASM_SHARED Places places_at(int start) const { return at<std::uint16_t>(start); }
     CHASM_SHARED Places table() const { return places_at(recipe_.scratch.table); }
     CHASM_SHARED Places listed() const { return places_at(recipe_.scratch.listed); }

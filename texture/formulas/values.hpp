@@ -109,12 +109,20 @@ private:
             const Comparator comparator = recipe_.comparators[index];
             double* lower = values_ + comparator.lower * Stride;
             double* upper = values_ + comparator.upper * Stride;
-            CHASM_INDEPENDENT_LANES
-            for (int lane = 0; lane < Lanes; ++lane) {
-                const double first = lower[lane];
-                const double second = upper[lane];
-                lower[lane] = lesser(first, second);
-                upper[lane] = greater(first, second);
+            if constexpr (Lanes == 1) {
+                // A thread stores under a condition at no cost, which a vector's lane cannot.
+                if (const double first = *lower, second = *upper; second < first) {
+                    *lower = second;
+                    *upper = first;
+                }
+            } else {
+                CHASM_INDEPENDENT_LANES
+                for (int lane = 0; lane < Lanes; ++lane) {
+                    const double first = lower[lane];
+                    const double second = upper[lane];
+                    lower[lane] = lesser(first, second);
+                    upper[lane] = greater(first, second);
+                }
             }
         }
     }
