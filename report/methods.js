@@ -117,7 +117,7 @@ function mapSentences({ som, clustering, seed }, trained, count) {
   return `A ${som.rows} × ${som.columns} ${som.toroidal ? "toroidal " : ""}${som.lattice} self-organizing map (Kohonen 1990) was trained ${trained} for ${counted(som.epochs, `${som.mode} epoch`)} ` +
     `(${distance} distance, ${{ gaussian: "Gaussian", bubble: "bubble", mexican_hat: "Mexican-hat" }[som.neighborhood]} neighborhood, ` +
     `${{ pca: "principal-component", samples: "sampled", random: "random" }[som.init]} start, seed ${seed}). ` +
-    (som.sampling === "growing" ? "Where samples were many, all but the last three epochs took a seeded part of them, of at least a 32nd and then an eighth. " : "") +
+    (som.sampling === "growing" && som.epochs >= 10 ? "Where samples were many, all but the last three epochs took a seeded part of them, of at least a 32nd and then an eighth. " : "") +
     `Its units${clustering.weights === "hits" ? ", weighted by their voxels," : ""} were grouped by Ward's method (Ward 1963)${clustering.refine ? " with k-means refinement" : ""}${clustering.restarts > 0 ? ` (best of ${clustering.restarts + 1} starts)` : ""} into ${count}`;
 }
 

@@ -83,8 +83,9 @@ std::vector<float> largest_sizes(const FeatureSummary& summary) {
 
 /// Pass p searches under the weights after p epochs, in one sample of each so many.
 std::int64_t stride_at(int pass, const Settings& settings, std::int64_t samples) {
+    // In a short training, the last epochs are most of the work anyway.
     if (settings.sampling == Sampling::all || settings.mode != Mode::batch ||
-        pass >= settings.epochs - 3) {
+        settings.epochs < 10 || pass >= settings.epochs - 3) {
         return 1;
     }
     // A wide neighborhood averages over many units, and so needs few samples for each.

@@ -85,7 +85,7 @@ std::vector<MethodCase> make_method_cases() {
     cases.back().size = {36, 30, 1};
 
     add("growing_samples", {.som = {.sampling = som::Sampling::growing}}).size = {92, 90, 1};
-    cases.back().settings.som.epochs = 4;
+    cases.back().settings.som.epochs = 10;
     cases.back().settings.channels.front().features = {"pair_mean"};
 
     add("adaptive_cohort", habitat::adaptive_recipe()).cases = 2;

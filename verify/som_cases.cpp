@@ -58,7 +58,7 @@ std::vector<SomCase> som_edge_cases() {
     cases.back().settings.mode = Mode::online;
     for (const std::int64_t chunk : {all_samples, std::int64_t{3000}}) {
         cases.push_back({chunk == all_samples ? "growing" : "growing_streamed", Cloud::blobs, 8200,
-                         2, batch(3, 2, 5), chunk});
+                         2, batch(3, 2, 10), chunk});
         cases.back().settings.sampling = Sampling::growing;
     }
     return cases;

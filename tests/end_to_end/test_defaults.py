@@ -46,9 +46,9 @@ def tissues(count):
     [
         ({}, "adaptive", False),
         ({"som.epochs": 4, "clustering.names": ["a", "b"]}, "adaptive", False),
-        ({"features": "contrast"}, "classic", False),
-        ({"haralick.window": 5}, "classic", True),
-        ({"scaling.smooth_mm": 2}, "classic", True),
+        ({"features": "contrast"}, "plain", False),
+        ({"haralick.window": 5}, "plain", True),
+        ({"scaling.smooth_mm": 2}, "plain", True),
         ({"recipe": "classic"}, "classic", False),
     ],
 )

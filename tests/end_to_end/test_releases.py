@@ -79,7 +79,7 @@ def test_a_stored_study_runs_again_in_its_folder(study):
         read(own / "cases/a/features.h5", "features") for own in (stored, study / "results")
     ]
     assert np.array_equal(*features, equal_nan=True)
-    assert chasm("run", study / "config.json").stderr.count("up to date") == 8
+    assert chasm("run", study / "config.json").stderr.count("up to date") == 9
     assert (study / "results/model.kept-1.h5").read_bytes() == (stored / "model.h5").read_bytes()
     chasm("inspect", study / "results")
     assert (stored / "habitats.csv").read_bytes() in [

@@ -24,11 +24,13 @@ def test_a_missing_result_is_written_again(name, config):
     assert path.read_bytes() == text
 
 
-def test_a_carried_cell_or_a_name_reaches_the_results(config):
+def test_a_carried_cell_or_a_name_reaches_the_results(tmp_path):
+    config = write_study(tmp_path)
     for site, names in (("north", None), ("south", None), ("south", ["rim", "core"])):
         study = json.loads(config.read_text())
-        for case in study["cases"]:
-            case["site"] = site
+        rows = "".join(f"{own},{own}.nii.gz,{own}_mask.nii.gz,{site}\n" for own in "ab")
+        config.with_name("cohort.csv").write_text("id,image,mask,site\n" + rows)
+        study["cases"] = "cohort.csv"
         study["clustering"] = {"habitats": 2, "names": names}
         config.write_text(json.dumps(study))
         assert "report: up to date" not in chasm("run", config).stderr
