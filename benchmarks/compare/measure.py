@@ -22,7 +22,7 @@ class Result(NamedTuple):
 
 
 def timed(work: Callable[[], Any], scale: float = 1) -> tuple[list[float], Any]:
-    """CPU seconds of up to five runs, in about six seconds. `scale` extrapolates from a part of the job."""
+    """CPU seconds of up to five runs, or six seconds. `scale` extrapolates from a part of a job."""
     seconds: list[float] = []
     while len(seconds) < 5 and sum(seconds) < 6:
         start = time.process_time()
