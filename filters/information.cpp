@@ -36,7 +36,10 @@ bool scale_to_bins(std::span<float> values, int bins) {
 /// match of the grids would else pass for one of the images. And they keep off the very border,
 /// where a resampled image fades into its padding.
 MutualInformation::Points points_in(const Grid& grid, std::int64_t count) {
-    const auto border = [&](int axis) { return std::min(grid.size[axis] / 9 * 0.5, 1.5); };
+    const auto border = [&](int axis) {
+        const int halves = std::min(grid.size[axis] / 9, 3);
+        return halves / 2.0;
+    };
     const auto extent = [&](int axis) { return grid.size[axis] - 1 - 2 * border(axis); };
     Index3 cells;
     double step = 0.1;

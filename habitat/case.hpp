@@ -40,6 +40,10 @@ struct Image {
     std::optional<filters::IndexMap> motion;
     /// For its region features, where nothing else bins its values. 0: none is known.
     double usual_bin_width = 0;
+    /// For a part of an image: whether the rest has a value that is not whole.
+    bool has_fractions = false;
+
+    bool is_whole() const { return !has_fractions && values.all_whole(); }
 
     /// Whether it has a voxel size of its own, and not only the 1 mm of a picture or an array.
     bool has_spacing() const { return has_geometry || grid.spacing != Grid{}.spacing; }

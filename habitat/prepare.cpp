@@ -394,7 +394,7 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
             };
             working.channels.push_back(
                 {after_steps(
-                     interpolated(image.values, map, working, settings.channels[channel].preprocess,
+                     interpolated(image, map, working, settings.channels[channel].preprocess,
                                   in_region, context.threads()),
                      working, settings.channels[channel]),
                  image.name,

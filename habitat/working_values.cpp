@@ -43,10 +43,11 @@ Volume<double> rounded(Volume<double> values, bool truncates) {
     return values;
 }
 
-Volume<double> interpolated(const ImageView& source, const filters::IndexMap& map,
+Volume<double> interpolated(const Image& image, const filters::IndexMap& map,
                             const PreparedCase& working, const Preprocess& settings,
                             const InRegion& in_region, int threads) {
-    const bool rounds = settings.round ? *settings.round : !map.lossless() && source.all_whole();
+    const ImageView& source = image.values;
+    const bool rounds = settings.round ? *settings.round : !map.lossless() && image.is_whole();
     const auto values_in = [&](const Box& part) {
         const Box box{working.box.start + part.start, part.size};
         Volume<double> values =

@@ -13,8 +13,8 @@ Volume<double> rounded(Volume<double> values, bool truncates);
 /// Tells of a voxel of a channel whether it lies in the region.
 using InRegion = std::function<bool(Index3)>;
 
-/// `map` leads from the working grid to the source's.
-Volume<double> interpolated(const ImageView& source, const filters::IndexMap& map,
+/// `map` leads from the working grid to the image's.
+Volume<double> interpolated(const Image& image, const filters::IndexMap& map,
                             const PreparedCase& working, const Preprocess& settings,
                             const InRegion& in_region, int threads);
 

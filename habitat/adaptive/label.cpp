@@ -36,17 +36,20 @@ bool vote_on_card(const Slab& slab, const Table& evidence, const std::vector<dou
     const auto count = static_cast<std::int64_t>(votes.count());
     const auto rows = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
     const auto own = gpu::make_rows(context.execution, count, static_cast<int>(votes.width));
-    return rows && own && gpu::if_it_fits([&] {
-               rows->upload(0, votes.values);
-               own->upload(0, evidence.values);
-               for (int round = 1; round <= potts.rounds; ++round) {
-                   context.check();
-                   filters::smooth_on_card(*rows, slab.voxels, slab.grid, slab.box, reach_mm);
-                   filters::update_on_card(potts.round(round, votes), *rows, *own);
-               }
-               rows->download(0, votes.values);
-               return true;
-           });
+    if (!rows || !own) {
+        return false;
+    }
+    return gpu::if_it_fits([&] {
+        rows->upload(0, votes.values);
+        own->upload(0, evidence.values);
+        for (int round = 1; round <= potts.rounds; ++round) {
+            context.check();
+            filters::smooth_on_card(*rows, slab.voxels, slab.grid, slab.box, reach_mm);
+            filters::update_on_card(potts.round(round, votes), *rows, *own);
+        }
+        rows->download(0, votes.values);
+        return true;
+    });
 }
 
 /// The likeliest habitat from 0, and the confidence in it.

@@ -67,8 +67,7 @@ std::pair<double, som::Mixture> mixture_from(const Table& rows, const Table& cen
     som::MixtureFit fit;
     som::Mixture next = gaussians_of(rows, labels, centres.count());
     for (int round = 0; round < 40; ++round) {
-        std::tie(fit, next) =
-            som::improve_mixture(rows.view(), shrunk(std::move(next), 0.1, variance));
+        std::tie(fit, next) = som::improve_mixture(rows.view(), shrunk(next, 0.1, variance));
     }
     return {fit.log_likelihood, fit.mixture};
 }

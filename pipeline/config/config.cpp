@@ -59,7 +59,7 @@ void check_together(Config& config) {
         first.truncate || (first.round == false && !config.corrections.front().bias);
     const bool idle_interpolation =
         first.interpolation != filters::Interpolation::linear &&
-        name_of(first.interpolation) !=
+        Json(name_of(first.interpolation)) !=
             starting_value(*find_key("preprocess.interpolation"), config.resolved);
     const bool may_resample = method.resample_mm || method.seeks_common_grid;
     if (method.image_count() == 1 && !may_resample && (idle_interpolation || idle_round)) {

@@ -115,8 +115,9 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
                 const std::vector<std::string>& ids) {
     const std::vector<std::size_t> labelled = record.labelled();
     Json config = record.config.resolved;
-    config.erase("output");
-    config.erase("label");
+    for (const char* key : {"output", "label", "threads", "memory_mb", "device"}) {
+        config.erase(key);
+    }
     Json data{{"version", record.version},
               {"libraries", parts.libraries},
               {"trust", trust_figures(record.trust)},

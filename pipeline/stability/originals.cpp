@@ -53,7 +53,7 @@ std::shared_ptr<const Original> Originals::of(std::size_t place, const Config& c
         original->channels.push_back(channel_of(placed, image, settings, context.threads()));
         bytes += 8 * voxel_count(image.grid.size);
     }
-    if ((room_ -= bytes) >= 0) {
+    if (room_.fetch_sub(bytes) >= bytes) {
         kept_[place] = original;
     } else {
         room_ += bytes;

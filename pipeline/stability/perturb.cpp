@@ -15,7 +15,7 @@ void replace_with_noise(Images& images, const Original& original, const habitat:
     for (std::size_t channel = 0; channel < images.size(); ++channel) {
         Volume<double>& image = images[channel];
         const Original::Channel& part = original.channels[channel];
-        const bool whole = ImageView(image).all_whole();
+        const bool whole = original.placed.channels[channel].is_whole();
         const Index3 reach = settings.channels[channel]
                                  .texture.widest_on(original.placed.channels[channel].grid)
                                  .reach();
@@ -95,7 +95,7 @@ void add_noise_and_shift(Images& images, const Original& original,
         moved.offset = filters::IndexMap{part.to_image.matrix}(shift.offset);
         const Volume<double> values =
             filters::resample(image, moved, image.box(), filters::Interpolation::bspline, threads);
-        const bool whole = ImageView(image).all_whole();
+        const bool whole = original.placed.channels[channel].is_whole();
         // An image that fits the limit on levels must still fit it.
         const auto [least, most] = std::ranges::minmax(image.values());
         const double room =

@@ -141,9 +141,9 @@ std::vector<std::string> units_of(const CaseImages& images, const Case& subject,
 }
 
 std::string modality_of(const Source& source, const io::HeaderNotes& notes) {
-    const std::string named = modality_named(source.channel).empty()
-                                  ? modality_named(source.path.filename().string())
-                                  : modality_named(source.channel);
+    std::string named = modality_named(source.channel).empty()
+                            ? modality_named(source.path.filename().string())
+                            : modality_named(source.channel);
     if (notes.modality == "MR" && (notes.is_adc || named == "ADC")) {
         return "ADC";
     }

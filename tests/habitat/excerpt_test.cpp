@@ -21,7 +21,11 @@ TEST(Excerpt, HasTheWholeCasesFeaturesOnItsGrid) {
         });
         return image;
     };
-    const Volume<float> first = noise(grid.size, 1);
+    // Whole but for a voxel far away, so that nothing may be rounded.
+    Volume<float> first = noise(grid.size, 1);
+    for (float& value : first.values().subspan(1)) {
+        value = std::round(value);
+    }
     const Volume<float> second = noise(coarse.size, 2);
     Mask mask(grid.size);
     for_each_voxel({{31, 26, 3}, {9, 8, 3}}, [&](Index3 at) { mask[at] = 1; });
