@@ -173,9 +173,13 @@ PairMoments moments_of(std::vector<float> rows, std::size_t columns,
         for (std::size_t column = 0; column < columns; ++column) {
             const double a = rows[at + column] - mean[column];
             const double b = rows[at + columns + column] - mean[column];
-            moments.shared[column] += a * b / pairs;
-            moments.total[column] += (a * a + b * b) / 2 / pairs;
+            moments.shared[column] += a * b;
+            moments.total[column] += a * a + b * b;
         }
+    }
+    for (std::size_t column = 0; column < columns; ++column) {
+        moments.shared[column] /= pairs;
+        moments.total[column] /= 2 * pairs;
     }
     return moments;
 }

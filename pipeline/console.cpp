@@ -98,10 +98,12 @@ void catch_interrupts() {
         interrupted = true;
         sem_post(&signalled);
     };
-    // A second signal ends the program at once.
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    sigaction(SIGINT, &action, nullptr);
+    // A caller that dies sends SIGTERM once for each of its threads.
+    action.sa_flags = SA_RESTART;
     sigaction(SIGTERM, &action, nullptr);
+    // A second Ctrl-C ends the program at once.
+    action.sa_flags |= static_cast<int>(SA_RESETHAND);
+    sigaction(SIGINT, &action, nullptr);
     // Past a limit on file size, a write should fail with a message, not kill the process.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 }

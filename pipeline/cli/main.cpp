@@ -33,6 +33,8 @@ int fail(ExitStatus status, const std::string& message) {
 void end_with_caller() {
     if (const char* caller = std::getenv("CHASM_CALLER")) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
+        // Its end closes the pipe of the messages, which must not cut the tidying short.
+        static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
         if (std::to_string(getppid()) != caller) {
             throw Interrupted();
         }

@@ -85,14 +85,25 @@ std::int64_t bisect(std::span<const float> rows, std::size_t features,
         total += projected[at].place;
     }
     const auto mean = static_cast<float>(total / static_cast<double>(members.size()));
-    const std::int64_t below =
-        std::ranges::count_if(projected, [=](Projected p) { return p.place < mean; });
+    // No branch depends on a sample's side.
+    std::int64_t below = 0;
+    for (Projected& own : projected) {
+        const bool is_below = own.place < mean;
+        std::swap(own, projected[below]);
+        below += is_below ? 1 : 0;
+    }
     const std::int64_t groups = divide_up(std::ssize(members), group_size);
     const std::int64_t least = divide_up(groups, 8);
     const std::int64_t first =
         std::clamp((below + group_size / 2) / group_size, least, groups - least);
-    std::ranges::nth_element(projected, projected.begin() + first * group_size, {},
-                             &Projected::place);
+    // The few that make the groups whole change sides.
+    if (const std::int64_t lacking = first * group_size - below; lacking > 0) {
+        const auto above = std::span(projected).subspan(below);
+        std::ranges::partial_sort(above, above.begin() + lacking, {}, &Projected::place);
+    } else {
+        std::ranges::partial_sort(projected.rend() - below, projected.rend() - below - lacking,
+                                  projected.rend(), std::greater{}, &Projected::place);
+    }
     std::ranges::transform(projected, members.begin(), &Projected::sample);
     return first;
 }

@@ -105,8 +105,36 @@ HWY_INLINE std::array<Vector, block_vectors> block_distances(const float* point,
     return squares;
 }
 
-/// Keeps the units that may win a sample of the ball. With r the unit nearest its centre c, unit k
-/// loses to r everywhere in it if |c - k|^2 - |c - r|^2 > 2 * radius * |k - r|.
+/// A bit for each unit of a block that loses to the anchor everywhere in the ball. With c its
+/// centre and r the anchor, unit k does if |c - k|^2 - |c - r|^2 > 2 * radius * |k - r|.
+HWY_INLINE std::uint64_t losers_to(int anchor, const Search& search, std::int64_t node,
+                                   const UnitSet& from, int first, const float* to_centre) {
+    const std::int64_t features = search.samples.features();
+    // A sum of squares is off by at most (features + 2) * 2^-24 of itself, here and in the search.
+    // The margin is over twice what that can shift the two sides; 2^-120 covers underflow.
+    const float margin = static_cast<float>(features + 4) * 0x1p-21F;
+    const float squared_radius = search.samples.node(node).squared_radius + 0x1p-120F;
+    const Vector shrink = hn::Set(Floats{}, 1 - margin);
+    const Vector base = hn::Set(
+        Floats{}, (to_centre[anchor] + 2 * margin * squared_radius) * (1 + margin) + 0x1p-120F);
+    const Vector diameter = hn::Set(Floats{}, 2 * std::sqrt(squared_radius) * (1 + margin));
+    const Vector tiny = hn::Set(Floats{}, 0x1p-120F);
+    const auto squares = block_distances(&search.weights[from.units[anchor] * features],
+                                         &from.weights[first * features], features);
+    std::uint64_t losers = 0;
+    CHASM_UNROLL
+    for (int v = 0; v < block_vectors; ++v) {
+        const Vector own = hn::Load(Floats{}, to_centre + first + v * lanes) * shrink;
+        std::array<std::uint8_t, 8> bits{};
+        hn::StoreMaskBits(Floats{}, own > hn::MulAdd(diameter, hn::Sqrt(squares[v] + tiny), base),
+                          bits.data());
+        losers |= std::uint64_t{bits[0] | (lanes > 8 ? bits[1] * 256U : 0U)} << (v * lanes);
+    }
+    return losers;
+}
+
+/// Keeps the units that may win a sample of the ball: those that do not lose everywhere to the unit
+/// nearest its centre. A runner-up does not lose to both of the nearest two.
 void discard_losers(const Search& search, std::int64_t node, const UnitSet& from,
                     SearchScratch& scratch, UnitSet& kept) {
     const std::int64_t features = search.samples.features();
@@ -123,32 +151,20 @@ void discard_losers(const Search& search, std::int64_t node, const UnitSet& from
         }
     }
     const int anchor = nearest.across_lanes();
-    const float* anchor_weights = &search.weights[from.units[anchor] * features];
-
-    // A sum of squares is off by at most (features + 2) * 2^-24 of itself, here and in the search.
-    // The margin is over twice what that can shift the two sides; 2^-120 covers underflow.
-    const float margin = static_cast<float>(features + 4) * 0x1p-21F;
-    const float squared_radius = search.samples.node(node).squared_radius + 0x1p-120F;
-    const Vector shrink = hn::Set(Floats{}, 1 - margin);
-    const Vector base = hn::Set(
-        Floats{}, (to_centre[anchor] + 2 * margin * squared_radius) * (1 + margin) + 0x1p-120F);
-    const Vector diameter = hn::Set(Floats{}, 2 * std::sqrt(squared_radius) * (1 + margin));
-    const Vector tiny = hn::Set(Floats{}, 0x1p-120F);
+    int second = anchor;
+    for (int at = 0; at < from.count && search.wanted == Wanted::runner_up; ++at) {
+        if (at != anchor && (second == anchor || to_centre[at] < to_centre[second])) {
+            second = at;
+        }
+    }
     std::int32_t* units = kept.prepare(from.count);
     int count = 0;
     for (int first = 0; first < from.count; first += UnitSet::block_size) {
-        const auto squares =
-            block_distances(anchor_weights, &from.weights[first * features], features);
-        std::uint64_t losers = ~std::uint64_t{0} << lesser(from.count - first, UnitSet::block_size);
-        CHASM_UNROLL
-        for (int v = 0; v < block_vectors; ++v) {
-            const Vector own = hn::Load(Floats{}, to_centre + first + v * lanes) * shrink;
-            std::array<std::uint8_t, 8> bits{};
-            hn::StoreMaskBits(Floats{},
-                              own > hn::MulAdd(diameter, hn::Sqrt(squares[v] + tiny), base),
-                              bits.data());
-            losers |= std::uint64_t{bits[0] | (lanes > 8 ? bits[1] * 256U : 0U)} << (v * lanes);
+        std::uint64_t losers = losers_to(anchor, search, node, from, first, to_centre);
+        if (second != anchor) {
+            losers &= losers_to(second, search, node, from, first, to_centre);
         }
+        losers |= ~std::uint64_t{0} << lesser(from.count - first, UnitSet::block_size);
         for (std::uint64_t left = ~losers; left != 0; left &= left - 1) {
             units[count++] = from.units[first + std::countr_zero(left)];
         }
@@ -167,7 +183,7 @@ auto matcher_for(Distance distance) {
 void search_node(const Search& search, std::int64_t index, int depth, const UnitSet& inherited,
                  SearchScratch& scratch, const GroupVisitor& visit) {
     const Node& node = search.samples.node(index);
-    const bool prunes = search.samples.has_balls() && search.wanted == Wanted::winner;
+    const bool prunes = search.samples.has_balls();
     UnitSet& kept = scratch.at_depth.at(depth);
     if (prunes) {
         discard_losers(search, index, inherited, scratch, kept);

@@ -15,7 +15,7 @@ struct GroupMatches {
     alignas(64) std::array<std::int32_t, group_size> runner_up;
 };
 
-/// Whether GroupMatches::runner_up is wanted. It takes a search of all units.
+/// Whether GroupMatches::runner_up is wanted.
 enum class Wanted : std::uint8_t { winner, runner_up };
 
 struct Search {

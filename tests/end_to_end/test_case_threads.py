@@ -36,13 +36,14 @@ def alone(config, **options):
     return outcome(output)
 
 
-def start_until_first_case(config):
+def start_until_first_case(config, **variables):
     """With hundreds of cases still to come."""
     process = subprocess.Popen(
         [BUILD / "chasm", "run", config, "--set", "threads=3"],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        env={**os.environ, **variables},
     )
     assert any("c0" in line and "features" in line for line in process.stderr)
     return process
@@ -97,6 +98,17 @@ def test_a_study_that_is_ended_among_its_cases_resumes(ending, tmp_path):
     assert not (results(config) / "model.h5").exists()
     chasm("run", config)
     assert outcome(results(config)) == alone(config)
+
+
+def test_a_caller_that_dies_leaves_the_study_marked_as_interrupted(tmp_path):
+    """Its pipe closes, and the kernel sends a signal for each of its threads."""
+    config = cohort(tmp_path, 200)
+    process = start_until_first_case(config, CHASM_CALLER=str(os.getpid()))
+    process.stderr.close()
+    while process.poll() is None:
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 130
+    assert record_of(results(config))["status"] == "interrupted"
 
 
 def test_no_process_but_the_readers_is_started(tmp_path):
