@@ -232,7 +232,7 @@ int wanted_lag(const FeatureLayout& layout, const Settings& settings, std::size_
 
 Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
                        const som::Scaling* scaling, std::size_t fitting_percent,
-                       const Context& context) {
+                       std::int64_t most_starts, const Context& context) {
     int margin = 0;
     for (std::size_t index = 0; index < settings.channels.size(); ++index) {
         margin = std::max(margin, wanted_lag(whole.layout(), settings, index) / 2 + 1);
@@ -254,8 +254,9 @@ Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
         const double blur = blur_of(layout, index);
         const std::vector<windowing::Window> scales = channel.texture.scales_on(layout.grid);
         const Mask inner = without_outline(region, channel, layout.grid);
-        const PairFinder finder(inner, layout.grid, channel,
-                                std::clamp<std::int64_t>((1 << 17) / std::ssize(own), 500, 30000));
+        const PairFinder finder(
+            inner, layout.grid, channel,
+            std::clamp<std::int64_t>((1 << 17) / std::ssize(own), 500, most_starts));
         const int lag = finder.fitting_lag(wanted_lag(layout, settings, index), fitting_percent);
         const auto voxels = static_cast<double>(count_region(inner, inner.box()));
         const PairMoments moments =
@@ -281,13 +282,15 @@ Measured measure_pairs(const CaseFeatures& whole, const Settings& settings,
 
 PairMoments pair_moments(const CaseFeatures& features, const Settings& settings,
                          const som::Scaling* scaling, const Context& context) {
-    return measure_pairs(features, settings, scaling, 60, context).moments;
+    return measure_pairs(features, settings, scaling, 60, 30000, context).moments;
 }
 
 double case_coherence(const CaseFeatures& features, const Settings& settings,
                       const Context& context) {
     // A shorter lag than the weights' keeps the core of a small lesion from going unseen.
-    const auto [moments, independent] = measure_pairs(features, settings, nullptr, 72, context);
+    // So many pairs give a correlation within about 0.01, which is enough for a warning.
+    const auto [moments, independent] =
+        measure_pairs(features, settings, nullptr, 72, 6000, context);
     double largest = 0;
     bool may_be_chance = false;
     for (std::size_t column = 0; column < moments.total.size(); ++column) {

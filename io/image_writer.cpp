@@ -93,8 +93,9 @@ void write_nifti(itk::ImageIOBase& writer, const std::filesystem::path& path, co
     amend_nifti_header(header, grid.size, forms);
     std::ofstream stream(file.temporary(), std::ios::binary);
     if (packed) {
+        // A background of 0 is a run of bytes, and one of NaN is not.
         write_gzip(stream, {std::as_bytes(std::span(header)), bytes},
-                   writer.GetComponentSize() == 1);
+                   bytes.front() == bytes[writer.GetComponentSize() - 1]);
     } else {
         (stream << header).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
     }

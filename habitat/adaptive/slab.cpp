@@ -67,13 +67,22 @@ Table smoothed_on(const Grid& grid, const Slab& slab, Table table, std::vector<d
 
 std::vector<std::int64_t> spread_over(std::int64_t size, std::int64_t count) {
     std::vector<std::int64_t> places(size == 0 ? 0 : count);
-    for (std::int64_t at = 0; at < std::ssize(places); ++at) {
+    const auto turn = [](std::int64_t at) {
         const double turns = static_cast<double>(at) * 0.6180339887498949;
-        places[at] = count == size ? at
-                                   : static_cast<std::int64_t>((turns - std::floor(turns)) *
-                                                               static_cast<double>(size));
+        return turns - std::floor(turns);
+    };
+    // By the three-gap theorem, the lowest and the highest turn lead from each to the next higher.
+    std::int64_t lowest = 1;
+    std::int64_t highest = 1;
+    for (std::int64_t at = 2; at < count; ++at) {
+        lowest = turn(at) < turn(lowest) ? at : lowest;
+        highest = turn(at) > turn(highest) ? at : highest;
     }
-    std::ranges::sort(places);
+    for (std::int64_t rank = 0, at = 0; rank < std::ssize(places); ++rank) {
+        places[rank] =
+            count == size ? rank : static_cast<std::int64_t>(turn(at) * static_cast<double>(size));
+        at += at + lowest < count ? lowest : (at >= highest ? 0 : lowest) - highest;
+    }
     return places;
 }
 

@@ -6,6 +6,7 @@
 #include "habitat/adaptive/count.hpp"
 #include "habitat/adaptive/gaussians.hpp"
 #include "habitat/adaptive/partition.hpp"
+#include "habitat/adaptive/slab.hpp"
 
 namespace chasm::test::adapting {
 namespace {
@@ -23,6 +24,20 @@ CellPairs within_cells(std::initializer_list<int> cells) {
         ++counts.at(cell).at(cell);
     }
     return {counts, cells.size(), cells.size()};
+}
+
+TEST(Adaptive, SpreadsPlacesByTheGoldenRatioInRisingOrder) {
+    for (const std::int64_t count : {0, 1, 2, 3, 4, 5, 8, 13, 100, 30000, 200001}) {
+        for (const std::int64_t size : {7, 1 << 30}) {
+            std::vector<std::int64_t> places;
+            for (std::int64_t at = 0; at < count; ++at) {
+                const double turn = std::fmod(static_cast<double>(at) * 0.6180339887498949, 1);
+                places.push_back(static_cast<std::int64_t>(turn * static_cast<double>(size)));
+            }
+            std::ranges::sort(places);
+            EXPECT_EQ(spread_over(size, count), places);
+        }
+    }
 }
 
 TEST(Adaptive, PairsThatKeepToOneOfThreeCellsLeaveTwoEigenvaluesOfOne) {
