@@ -1,6 +1,6 @@
 if(CHASM_BENCHMARKS)
   find_package(benchmark REQUIRED)
-  add_executable(chasm-bench corrections.cpp cpu.cpp)
+  add_executable(chasm-bench corrections.cpp cpu.cpp radiomics.cpp)
   target_link_libraries(chasm-bench PRIVATE chasm::pipeline chasm::codecs benchmark::benchmark)
 endif()
 

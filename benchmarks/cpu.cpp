@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "benchmarks/corrections.hpp"
+#include "benchmarks/radiomics.hpp"
 #include "clustering/ward.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
@@ -75,24 +76,6 @@ void time_lesion(benchmark::State& state, const Lesion* lesion) {
             lesion->image, lesion->region, {windowing::LevelMode::bin_width, 12, 0, true}, {},
             available_threads());
         benchmark::DoNotOptimize(haralick::compute_features(levels, settings, all_cores()));
-    }
-}
-
-/// From the whole image and its mask to all but the shape's features, in 3D.
-void time_radiomics(benchmark::State& state, const Lesion* lesion) {
-    const habitat::Case subject{"", {ImageView(lesion->image)}, ImageView(lesion->region)};
-    habitat::Settings settings{.surroundings = false};
-    settings.channels.front().texture = {.masked = true,
-                                         .levels = {windowing::LevelMode::bin_width, 12, 0, true}};
-    const habitat::Context context{all_cores()};
-    const std::vector<habitat::RegionFeature> wanted = habitat::region_features_named(
-        {"statistics", "histogram", "glcm", "glrlm", "glszm", "ngldm", "ngtdm"});
-    for ([[maybe_unused]] const auto iteration : state) {
-        habitat::PreparedCase prepared = prepare(subject, settings, context);
-        const windowing::LevelImage levels = level_channel(prepared, 0, settings, {}, context);
-        benchmark::DoNotOptimize(
-            measure_region({levels.region, levels, prepared.channels.front().values, levels.start},
-                           {}, {}, wanted, {}, haralick::Aggregation::merged_3d, context));
     }
 }
 
@@ -214,7 +197,7 @@ void run_benchmarks(std::span<char*> paths) {
                                lesion.region.values().begin(),
                                [](double value) { return value != 0; });
         add("lesion", time_lesion, &lesion, "window", {3, 7});
-        add("radiomics", time_radiomics, &lesion, "features", {120});
+        add_radiomics_benchmarks(paths[1], paths[2]);
     }
     add("som_100_epochs", time_training, &samples, "side", {20, 66});
     add("ward", time_ward, &samples, "points", {22500});

@@ -94,6 +94,16 @@ CHASM_SHARED double exp(double x) {
     return x;
 }
 
+/// cos(2 pi turns), within 1e-15.
+CHASM_SHARED double cos_of_turns(double turns) {
+    const double angle = 6.283185307179586 * (0.25 - std::fabs(turns - std::floor(turns + 0.5)));
+    double series = 1;
+    for (int term = 10; term >= 1; --term) {
+        series = 1 - series * angle * angle / (2 * term * (2 * term + 1));
+    }
+    return angle * series;
+}
+
 /// For |x| <= 1e150.
 template <int Count>
 CHASM_SHARED void asinh_each(double* x) {

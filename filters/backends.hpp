@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/portable_math.hpp"
+#include "filters/convolution.hpp"
 #include "filters/mald.hpp"
 #include "filters/similarity.hpp"
 
@@ -106,5 +107,24 @@ struct SimilarityRows {
 void similarity_reference(const Volume<float>& image, const SimilarityMaps& maps);
 void similarity_cpu(const SimilarityRows& job, int threads);
 void similarity_cuda(const SimilarityRows& job, const Execution& execution);
+
+/// Voxel n of the box along the axis is the sum of weights[tap] times the source's voxel
+/// places[n + steps[tap]], from 0 and in the order of the taps.
+struct Convolution {
+    int axis;
+    Box box;
+    std::vector<int> steps = {};
+    std::vector<double> weights = {};
+    /// As place_within() gives them.
+    std::vector<int> places = {};
+};
+
+/// The result's box begins at `start`.
+void convolve_reference(const Volume<double>& values, int axis, const Kernel& kernel, Border border,
+                        Index3 start, Volume<double>& result);
+void convolve_cpu(const Convolution& job, const Volume<double>& values, Volume<double>& result,
+                  int threads);
+void convolve_cuda(const Convolution& job, const Volume<double>& values, Volume<double>& result,
+                   const Execution& execution);
 
 }  // namespace chasm::filters

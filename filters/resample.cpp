@@ -32,8 +32,8 @@ double interpolate(const Source& part, Index3 start, Index3 size, const std::arr
         }
         return std::inner_product(sums.begin(), sums.end(), x.weights.begin(), 0.0);
     };
-    return method == Interpolation::bspline ? of_taps(std::integral_constant<int, 4>())
-                                            : of_taps(std::integral_constant<int, 0>());
+    return is_cubic(method) ? of_taps(std::integral_constant<int, 4>())
+                            : of_taps(std::integral_constant<int, 0>());
 }
 
 /// Linear, from the neighbors that have a value. NaN where a mask of those would not reach, however
@@ -85,11 +85,10 @@ public:
             const double step = map.matrix.at(4 * axis);
             const double offset = map.offset.at(axis);
             // A spline passes through the voxels, so an axis that keeps them needs none.
-            is_spline.at(axis) = method == Interpolation::bspline &&
-                                 (step != std::floor(step) || offset != std::floor(offset));
-            const Interpolation own = method == Interpolation::bspline && !is_spline.at(axis)
-                                          ? Interpolation::nearest
-                                          : method;
+            is_spline.at(axis) =
+                is_cubic(method) && (step != std::floor(step) || offset != std::floor(offset));
+            const Interpolation own =
+                is_cubic(method) && !is_spline.at(axis) ? Interpolation::nearest : method;
             for (int place = 0; place < box.size[axis]; ++place) {
                 const double at = offset + step * (box.start[axis] + place);
                 taps_.at(axis).push_back(covers({size[axis], 1, 1}, {at, 0, 0})
@@ -193,7 +192,7 @@ Mask resample_labels(const ImageView& source, const Read& read, const IndexMap& 
     // The allowance keeps an exact half, whatever the order of its terms.
     const auto write = [](double value) { return static_cast<std::uint8_t>(value + 0.5 + 1e-9); };
     const Index3 size = source.size();
-    if (keeps_axes(to_source) && method != Interpolation::bspline) {
+    if (keeps_axes(to_source) && !is_cubic(method)) {
         return AxisTaps(size, to_source, box, method)
             .apply(source, {}, std::uint8_t{0}, threads, read, write);
     }
@@ -229,8 +228,7 @@ Volume<double> resample_simply(const ImageView& source, const IndexMap& to_sourc
 }
 
 Volume<double> resample_by_spline(const ImageView& source, const IndexMap& to_source,
-                                  const Box& box, int threads) {
-    constexpr Interpolation method = Interpolation::bspline;
+                                  const Box& box, Interpolation method, int threads) {
     const Index3 size = source.size();
     const std::optional<AxisTaps> taps = keeps_axes(to_source)
                                              ? std::optional(AxisTaps(size, to_source, box, method))
@@ -274,16 +272,15 @@ Volume<double> resample(const ImageView& source, const IndexMap& to_source, cons
         return source.cropped(box);
     }
     method = to_source.lossless() ? Interpolation::nearest : method;
-    return method == Interpolation::bspline
-               ? resample_by_spline(source, to_source, box, threads)
-               : resample_simply(source, to_source, box, method, threads);
+    return is_cubic(method) ? resample_by_spline(source, to_source, box, method, threads)
+                            : resample_simply(source, to_source, box, method, threads);
 }
 
 Mask resample(const Mask& source, const IndexMap& to_source, const Box& box, Interpolation method,
               int threads) {
     const std::array<double, 3>& offset = to_source.offset;
-    if (method == Interpolation::bspline || to_source.matrix != IndexMap{}.matrix ||
-        !to_source.lossless() || std::hypot(offset[0], offset[1], offset[2]) > 1e9) {
+    if (is_cubic(method) || to_source.matrix != IndexMap{}.matrix || !to_source.lossless() ||
+        std::hypot(offset[0], offset[1], offset[2]) > 1e9) {
         return resample_labels(source, std::identity(), to_source, box, method, threads);
     }
     const Index3 start =

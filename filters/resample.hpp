@@ -12,7 +12,9 @@
 
 namespace chasm::filters {
 
-enum class Interpolation : std::uint8_t { linear, nearest, bspline };
+/// In the outer half of an end voxel, a value is that of its centre; but `mirrored_bspline` is
+/// mirrored about that, as ITK's is.
+enum class Interpolation : std::uint8_t { linear, nearest, bspline, mirrored_bspline };
 
 /// From voxel positions of one grid to positions, in voxels, on another.
 struct IndexMap {

@@ -26,12 +26,18 @@ inline int mirrored(int place, int length) {
     return phase < length ? phase : period - phase;
 }
 
-/// Positions in the outer halves of the end voxels count as at their centres.
+inline bool is_cubic(Interpolation method) {
+    return method >= Interpolation::bspline;
+}
+
 inline Taps taps_at(double position, int length, Interpolation method) {
+    if (method == Interpolation::mirrored_bspline) {
+        position = std::min(std::abs(position), 2 * (length - 1) - position);
+    }
     const double place = std::clamp<double>(position, 0, length - 1);
     const auto below = static_cast<int>(place);
     const double t = place - below;
-    if (method == Interpolation::bspline) {
+    if (is_cubic(method)) {
         return {{mirrored(below - 1, length), below, mirrored(below + 1, length),
                  mirrored(below + 2, length)},
                 cubic_weights(t),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "habitat/as_pyradiomics.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -180,8 +181,14 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
         placed.region_box = own.box;
         placed.region = std::move(own.region);
         placed.lost_share = own.lost_share;
+        if (settings.as_pyradiomics()) {
+            place_as_pyradiomics(placed, *subject.mask, settings);
+        }
+        // PyRadiomics' grid also starts at the corner of a mask that is only cropped.
         if (const filters::IndexMap to_mask = map_onto(placed.channels.front(), *subject.mask);
-            placed.resample_mm && !to_mask.lossless()) {
+            placed.resample_mm &&
+            (!to_mask.lossless() ||
+             (settings.as_pyradiomics() && to_mask.offset != filters::IndexMap{}.offset))) {
             Box box = clipped(grown(subject.mask->values.region_box(), {1, 1, 1}),
                               subject.mask->grid.size);
             // The working grid is then aligned with the mask's first corner.

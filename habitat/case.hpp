@@ -24,6 +24,9 @@ namespace chasm::habitat {
 inline constexpr double most_uncovered_share = 0.05;
 inline constexpr double most_missing_share = 0.1;
 
+/// For Image::usual_bin_width.
+inline constexpr double suv_bin_width = 0.25;
+
 struct Image {
     /// As a first channel, it has voxels of 1 mm.
     Image(ImageView view) : values(view), grid{view.size()}, has_geometry(false) {}
@@ -40,7 +43,8 @@ struct Image {
     std::optional<filters::IndexMap> motion;
     /// For its region features, where nothing else bins its values. 0: none is known.
     double usual_bin_width = 0;
-    /// For a part of an image: whether the rest has a value that is not whole.
+    /// For a part of an image: whether the rest has a value that is not whole. Under PyRadiomics'
+    /// conventions, whether it is stored as floats.
     bool has_fractions = false;
 
     bool is_whole() const { return !has_fractions && values.all_whole(); }
@@ -63,15 +67,21 @@ struct Case {
     Doubts accepted = {};
 };
 
-/// A value v becomes (clamp(v, low, high) - centre) / scale.
+/// A value v becomes (clamp(v, low, high) - centre) / scale, then within `most` of 0, times
+/// `factor`.
 struct Rescaling {
     double low = -INFINITY;
     double high = INFINITY;
     double centre = 0;
     double scale = 1;
+    double most = INFINITY;
+    double factor = 1;
 
     double operator()(double value) const {
-        return std::isfinite(value) ? (std::clamp(value, low, high) - centre) / scale : value;
+        return std::isfinite(value)
+                   ? std::clamp((std::clamp(value, low, high) - centre) / scale, -most, most) *
+                         factor
+                   : value;
     }
 };
 
@@ -95,6 +105,9 @@ struct PlacedCase {
 
     /// What Settings::resampling_for() gave.
     Resampling resample_mm = std::nullopt;
+    /// With PyRadiomicsSettings::pad_distance: the first and the last working voxel of that box, in
+    /// mm.
+    std::optional<std::array<std::array<double, 3>, 2>> seen_by_filters = std::nullopt;
 
     /// For a case whose images have been cut down: its working grid, and for each channel what the
     /// whole image gave, if that is its baseline.

@@ -203,7 +203,8 @@ void FeatureMaps::begin(const FeatureLayout& layout) {
     fused_.resize(layout.voxels * layout.fused_columns.size());
     voxels_.resize(layout.voxels);
     levels_.resize(layout.channels * layout.voxels);
-    picture_.assign(std::int64_t{layout.channels} * layout.picture.size.z, {});
+    picture_.assign(std::int64_t{layout.channels + layout.further_pictures} * layout.picture.size.z,
+                    {});
 }
 
 std::span<float> FeatureMaps::place_of_rows(int direction, std::int64_t first) {
@@ -230,7 +231,7 @@ void FeatureMaps::write_levels(int channel, std::int64_t first,
 }
 
 void FeatureMaps::write_picture_slice(int channel, int slice, std::span<const float> values) {
-    const auto is_gap = [sparse = layout_.is_sparse()](float value) {
+    const auto is_gap = [sparse = layout_.is_sparse() || channel >= layout_.channels](float value) {
         return sparse && std::isnan(value);
     };
     for (auto end = values.begin(); end != values.end();) {

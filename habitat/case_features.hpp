@@ -38,6 +38,9 @@ struct FeatureLayout {
     bool has_spacing = true;
     /// For each channel, as in Image; or empty.
     std::vector<double> usual_bin_widths = {};
+    /// Pictures after the channels', which are NaN away from the region and its rings: each
+    /// filtered one of described_images(), and then any kept_outline().
+    int further_pictures = 0;
 
     /// Whether the picture is large and mostly not the region, as around distant lesions. Between
     /// those it may hold NaN.

@@ -2,7 +2,9 @@
 
 #include "clustering/runs.hpp"
 #include "core/morphology.hpp"
+#include "habitat/as_pyradiomics.hpp"
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "habitat/packed_features.hpp"
 #include "habitat/region_descriptors.hpp"
 #include "habitat/rings.hpp"
@@ -31,7 +33,7 @@ void require_room_for_lesions(const Labels& labels, const Settings& settings,
                               const Context& context) {
     // Its descriptors, their summary, and that as text.
     const std::int64_t each = 700 + 300 * labels.habitats +
-                              50 * (labels.habitats + 1) * std::ssize(settings.channels) *
+                              50 * (labels.habitats + 1) * std::ssize(described_images(settings)) *
                                   std::ssize(region_features_named(settings.descriptors));
     if (voxel_count(labels.box.size) / 2 * each > context.least_room()) {
         const auto lesions = std::ssize(
@@ -114,10 +116,26 @@ Description describe_packed(const Labels& labels, const Volume<std::uint8_t>& un
     return description;
 }
 
+/// Gives the whole region, and an only lesion, the shape of the outline that the features keep.
+void describe_outline(const CaseFeatures& features, const Settings& settings,
+                      const Context& context, Description& description) {
+    const FeatureLayout& layout = features.layout();
+    const Volume<float> kept =
+        features.read_picture(layout.channels + layout.further_pictures - 1, layout.picture);
+    const std::vector<double> shape =
+        measure_region({{}, {}, {}, {}}, ImageView(kept).region_in(kept.box()), layout.grid.spacing,
+                       DescriptorLists(settings).of_shape, {}, {}, context);
+    std::ranges::copy(shape, description.whole.descriptors.begin());
+    if (description.lesions.size() == 1) {
+        std::ranges::copy(shape, description.lesions.front().descriptors.begin());
+    }
+}
+
 }  // namespace
 
-DescriptorLists::DescriptorLists(const std::vector<std::string>& names) {
-    for (const RegionFeature& feature : region_features_named(names)) {
+DescriptorLists::DescriptorLists(const Settings& settings) {
+    for (const RegionFeature& feature :
+         region_features_named(settings.descriptors, settings.conventions)) {
         (feature.is_of(texture::Group::shape) ? of_shape : of_images).push_back(feature);
     }
 }
@@ -136,7 +154,8 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
                      const Context& context) {
     const FeatureLayout& layout = features.layout();
     if (labels.box != layout.picture || labels.values.size() != labels.box.size ||
-        layout.channels != std::ssize(settings.channels)) {
+        layout.channels != std::ssize(settings.channels) ||
+        layout.further_pictures < further_pictures(settings)) {
         throw Error("the labels, the features and the settings are not of one case and study");
     }
     const PackedFeatures packed(features, lesion_margin(settings, layout.grid));
@@ -151,6 +170,9 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
                                labels.quantization_error},
                               labels.values, packed, settings, context)
             : describe_packed(labels, labels.values, features, settings, context);
+    if (keeps_outline(settings)) {
+        describe_outline(features, settings, context, description);
+    }
     if (!settings.rings_mm.empty()) {
         description.whole.rings = describe_rings(labels, features, settings,
                                                  lesion_margin(settings, layout.grid), context);

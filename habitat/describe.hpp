@@ -16,9 +16,10 @@ namespace chasm::habitat {
 /// without texture, and NaN for one whose levels were only rounded.
 using RegionFeatures = std::vector<std::optional<std::array<double, haralick::feature_count>>>;
 
-/// What Settings::descriptors asks for. A summary has the shape's values, and then each channel's.
+/// What Settings::descriptors asks for. A summary has the shape's values, and then those of each of
+/// described_images().
 struct DescriptorLists {
-    explicit DescriptorLists(const std::vector<std::string>& names);
+    explicit DescriptorLists(const Settings& settings);
 
     std::vector<RegionFeature> of_shape;
     std::vector<RegionFeature> of_images;

@@ -12,7 +12,8 @@ PlacedCase excerpt_of(PlacedCase subject, const Settings& settings, const Contex
     // A spline feels the edge of its image this far in.
     constexpr Index3 reach{8, 8, 8};
     const Box needed = clipped(
-        grown(subject.region_box, needed_source_margin(first.grid, settings)), first.grid.size);
+        grown(subject.region_box, needed_source_margin(first.grid, subject.region_box, settings)),
+        first.grid.size);
     const auto with_reach = [&](const Box& box, Index3 size) {
         const Box wide = clipped(grown(box, reach), size);
         // An even start keeps the odd slices odd.

@@ -9,6 +9,7 @@
 #include "gpu/rows.hpp"
 #include "habitat/cards.hpp"
 #include "habitat/columns.hpp"
+#include "habitat/filtered.hpp"
 #include "habitat/scaled_case.hpp"
 
 namespace chasm::habitat {
@@ -294,11 +295,13 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
     layout.has_spacing = subject.has_spacing;
     std::ranges::transform(subject.channels, std::back_inserter(layout.usual_bin_widths),
                            &PreparedChannel::usual_bin_width);
+    layout.further_pictures = further_pictures(settings);
     const bool apart = directions == Directions::apart;
     const std::vector<Column> averaged =
         apart ? set_directions(columns, settings, layout) : columns;
     sink.begin(layout);
     write_picture(subject, layout.picture, sink);
+    write_further_pictures(subject, layout.picture, settings, context, sink);
     if (!subject.input_region.empty()) {
         sink.write_input_region(std::exchange(subject.input_region, {}));
     }
@@ -363,9 +366,10 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
     if (const InputRegion region = apart.read_input_region(); !region.empty()) {
         sink.write_input_region(region);
     }
-    for_each_voxel({{}, {1, layout.picture.size.z, layout.channels}}, [&](Index3 at) {
-        sink.write_picture_slice(at.z, at.y, apart.read_picture_slice(at.z, at.y));
-    });
+    for_each_voxel({{}, {1, layout.picture.size.z, layout.channels + layout.further_pictures}},
+                   [&](Index3 at) {
+                       sink.write_picture_slice(at.z, at.y, apart.read_picture_slice(at.z, at.y));
+                   });
     const Progress progress = context.progress("features");
     apart.for_each_run([&](std::int64_t first, std::span<const std::int64_t> voxels) {
         const std::int64_t count = std::ssize(voxels);

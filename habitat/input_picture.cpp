@@ -8,7 +8,7 @@ namespace {
 
 InputPicture input_picture(const PlacedCase& subject, const Settings& settings,
                            const Context& context) {
-    Settings unresampled{.channels = {}};
+    Settings unresampled{.channels = {}, .pyradiomics = settings.pyradiomics};
     for (const Channel& own : settings.channels) {
         unresampled.channels.push_back({.name = own.name,
                                         .features = {"intensity"},

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/quantile.hpp"
+#include "habitat/as_pyradiomics.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -240,7 +241,9 @@ std::vector<std::optional<Rescaling>> whole_image_rescalings(const PlacedCase& s
     std::vector<std::optional<Rescaling>> all(settings.channels.size());
     for (std::size_t channel = 0; channel < all.size(); ++channel) {
         if (const Preprocess& wanted = settings.channels[channel].preprocess;
-            wanted.rescales() && wanted.baseline != Baseline::region) {
+            wanted.normalizes_first) {
+            all[channel] = first_rescaling(subject.channels.at(channel).values, settings, context);
+        } else if (wanted.rescales() && wanted.baseline != Baseline::region) {
             double background = 0;
             std::vector<double> values =
                 baseline_values({}, subject, settings, channel, context, background);
@@ -252,8 +255,8 @@ std::vector<std::optional<Rescaling>> whole_image_rescalings(const PlacedCase& s
 }
 
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
-                        const Context& context) {
-    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
+                        std::size_t first, const Context& context) {
+    for (std::size_t channel = first; channel < working.channels.size(); ++channel) {
         const Preprocess& wanted = settings.channels[channel].preprocess;
         const bool is_derived = settings.channels[channel].derivation.has_value();
         if (!wanted.rescales() && !(is_derived && wanted.normalize)) {

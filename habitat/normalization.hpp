@@ -42,8 +42,9 @@ std::vector<std::optional<Rescaling>> whole_image_rescalings(const PlacedCase& s
                                                              const Settings& settings,
                                                              const Context& context);
 
-/// Does all of it but what Preprocess::standardizes_region(), which level_channel() does.
+/// From the `first` channel on. Does all of it but what Preprocess::standardizes_region(), which
+/// level_channel() does.
 void clip_and_normalize(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
-                        const Context& context);
+                        std::size_t first, const Context& context);
 
 }  // namespace chasm::habitat

@@ -7,66 +7,17 @@
 #include <numeric>
 #include <utility>
 
+#include <map>
 #include "core/mosaic.hpp"
+#include "habitat/as_pyradiomics.hpp"
 #include "habitat/features.hpp"
 #include "habitat/foreign_tissue.hpp"
+#include "habitat/margins.hpp"
 #include "habitat/normalization.hpp"
 #include "habitat/working_values.hpp"
 
 namespace chasm::habitat {
 namespace {
-
-/// Of windows and filters. All of the grid where a feature is defined over the whole image.
-Index3 window_margin(const Grid& grid, const Settings& settings) {
-    // Masked windows reach nothing outside the region, but must not see another lesion come near.
-    Index3 margin{1, 1, 1};
-    for (const Column& column : columns_of(settings)) {
-        const Texture& texture = settings.channels[column.channel].texture;
-        const windowing::Window window = texture.widest_on(grid);
-        const windowing::Reach reach = column.family->reach(window);
-        if (reach.whole_image || (column.facts().input != windowing::Input::values &&
-                                  texture.levels.mode == windowing::LevelMode::linear)) {
-            return grid.size;
-        }
-        margin = max_each(margin, max_each(reach.voxels, window.reach()));
-    }
-    return margin;
-}
-
-/// Steps may follow each other, also through a derivation.
-Index3 steps_reach(const Grid& grid, const Settings& settings) {
-    std::vector<Index3> reaches;
-    for (const Channel& channel : settings.channels) {
-        Index3 own;
-        for (const std::size_t source :
-             channel.derivation ? channel.derivation->sources : std::vector<std::size_t>{}) {
-            own = max_each(own, reaches.at(source));
-        }
-        for (const ChannelStep& step : channel.steps) {
-            own = own + step.reach(grid);
-        }
-        reaches.push_back(own);
-    }
-    return std::accumulate(reaches.begin(), reaches.end(), Index3{},
-                           [](Index3 a, Index3 b) { return max_each(a, b); });
-}
-
-Index3 needed_margin(const Grid& grid, const Settings& settings) {
-    Index3 margin = settings.surroundings ? picture_margin(grid, context_mm(settings)) : Index3{};
-    if (window_margin(grid, settings) == grid.size) {
-        return grid.size;
-    }
-    for (const Column& column : columns_of(settings)) {
-        const Texture& texture = settings.channels[column.channel].texture;
-        margin = max_each(margin, column.family->reach(texture.widest_on(grid)).voxels);
-    }
-    return margin + steps_reach(grid, settings);
-}
-
-Box needed_box(const Box& region, const Grid& grid, const Settings& settings) {
-    const Index3 margin = needed_margin(grid, settings);
-    return margin == grid.size ? Box{{}, grid.size} : clipped(grown(region, margin), grid.size);
-}
 
 void require_room_for_grid(const PreparedCase& working, std::size_t channels,
                            const Context& context) {
@@ -167,30 +118,42 @@ void drop_gaps(PreparedCase& working, const Grid& source, double most_missing,
 
 /// Each part of a mosaic is a box of its own to them.
 Volume<double> after_steps(Volume<double> values, const PreparedCase& working,
-                           const Channel& wanted) {
+                           const Channel& wanted, const Context& context) {
     for (const ChannelStep& step : wanted.steps) {
+        Volume<double> result(values.size());
         for (const Mosaic::Part& part : working.mosaic.parts()) {
-            copy_box(step.apply(values.cropped({part.place, part.box.size}), working.grid),
-                     {{}, part.box.size}, values, part.place);
+            copy_box(step.apply(values.cropped({part.place, part.box.size}), working.grid, context),
+                     {{}, part.box.size}, result, part.place);
         }
+        values = std::move(result);
     }
     return values;
 }
 
-void derive_channel(PreparedCase& working, const Channel& wanted, double most_missing,
-                    const Context& context) {
+/// The next one. With `is_late`, its sources are as they are analyzed.
+void derive_channel(PreparedCase& working, const Settings& settings, bool is_late,
+                    double most_missing, const Context& context) {
+    const Channel& wanted = settings.channels.at(working.channels.size());
     const Derivation& derivation = wanted.derivation.value();
+    std::map<std::size_t, Volume<double>> standardized;
+    for (const std::size_t source : derivation.sources) {
+        if (is_late && settings.channels[source].preprocess.standardizes_region()) {
+            normalize(standardized[source] = working.channels[source].values, working.region);
+        }
+    }
     Volume<double> values(working.region.size());
     for (const Box& chunk : raster_chunks(values.box(), 1 << 18)) {
         context.check();
         copy_box(derivation.of([&](std::size_t source) {
-            return working.channels[source].values.cropped(chunk);
+            return (standardized.contains(source) ? standardized[source]
+                                                  : working.channels[source].values)
+                .cropped(chunk);
         }),
                  {{}, chunk.size}, values, chunk.start);
     }
     values = after_steps(
         wanted.preprocess.round == true ? rounded(std::move(values), false) : std::move(values),
-        working, wanted);
+        working, wanted, context);
     const std::string name = "channel " + wanted.name;
     const std::int64_t undefined = restrict_region(working.region, values, is_finite_at);
     require_voxels(working.region, name + " is undefined in all of it; check its formula");
@@ -206,9 +169,32 @@ void derive_channel(PreparedCase& working, const Channel& wanted, double most_mi
     working.channels.push_back({std::move(values), name, working.channels[coarsest].to_source});
 }
 
-void resegment(PreparedCase& working, const Settings& settings) {
-    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
-        const std::array<double, 2> range = settings.channels[channel].preprocess.range;
+std::array<double, 2> range_in_values(const Preprocess& wanted, const Mask& region,
+                                      const Volume<double>& values) {
+    if (wanted.range_mode == RangeMode::absolute) {
+        return wanted.range;
+    }
+    Spread unit{0, -INFINITY};
+    if (wanted.range_mode == RangeMode::sigma) {
+        unit = spread_in(region, values);
+    } else {
+        for_each_in(region, region.box(), [&](Index3 /*place*/, std::int64_t at) {
+            unit.deviation = std::max(unit.deviation, values.values()[at]);
+        });
+    }
+    std::array<double, 2> range = wanted.own_range;
+    for (double& end : range) {
+        end = std::isfinite(end) ? unit.mean + end * unit.deviation : end;
+    }
+    return range;
+}
+
+/// From the `first` channel on.
+void resegment(PreparedCase& working, const Settings& settings, std::size_t first) {
+    for (std::size_t channel = first; channel < working.channels.size(); ++channel) {
+        const std::array<double, 2> range =
+            range_in_values(settings.channels[channel].preprocess, working.region,
+                            working.channels[channel].values);
         if (std::isfinite(range[0]) || std::isfinite(range[1])) {
             restrict_region(working.region, working.channels[channel].values,
                             [=](double value, std::int64_t /*at*/) {
@@ -217,7 +203,7 @@ void resegment(PreparedCase& working, const Settings& settings) {
         }
     }
     require_voxels(working.region, "all lie outside preprocess.range; widen it");
-    for (std::size_t channel = 0; channel < working.channels.size(); ++channel) {
+    for (std::size_t channel = first; channel < working.channels.size(); ++channel) {
         if (const std::optional<double> sigmas =
                 settings.channels[channel].preprocess.outlier_sigma) {
             const Spread spread = spread_in(working.region, working.channels[channel].values);
@@ -230,15 +216,72 @@ void resegment(PreparedCase& working, const Settings& settings) {
     }
 }
 
-}  // namespace
-
-Index3 picture_margin(const Grid& grid, double mm) {
-    const auto along = [&](int axis) {
-        const double most = mm > usual_context_mm ? grid.size[axis] : 64;
-        return static_cast<int>(std::clamp(std::ceil(mm / grid.spacing.at(axis)), 1.0, most));
-    };
-    return {along(0), along(1), along(2)};
+/// Derives the other channels, and lets each drop voxels and normalize.
+void finish_channels(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
+                     double most_missing, const Context& context) {
+    const auto has_more = [&] { return working.channels.size() < settings.channels.size(); };
+    while (has_more() &&
+           !settings.channels[working.channels.size()].derivation.value().follows_preprocessing) {
+        derive_channel(working, settings, false, most_missing, context);
+    }
+    if (settings.resegments()) {
+        working.outline = working.region;
+    }
+    const std::string& name = subject.channels.front().name;
+    in_context(name, [&] { resegment(working, settings, 0); });
+    drop_foreign_tissue(working, settings, context);
+    clip_and_normalize(working, subject, settings, 0, context);
+    for (std::size_t channel = working.channels.size(); has_more(); ++channel) {
+        derive_channel(working, settings, true, most_missing, context);
+        in_context(name, [&] { resegment(working, settings, channel); });
+        clip_and_normalize(working, subject, settings, channel, context);
+    }
 }
+
+Box seen_by_filters(const PlacedCase& subject, const Grid& grid) {
+    if (!subject.seen_by_filters) {
+        return {{}, grid.size};
+    }
+    const auto voxel_at = [&](const std::array<double, 3>& point) {
+        const std::array<double, 3> at = filters::to_physical(grid).inverse()(point);
+        const auto along = [&](int axis) {
+            return static_cast<int>(std::floor(at.at(axis) + 0.5));
+        };
+        return Index3{along(0), along(1), along(2)};
+    };
+    const Index3 one = voxel_at(subject.seen_by_filters->front());
+    const Index3 other = voxel_at(subject.seen_by_filters->back());
+    const Index3 low = one + other - max_each(one, other);
+    return clipped({low, max_each(one, other) - low + Index3{1, 1, 1}}, grid.size);
+}
+
+/// Nothing unless the channel is normalized before it is interpolated.
+std::optional<Rescaling> rescaling_before(const PlacedCase& subject, std::size_t channel,
+                                          const Settings& settings, const Context& context) {
+    if (!settings.channels[channel].preprocess.normalizes_first) {
+        return std::nullopt;
+    }
+    return subject.rescalings.empty()
+               ? first_rescaling(subject.channels[channel].values, settings, context)
+               : subject.rescalings[channel];
+}
+
+/// ITK fills what lies beyond the image with 0, and filters see that.
+void fill_as_itk(PreparedCase& working, const Grid& source) {
+    PreparedChannel& own = working.channels.back();
+    for (const Mosaic::Part& part :
+         own.to_source.lossless() ? std::vector<Mosaic::Part>{} : working.mosaic.parts()) {
+        for_each_voxel(part.box, [&](Index3 at) {
+            if (double& value = own.values[at + part.shift()];
+                std::isnan(value) &&
+                !filters::covers(source.size, own.to_source(working.box.start + at))) {
+                value = 0;
+            }
+        });
+    }
+}
+
+}  // namespace
 
 Box PreparedCase::picture() const {
     const Box occupied =
@@ -258,40 +301,14 @@ void PreparedCase::unpack() {
     }
 }
 
-double context_mm(const Settings& settings) {
-    return std::accumulate(settings.rings_mm.begin(), settings.rings_mm.end(), usual_context_mm,
-                           greater<double>);
-}
-
-Index3 needed_source_margin(const Grid& grid, const Settings& settings) {
-    const Resampling wanted = settings.resampling_for(grid);
-    const Grid working = wanted ? filters::respace(grid, *wanted, settings.alignment).grid : grid;
-    const Index3 margin = needed_margin(working, settings);
-    // Boxes are rounded outwards on either grid.
-    const auto along = [&](int axis) {
-        const double voxels = (margin[axis] + 3) * working.spacing.at(axis) / grid.spacing.at(axis);
-        return static_cast<int>(std::min<double>(voxels, grid.size[axis]));
-    };
-    return {along(0), along(1), along(2)};
-}
-
-Index3 source_margin(const Grid& grid, const Settings& settings) {
-    if (settings.uses(Baseline::foreground) || settings.uses(Baseline::image) ||
-        settings.uses(Baseline::reference)) {
-        return grid.size;
-    }
-    // A spline's coefficients reach 30 voxels.
-    return needed_source_margin(grid, settings) +
-           (settings.resampling_for(grid) ? 36 : 0) * Index3{1, 1, 1};
-}
-
 filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings) {
     if (subject.working) {
         return *subject.working;
     }
     const Grid& first = subject.channels.front().grid;
-    const Resampling& wanted =
-        settings.common_grid.mm[0] == 0 ? settings.resample_mm : subject.resample_mm;
+    const Resampling& wanted = settings.common_grid.mm[0] == 0 && !settings.as_pyradiomics()
+                                   ? settings.resample_mm
+                                   : subject.resample_mm;
     if (!wanted) {
         return {first, {}};
     }
@@ -328,9 +345,11 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     working.accepted = subject.accepted;
     working.lost_share = subject.lost_share;
     working.has_spacing = first.has_spacing();
-    working.box = needed_box(
-        filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size),
-        working.grid, settings);
+    working.region_box =
+        filters::mapped_box(subject.region_box, respaced.to_source.inverse(), working.grid.size);
+    working.seen_by_filters = seen_by_filters(subject, working.grid);
+    working.margin = needed_margin(working.grid, working.region_box, settings);
+    working.box = clipped(grown(working.region_box, working.margin), working.grid.size);
     const filters::IndexMap to_region = respaced.to_source.into(subject.region_box);
     const bool resampled = !respaced.to_source.lossless();
     if (resampled) {
@@ -362,11 +381,15 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     subject.region = {};
     require_voxels(working.region,
                    "it is smaller than a voxel of preprocess.resample_mm; lower that");
-    working.margin = needed_margin(working.grid, settings);
+
     working.window_margin = window_margin(working.grid, settings);
+    // Filters that see one box around all lesions need that whole.
     working.mosaic =
-        Mosaic::of(working.region, working.window_margin + steps_reach(working.grid, settings),
-                   working.margin);
+        settings.pyradiomics.pad_distance
+            ? Mosaic(working.box.size)
+            : Mosaic::of(working.region,
+                         working.window_margin + steps_reach(working.grid, working.box, settings),
+                         working.margin);
     const Mask unmoved = working.mosaic.moves()
                              ? std::exchange(working.region, working.mosaic.packed(working.region))
                              : Mask();
@@ -392,27 +415,27 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
                 return has_mask && filters::covers(region.size(), at) &&
                        region[Index3{near(0), near(1), near(2)}] != 0;
             };
+            Preprocess wanted = settings.channels[channel].preprocess;
+            if (settings.as_pyradiomics() &&
+                wanted.interpolation == filters::Interpolation::bspline) {
+                wanted.interpolation = filters::Interpolation::mirrored_bspline;
+            }
             working.channels.push_back(
-                {after_steps(
-                     interpolated(image, map, working, settings.channels[channel].preprocess,
-                                  in_region, context.threads()),
-                     working, settings.channels[channel]),
+                {after_steps(interpolated(image, map, working, wanted,
+                                          rescaling_before(subject, channel, settings, context),
+                                          in_region, context.threads()),
+                             working, settings.channels[channel], context),
                  image.name,
                  map,
                  {},
                  image.usual_bin_width});
         });
         drop_gaps(working, image.grid, most_missing, context);
+        if (settings.as_pyradiomics() && channel == 0) {
+            fill_as_itk(working, image.grid);
+        }
     }
-    for (const Channel& derived : std::span(settings.channels).subspan(subject.channels.size())) {
-        derive_channel(working, derived, most_missing, context);
-    }
-    if (settings.resegments()) {
-        working.outline = working.region;
-    }
-    in_context(first.name, [&] { resegment(working, settings); });
-    drop_foreign_tissue(working, settings, context);
-    clip_and_normalize(working, subject, settings, context);
+    finish_channels(working, subject, settings, most_missing, context);
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
         working.input_region = undropped.input_region;
@@ -425,28 +448,6 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
     // A parameter may live on until the caller's whole expression ends.
     subject.owner.reset();
     return working;
-}
-
-void require_prepared_for(const PreparedCase& subject, const Settings& settings) {
-    validate(settings);
-    const auto suffices = [&] {
-        if (subject.mosaic.moves()) {
-            return max_each(needed_margin(subject.grid, settings), subject.margin) ==
-                       subject.margin &&
-                   max_each(window_margin(subject.grid, settings), subject.window_margin) ==
-                       subject.window_margin;
-        }
-        Box needed = bounding_box(subject.region);
-        needed =
-            needed_box({subject.box.start + needed.start, needed.size}, subject.grid, settings);
-        needed.start = needed.start - subject.box.start;
-        return clipped(needed, subject.box.size) == needed;
-    };
-    if (subject.channels.size() != settings.channels.size() || !suffices()) {
-        throw UsageError(
-            "the case was prepared for other channels or narrower windows; prepare it with these "
-            "settings");
-    }
 }
 
 }  // namespace chasm::habitat

@@ -47,6 +47,9 @@ struct PreparedCase {
     /// Of the mask: what lies outside an image, or has no value.
     double lost_share = 0;
     bool has_spacing = true;
+    /// In the grid: around the mask, and what filters take for the whole image.
+    Box region_box = {};
+    Box seen_by_filters = {};
 
     /// The region's box with its context, in the grid.
     Box picture() const;
@@ -67,9 +70,9 @@ inline PreparedCase prepare(const Case& subject, const Settings& settings,
 
 /// Along each axis, how many voxels around a region prepare() may read of a channel that lies on
 /// the first one's grid.
-Index3 source_margin(const Grid& grid, const Settings& settings);
+Index3 source_margin(const Grid& grid, const Box& region, const Settings& settings);
 /// The same without what normalizing and a spline take in.
-Index3 needed_source_margin(const Grid& grid, const Settings& settings);
+Index3 needed_source_margin(const Grid& grid, const Box& region, const Settings& settings);
 
 filters::Respaced working_grid(const PlacedCase& subject, const Settings& settings);
 

@@ -34,7 +34,14 @@ const std::vector<Choice>& region_choices() {
             const RegionFeature own{row.name, &row};
             all.push_back({own, row.sets});
         }
-        std::ranges::for_each(all, [](Choice& choice) { choice.sets.emplace_back("all"); });
+        for (Choice& choice : all) {
+            if (!choice.sets.empty() && choice.sets.front() != "shape2d") {
+                choice.sets.emplace_back("all");
+            }
+        }
+        all.push_back({{"maximal_correlation_coefficient", nullptr,
+                        static_cast<haralick::Feature>(haralick::feature_count)},
+                       {}});
         return all;
     }();
     return table;
@@ -81,13 +88,18 @@ std::string_view RegionFeature::aggregation_name(haralick::Aggregation aggregati
 bool RegionFeature::needs_spacing() const {
     using namespace texture::of_shape;
     return is_of(texture::Group::shape)
-               ? std::ranges::count(std::array<int, 3>{sphericity, elongation, flatness},
-                                    declaration->statistic) == 0
+               ? std::ranges::count(
+                     std::array{sphericity, elongation, flatness, compactness_1, compactness_2,
+                                spherical_disproportion, sphericity_2d, elongation_2d},
+                     declaration->statistic) == 0
                : is_of(texture::Group::values) &&
                      declaration->statistic == texture::of_values::total_energy;
 }
 
 std::string RegionFeature::tag(haralick::Aggregation aggregation) const {
+    if (is_mcc()) {
+        return "";
+    }
     std::string text =
         declaration != nullptr
             ? declaration->tag
@@ -114,7 +126,8 @@ std::vector<std::string> region_feature_choices() {
     return names;
 }
 
-std::vector<RegionFeature> region_features_named(const std::vector<std::string>& names) {
+std::vector<RegionFeature> region_features_named(const std::vector<std::string>& names,
+                                                 Conventions conventions) {
     std::vector<RegionFeature> chosen;
     std::vector<bool> taken(region_choices().size());
     for (const std::string& name : names) {
@@ -125,7 +138,8 @@ std::vector<RegionFeature> region_features_named(const std::vector<std::string>&
                 known = true;
                 if (!taken[place]) {
                     taken[place] = true;
-                    chosen.push_back(choice.feature);
+                    chosen.emplace_back(choice.feature).as_pyradiomics =
+                        conventions == Conventions::pyradiomics;
                 }
             }
         }
@@ -157,9 +171,12 @@ std::vector<double> measure_region(const windowing::MapSource& source, const Mas
     const Progress check = [&](double /*share*/) { context.check(); };
     std::array<double, haralick::feature_count> pairs{};
     pairs.fill(NAN);
+    double mcc = NAN;
     const auto count_pairs = [&](const Progress& progress) {
-        pairs = haralick::region_features(source.levels, settings, aggregation, context.execution,
-                                          {context.least_room() / 2, progress});
+        pairs = haralick::region_features(
+            source.levels, settings, aggregation, context.execution,
+            {context.least_room() / 2, progress},
+            std::ranges::any_of(features, &RegionFeature::is_mcc) ? &mcc : nullptr);
     };
     if (std::ranges::count(features, nullptr, &RegionFeature::declaration) > 0 &&
         !source.levels.levels.values().empty()) {
@@ -172,9 +189,11 @@ std::vector<double> measure_region(const windowing::MapSource& source, const Mas
         }
     }
     const windowing::LevelImage none;
+    haralick::RegionSettings own = settings;
+    own.counts_lone_voxels = std::ranges::any_of(features, &RegionFeature::as_pyradiomics);
     const texture::Region region({source.region, takes_levels ? source.levels : none, source.values,
                                   source.start, source.voxel_mm3, source.energy_shift},
-                                 settings, context.execution.backend);
+                                 own, context.execution.backend);
     std::array<texture::Statistics, texture::group_count> found{};
     parallel_for(std::ssize(groups), threads, [&](std::int64_t task, int worker) {
         const Progress progress = worker == 0 ? check : Progress(ignore_progress);
@@ -182,16 +201,23 @@ std::vector<double> measure_region(const windowing::MapSource& source, const Mas
             count_pairs(progress);
         } else {
             found.at(static_cast<int>(*group)) =
-                group == Group::shape ? texture::shape_statistics(outline, spacing)
-                                      : region.statistics(*group, aggregation, progress);
+                group == Group::shape
+                    ? texture::shape_statistics(outline, spacing, features.front().as_pyradiomics)
+                    : region.statistics(*group, aggregation, progress);
         }
     });
     std::vector<double> values;
     for (const RegionFeature& feature : features) {
         const texture::Declaration* row = feature.declaration;
-        values.push_back(row == nullptr
-                             ? pairs.at(static_cast<int>(feature.co_occurrence))
-                             : found.at(static_cast<int>(row->group)).at(row->statistic));
+        values.push_back(
+            row == nullptr
+                ? (feature.is_mcc() ? mcc : pairs.at(static_cast<int>(feature.co_occurrence)))
+                : found.at(static_cast<int>(row->group)).at(row->statistic));
+        // IBSI's is the excess over a Gaussian's 3, but for a flat region.
+        if (feature.as_pyradiomics && feature.name == "firstorder_kurtosis") {
+            values.back() =
+                found.front()[texture::of_values::variance] == 0 ? 0 : values.back() + 3;
+        }
     }
     return values;
 }

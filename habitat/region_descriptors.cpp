@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "clustering/runs.hpp"
+#include "habitat/as_pyradiomics.hpp"
 #include "habitat/box_walker.hpp"
 #include "habitat/features.hpp"
 #include "habitat/prepare.hpp"
@@ -37,26 +38,37 @@ std::optional<windowing::LevelImage> stored_levels(const CaseFeatures& features,
     return image;
 }
 
-/// For a channel whose values are no gray levels, and which the settings do not bin. It follows
-/// from the unit, never from the values, so that a column means the same in every case.
-std::optional<double> usual_width(const CaseFeatures& features, int channel,
-                                  const Channel& wanted) {
+windowing::LevelSettings bins_of(double width) {
+    return {windowing::LevelMode::bin_width, width, 0, true};
+}
+
+/// For a channel that the settings do not bin; nothing where its whole values are its levels. A
+/// width follows from the unit, never from the values, so that a column means the same in every
+/// case.
+std::optional<windowing::LevelSettings> suited_bins(const FeatureLayout& layout,
+                                                    std::size_t channel, const Channel& wanted) {
     if (has_texture(wanted) && wanted.texture.levels.mode != windowing::LevelMode::full) {
         return std::nullopt;
     }
     if (wanted.preprocess.normalize) {
-        return wanted.preprocess.by_mean ? 0.025 : 0.1;
+        return bins_of(wanted.preprocess.by_mean ? 0.025 : 0.1);
     }
-    const std::vector<double>& widths = features.layout().usual_bin_widths;
-    return channel < std::ssize(widths) && widths[channel] > 0 ? std::optional(widths[channel])
-                                                               : std::nullopt;
+    if (const std::vector<double>& widths = layout.usual_bin_widths;
+        channel < widths.size() && widths[channel] > 0) {
+        return bins_of(widths[channel]);
+    }
+    if (wanted.bins_by_modality && wanted.modality == Modality::ct) {
+        return bins_of(10);
+    }
+    return wanted.bins_by_modality || !wanted.steps.empty() ? std::optional(usual_bins)
+                                                            : std::nullopt;
 }
 
-Volume<double> values_over(const Labels& labels, const CaseFeatures& features, int channel,
+Volume<double> values_over(const Labels& labels, const CaseFeatures& features, int picture,
                            const Channel& wanted) {
     Volume<double> values(labels.box.size);
-    std::ranges::copy(features.read_picture(channel, labels.box).values(), values.values().begin());
-    if (wanted.preprocess.standardizes_region()) {
+    std::ranges::copy(features.read_picture(picture, labels.box).values(), values.values().begin());
+    if (wanted.preprocess.standardizes_region() && picture < features.layout().channels) {
         normalize(values, with_label(labels.values, 0));
     }
     return values;
@@ -127,20 +139,29 @@ bool has_maps_of_sizes(const Channel& channel) {
     });
 }
 
-/// One channel's preprocessed values and levels over the labels' box.
+/// One image's preprocessed values and levels over the labels' box.
 struct ChannelImage {
-    ChannelImage(const Labels& labels, const CaseFeatures& features, int channel,
-                 const Channel& wanted, std::span<const RegionFeature> measured,
+    ChannelImage(const Labels& labels, const CaseFeatures& features, const DescribedImage& image,
+                 const Settings& settings, std::span<const RegionFeature> measured,
                  const Context& context)
-        : values(values_over(labels, features, channel, wanted)) {
+        : values(values_over(labels, features, image.picture, settings.channels[image.channel])) {
+        const Channel& wanted = settings.channels[image.channel];
         const Mask region = with_label(labels.values, 0);
         if (std::ranges::none_of(measured, &RegionFeature::takes_levels)) {
             return;
         }
         const std::string name = wanted.name.empty() ? "the image" : "channel " + wanted.name;
-        const std::string key = key_in(wanted, "descriptor_bin_width");
-        const std::optional<double> width = descriptor_width(features, channel, wanted);
-        if (auto stored = width ? std::nullopt : stored_levels(features, channel, labels.box)) {
+        const std::string key = image.filter != nullptr
+                                    ? "the bin_width of the filter " + image.filter->name
+                                    : key_in(wanted, "descriptor_bin_width");
+        const std::optional<windowing::LevelSettings> bins =
+            descriptor_bins(features.layout(), image, settings);
+        if (bins && settings.as_pyradiomics()) {
+            bins_of_each = bins;
+            return;
+        }
+        if (auto stored =
+                bins ? std::nullopt : stored_levels(features, image.picture, labels.box)) {
             levels = std::move(*stored);
             levels.start = {};
             levels.region = region;
@@ -149,12 +170,10 @@ struct ChannelImage {
                 return;
             }
         } else {
-            using enum windowing::LevelMode;
-            levels =
-                assign_levels(values, region,
-                              windowing::LevelSettings{width ? bin_width : full, width.value_or(0),
-                                                       0, true, 0, true, key},
-                              {});
+            windowing::LevelSettings own = bins.value_or(windowing::LevelSettings{});
+            own.may_round = true;
+            own.key = key;
+            levels = assign_levels(values, region, own, {});
         }
         if (levels.rounded) {
             levels = {};
@@ -162,7 +181,7 @@ struct ChannelImage {
                 fmt::format("{} has no whole gray levels, so its descriptors that need them are "
                             "left empty; set {}",
                             name, key));
-        } else {
+        } else if (image.filter == nullptr) {
             warn_about_levels(levels, wanted.texture.region_on(labels.grid).plane, measured, name,
                               key, context);
         }
@@ -182,14 +201,22 @@ struct ChannelImage {
 
     Volume<double> values;
     windowing::LevelImage levels;
+    /// Where each region is binned by itself, in place of `levels`.
+    std::optional<windowing::LevelSettings> bins_of_each;
 };
 
 }  // namespace
 
-std::optional<double> descriptor_width(const CaseFeatures& features, int channel,
-                                       const Channel& wanted) {
-    return wanted.descriptor_bin_width ? wanted.descriptor_bin_width
-                                       : usual_width(features, channel, wanted);
+std::optional<windowing::LevelSettings> descriptor_bins(const FeatureLayout& layout,
+                                                        const DescribedImage& image,
+                                                        const Settings& settings) {
+    const Channel& wanted = settings.channels[image.channel];
+    if (image.filter != nullptr || wanted.descriptor_bin_width) {
+        return image.filter != nullptr ? image.filter->bins
+                                       : bins_of(wanted.descriptor_bin_width.value_or(1));
+    }
+    const auto suited = suited_bins(layout, image.channel, wanted);
+    return suited || !settings.as_pyradiomics() ? suited : wanted.texture.levels;
 }
 
 Mask with_label(const Volume<std::uint8_t>& labels, int habitat) {
@@ -212,12 +239,11 @@ void add_region_features(const Labels& labels, const CaseFeatures& features, int
     const Channel& wanted = settings.channels[channel];
     std::optional<windowing::LevelImage> image = stored_levels(features, channel, labels.box);
     Box box{{}, labels.box.size};
-    if (const std::optional<double> width = usual_width(features, channel, wanted);
-        width && has_texture(wanted)) {
+    if (auto bins = suited_bins(features.layout(), channel, wanted); bins && has_texture(wanted)) {
         const std::string key = key_in(wanted, "haralick.levels");
-        image = windowing::assign_levels(
-            values_over(labels, features, channel, wanted), with_label(labels.values, 0),
-            {windowing::LevelMode::bin_width, *width, 0, true, 0, false, key}, {});
+        bins->key = key;
+        image = windowing::assign_levels(values_over(labels, features, channel, wanted),
+                                         with_label(labels.values, 0), *bins, {});
         box = {image->start, image->levels.size()};
     }
     const Volume<std::uint8_t> own_labels = labels.values.cropped(box);
@@ -243,7 +269,7 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
                      Description& description) {
     const std::vector<Part> parts = parts_of(labels.values, description);
     const std::array<double, 3>& spacing = labels.grid.spacing;
-    const auto [of_shape, of_images] = DescriptorLists(settings.descriptors);
+    const auto [of_shape, of_images] = DescriptorLists(settings);
     for (const Part& part : of_shape.empty() ? std::span<const Part>() : parts) {
         add_to_each(*part.summary, part.runs.empty() ? unmoved : part.own_of(labels.values),
                     [&, &wanted = of_shape](const Mask& outline) {
@@ -251,20 +277,25 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
                                               context);
                     });
     }
-    for (int channel = 0; channel < std::ssize(settings.channels) && !of_images.empty();
-         ++channel) {
-        const Channel& wanted = settings.channels[channel];
+    for (const DescribedImage& own :
+         of_images.empty() ? std::vector<DescribedImage>{} : described_images(settings)) {
+        const Channel& wanted = settings.channels[own.channel];
         // The values, the levels with a part's copy of them, and three masks.
         const std::int64_t held = 19 * voxel_count(labels.box.size);
         context.require_memory(held, "measuring the descriptors", "ask for the shape's alone");
         Context rest = context;
         rest.memory_bytes = context.least_room() - held;
-        const ChannelImage image(labels, features, channel, wanted, of_images, context);
+        const ChannelImage image(labels, features, own, settings, of_images, context);
         for (const Part& part : parts) {
             windowing::LevelImage levels = image.levels_in(part.box);
             add_to_each(
                 *part.summary, part.own_of(labels.values), [&, &measured = of_images](Mask region) {
-                    levels.region = std::move(region);
+                    if (image.bins_of_each) {
+                        levels = pyradiomics_levels(image.values, part.box.start, std::move(region),
+                                                    *image.bins_of_each);
+                    } else {
+                        levels.region = std::move(region);
+                    }
                     return measure_region({levels.region, levels, image.values, part.box.start,
                                            voxel_volume(labels.grid), wanted.texture.energy_shift},
                                           {}, spacing, measured,

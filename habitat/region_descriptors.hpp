@@ -3,6 +3,7 @@
 // The part of describe() that measures the images in each habitat and lesion.
 
 #include "habitat/describe.hpp"
+#include "habitat/filtered.hpp"
 
 namespace chasm::habitat {
 
@@ -22,7 +23,8 @@ void add_descriptors(const Labels& labels, const Volume<std::uint8_t>& unmoved,
 Mask with_label(const Volume<std::uint8_t>& labels, int habitat);
 
 /// Nothing where the descriptors take the channel's own levels.
-std::optional<double> descriptor_width(const CaseFeatures& features, int channel,
-                                       const Channel& wanted);
+std::optional<windowing::LevelSettings> descriptor_bins(const FeatureLayout& layout,
+                                                        const DescribedImage& image,
+                                                        const Settings& settings);
 
 }  // namespace chasm::habitat

@@ -5,6 +5,7 @@
 #include "core/distances.hpp"
 #include "core/mosaic.hpp"
 #include "habitat/arrangement.hpp"
+#include "habitat/as_pyradiomics.hpp"
 #include "habitat/features.hpp"
 #include "habitat/prepare.hpp"
 #include "habitat/region_descriptors.hpp"
@@ -37,37 +38,45 @@ Volume<T> padded(const Box& box, const Box& own, T outside, const Read& read) {
 
 /// The stored levels end with the region, so a ring is binned as a region of its own.
 windowing::LevelImage levels_of_ring(const Volume<double>& values, const Mask& ring,
-                                     const Channel& wanted, std::optional<double> width) {
-    using enum windowing::LevelMode;
-    Texture texture = has_texture(wanted) ? wanted.texture : Texture{};
-    if (width) {
-        texture = {.levels = {bin_width, *width, 0, true}};
+                                     const Channel& wanted,
+                                     const std::optional<windowing::LevelSettings>& bins,
+                                     const Settings& settings) {
+    if (bins && settings.as_pyradiomics()) {
+        return pyradiomics_levels(values, {}, ring, *bins);
     }
+    Texture texture =
+        bins ? Texture{.levels = *bins} : (has_texture(wanted) ? wanted.texture : Texture{});
     texture.levels.may_round = true;
     const windowing::LevelImage levels = levels_for(values, ring, texture, {}, {});
     return levels.rounded ? windowing::LevelImage{} : levels;
 }
 
-void add_channel(const Volume<float>& picture, const Mask& region, const Mask& ring,
-                 const Grid& grid, const Channel& wanted, std::optional<double> width,
-                 const Settings& settings, const Context& context, RingSummary& summary) {
+void add_image(const Volume<float>& picture, const Mask& region, const Mask& ring,
+               const FeatureLayout& layout, const DescribedImage& image, const Settings& settings,
+               const Context& context, RingSummary& summary) {
+    const Channel& wanted = settings.channels[image.channel];
+    const Grid& grid = layout.grid;
     std::vector<float> inside;
     for_each_in(ring, ring.box(),
                 [&](Index3 /*place*/, std::int64_t at) { inside.push_back(picture.values()[at]); });
-    summary.values.push_back(summarize_values(inside));
-    const std::vector<RegionFeature> measured = DescriptorLists(settings.descriptors).of_images;
+    if (image.filter == nullptr) {
+        summary.values.push_back(summarize_values(inside));
+    }
+    const std::vector<RegionFeature> measured = DescriptorLists(settings).of_images;
     if (inside.empty() || measured.empty()) {
         summary.descriptors.resize(summary.descriptors.size() + measured.size(), NAN);
         return;
     }
     Volume<double> values(picture.size());
     std::ranges::copy(picture.values(), values.values().begin());
-    if (wanted.preprocess.standardizes_region()) {
+    if (wanted.preprocess.standardizes_region() && image.filter == nullptr) {
         normalize(values, region);
     }
-    const windowing::LevelImage levels = std::ranges::any_of(measured, &RegionFeature::takes_levels)
-                                             ? levels_of_ring(values, ring, wanted, width)
-                                             : windowing::LevelImage{};
+    const windowing::LevelImage levels =
+        std::ranges::any_of(measured, &RegionFeature::takes_levels)
+            ? levels_of_ring(values, ring, wanted, descriptor_bins(layout, image, settings),
+                             settings)
+            : windowing::LevelImage{};
     std::ranges::copy(
         measure_region({levels.region.values().empty() ? ring : levels.region, levels, values,
                         levels.start, voxel_volume(grid), wanted.texture.energy_shift},
@@ -160,16 +169,14 @@ std::vector<RingSummary> describe_rings(const Labels& labels, const CaseFeatures
                 static_cast<double>(std::ranges::count_if(covered.values(), is_within)) /
                 static_cast<double>(all);
         }
-        if (const auto of_shape = DescriptorLists(settings.descriptors).of_shape;
-            !of_shape.empty()) {
+        if (const auto of_shape = DescriptorLists(settings).of_shape; !of_shape.empty()) {
             summary.descriptors =
                 measure_region({{}, {}, {}, {}}, mosaic.moves() ? mosaic.unpacked(ring) : ring,
                                labels.grid.spacing, of_shape, {}, {}, context);
         }
-        for (int channel = 0; channel < std::ssize(settings.channels); ++channel) {
-            add_channel(picture_of(channel), region, ring, labels.grid, settings.channels[channel],
-                        descriptor_width(features, channel, settings.channels[channel]), settings,
-                        context, summary);
+        for (const DescribedImage& image : described_images(settings)) {
+            add_image(picture_of(image.picture), region, ring, features.layout(), image, settings,
+                      context, summary);
         }
     }
     return rings;

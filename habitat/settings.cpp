@@ -110,6 +110,27 @@ void validate_adaptive(const Settings& settings) {
     }
 }
 
+void validate_conventions(const Settings& settings) {
+    bool normalizes = false;
+    for (const Channel& channel : settings.channels) {
+        const Preprocess& own = channel.preprocess;
+        normalizes = normalizes || own.normalizes_first;
+        require(
+            !own.normalizes_first || (own.normalize && !own.by_mean &&
+                                      own.baseline == Baseline::image && !own.clip_percentiles),
+            R"(under PyRadiomics' conventions, "preprocess.normalize" is "zscore" with "normalize_over": "image", and without "clip_percentiles")");
+    }
+    const PyRadiomicsSettings& own = settings.pyradiomics;
+    require(
+        normalizes || (own.normalize_scale == 1 && !own.remove_outliers),
+        R"("pyradiomics.normalize_scale" and "remove_outliers" have no effect without "preprocess.normalize"; remove them)");
+    require(
+        !own.pad_distance || settings.rings_mm.empty() ||
+            std::ranges::all_of(settings.channels,
+                                [](const Channel& each) { return each.described_filters.empty(); }),
+        R"(with "pyradiomics.pad_distance" the filtered images end before the rings do; set it to null, or remove "rings_mm")");
+}
+
 void validate_scaling(const Settings& settings) {
     if (settings.method == Method::adaptive) {
         validate_adaptive(settings);
@@ -179,7 +200,8 @@ Settings adaptive_recipe(const std::vector<std::string>& channels) {
              .preprocess = {.interpolation = filters::Interpolation::bspline,
                             .normalizes_mr = true,
                             .drops_foreign_tissue = true},
-             .texture = {.windows = {5}, .masked = true}});
+             .texture = {.windows = {5}, .masked = true},
+             .bins_by_modality = true});
     }
     return settings;
 }
@@ -209,6 +231,10 @@ void validate(const Channel& channel) {
     require(preprocess.range[0] <= preprocess.range[1],
             fmt::format(R"("preprocess.range" is [{},{}]; put the lower end first)",
                         preprocess.range[0], preprocess.range[1]));
+    require(preprocess.range_mode == RangeMode::absolute ||
+                (preprocess.own_range != Preprocess{}.range &&
+                 preprocess.own_range[0] <= preprocess.own_range[1]),
+            R"("preprocess.range_mode" needs a "preprocess.range", with the lower end first)");
     const auto [low, high] = preprocess.clip_percentiles.value_or(std::array{0.0, 100.0});
     require(
         low >= 0 && low < high && high <= 100,
@@ -226,6 +252,12 @@ void validate(const Channel& channel) {
                 preprocess.baseline == Baseline::region,
             "a channel with steps has values only around the region; normalize it over that");
     in_context("haralick", [&] { validate(channel.texture); });
+    for (const DescribedFilter& own : channel.described_filters) {
+        in_context("filters", [&] { validate(own.filter); });
+        require(
+            std::ranges::count(channel.described_filters, own.name, &DescribedFilter::name) == 1,
+            fmt::format(R"(two "filters" are called {}; give one a "name")", own.name));
+    }
 }
 
 void validate(const Settings& settings) {
@@ -278,6 +310,7 @@ void validate(const Settings& settings) {
         fmt::format("a mixture of {} features is past the limit of 256; choose fewer, or kmeans",
                     features));
     region_features_named(settings.descriptors);
+    validate_conventions(settings);
     require(settings.max_samples.value_or(1) >= 1, R"("max_samples" must be 1 or more)");
     in_context("som", [&] { som::validate(settings.som); });
     const int habitats = settings.clustering.habitats.value_or(clustering::least_automatic_count);

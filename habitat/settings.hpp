@@ -19,6 +19,7 @@
 #include "clustering/descriptors.hpp"
 #include "clustering/habitats.hpp"
 #include "clustering/supervoxels.hpp"
+#include "filters/image_filter.hpp"
 #include "filters/resample.hpp"
 #include "haralick/region.hpp"
 #include "som/scaling.hpp"
@@ -31,6 +32,10 @@ enum class Baseline : std::uint8_t { region, foreground, image, reference };
 
 /// "modality"
 enum class Modality : std::uint8_t { ct, pet, mr, adc, other };
+
+/// "preprocess.range_mode": the range counts in the channel's unit, in shares of the region's
+/// maximum, or in deviations from its mean.
+enum class RangeMode : std::uint8_t { absolute, relative, sigma };
 
 /// "preprocess", as far as it can differ between channels.
 struct Preprocess {
@@ -51,13 +56,20 @@ struct Preprocess {
     /// "auto" for `normalize` and `range`. settle() keeps each only for its modality.
     bool normalizes_mr = false;
     bool drops_foreign_tissue = false;
+    /// With another mode than `absolute`, `own_range` stands for `range`.
+    RangeMode range_mode = RangeMode::absolute;
+    std::array<double, 2> own_range{-INFINITY, INFINITY};
+    /// As in PyRadiomics: z-scores over the image, before interpolation and `range`.
+    bool normalizes_first = false;
 
     /// That says nothing about a case, so pictures and tables keep the values from before it.
     bool standardizes_region() const {
         return normalize && !by_mean && baseline == Baseline::region;
     }
     /// Whether pictures and tables have other values than `range` saw.
-    bool rescales() const { return clip_percentiles || (normalize && !standardizes_region()); }
+    bool rescales() const {
+        return clip_percentiles || (normalize && !standardizes_region() && !normalizes_first);
+    }
     bool takes_statistics() const { return normalize || clip_percentiles; }
 };
 
@@ -69,6 +81,10 @@ struct Derivation {
     /// Several threads may call it at once.
     std::function<Volume<double>(const std::vector<Volume<double>>&)> compute;
 
+    /// Whether it takes its sources as they are analyzed, after normalizing. So then do all later
+    /// channels.
+    bool follows_preprocessing = false;
+
     /// `values_of(place)` gives a source.
     template <class Values>
     Volume<double> of(const Values& values_of) const {
@@ -78,13 +94,28 @@ struct Derivation {
     }
 };
 
+struct Context;
+
 /// What is done to a channel's values on the working grid, such as a filter.
 struct ChannelStep {
-    /// Along each axis, how many voxels around its own a value depends on.
-    std::function<Index3(const Grid&)> reach;
+    /// Along each axis, how many voxels around a box of the grid its values depend on.
+    std::function<Index3(const Grid&, const Box&)> reach;
     /// From a box of values to the same box. Near a face of the box the result counts only where
     /// that is the grid's. Several threads may call it at once.
-    std::function<Volume<double>(Volume<double>, const Grid&)> apply;
+    std::function<Volume<double>(Volume<double>, const Grid&, const Context&)> apply;
+    bool needs_spacing = false;
+};
+
+/// Where no unit gives a width, IBSI advises a number of bins over the region's range.
+inline constexpr windowing::LevelSettings usual_bins{.mode = windowing::LevelMode::bin_count,
+                                                     .count = 32};
+
+/// One of "filters": an image whose descriptors are wanted beside the channel's own.
+struct DescribedFilter {
+    /// In its columns, such as "wavelet_llh".
+    std::string name;
+    filters::ImageFilter filter;
+    windowing::LevelSettings bins = usual_bins;
 };
 
 /// "preprocess.resample_mm": along x, y and z; unset keeps an axis, or the whole grid.
@@ -157,6 +188,9 @@ struct Channel {
     std::vector<ChannelStep> steps = {};
     /// Unset: as the training cases' files say, if they do.
     std::optional<Modality> modality = std::nullopt;
+    std::vector<DescribedFilter> described_filters = {};
+    /// "auto" for `descriptor_bin_width`: whole values are binned too, by their modality.
+    bool bins_by_modality = false;
 };
 
 /// A channel's config key, for messages.
@@ -178,6 +212,17 @@ struct ScalingSettings {
     bool per_case = false;
     double smooth_mm = 0;
     std::optional<double> fence = std::nullopt;
+};
+
+/// "conventions": whose definitions hold where the two differ; see docs/pyradiomics.md.
+enum class Conventions : std::uint8_t { ibsi, pyradiomics };
+
+/// "pyradiomics": those of its settings that only its conventions have.
+struct PyRadiomicsSettings {
+    std::optional<int> pad_distance = std::nullopt;
+    double normalize_scale = 1;
+    std::optional<double> remove_outliers = std::nullopt;
+    bool resegment_shape = false;
 };
 
 struct Settings {
@@ -216,6 +261,10 @@ struct Settings {
     std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
     std::vector<double> rings_mm = {};
     CommonGrid common_grid = {};
+    Conventions conventions = Conventions::ibsi;
+    PyRadiomicsSettings pyradiomics = {};
+
+    bool as_pyradiomics() const { return conventions == Conventions::pyradiomics; }
 
     /// `resample_mm`, or else what brings an image to the common grid.
     Resampling resampling_for(const Grid& grid) const;
@@ -236,7 +285,8 @@ struct Settings {
     bool resegments() const {
         return std::ranges::any_of(channels, [](const Channel& own) {
             return own.preprocess.outlier_sigma || own.preprocess.drops_foreign_tissue ||
-                   own.preprocess.range != Preprocess{}.range;
+                   own.preprocess.range != Preprocess{}.range ||
+                   own.preprocess.range_mode != RangeMode::absolute;
         });
     }
     /// Whether some channel takes the statistics of those voxels.

@@ -23,11 +23,11 @@ std::optional<Modality> modality_with_code(const std::string& code) {
     return known.contains(code) ? std::optional(known.at(code)) : std::nullopt;
 }
 
-void follow_modality(Channel& channel) {
+void follow_modality(Channel& channel, bool is_filtered) {
     Preprocess& steps = channel.preprocess;
     // A channel that only feeds a formula does so with its values as they come.
     if (std::exchange(steps.normalizes_mr, false) && channel.modality == Modality::mr &&
-        !steps.normalize && !channel.features.empty()) {
+        !steps.normalize && (is_filtered || !channel.features.empty())) {
         steps.normalize = true;
         // A tumor inflates the foreground's deviation far more than its mean.
         steps.by_mean = true;
@@ -112,7 +112,12 @@ void settle(Settings& settings, const std::vector<std::vector<ChannelKind>>& cas
             2 * std::ranges::count(kinds, "", &ChannelKind::modality) <= std::ssize(kinds)) {
             channel.modality = modality_with_code(code);
         }
-        follow_modality(channel);
+        follow_modality(channel,
+                        !channel.described_filters.empty() ||
+                            std::ranges::any_of(settings.channels, [&](const Channel& own) {
+                                return own.derivation && own.derivation->follows_preprocessing &&
+                                       std::ranges::count(own.derivation->sources, place) > 0;
+                            }));
         if (place == 0 && share_a_model && settings.seeks_common_grid && !settings.resample_mm) {
             settings.common_grid = common_grid_of(std::move(spacings), settings);
         }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -29,11 +30,21 @@ std::string unit_of(const RegionFeature& feature, const std::string& of_values) 
     const int statistic = feature.declaration != nullptr ? feature.declaration->statistic : 0;
     if (feature.is_of(texture::Group::shape)) {
         using namespace texture::of_shape;
-        const std::map<int, std::string> others{
-            {mesh_volume, "mm3"},  {texture::of_shape::voxel_volume, "mm3"},
-            {surface_area, "mm2"}, {surface_volume_ratio, "1/mm"},
-            {sphericity, ""},      {elongation, ""},
-            {flatness, ""}};
+        const std::map<int, std::string> others{{mesh_volume, "mm3"},
+                                                {texture::of_shape::voxel_volume, "mm3"},
+                                                {surface_area, "mm2"},
+                                                {surface_volume_ratio, "1/mm"},
+                                                {sphericity, ""},
+                                                {elongation, ""},
+                                                {flatness, ""},
+                                                {compactness_1, ""},
+                                                {compactness_2, ""},
+                                                {spherical_disproportion, ""},
+                                                {mesh_surface, "mm2"},
+                                                {pixel_surface, "mm2"},
+                                                {perimeter_surface_ratio, "1/mm"},
+                                                {sphericity_2d, ""},
+                                                {elongation_2d, ""}};
         return others.contains(statistic) ? others.at(statistic) : "mm";
     }
     using namespace texture::of_values;
@@ -50,7 +61,7 @@ std::string unit_of(const RegionFeature& feature, const std::string& of_values) 
 class TableBuilder {
 public:
     TableBuilder(const Settings& settings, TableShape shape)
-        : settings_(settings), shape_(std::move(shape)), descriptors_(settings.descriptors) {
+        : settings_(settings), shape_(std::move(shape)), descriptors_(settings) {
         shape_.units.resize(settings.channels.size());
     }
 
@@ -228,9 +239,17 @@ private:
             add(start + feature.name, fmt::format("The feature {} of {}", feature.name, words),
                 unit_of(feature, ""), value_of(feature));
         }
-        for (std::size_t channel = 0; channel < settings_.channels.size(); ++channel) {
+        for (const auto& [channel, filter, picture] : described_images(settings_)) {
             const bool standardized = settings_.channels[channel].preprocess.standardizes_region();
             for (const RegionFeature& feature : descriptors_.of_images) {
+                if (filter != nullptr) {
+                    add(start + channel_start(channel, "_") + filter->name + "__" +
+                            feature.full_name(),
+                        fmt::format("The feature {} of {} after the filter {} in {}", feature.name,
+                                    channel_words(channel), filter->name, words),
+                        "", value_of(feature));
+                    continue;
+                }
                 add(start + channel_start(channel, "__") + feature.name,
                     fmt::format("The feature {} of {}{} in {}", feature.name,
                                 channel_words(channel), standardized ? ", standardized," : "",

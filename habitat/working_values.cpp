@@ -43,17 +43,30 @@ Volume<double> rounded(Volume<double> values, bool truncates) {
     return values;
 }
 
-Volume<double> interpolated(const Image& image, const filters::IndexMap& map,
+Volume<double> interpolated(const Image& image, const filters::IndexMap& to_image,
                             const PreparedCase& working, const Preprocess& settings,
-                            const InRegion& in_region, int threads) {
-    const ImageView& source = image.values;
-    const bool rounds = settings.round ? *settings.round : !map.lossless() && image.is_whole();
+                            const std::optional<Rescaling>& first, const InRegion& in_region,
+                            int threads) {
+    const bool rounds =
+        settings.round ? *settings.round : !to_image.lossless() && !first && image.is_whole();
     const auto values_in = [&](const Box& part) {
         const Box box{working.box.start + part.start, part.size};
+        // A spline's coefficients reach 30 voxels.
+        const Box under = first ? clipped(grown(filters::mapped_box(box, to_image, image.grid.size),
+                                                (to_image.lossless() ? 0 : 32) * Index3{1, 1, 1}),
+                                          image.grid.size)
+                                : Box{};
+        Volume<double> rescaled = image.values.cropped(under);
+        std::ranges::transform(rescaled.values(), rescaled.values().begin(),
+                               first.value_or(Rescaling{}));
+        const ImageView source = first ? ImageView(rescaled) : image.values;
+        const filters::IndexMap map = to_image.into(under);
         Volume<double> values =
             filters::resample(source, map, box, settings.interpolation, threads);
         if (!map.lossless() && settings.interpolation != filters::Interpolation::nearest) {
-            spread_holes(values, source, map, box, in_region, threads);
+            spread_holes(
+                values, source, map, box, [&](Index3 at) { return in_region(under.start + at); },
+                threads);
         }
         return rounds ? rounded(std::move(values), settings.truncate) : std::move(values);
     };

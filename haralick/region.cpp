@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/error.hpp"
+#include "haralick/maximal_correlation.hpp"
 #include "haralick/pair_counts.hpp"
 #include "haralick/reference/matrix.hpp"
 
@@ -61,12 +62,35 @@ KeyCounts count_pairs(const PairSet& pairs, const Execution& execution) {
                                               : count_pairs_cpu(pairs, execution.threads);
 }
 
+std::vector<MatrixCell> cells_of(const reference::Matrix& matrix) {
+    std::vector<MatrixCell> cells;
+    for (const auto& [levels, count] : matrix) {
+        cells.push_back({static_cast<std::int32_t>(levels.first),
+                         static_cast<std::int32_t>(levels.second), count});
+    }
+    return cells;
+}
+
+std::vector<MatrixCell> cells_of(const PairSet& pairs, const KeyCounts& counts) {
+    std::vector<MatrixCell> cells;
+    const std::int32_t lowest = pairs.image.lowest;
+    for_each_cell(pairs, counts, [&](std::int32_t i, std::int32_t j, double count) {
+        cells.push_back({i + lowest, j + lowest, static_cast<std::int64_t>(count)});
+    });
+    return cells;
+}
+
+/// Unless `cells` is null, it gets those of a matrix that fits the memory at once.
 std::optional<std::array<double, feature_count>> features_of(const PairSet& pairs,
-                                                             const Execution& execution) {
+                                                             const Execution& execution,
+                                                             std::vector<MatrixCell>* cells) {
     if (execution.backend == Backend::reference) {
         const reference::Matrix matrix = reference_matrix(pairs);
         if (matrix.empty()) {
             return std::nullopt;
+        }
+        if (cells != nullptr) {
+            *cells = cells_of(matrix);
         }
         std::array<double, feature_count> values{};
         std::copy_n(reference::matrix_features(matrix, static_cast<double>(pairs.image.level_count))
@@ -85,6 +109,9 @@ std::optional<std::array<double, feature_count>> features_of(const PairSet& pair
     }
     const KeyCounts counts =
         count_pairs(pairs, bands.empty() ? execution : Execution{Backend::cpu, execution.threads});
+    if (cells != nullptr) {
+        *cells = cells_of(pairs, counts);
+    }
     return counts.empty() ? std::nullopt
                           : features_of_counts(pairs, [&](const auto& visit) { visit(counts); });
 }
@@ -95,7 +122,7 @@ std::array<double, feature_count> region_features(const LevelImage& image,
                                                   const RegionSettings& settings,
                                                   Aggregation aggregation,
                                                   const Execution& execution,
-                                                  const RegionLimits& limits) {
+                                                  const RegionLimits& limits, double* mcc) {
     const Box occupied = bounding_box(image.region);
     Index3 piece = occupied.size;
     if (aggregation <= Aggregation::slice_merged_2d) {
@@ -113,11 +140,15 @@ std::array<double, feature_count> region_features(const LevelImage& image,
         }
     }
     std::array<double, feature_count> mean{};
+    double correlations = 0;
     int matrices = 0;
     for (const Box& box : voxel_count(piece) > 0 ? tiled(occupied, piece) : std::vector<Box>{}) {
         for (const std::vector<Index3>& offsets : groups) {
-            if (const auto values =
-                    features_of({image, box, offsets, settings.symmetric, limits}, execution)) {
+            std::vector<MatrixCell> cells;
+            if (const auto values = features_of({image, box, offsets, settings.symmetric, limits},
+                                                execution, mcc != nullptr ? &cells : nullptr)) {
+                correlations +=
+                    cells.empty() ? NAN : maximal_correlation(cells, settings.symmetric);
                 std::ranges::transform(mean, *values, mean.begin(), std::plus{});
                 ++matrices;
             }
@@ -126,6 +157,10 @@ std::array<double, feature_count> region_features(const LevelImage& image,
     for (double& value : mean) {
         value = matrices > 0 ? value / matrices : std::numeric_limits<double>::quiet_NaN();
     }
+    if (mcc != nullptr) {
+        // As with the correlation, a region of one level has 1.
+        *mcc = matrices > 0 && image.lowest == image.highest ? 1 : correlations / matrices;
+    }
     return mean;
 }
 
@@ -133,18 +168,9 @@ std::vector<MatrixCell> region_matrix(const LevelImage& image, const RegionSetti
                                       Aggregation aggregation, const Execution& execution) {
     const PairSet pairs{image, image.region.box(), offsets_for(settings, aggregation),
                         settings.symmetric};
-    std::vector<MatrixCell> cells;
-    if (execution.backend == Backend::reference) {
-        for (const auto& [levels, count] : reference_matrix(pairs)) {
-            cells.push_back({static_cast<std::int32_t>(levels.first),
-                             static_cast<std::int32_t>(levels.second), count});
-        }
-        return cells;
-    }
-    for_each_cell(
-        pairs, count_pairs(pairs, execution), [&](std::int32_t i, std::int32_t j, double count) {
-            cells.push_back({i + image.lowest, j + image.lowest, static_cast<std::int64_t>(count)});
-        });
+    std::vector<MatrixCell> cells = execution.backend == Backend::reference
+                                        ? cells_of(reference_matrix(pairs))
+                                        : cells_of(pairs, count_pairs(pairs, execution));
     std::sort(cells.begin(), cells.end());
     return cells;
 }

@@ -38,6 +38,8 @@ struct RegionSettings {
     std::vector<Index3> steps = {};
     /// As in windowing::Window, in place of the steps and the distance.
     std::vector<int> offsets = {};
+    /// As in PyRadiomics: gray tones count a voxel that has no neighbor, with the difference 0.
+    bool counts_lone_voxels = false;
 };
 
 struct RegionLimits {
@@ -48,12 +50,11 @@ struct RegionLimits {
 };
 
 /// IBSI's features, indexed by Feature, from the pairs with both ends in the region. Matrices
-/// without a pair enter no average; with no pair at all the values are NaN.
-std::array<double, feature_count> region_features(const LevelImage& image,
-                                                  const RegionSettings& settings,
-                                                  Aggregation aggregation,
-                                                  const Execution& execution,
-                                                  const RegionLimits& limits = {});
+/// without a pair enter no average; with no pair at all the values are NaN. `mcc` gets the maximal
+/// correlation coefficient, which IBSI lacks.
+std::array<double, feature_count> region_features(
+    const LevelImage& image, const RegionSettings& settings, Aggregation aggregation,
+    const Execution& execution, const RegionLimits& limits = {}, double* mcc = nullptr);
 
 struct MatrixCell {
     std::int32_t i;

@@ -93,6 +93,8 @@ struct HeaderNotes {
     std::string modality = {};
     /// Whether DICOM calls it a map of the apparent diffusion coefficient.
     bool is_adc = false;
+    /// Whether its voxels are stored as floats, or with a scale.
+    bool is_floating = false;
 };
 
 template <class T>

@@ -177,6 +177,8 @@ Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, 
     image.grid = read_grid(*reader, has_geometry, nrrd_units(header, image.findings));
     image.notes.bare = !header.empty() && header.find("\nspace") == std::string::npos;
     const auto read = reader_for(reader->GetComponentType());
+    image.notes.is_floating = reader->GetComponentType() == itk::IOComponentEnum::FLOAT ||
+                              reader->GetComponentType() == itk::IOComponentEnum::DOUBLE;
     itk::ImageIORegion whole(reader->GetNumberOfDimensions());
     double stacks = 1;
     for (unsigned axis = 0; axis < reader->GetNumberOfDimensions(); ++axis) {

@@ -283,6 +283,7 @@ std::optional<Image> read_nifti(const std::filesystem::path& path, const ImageCh
     }
     Image image;
     read_geometry(*header, image);
+    image.notes.is_floating = type->code == 16 || type->code == 64 || is_scaled(*header);
     const double volumes = header->volumes();
     const double bytes = static_cast<double>(voxel_count(image.grid.size)) * type->bytes;
     const double offset =

@@ -8,7 +8,8 @@ chasm_library(pipeline
           artifacts/habitat_file.cpp artifacts/map_file.cpp config/cases.cpp config/channel_list.cpp
           config/cohort_table.cpp config/cohort_use.cpp config/config.cpp config/documents.cpp
           config/formula.cpp config/json.cpp config/keys.cpp config/recipes.cpp config/resolve.cpp
-          config/schema.cpp config/table_header.cpp corrections/bias.cpp corrections/corrections.cpp
+          config/filter_keys.cpp config/pyradiomics.cpp config/schema.cpp config/table_header.cpp
+          corrections/bias.cpp corrections/corrections.cpp
           corrections/registration.cpp phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/carried.cpp results/export.cpp results/export_features.cpp results/export_labels.cpp
           results/guides.cpp results/inspect.cpp results/lineage.cpp results/model_figures.cpp
@@ -17,11 +18,12 @@ chasm_library(pipeline
           stability/repeat.cpp stability/split.cpp stability/stability.cpp stability/verdict.cpp
           study/apply.cpp study/case_images.cpp study/check.cpp study/describe.cpp study/failures.cpp
           study/folder_features.cpp study/folder_store.cpp study/headers.cpp study/memory_study.cpp
-          study/output_folder.cpp study/region_features.cpp study/same_study.cpp study/sample_file.cpp
+          study/output_folder.cpp study/pyradiomics_features.cpp
+          study/region_features.cpp study/same_study.cpp study/sample_file.cpp
           study/stored_results.cpp study/study.cpp study/survey.cpp study/table.cpp study/units.cpp
   PUBLIC chasm::habitat chasm::io chasm::report chasm::verify_method fmt::fmt
          nlohmann_json::nlohmann_json
-  PRIVATE muparser::muparser)
+  PRIVATE muparser::muparser $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 if(CHASM_FROM_SCRATCH)
   set_target_properties(chasm_pipeline PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
 endif()
@@ -33,8 +35,7 @@ add_library(chasm_cli OBJECT
           cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
           cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp
           cli/stability.cpp cli/study_options.cpp cli/tool_options.cpp)
-target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11
-  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+target_link_libraries(chasm_cli PUBLIC chasm::pipeline chasm::codecs PRIVATE CLI11::CLI11)
 
 compile_by_folder(chasm_cli)
 set_source_files_properties(cli/command.cpp PROPERTIES UNITY_GROUP parser)

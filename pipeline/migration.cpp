@@ -21,7 +21,10 @@ const Json& unrecorded_keys() {
       "preprocess.normalize_over": "region", "preprocess.clip_percentiles": null,
       "scaling.center_cases": false, "scaling.fence": null, "supervoxels.count": null,
       "supervoxels.size_mm": null, "supervoxels.compactness": 1, "clustering.method": "som_ward",
-      "clustering.assign": "unit", "som.sampling": "all", "clustering.names": null
+      "clustering.assign": "unit", "som.sampling": "all", "clustering.names": null,
+      "filter": null, "filters": [], "preprocess.range_mode": "absolute", "conventions": "ibsi",
+      "pyradiomics.pad_distance": null, "pyradiomics.normalize_scale": 1,
+      "pyradiomics.remove_outliers": null, "pyradiomics.resegment_shape": false
     })");
     return keys;
 }

@@ -6,18 +6,21 @@ const REFERENCES = {
   "Arthur and Vassilvitskii 2007": "Arthur D, Vassilvitskii S. k-means++: the advantages of careful seeding. Proc ACM-SIAM Symp Discrete Algorithms 2007:1027–1035.",
   "Dempster et al. 1977": "Dempster AP, Laird NM, Rubin DB. Maximum likelihood from incomplete data via the EM algorithm. J R Stat Soc Series B 1977;39:1–38.",
   "Haralick et al. 1973": "Haralick RM, Shanmugam K, Dinstein I. Textural features for image classification. IEEE Trans Syst Man Cybern 1973;SMC-3:610–621.",
+  "van Griethuysen et al. 2017": "van Griethuysen JJM, Fedorov A, Parmar C, et al. Computational radiomics system to decode the radiographic phenotype. Cancer Res 2017;77:e104–e107.",
   "Hubert and Arabie 1985": "Hubert L, Arabie P. Comparing partitions. J Classif 1985;2:193–218.",
   "Kohonen 1990": "Kohonen T. The self-organizing map. Proc IEEE 1990;78:1464–1480.",
   "Mattes et al. 2003": "Mattes D, Haynor DR, Vesselle H, Lewellen TK, Eubank W. PET-CT image registration in the chest using free-form deformations. IEEE Trans Med Imaging 2003;22:120–128.",
   "Rundo et al. 2021": "Rundo L, Tangherloni A, Cazzaniga P, et al. A CUDA-powered method for the feature extraction and unsupervised analysis of medical images. J Supercomput 2021;77:8514–8531.",
   "Tustison et al. 2010": "Tustison NJ, Avants BB, Cook PA, et al. N4ITK: improved N3 bias correction. IEEE Trans Med Imaging 2010;29:1310–1320.",
   "Ward 1963": "Ward JH. Hierarchical grouping to optimize an objective function. J Am Stat Assoc 1963;58:236–244.",
+  "Whybra et al. 2024": "Whybra P, Zwanenburg A, Andrearczyk V, et al. The Image Biomarker Standardization Initiative: standardized convolutional filters for reproducible radiomics and enhanced clinical insights. Radiology 2024;310:e231319.",
   "Zwanenburg et al. 2020": "Zwanenburg A, Vallières M, Abdalah MA, et al. The Image Biomarker Standardization Initiative: standardized quantitative radiomics for high-throughput image-based phenotyping. Radiology 2020;295:328–338.",
 };
 
-function correctionSentences({ formula, preprocess: { bias_correction: bias, register: motion } }, first) {
+function correctionSentences({ formula, filter, preprocess: { bias_correction: bias, register: motion } }, first) {
   return [
     formula && `It was computed at each voxel as ${formula}, and voxels where that is undefined were excluded.`,
+    filter && `It was computed from ${filter.of ?? first}, after its preprocessing, with ${filterWords(filter)}.`,
     bias && `The bias field was removed with N4 (Tustison et al. 2010), fitted to the foreground around the region.`,
     (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by mutual information (Mattes et al. 2003) within 30 mm of the region.`,
   ];
@@ -29,11 +32,12 @@ function spacingText(spacing) {
   return steps.includes(null) ? listed(steps.flatMap((step, axis) => (step === null ? [] : `${step} mm along ${"xyz"[axis]}`))) : `${steps.join(" × ")} mm`;
 }
 
-function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived, unit) {
+function preprocessingSentences({ resample_mm: spacing, interpolation, range: limits, range_mode: mode, outlier_sigma: sigma, normalize, normalize_over: over, clip_percentiles: clip }, derived, unit) {
   const baseline = { region: "the region", foreground: "the image's foreground", image: "the whole image", reference: "a reference tissue" }[over ?? "region"];
   const common = data.common_spacing?.slice(0, channelKeys.some((keys) => keys.haralick.dimensions === 3) ? 3 : 2).map((step) => fixed(step)).join(" × ");
   const method = { linear: "linear", nearest: "nearest-neighbor", bspline: "cubic B-spline" }[interpolation];
-  const bounds = Array.isArray(limits) ? [limits[0] !== null && `below ${inUnit(limits[0], unit)}`, limits[1] !== null && `above ${inUnit(limits[1], unit)}`].filter(Boolean) : [];
+  const bound = (limit) => ({ relative: `${limit} times the region's maximum`, sigma: `${limit} standard deviations from the region's mean` })[mode] ?? inUnit(limit, unit);
+  const bounds = Array.isArray(limits) ? [limits[0] !== null && `below ${bound(limits[0])}`, limits[1] !== null && `above ${bound(limits[1])}`].filter(Boolean) : [];
   return [
     Array.isArray(spacing) && !derived && `Images were resampled to ${spacingText(spacing)} by ${method} interpolation.`,
     common && !derived && `Since the cases differed in spacing, images were resampled to the median ${common} mm by ${method} interpolation.`,
@@ -183,12 +187,13 @@ function channelSentences(keys, channel, anySuv) {
   return [
     convertsPet(keys, channel) && !anySuv && SUV_SENTENCE,
     ...correctionSentences(keys, channelNames[0]),
-    ...preprocessingSentences(keys.preprocess, keys.formula, normalized ? "" : unit),
+    ...preprocessingSentences(keys.preprocess, keys.formula || keys.filter, normalized ? "" : unit),
     ...(data.described ? [] : [
       ...featureSentences(keys, normalized ? "" : unit),
       keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
       (keys.weight ?? 1) !== 1 && `After scaling, these features were multiplied by ${keys.weight}.`,
     ]),
+    ...descriptorSentences(keys, data.bins[channel], unit),
   ];
 }
 
@@ -199,7 +204,7 @@ const SUV_SENTENCE = "DICOM PET was converted to body-weight standardized uptake
 function methodsParagraphs() {
   const { config } = data;
   // Set for all of several channels, it means whichever is PET.
-  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.preprocess.suv === true);
+  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.filter || keys.preprocess.suv === true);
   const channels = config.channel_order?.map((name, channel) => {
     const sentences = channelSentences(config.channels[name], channel, anySuv).filter(Boolean);
     return sentences.length > 0 ? [`The channel ${channelTitle(channel)} was processed as follows.`, ...sentences] : [];
@@ -210,7 +215,7 @@ function methodsParagraphs() {
     [data.described
       ? `Habitats that had been found with another tool were described with chasm ${data.version}.`
       : `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al. 2021)${recipe}.`,
-    "Standard texture features follow the definitions of the IBSI (Zwanenburg et al. 2020).", anySuv && SUV_SENTENCE],
+    "Standard texture features follow the definitions of the IBSI (Zwanenburg et al. 2020).", conventionSentence(config), anySuv && SUV_SENTENCE],
     ...channels,
     [...(data.described ? [] : [clusteringMethod !== "adaptive" && scalingSentence(config.scaling), ...modelSentences(config)]),
       widths.length > 0 && `Peritumoral rings held the voxels outside the region within ${listed(widths)} mm of it.`],

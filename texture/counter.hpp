@@ -43,6 +43,7 @@ struct Surroundings {
     std::vector<Index3> neighbors;
     bool across_slices;
     bool merged;
+    bool counts_lone_voxels = false;
 };
 
 /// The statistics of each matrix that runs, zones, dependence or tones have in those slices.

@@ -153,6 +153,7 @@ Statistics value_statistics(std::span<const Occurrence> values, double energy_sh
         result[robust_deviation] =
             deviation_from(kept, Distribution(kept).centre(&Occurrence::value));
     }
+    result[deviation] = std::sqrt(spread);
     result[variation] = ratio_or(NAN, std::sqrt(spread), centre);
     result[quartile_dispersion] =
         ratio_or(NAN, result[interquartile_range], percentile(75) + percentile(25));

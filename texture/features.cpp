@@ -54,6 +54,7 @@ void add_first_order(std::vector<Declaration>& all) {
     add(all, "firstorder", "ih", Group::histogram, {"firstorder", "pyradiomics", "histogram"},
         {{"entropy", "entropy", entropy}, {"uniformity", "uniformity", uniformity}});
     add(all, "firstorder", "stat", Group::values, {"statistics"}, both_of_regions);
+    add(all, "firstorder", "", Group::values, {}, {{"standard_deviation", "", deviation}});
     for (const Rows& rows : {both, both_of_regions,
                              Rows{{"mode", "mode", mode},
                                   {"maximum_gradient", "max_grad", steepest_rise},
@@ -152,6 +153,20 @@ void add_shape(std::vector<Declaration>& all) {
          {"surface_area", "area_mesh", surface_area},
          {"surface_volume_ratio", "av", surface_volume_ratio},
          {"voxel_volume", "vol_approx", voxel_volume}});
+    add(all, "shape", "morph", Group::shape, {},
+        {{"compactness_1", "comp_1", compactness_1},
+         {"compactness_2", "comp_2", compactness_2},
+         {"spherical_disproportion", "sph_dispr", spherical_disproportion}});
+    add(all, "shape2d", "", Group::shape, {"shape2d"},
+        {{"elongation", "", elongation_2d},
+         {"major_axis_length", "", major_axis_2d},
+         {"maximum_diameter", "", diameter_2d},
+         {"mesh_surface", "", mesh_surface},
+         {"minor_axis_length", "", minor_axis_2d},
+         {"perimeter", "", perimeter},
+         {"perimeter_surface_ratio", "", perimeter_surface_ratio},
+         {"pixel_surface", "", pixel_surface},
+         {"sphericity", "", sphericity_2d}});
 }
 
 }  // namespace

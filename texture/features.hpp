@@ -44,7 +44,9 @@ enum Statistic : std::uint8_t {
     steepest_rise,
     steepest_rise_level,
     steepest_fall,
-    steepest_fall_level
+    steepest_fall_level,
+    /// Of the values alone.
+    deviation = mode
 };
 }  // namespace of_values
 
@@ -92,7 +94,20 @@ enum Statistic : std::uint8_t {
     minor_axis,
     least_axis,
     elongation,
-    flatness
+    flatness,
+    compactness_1,
+    compactness_2,
+    spherical_disproportion,
+    /// These are of a region within one slice.
+    mesh_surface,
+    pixel_surface,
+    perimeter,
+    perimeter_surface_ratio,
+    sphericity_2d,
+    diameter_2d,
+    major_axis_2d,
+    minor_axis_2d,
+    elongation_2d
 };
 }  // namespace of_shape
 
@@ -110,6 +125,7 @@ struct Declaration {
     Group group;
     int statistic;
     /// Maps exist of the features in the set "pyradiomics", and the others describe only regions.
+    /// One without a set, or of "shape2d", is not among "all".
     std::vector<std::string_view> sets;
     windowing::Nature nature;
 

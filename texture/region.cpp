@@ -30,6 +30,18 @@ std::vector<Statistics> run_statistics(const Counter& counter, Slices slices,
     return matrices;
 }
 
+/// `all` has a cell for each level.
+std::vector<ToneRow> with_lone_voxels(const std::vector<ToneRow>& rows,
+                                      const std::vector<SizeCell>& all) {
+    std::vector<ToneRow> counted;
+    auto row = rows.begin();
+    for (const SizeCell& cell : all) {
+        counted.push_back({cell.level, cell.count,
+                           row != rows.end() && row->level == cell.level ? row++->differences : 0});
+    }
+    return counted;
+}
+
 Surroundings surroundings_of(const haralick::RegionSettings& settings, Aggregation aggregation) {
     using enum Aggregation;
     const bool cube = aggregation >= averaged_3d;
@@ -40,7 +52,8 @@ Surroundings surroundings_of(const haralick::RegionSettings& settings, Aggregati
         forward_steps(in_plane),
         {},
         cube,
-        aggregation == slice_merged_2d || aggregation == merged_25d || aggregation == merged_3d};
+        aggregation == slice_merged_2d || aggregation == merged_25d || aggregation == merged_3d,
+        settings.counts_lone_voxels};
     std::erase_if(around.steps, [&](Index3 step) { return !cube && step.z != 0; });
     around.neighbors =
         neighbors_of({.shape = cube ? shape : WindowShape::xy, .offsets = settings.offsets});
@@ -59,7 +72,10 @@ std::vector<Statistics> matrix_statistics(const Counter& counter, Group group, S
         return run_statistics(counter, slices, around, progress);
     }
     if (group == Group::tones) {
-        const std::vector<ToneRow> rows = counter.tones(slices, around.neighbors);
+        std::vector<ToneRow> rows = counter.tones(slices, around.neighbors);
+        if (around.counts_lone_voxels) {
+            rows = with_lone_voxels(rows, counter.dependence(slices, {}));
+        }
         return rows.empty() ? std::vector<Statistics>{}
                             : std::vector{tone_statistics(rows, progress)};
     }

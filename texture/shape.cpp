@@ -1,12 +1,7 @@
 #include "texture/shape.hpp"
 
-// The same bits on every processor.
-#define EIGEN_DONT_VECTORIZE
-#define EIGEN_DONT_PARALLELIZE
-#define EIGEN_NO_CPUID
-// ITK compiles Eigen with other settings, and the linker must not mix the two.
-#define Eigen chasm_eigen  // NOLINT(readability-identifier-naming)
-#include <Eigen/Eigenvalues>
+#include "core/eigen.hpp"
+
 #include <Eigen/Geometry>
 
 #include <numbers>
@@ -103,19 +98,24 @@ void for_each_crossed_cube(const Mask& region, const Box& box, const Visit& visi
     });
 }
 
-void measure_surface(const Mask& region, const Box& box, const Point& spacing, Statistics& result) {
+void measure_surface(const Mask& region, const Box& box, const Point& spacing, bool as_pyradiomics,
+                     Statistics& result) {
     using namespace of_shape;
     const Index3 size = 2 * box.size + Index3{3, 3, 3};
     LineEnds along_x(size, 0);
     LineEnds along_y(size, 1);
     std::array<std::int64_t, 256> cubes{};
-    // By the divergence theorem for the field (x, 0, 0): six times the volume, in half voxels.
+    // Six times the volume of the tetrahedra from the origin, in half voxels.
     std::int64_t volume = 0;
     for_each_crossed_cube(region, box, [&](Index3 at, unsigned corners) {
         ++cubes[corners];
-        for (const auto& [a, b, c] : triangles_in_cube(corners)) {
-            volume += std::int64_t{6 * at.x + a.x + b.x + c.x} *
-                      ((b.y - a.y) * (c.z - a.z) - (b.z - a.z) * (c.y - a.y));
+        for (const auto& [a, b, c] : triangles_in_cube(corners, as_pyradiomics)) {
+            const Index3 corner = 2 * at + a;
+            const Index3 u = b - a;
+            const Index3 v = c - a;
+            volume += std::int64_t{corner.x} * (u.y * v.z - u.z * v.y) +
+                      std::int64_t{corner.y} * (u.z * v.x - u.x * v.z) +
+                      std::int64_t{corner.z} * (u.x * v.y - u.y * v.x);
         }
         // Each edge is the first corner's in one cube.
         for (const Index3 edge : {Index3{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}) {
@@ -127,7 +127,7 @@ void measure_surface(const Mask& region, const Box& box, const Point& spacing, S
     });
     const Point half = spacing / 2;
     for (unsigned corners = 0; corners < cubes.size(); ++corners) {
-        for (const auto& [a, b, c] : triangles_in_cube(corners)) {
+        for (const auto& [a, b, c] : triangles_in_cube(corners, as_pyradiomics)) {
             result[surface_area] += static_cast<double>(cubes[corners]) *
                                     in_mm(b - a, half).cross(in_mm(c - a, half)).norm() / 2;
         }
@@ -136,13 +136,17 @@ void measure_surface(const Mask& region, const Box& box, const Point& spacing, S
     result[surface_volume_ratio] = result[surface_area] / result[mesh_volume];
     const double of_sphere = 36 * std::numbers::pi * result[mesh_volume] * result[mesh_volume];
     result[sphericity] = portable::exp(portable::log(of_sphere) / 3) / result[surface_area];
+    result[spherical_disproportion] = 1 / result[sphericity];
+    result[compactness_2] = result[sphericity] * result[sphericity] * result[sphericity];
+    result[compactness_1] = std::sqrt(result[compactness_2]) / (6 * std::numbers::pi);
     result[diameter] = widest(along_x.in_planes(-1, half));
     result[diameter_xy] = widest(along_x.in_planes(2, half));
     result[diameter_xz] = widest(along_x.in_planes(1, half));
     result[diameter_yz] = widest(along_y.in_planes(0, half));
 }
 
-void measure_axes(const Mask& region, const Box& box, const Point& spacing, Statistics& result) {
+void measure_axes(const Mask& region, const Box& box, const Point& spacing, bool as_pyradiomics,
+                  Statistics& result) {
     using namespace of_shape;
     double count = 0;
     Point sum = Point::Zero();
@@ -158,7 +162,7 @@ void measure_axes(const Mask& region, const Box& box, const Point& spacing, Stat
     if (count > 1) {
         const Eigen::Matrix3d covariance =
             (products - sum * sum.transpose() / count).cwiseProduct(spacing * spacing.transpose()) /
-            (count - 1);
+            (as_pyradiomics ? count : count - 1);
         const Point deviations =
             Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>(covariance, Eigen::EigenvaluesOnly)
                 .eigenvalues()
@@ -172,17 +176,56 @@ void measure_axes(const Mask& region, const Box& box, const Point& spacing, Stat
     }
 }
 
+/// By marching squares, after the others. Pixels that touch only at a corner stay apart.
+void measure_outline(const Mask& region, const Box& box, const Point& spacing, Statistics& result) {
+    using namespace of_shape;
+    std::fill(&result[mesh_surface], &result[elongation_2d] + 1, NAN);
+    const int across = std::ranges::min({2, 1, 0}, {}, [&](int axis) { return box.size[axis]; });
+    if (box.size[across] > 1) {
+        return;
+    }
+    const Index3 first{across != 0, across == 0, 0};
+    const Index3 second{0, across == 2, across != 2};
+    const double width = in_mm(first, spacing).sum();
+    const double height = in_mm(second, spacing).sum();
+    const double slant = std::sqrt(width * width + height * height) / 2;
+    double eighths = 0;
+    result[perimeter] = 0;
+    for_each_voxel({Index3{} - first - second, box.size + first + second}, [&](Index3 at) {
+        const auto is_in = [&](Index3 step) {
+            return is_inside(at + step, box.size) && region[box.start + at + step] != 0;
+        };
+        const std::array corners{is_in({}), is_in(first), is_in(second), is_in(first + second)};
+        const auto count = std::ranges::count(corners, true);
+        const bool is_halved = count == 2 && corners[0] != corners[3];
+        eighths += is_halved ? 4 : std::array{0, 1, 2, 7, 8}.at(count);
+        result[perimeter] += is_halved ? (corners[0] == corners[1] ? width : height)
+                                       : slant * std::array{0, 1, 2, 1, 0}.at(count);
+    });
+    result[mesh_surface] = eighths / 8 * width * height;
+    result[pixel_surface] = result[voxel_volume] / spacing[across];
+    result[perimeter_surface_ratio] = result[perimeter] / result[mesh_surface];
+    result[sphericity_2d] =
+        2 * std::sqrt(std::numbers::pi * result[mesh_surface]) / result[perimeter];
+    result[diameter_2d] = result.at(diameter_yz - across);
+    result[major_axis_2d] = result[major_axis];
+    result[minor_axis_2d] = result[minor_axis];
+    result[elongation_2d] = result[elongation];
+}
+
 }  // namespace
 
-Statistics shape_statistics(const Mask& region, const std::array<double, 3>& spacing) {
+Statistics shape_statistics(const Mask& region, const std::array<double, 3>& spacing,
+                            bool as_pyradiomics) {
     Statistics result{};
     const Box box = bounding_box(region);
     if (voxel_count(box.size) == 0) {
         result.fill(NAN);
         return result;
     }
-    measure_surface(region, box, Point(spacing.data()), result);
-    measure_axes(region, box, Point(spacing.data()), result);
+    measure_surface(region, box, Point(spacing.data()), as_pyradiomics, result);
+    measure_axes(region, box, Point(spacing.data()), as_pyradiomics, result);
+    measure_outline(region, box, Point(spacing.data()), result);
     return result;
 }
 

@@ -81,7 +81,27 @@ std::optional<std::vector<Triangle>> spanning(std::span<const Index3> loop) {
     return best;
 }
 
-std::vector<Triangle> triangulate(unsigned corners) {
+/// From the one vertex of seven that shares a face only with its two neighbors, as they do.
+std::vector<Triangle> fan_of_seven(std::vector<Index3> loop) {
+    while (!lie_on_one_face(loop[1], loop[6]) || std::any_of(&loop[2], &loop[6], [&](Index3 other) {
+        return lie_on_one_face(loop[0], other);
+    })) {
+        std::ranges::rotate(loop, loop.begin() + 1);
+    }
+    std::vector<Triangle> fan;
+    for (std::size_t apex = 1; apex < 6; ++apex) {
+        fan.push_back({loop[0], loop[apex], loop[apex + 1]});
+    }
+    return fan;
+}
+
+std::vector<Triangle> triangulate(unsigned corners, bool as_pyradiomics) {
+    // Its volumes and areas show that it takes half of the cubes as their opposites, inside out.
+    if (as_pyradiomics && (corners & 1U << 6) != 0) {
+        std::vector<Triangle> opposite = triangulate(255 - corners, true);
+        std::ranges::for_each(opposite, std::ranges::reverse);
+        return opposite;
+    }
     std::vector<Triangle> triangles;
     for (std::vector<Segment> left = segments_on_faces(corners); !left.empty();) {
         std::vector<Index3> loop;
@@ -90,22 +110,24 @@ std::vector<Triangle> triangulate(unsigned corners) {
             loop.push_back(next->to);
             left.erase(next);
         }
-        std::ranges::copy(spanning(loop).value(), std::back_inserter(triangles));
+        std::ranges::copy(
+            as_pyradiomics && loop.size() == 7 ? fan_of_seven(loop) : spanning(loop).value(),
+            std::back_inserter(triangles));
     }
     return triangles;
 }
 
 }  // namespace
 
-const std::vector<Triangle>& triangles_in_cube(unsigned corners) {
+const std::vector<Triangle>& triangles_in_cube(unsigned corners, bool as_pyradiomics) {
     static const auto table = [] {
-        std::array<std::vector<Triangle>, 256> all;
+        std::array<std::vector<Triangle>, 512> all;
         for (unsigned own = 0; own < all.size(); ++own) {
-            all[own] = triangulate(own);
+            all[own] = triangulate(own % 256, own >= 256);
         }
         return all;
     }();
-    return table[corners];
+    return table[corners + (as_pyradiomics ? 256 : 0)];
 }
 
 }  // namespace chasm::texture

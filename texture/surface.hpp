@@ -13,6 +13,7 @@ namespace chasm::texture {
 /// In half voxels from the cube's first corner, counterclockwise as seen from outside the region.
 using Triangle = std::array<Index3, 3>;
 
-const std::vector<Triangle>& triangles_in_cube(unsigned corners);
+/// PyRadiomics' surface has holes where voxels touch only along an edge.
+const std::vector<Triangle>& triangles_in_cube(unsigned corners, bool as_pyradiomics);
 
 }  // namespace chasm::texture

@@ -13,6 +13,29 @@
 namespace chasm::verify {
 namespace {
 
+filters::ImageFilter separable_filter(int kind, int border, int dimensions) {
+    using enum filters::FilterType;
+    filters::ImageFilter filter{std::array{mean, log, laws, wavelet}.at(kind), dimensions,
+                                static_cast<filters::Border>(border), 5};
+    filter.kernels =
+        filter.type == laws ? std::string("E5L3R5", 2 * std::size_t{1} * dimensions) : "";
+    filter.energy = filter.type == laws ? std::optional(1) : std::nullopt;
+    filter.band = filter.type == wavelet ? std::string("HLH", dimensions) : "";
+    filter.level = 2;
+    filter.invariance =
+        filter.type == laws && dimensions == 2 ? filters::Pooling::max : filters::Pooling::none;
+    return filter;
+}
+
+void add_response(Volume<double> image, const filters::ImageFilter& filter,
+                  const Execution& execution, FilterCase::Results& results) {
+    std::ranges::replace_if(image.values(), [](double value) { return !std::isfinite(value); }, 0);
+    const Index3 start{image.size().x / 8, image.size().y / 8, image.size().z / 3};
+    const Volume<double> response =
+        filter_image(image, {start, image.size() - start}, filter, {0.8, 1, 2.5}, execution);
+    results.response.assign(response.values().begin(), response.values().end());
+}
+
 FilterCase filter_combination(const std::vector<int>& row) {
     constexpr std::array<Index3, 4> sizes{{{67, 9, 3}, {33, 5, 1}, {2, 3, 4}, {1, 1, 1}}};
     return {fmt::format("options_{}", fmt::join(row, "")),
@@ -21,7 +44,8 @@ FilterCase filter_combination(const std::vector<int>& row) {
             static_cast<RegionKind>(row[2]),
             {std::array{1, 4, 15}.at(row[3]), row[4], 300, 1.5,
              static_cast<filters::MaldMethod>(row[5])},
-            {1 + row[6], row[7] == 0, static_cast<haralick::WindowShape>(row[8])}};
+            {1 + row[6], row[7] == 0, static_cast<haralick::WindowShape>(row[8])},
+            separable_filter(row[9], row[10], 2 + row[4])};
 }
 
 void add_defects(const Volume<double>& image, const filters::MaldSettings& settings,
@@ -69,6 +93,7 @@ FilterCase::Results FilterCase::compute(const Execution& execution) const {
     const Volume<double> image = make_image(pattern, size, 1);
     add_defects(image, mald, execution, results);
     add_similarity(image, execution, results);
+    add_response(image, image_filter, execution, results);
     const windowing::LevelImage levels =
         windowing::assign_levels(image, make_region(region, size, 1), {}, {});
     for (std::size_t aggregation = 0; aggregation < haralick::aggregation_names.size();
@@ -97,7 +122,7 @@ const std::vector<FilterCase>& filter_cases() {
                                      {257, 131, 1},
                                      RegionKind::whole,
                                      {32, 5, 20, 3}}};
-        std::ranges::transform(pairwise_rows({pattern_count, 4, 3, 3, 2, 2, 2, 2, 3}),
+        std::ranges::transform(pairwise_rows({pattern_count, 4, 3, 3, 2, 2, 2, 2, 3, 4, 5}),
                                std::back_inserter(all), filter_combination);
         return all;
     }();
@@ -112,6 +137,7 @@ void require_same_results(const FilterCase::Results& found, const FilterCase::Re
     require_same_bits("neighbor", found.neighbor, expected.neighbor);
     require_same_bits("region features", found.region_features, expected.region_features);
     require_same_bits("matrix", found.matrix, expected.matrix);
+    require_same_bits("filter response", found.response, expected.response);
 }
 
 void check_against_reference(const FilterCase& test, const Execution& execution) {
@@ -146,6 +172,11 @@ void check_against_reference(const FilterCase& test, const Execution& execution)
                           exact.region_features[at],
                           1e-6 + 1e-9 * (std::abs(exact.region_features[at]) + scale));
         }
+        for (std::size_t at = 0; at < exact.response.size(); ++at) {
+            require_close("a filter's response", found.response[at], exact.response[at],
+                          1e-9 * (1 + std::abs(exact.response[at])));
+        }
+        exact.response = found.response;
         exact.similarity = found.similarity;
         exact.region_features = found.region_features;
         require_same_results(found, exact);

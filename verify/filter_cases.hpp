@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "core/execution.hpp"
+#include "filters/image_filter.hpp"
 #include "filters/mald.hpp"
 #include "haralick/region.hpp"
 #include "verify/images.hpp"
 
 namespace chasm::verify {
 
-/// Runs MALD, the chi-square maps and the region features on one image.
+/// Runs MALD, the chi-square maps, an image filter and the region features on one image.
 struct FilterCase {
     std::string name;
     Pattern pattern = Pattern::ct_like;
@@ -18,6 +19,7 @@ struct FilterCase {
     RegionKind region = RegionKind::whole;
     filters::MaldSettings mald = {};
     haralick::RegionSettings matrices = {};
+    filters::ImageFilter image_filter = {};
 
     struct Results {
         std::vector<std::uint8_t> defects;
@@ -30,6 +32,7 @@ struct FilterCase {
         std::vector<double> region_features;
         /// i, j and count of each cell.
         std::vector<std::int64_t> matrix;
+        std::vector<double> response;
     };
     Results compute(const Execution& execution) const;
 };

@@ -83,7 +83,7 @@ def provide_scans(data: Path) -> None:
 def compare(data: Path, job: Job, peers: list[Peer]) -> bool:
     """Returns whether all results agreed. Speeds drift, so chasm runs on both sides of a peer."""
     agreed = True
-    if job.benchmark.startswith("scan/"):
+    if job.benchmark.startswith(("scan/", "extractor/")):
         provide_scans(data)
     before = time_chasm(data, job)
     loop = time_warm(data, job.benchmark) if CLOCKS[job.clock] == "compute" else []

@@ -7,6 +7,7 @@ from pathlib import Path
 import correction_peers
 import family_peers
 import feature_peers
+import filter_peers
 import map_peers
 import study_peers
 from jobs import FAMILIES
@@ -28,6 +29,8 @@ PEERS = {
 OF_FAMILIES = {"ITK": family_peers.itk_runs, "flash-radiomics": family_peers.flash_radiomics}
 OF_KINDS = {
     "cohort": study_peers.simpleitk_cohort,
+    "extractor": filter_peers.pyradiomics,
+    "filtered": filter_peers.pictologics,
     "n4": correction_peers.n4,
     "rigid": correction_peers.rigid,
 }

@@ -4,6 +4,7 @@
 #include "benchmarks/gpu_check/check.hpp"
 #include "core/simd.hpp"
 #include "core/version.hpp"
+#include "filters/image_filter.hpp"
 #include "filters/similarity.hpp"
 #include "haralick/maps.hpp"
 #include "som/scaling.hpp"
@@ -135,6 +136,12 @@ void time_filters(Check& check, int side) {
                                  filters::find_defects(bytes, {.threshold = 1}, execution, defects);
                                  values.assign(defects.values().begin(), defects.values().end());
                              });
+    check.time<double>("LoG filter", [&](const Execution& execution, std::vector<double>& values) {
+        const Volume<double> response = filter_image(
+            image, image.box(), {.type = filters::FilterType::log, .dimensions = 2, .sigma_mm = 3},
+            {1, 1, 1}, execution);
+        values.assign(response.values().begin(), response.values().end());
+    });
     check.time<float>("chi-square", [&](const Execution& execution, std::vector<float>& values) {
         values.resize(floats.values().size());
         filters::chi_square_similarity(floats, execution, {values});

@@ -21,6 +21,11 @@ void similarity_cuda(const SimilarityRows& /*job*/, const Execution& /*execution
     throw Error(gpu::not_built);
 }
 
+void convolve_cuda(const Convolution& /*job*/, const Volume<double>& /*values*/,
+                   Volume<double>& /*result*/, const Execution& /*execution*/) {
+    throw Error(gpu::not_built);
+}
+
 void smooth_on_card(gpu::Rows& /*rows*/, std::span<const std::int64_t> /*voxels*/,
                     const Grid& /*grid*/, const Box& /*box*/,
                     std::span<const double> /*deviations_mm*/) {

@@ -68,4 +68,19 @@ void similarity_reference(const Volume<float>& image, const SimilarityMaps& maps
     });
 }
 
+void convolve_reference(const Volume<double>& values, int axis, const Kernel& kernel, Border border,
+                        Index3 start, Volume<double>& result) {
+    const Index3 step{axis == 0, axis == 1, axis == 2};
+    const int half = static_cast<int>(kernel.size()) / 2;
+    for_each_voxel(result.box(), [&](Index3 voxel) {
+        const Index3 at = start + voxel;
+        for (int shift = -half; shift <= half; ++shift) {
+            if (const int place = place_within(at[axis] - shift, values.size()[axis], border);
+                place >= 0) {
+                result[voxel] += kernel[half + shift] * values[at + (place - at[axis]) * step];
+            }
+        }
+    });
+}
+
 }  // namespace chasm::filters

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/sha256.hpp"
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "habitat/prepare.hpp"
 #include "pipeline/migration.hpp"
 
@@ -60,6 +61,21 @@ Provenance provenance_of(Kind kind, const Config& config, const std::string& inp
                          correction_revisions(config);
         // Features keep as much around the region as the widest ring needs.
         made.settings["rings_mm"] = habitat::context_mm(config.method);
+        // They also keep the images of the descriptors' filters, as far as the rings go.
+        if (const int pictures = habitat::further_pictures(config.method); pictures > 0) {
+            Json filters{pictures, config.resolved["filters"], config.resolved["rings_mm"]};
+            for (const Json& channel : config.resolved.value("channels", Json::object())) {
+                filters.push_back(channel["filters"]);
+            }
+            made.revisions += " filters " + digest_of({filters.dump()});
+        }
+    }
+    for (const habitat::Channel& channel : config.method.channels) {
+        // The modality is no setting of the labels, but it may choose the descriptors' bins.
+        made.revisions += kind == Kind::habitats && channel.bins_by_modality &&
+                                  channel.modality == habitat::Modality::ct
+                              ? " ct " + channel.name
+                              : "";
     }
     return made;
 }

@@ -21,6 +21,12 @@ io::Shape row_start(const FeatureLayout& layout, int direction, std::int64_t fir
     return layout.steps.empty() ? io::Shape{first} : io::Shape{direction, first};
 }
 
+/// A picture's dataset, and its place in that.
+std::pair<const char*, int> picture_place(const FeatureLayout& layout, int picture) {
+    return picture < layout.channels ? std::pair("/image", picture)
+                                     : std::pair("/filtered", picture - layout.channels);
+}
+
 }  // namespace
 
 void FeatureWriter::begin(const FeatureLayout& layout) {
@@ -52,6 +58,10 @@ void FeatureWriter::begin(const FeatureLayout& layout) {
     file.create_dataset<float>(
         "/image", {layout.channels, size.z, size.y, size.x},
         layout.is_sparse() ? io::Compression::sparse : io::Compression::none);
+    if (layout.further_pictures > 0) {
+        file.create_dataset<float>("/filtered", {layout.further_pictures, size.z, size.y, size.x},
+                                   io::Compression::sparse);
+    }
     file.create_dataset<std::int32_t>("/levels", {layout.channels, layout.voxels});
     file.set_numbers("/image", "start", std::array<std::int64_t, 3>{start.x, start.y, start.z});
     if (!std::isnan(layout.lost_share)) {
@@ -84,7 +94,8 @@ void FeatureWriter::write_levels(int channel, std::int64_t first,
 }
 
 void FeatureWriter::write_picture_slice(int channel, int slice, std::span<const float> values) {
-    if (!layout_.is_sparse()) {
+    const auto [name, place] = picture_place(layout_, channel);
+    if (!layout_.is_sparse() && place == channel) {
         write("/image", {channel, slice}, values);
         return;
     }
@@ -101,7 +112,7 @@ void FeatureWriter::write_picture_slice(int channel, int slice, std::span<const 
             pixels.insert(pixels.end(), line.begin(), line.end());
         }
         if (!habitat::is_blank(pixels)) {
-            artifact_.file().write_block("/image", {channel, slice, tile.start.y, tile.start.x},
+            artifact_.file().write_block(name, {place, slice, tile.start.y, tile.start.x},
                                          {1, 1, tile.size.y, tile.size.x}, pixels.data());
         }
     }
@@ -170,6 +181,13 @@ FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, gpu::
                           "/image");
     }
     layout_.picture = artifact_.read_box("/image", layout_.grid);
+    if (file.has("/filtered")) {
+        const io::Shape further = file.shape("/filtered");
+        artifact_.require(further.size() == 4 && further[0] <= 1 << 16 &&
+                              std::equal(further.begin() + 1, further.end(), picture.begin() + 1),
+                          "/filtered");
+        layout_.further_pictures = static_cast<int>(further[0]);
+    }
 }
 
 void FeatureReader::read_rows(int direction, std::int64_t first, std::span<float> rows) const {
@@ -210,7 +228,8 @@ std::vector<std::int32_t> FeatureReader::read_levels(int channel, std::int64_t f
 Volume<float> FeatureReader::read_picture(int channel, const Box& box) const {
     Volume<float> values(box.size);
     const Index3 start = box.start - layout_.picture.start;
-    artifact_.file().read_block("/image", {channel, start.z, start.y, start.x},
+    const auto [name, place] = picture_place(layout_, channel);
+    artifact_.file().read_block(name, {place, start.z, start.y, start.x},
                                 {1, box.size.z, box.size.y, box.size.x}, values.values().data());
     return values;
 }
@@ -232,7 +251,8 @@ InputPicture FeatureReader::read_input_picture() const {
 
 std::vector<float> FeatureReader::read_picture_slice(int channel, int slice) const {
     std::vector<float> values(std::int64_t{layout_.picture.size.x} * layout_.picture.size.y);
-    read("/image", {channel, slice}, std::span(values));
+    const auto [name, place] = picture_place(layout_, channel);
+    read(name, {place, slice}, std::span(values));
     return values;
 }
 

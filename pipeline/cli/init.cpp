@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "pipeline/cli/pyradiomics.hpp"
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/config/documents.hpp"
+#include "pipeline/config/pyradiomics.hpp"
 #include "pipeline/console.hpp"
 
 namespace chasm::cli {
@@ -12,10 +12,13 @@ void print_translation(const Arguments& arguments) {
     if (arguments.has("--schema") || arguments.has("--recipe")) {
         throw UsageError("--from-pyradiomics takes no --schema or --recipe; leave that out");
     }
-    const Translation translation = translate_pyradiomics(arguments.text("--from-pyradiomics"));
+    pipeline::Translation translation =
+        pipeline::read_pyradiomics(arguments.text("--from-pyradiomics"), pipeline::Purpose::study);
+    translation.config["cases"] = {
+        {{"id", "p01"}, {"image", "p01/ct.nii.gz"}, {"mask", "p01/mask.nii.gz"}}};
     fmt::print("{}", pipeline::pretty(translation.config));
-    for (const std::string& remark : translation.remarks) {
-        pipeline::say(remark);
+    for (const std::string& note : translation.notes) {
+        pipeline::say("note: " + note);
     }
 }
 
@@ -27,7 +30,7 @@ Command init_command() {
         "Prints a config with every default",
         {{"--schema", "", "Prints the config's JSON Schema instead, for editors", Takes::nothing},
          {"--from-pyradiomics", "PARAMS.yaml",
-          "Prints the config that matches a PyRadiomics parameter file instead, and warns of each "
+          "Prints the config that matches a PyRadiomics parameter file instead, or names each "
           "setting that it cannot match"},
          recipe_option()},
         [](const Arguments& arguments) {

@@ -1,21 +1,10 @@
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
-
-#include "pipeline/config/json.hpp"
+#include "pipeline/cli/command.hpp"
 
 namespace chasm::cli {
 
-struct Translation {
-    pipeline::Json config;
-    /// Lines for the user: each setting that is not matched, and each value that differs.
-    std::vector<std::string> remarks;
-};
-
-/// The config for a PyRadiomics parameter file, with PyRadiomics' defaults for what that leaves
-/// out. Throws UsageError for a file that PyRadiomics would not take either.
-Translation translate_pyradiomics(const std::filesystem::path& file);
+/// chasm radiomics --pyradiomics, for an image or a cohort table.
+void print_pyradiomics_features(const Arguments& arguments);
 
 }  // namespace chasm::cli

@@ -6,6 +6,7 @@
 #include "io/atomic_file.hpp"
 #include "io/csv.hpp"
 #include "io/formats.hpp"
+#include "pipeline/cli/pyradiomics.hpp"
 #include "pipeline/cli/tool_options.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/own_files.hpp"
@@ -75,13 +76,15 @@ public:
         pipeline::Listener listener;
         const habitat::Context context = machine_.context(listener);
         region_.open(load_case(region_.config(), subject, context), context);
-        for (const auto& [aggregation, some] : blocks_) {
-            const std::vector<double> values = region_.values(some, aggregation, context);
-            for (std::size_t at = 0; at < some.size(); ++at) {
-                features += fmt::format(
-                    "{}{},{},{}{}\n", first_cell, some[at].aggregation_name(aggregation),
-                    some[at].name, std::isfinite(values[at]) ? fmt::format("{}", values[at]) : "",
-                    tagged_ ? "," + some[at].tag(aggregation) : "");
+        for (std::size_t image = 0; image < region_.image_count(); ++image) {
+            for (const auto& [aggregation, all] : blocks_) {
+                for (const auto& [feature, name, value] :
+                     region_.values(image, all, aggregation, context)) {
+                    features += fmt::format("{}{},{},{}{}\n", first_cell,
+                                            feature->aggregation_name(aggregation), name,
+                                            std::isfinite(value) ? fmt::format("{}", value) : "",
+                                            tagged_ ? "," + feature->tag(aggregation) : "");
+                }
             }
         }
         if (arguments_.has("--matrix")) {
@@ -165,8 +168,14 @@ std::vector<Option> region_options(const std::vector<std::string>& further_aggre
 
 Command radiomics_command() {
     return {"radiomics", "Prints a region's features of every family as CSV",
-            region_options({other_aggregations.begin(), other_aggregations.end()}),
-            [](const Arguments& arguments) { print_region_features(arguments, true); }};
+            region_options({other_aggregations.begin(), other_aggregations.end()}) +
+                std::vector<Option>{{"--pyradiomics", "PARAMS.yaml",
+                                     "Prints PyRadiomics' names and values for that parameter file "
+                                     "instead; IMAGE may then be a cohort table"}},
+            [](const Arguments& arguments) {
+                arguments.has("--pyradiomics") ? print_pyradiomics_features(arguments)
+                                               : print_region_features(arguments, true);
+            }};
 }
 
 Command glcm_command() {

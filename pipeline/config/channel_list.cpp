@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/cases.hpp"
+#include "pipeline/config/filter_keys.hpp"
 #include "pipeline/config/formula.hpp"
 #include "pipeline/config/resolve.hpp"
 #include "pipeline/migration.hpp"
@@ -30,18 +32,34 @@ void require_shared(const Json& own, const Json& other, const std::vector<std::s
     }
 }
 
+/// The place of the channel that a "filter" is of. An only image needs no naming.
+std::size_t source_of(const Json& filter, const std::vector<std::string>& names,
+                      std::size_t images) {
+    check_value(*find_key("filter"), filter);
+    const Json name = filter.value("of", images == 1 ? Json(names.front()) : Json());
+    const auto found = std::ranges::find(
+        names, name.is_string() ? io::lower_case(name.get<std::string>()) : "", io::lower_case);
+    if (found == names.end()) {
+        throw UsageError(
+            fmt::format(R"(the filter's "of" is {}; it must be one of the channels {})",
+                        brief(name), fmt::join(names, ", ")));
+    }
+    return found - names.begin();
+}
+
 /// The names of all channels. Derived ones are in the order of their names, but after their
-/// sources.
+/// sources, and filtered ones as late as they can be.
 std::vector<std::string> with_derived(std::vector<std::string> names, const Json& changes,
                                       const Json& spellings) {
     std::vector<std::string> all = names;
     for (const auto& [lower, name] : spellings.items()) {
-        if (changes[lower]["formula"].is_null()) {
+        if (!is_derived(changes[lower])) {
             continue;
         }
         if (names.front().empty() || std::ranges::count(names, lower, io::lower_case) > 0) {
             throw UsageError(fmt::format(
-                "the channel {} has a formula, {}", brief(name),
+                "the channel {} has a {}, {}", brief(name),
+                changes[lower].value("formula", Json()).is_null() ? "filter" : "formula",
                 names.front().empty()
                     ? R"(but the image has no name for it to use; give the cases "images")"
                     : "and also images; give it one of them"));
@@ -49,10 +67,21 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
         check_channel_name(name, all);
         all.push_back(name);
     }
+    const auto has_filter = [&](const std::string& name) {
+        return !changes[io::lower_case(name)].value("filter", Json()).is_null();
+    };
     std::map<std::string, std::vector<std::size_t>> waiting;
     for (const std::string& name : std::span(all).subspan(names.size())) {
         in_context("channels." + name, [&] {
-            const Json& formula = changes[io::lower_case(name)]["formula"];
+            const Json formula = changes[io::lower_case(name)].value("formula", Json());
+            if (has_filter(name)) {
+                if (!formula.is_null()) {
+                    throw UsageError(R"(it has a "formula" and a "filter"; give each a channel)");
+                }
+                waiting[name] = {
+                    source_of(changes[io::lower_case(name)]["filter"], all, names.size())};
+                return;
+            }
             if (!formula.is_string()) {
                 throw UsageError(
                     fmt::format(R"("formula" is {}; it must be a text in quotes)", brief(formula)));
@@ -61,19 +90,48 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
         });
     }
     while (!waiting.empty()) {
-        const auto ready = std::ranges::find_if(waiting, [&](const auto& own) {
-            return std::ranges::none_of(
-                own.second, [&](std::size_t source) { return waiting.contains(all[source]); });
-        });
-        if (ready == waiting.end()) {
-            throw UsageError(fmt::format(
-                "the formula of {} goes round in a circle; derive each channel from others",
-                brief(waiting.begin()->first)));
+        const auto rank = [&](const auto& own) {
+            return std::pair(
+                std::ranges::any_of(
+                    own.second, [&](std::size_t source) { return waiting.contains(all[source]); }),
+                has_filter(own.first));
+        };
+        const auto ready = std::ranges::min_element(waiting, {}, rank);
+        if (rank(*ready).first) {
+            throw UsageError(
+                fmt::format("the {} of {} goes round in a circle; derive each channel from others",
+                            has_filter(ready->first) ? "filter" : "formula", brief(ready->first)));
         }
         names.push_back(ready->first);
         waiting.erase(ready);
     }
     return names;
+}
+
+/// What a study sets in the unit of its images is not for a filtered channel, whose source has had
+/// it.
+void leave_to_source(Json& own, const Json& own_changes) {
+    const auto reset = [&](const std::string& path) {
+        if (!own_changes.contains(path)) {
+            own[pointer_to(path)] = find_key(path)->default_value;
+        }
+    };
+    for (const char* path :
+         {"preprocess.range", "preprocess.range_mode", "preprocess.outlier_sigma",
+          "preprocess.normalize", "preprocess.normalize_over", "preprocess.clip_percentiles",
+          "descriptor_bin_width", "filters"}) {
+        reset(path);
+    }
+    const bool has_own_bins = std::ranges::any_of(
+        std::array{"mode", "width", "origin", "count"},
+        [&](const std::string& key) { return own_changes.contains("haralick.levels." + key); });
+    if (Json& levels = own["haralick"]["levels"];
+        !has_own_bins && levels["count"].is_null() &&
+        input_of(fields_from(own).method.channels.front()) == windowing::Input::exact_levels) {
+        levels.update({{"mode", "bin_count"}, {"count", habitat::usual_bins.count}});
+        reset("haralick.levels.width");
+        reset("haralick.levels.origin");
+    }
 }
 
 /// A channel does not inherit what it has no use for, and may not ask for it.
@@ -88,7 +146,10 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
     if (first) {
         drop("preprocess.register", register_without_others);
     }
-    if (!own["formula"].is_null()) {
+    if (!own["filter"].is_null()) {
+        leave_to_source(own, own_changes);
+    }
+    if (is_derived(own)) {
         own["unit"] = own_changes.value("unit", Json());
         own["modality"] = own_changes.value("modality", "auto");
         for (const std::string step :
@@ -125,6 +186,10 @@ void require_some_use(const Json& resolved, const std::vector<habitat::Channel>&
 
 }  // namespace
 
+bool is_derived(const Json& keys) {
+    return !keys.value("formula", Json()).is_null() || !keys.value("filter", Json()).is_null();
+}
+
 void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
     for (const Key& key : config_keys()) {
         // Descriptors take the shift, with texture or without.
@@ -147,6 +212,10 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
         throw UsageError(
             R"("formula" belongs to one channel, as in "channels": {"wash_in": {"formula": "(early - pre) / pre"}})");
     }
+    if (!resolved["filter"].is_null()) {
+        throw UsageError(
+            R"("filter" belongs to one channel, as in "channels": {"edges": {"filter": {"type": "log", "sigma_mm": 2, "of": "ct"}}}; descriptors take "filters")");
+    }
     Json changes = resolved.value("channels", Json::object());
     const std::vector<std::string> names =
         with_derived(images, changes, resolved.value("spellings", Json::object()));
@@ -159,6 +228,11 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
         const Config own = fields_from(keys);
         habitat::validate(channels.emplace_back(own.method.channels.front()));
         channels.back().name = name;
+        channels.back().described_filters =
+            described_filters_from(keys["filters"], config.method.conventions);
+        habitat::Preprocess& steps = channels.back().preprocess;
+        steps.normalizes_first =
+            config.method.as_pyradiomics() && steps.normalize && channels.size() <= images.size();
         config.units.push_back(own.units.front());
         if (channels.size() <= images.size()) {
             config.corrections.push_back(own.corrections.front());
@@ -181,7 +255,7 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
             Json own = resolve_channel(resolved, own_changes);
             drop_idle_steps(own, own_changes, channels.empty());
             add(name, own);
-            if (channels.size() > images.size()) {
+            if (!own["formula"].is_null()) {
                 channels.back().derivation = derivation_from(own["formula"], names);
             }
             if (!has_texture(channels.back())) {
@@ -197,6 +271,12 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
                         {"haralick.dimensions", "haralick.plane", "haralick.directions"});
                 }
             }
+            if (Json filter = own["filter"]; !filter.is_null()) {
+                const std::size_t source = source_of(filter, names, images.size());
+                filter.erase("of");
+                derive_by_filter(channels.back(), source,
+                                 in_context("filter", [&] { return filter_from(filter); }));
+            }
             resolved["channels"][name] = own;
             require_shared(
                 own, resolved["channels"][names.front()],
@@ -207,7 +287,7 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
     }
     if (!changes.empty()) {
         throw UsageError(fmt::format(
-            R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula")",
+            R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula" or "filter")",
             brief(changes.begin().key()), fmt::join(names, ", ")));
     }
     require_some_use(resolved, channels);

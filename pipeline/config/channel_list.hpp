@@ -12,6 +12,9 @@ namespace chasm::pipeline {
 /// keys.
 void read_channels(Config& config, const std::vector<std::string>& images);
 
+/// Whether a channel's keys have a "formula" or a "filter".
+bool is_derived(const Json& keys);
+
 /// Sets the "haralick" keys of a channel, or a study, without texture to their defaults. Throws
 /// UsageError for one that `is_own` and has another value.
 void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own);

@@ -66,6 +66,12 @@ CHASM_CHOICES(clustering::Weighting, hits, none)
 CHASM_CHOICES(clustering::SmallPieces, merge, mark)
 CHASM_CHOICES(Pictured, near, wide, none)
 CHASM_CHOICES(filters::Alignment, centre, corner)
+CHASM_CHOICES(filters::FilterType, mean, log, laws, gabor, wavelet, simoncelli, gradient, square,
+              squareroot, logarithm, exponential)
+CHASM_CHOICES(filters::Border, mirror, zero, nearest, periodic)
+CHASM_CHOICES(filters::Pooling, none, max, mean)
+CHASM_CHOICES(habitat::RangeMode, absolute, relative, sigma)
+CHASM_CHOICES(habitat::Conventions, ibsi, pyradiomics)
 #undef CHASM_CHOICES
 
 inline Choices<haralick::Aggregation> choices_of(haralick::Aggregation /*any*/) {

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "habitat/clusterer.hpp"
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "habitat/radiomics.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/channel_list.hpp"
@@ -38,9 +39,18 @@ std::vector<double> noise_of(const Config& config) {
     return noise;
 }
 
+bool has_filters(const habitat::Settings& method) {
+    return std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
+        return !own.described_filters.empty();
+    });
+}
+
 /// What the keys' own conditions cannot say.
 void check_together(Config& config) {
     const habitat::Settings& method = config.method;
+    if (method.descriptors.empty() && has_filters(method)) {
+        config.resolved["descriptors"] = config.method.descriptors = {"pyradiomics"};
+    }
     if (std::ranges::none_of(method.channels, habitat::has_texture)) {
         drop_texture_keys(config.resolved, [wished = config.resolved](const Key& key) {
             return wished[pointer_to(key.path)] != starting_value(key, wished);
@@ -236,7 +246,7 @@ Json captions_of(const Config& config) {
 Config recorded_config(Json recorded, const std::filesystem::path& folder) {
     auto channels = recorded.value("channel_order", std::vector<std::string>{""});
     std::erase_if(channels, [&](const std::string& name) {
-        return !recorded.value("/channels"_json_pointer / name / "formula", Json()).is_null();
+        return is_derived(recorded.value("/channels"_json_pointer / name, Json::object()));
     });
     if (channels.empty()) {
         throw Error("the stored settings name no image; make that file again");
@@ -272,6 +282,9 @@ void require_family_keys_used(const habitat::Settings& method) {
             throw UsageError(fmt::format(R"("{}" has no effect {})", key, cause));
         }
     };
+    refuse_if(
+        has_filters(method) && habitat::described_images(method).size() == method.channels.size(),
+        "filters", R"(while all "descriptors" are of the shape; remove it, or list others)");
     for (const habitat::Channel& channel : method.channels) {
         const habitat::Texture& own = channel.texture;
         refuse_if(!pairs && own.distances != std::vector{1}, "haralick.distance",

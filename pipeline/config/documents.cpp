@@ -43,6 +43,8 @@ std::string table_row(const Key& key) {
     std::string values = schema::describe(key.type);
     if (key.path == "accept") {
         values = "a doubt's name, or a list of them";
+    } else if (key.path == "filters") {
+        values = "a [filter](filters.md#the-filters) or its type, or a list of them";
     } else if (key.path == "features") {
         values = "a [feature or set](methods.md#features), or a list of them";
     }
@@ -102,7 +104,7 @@ a key for one run. For completion in an editor, save `chasm init --schema` and n
 `"$schema"` key.
 
 `cases` is a list of cases or the path of a cohort table, and `channels` overrides `features`,
-`preprocess`, `haralick`, `weight`, `modality`, `unit` and `scaling.center_cases` for one channel, or derives one:
+`preprocess`, `haralick`, `weight`, `modality`, `unit`, `filters` and `scaling.center_cases` for one channel, or derives one:
 [inputs.md](inputs.md) describes both. [preprocessing.md](preprocessing.md) and
 [methods.md](methods.md) define what the other keys mean, and [settings.md](settings.md) advises on
 choosing them. Changing a key redoes its stage and the later ones.

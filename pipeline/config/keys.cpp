@@ -4,6 +4,7 @@
 
 #include "habitat/features.hpp"
 #include "habitat/radiomics.hpp"
+#include "pipeline/config/filter_keys.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
 
@@ -56,6 +57,14 @@ void set_range(const Json& value, Config& config) {
     if (value.is_array()) {
         preprocess_of(config).range = {number_or(value[0], -INFINITY),
                                        number_or(value[1], INFINITY)};
+    }
+}
+
+void set_range_mode(const Json& value, Config& config) {
+    habitat::Preprocess& own = preprocess_of(config);
+    take_value(value, own.range_mode);
+    if (own.range_mode != habitat::RangeMode::absolute) {
+        std::swap(own.range, own.own_range);
     }
 }
 
@@ -147,6 +156,9 @@ std::vector<Key> channel_keys() {
         {"formula", Stage::features, setting(nullptr), or_null(text()),
          "Only under `channels.NAME`: derives that channel from others, as in `(early - pre) / "
          "pre`."},
+        {"filter", Stage::features, setting(nullptr), filter_type(),
+         "Only under `channels.NAME`: derives that channel by [filtering](filters.md) the one that "
+         "`of` names."},
         {"modality", Stage::report, field_at(AT(method.channels[0].modality), "auto"),
          names<habitat::Modality>({"auto"}),
          "What a channel [is](preprocessing.md#modality). `auto`: as DICOM says, or else the name "
@@ -170,10 +182,21 @@ std::vector<Key> channel_keys() {
          some_of(habitat::region_feature_choices()),
          "Region features and sets of them, which the tables get for each habitat, lesion and "
          "channel, under the aggregation of `region_features`."},
+        {"filters", Stage::label, setting(Json::array()), filters_type(),
+         "[Filtered images](filters.md) that get the `descriptors` too. Without any of those, it "
+         "takes the set `pyradiomics`."},
         {"descriptor_bin_width", Stage::label,
-         field_at(AT(method.channels[0].descriptor_bin_width)), or_null(number(1e-30, 1e30)),
-         "Gives `descriptors` bins of their own, which start below the region's minimum. null: the "
-         "channel's levels; but 0.25 for SUV, 0.1 for z-scores and 0.025 for ratios to a mean."},
+         Field{[](const Json& value, Config& own) {
+                   take_value(value, own.method.channels[0].descriptor_bin_width);
+                   own.method.channels[0].bins_by_modality = value == "auto";
+               },
+               [](Config& own) {
+                   return own.method.channels[0].bins_by_modality ? Json("auto") : Json();
+               }},
+         or_null(either({name("auto"), number(1e-30, 1e30)})),
+         "Gives `descriptors` bins of their own, which start below the region's minimum. `auto`: "
+         "[those that suit the channel](filters.md#bins). null: likewise, but whole values are "
+         "their own levels."},
         {"rings_mm", Stage::label, field_at(AT(method.rings_mm), Json::array()),
          either({number(1e-3, 1000), one_of(Json::array({Json::array()})),
                  list(number(1e-3, 1000), 20)}),
@@ -212,6 +235,10 @@ std::vector<Key> channel_keys() {
          "`[low, high]`: voxels outside it leave the region. null for an end leaves it open. "
          "`auto`: "
          "in CT, [fat, air and bone](preprocessing.md#foreign-tissue) leave it."},
+        {"preprocess.range_mode", Stage::features, setting("absolute", set_range_mode),
+         names<habitat::RangeMode>(),
+         "`range` counts in the channel's unit, in shares of the region's maximum, or in "
+         "deviations from its mean."},
         {"preprocess.outlier_sigma", Stage::features,
          field_at(AT(method.channels[0].preprocess.outlier_sigma)), or_null(number(1e-3, 1e6)),
          "Voxels further than this many deviations from the region's mean leave it."},
@@ -455,6 +482,31 @@ std::vector<Key> model_keys() {
     };
 }
 
+std::vector<Key> pyradiomics_keys() {
+    const Condition theirs = when("conventions", {"pyradiomics"});
+    return {
+        {"conventions", Stage::features, field_at(AT(method.conventions)),
+         names<habitat::Conventions>(),
+         "Whose definitions hold for preprocessing and descriptors, [where the two "
+         "differ](pyradiomics.md)."},
+        {"pyradiomics.pad_distance", Stage::features, field_at(AT(method.pyradiomics.pad_distance)),
+         or_null(integer(0, 10000)),
+         "`filters` see only so many working voxels around the mask's box. null: the whole image.",
+         theirs},
+        {"pyradiomics.normalize_scale", Stage::features,
+         field_at(AT(method.pyradiomics.normalize_scale)), number(1e-30, 1e30),
+         "Multiplies the z-scores of `preprocess.normalize`.", theirs},
+        {"pyradiomics.remove_outliers", Stage::features,
+         field_at(AT(method.pyradiomics.remove_outliers)), or_null(number(1e-30, 1e30)),
+         "The z-scores are first kept within so much of 0.", theirs},
+        {"pyradiomics.resegment_shape", Stage::features,
+         field_at(AT(method.pyradiomics.resegment_shape)), boolean(),
+         "The whole region's shape is that of the voxels which `preprocess.range` leaves, and not "
+         "the mask's.",
+         theirs},
+    };
+}
+
 std::vector<Key> stability_keys() {
     const Json deviation = number(0, 1e30);
     Json each = list(deviation, 64);
@@ -484,8 +536,8 @@ std::vector<Key> stability_keys() {
 const std::vector<Key>& config_keys() {
     static const std::vector<Key> keys = [] {
         std::vector<Key> all;
-        for (const auto& part :
-             {general_keys(), channel_keys(), haralick_keys(), model_keys(), stability_keys()}) {
+        for (const auto& part : {general_keys(), channel_keys(), haralick_keys(), model_keys(),
+                                 pyradiomics_keys(), stability_keys()}) {
             all.insert(all.end(), part.begin(), part.end());
         }
         Config usual;

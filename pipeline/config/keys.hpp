@@ -45,7 +45,9 @@ inline constexpr std::array channel_sections{"features",
                                              "modality",
                                              "scaling.center_cases",
                                              "descriptor_bin_width",
-                                             "formula"};
+                                             "formula",
+                                             "filter",
+                                             "filters"};
 
 /// From resolved keys: all of a study's, or only a channel's, which then is the config's first.
 Config fields_from(const Json& resolved);

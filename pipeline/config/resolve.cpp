@@ -83,14 +83,21 @@ void check_names(const Key& key, const Json& value) {
 /// Notes an override of some channel's keys, under its dotted path. resolve_channel() checks it.
 void keep_for_channel(const std::string& path, const Json& value, Json& resolved) {
     const std::size_t name_end = path.find('.', std::string("channels.").size());
-    if (value.is_object() && (name_end == std::string::npos || !value.empty())) {
+    const std::string key = name_end == std::string::npos ? "" : path.substr(name_end + 1);
+    if (value.is_object() && (key.empty() || !value.empty()) && key != "filter" &&
+        key != "filters") {
         for (const auto& [name, inner] : value.items()) {
             keep_for_channel(fmt::format("{}.{}", path, name), inner, resolved);
         }
     } else if (name_end != std::string::npos) {
         const std::string name = path.substr(9, name_end - 9);
-        resolved["channels"][io::lower_case(name)][path.substr(name_end + 1)] = value;
-        if (path.substr(name_end + 1) == "formula") {
+        Json& own = resolved["channels"][io::lower_case(name)];
+        if (key.starts_with("filter.") && (own["filter"].is_object() || own["filter"].is_null())) {
+            own["filter"][key.substr(7)] = value;
+        } else {
+            own[key] = value;
+        }
+        if (key == "formula" || key == "filter" || key.starts_with("filter.")) {
             resolved["spellings"][io::lower_case(name)] = name;
         }
     } else {

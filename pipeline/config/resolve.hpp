@@ -18,7 +18,8 @@ struct Override {
 
 /// Every key's value: from the overrides, else from `given`, else its default. "cases" passes
 /// through unchecked. Throws UsageError for an unknown key, a wrong value, or a value that would
-/// have no effect. "spellings" has the names of channels with a "formula" as they were written.
+/// have no effect. "spellings" has the names of channels with a "formula" or "filter" as they were
+/// written.
 Json resolve(const Json& given, const std::vector<Override>& overrides);
 
 /// Only what the user set, without defaults: `given` with the overrides in it. Checks nothing.

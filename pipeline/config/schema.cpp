@@ -48,6 +48,13 @@ Json by_name(const Json& item) {
     return {{"type", "object"}, {"additionalProperties", item}};
 }
 
+Json record(const Json& properties, const std::string& example) {
+    return {{"type", "object"},
+            {"properties", properties},
+            {"additionalProperties", false},
+            {"title", example}};
+}
+
 Json either(const std::vector<Json>& types) {
     return {{"anyOf", types}};
 }
@@ -64,6 +71,9 @@ bool matches(const Json& type, const Json& value) {
     if (type.contains("enum")) {
         return std::ranges::any_of(
             type["enum"], [&](const Json& option) { return brief(option) == brief(value); });
+    }
+    if (type.contains("properties")) {
+        return value.is_object();
     }
     if (type["type"] == "object") {
         return value.is_object() && std::ranges::all_of(value, [&](const Json& item) {
@@ -109,7 +119,8 @@ std::string describe(const Json& type) {
             type["maxItems"].get<int>(), describe(type["items"]));
     }
     if (type["type"] == "object") {
-        return "an object with such a number for each channel";
+        return type.contains("title") ? "an object such as " + type["title"].get<std::string>()
+                                      : "an object with such a number for each channel";
     }
     if (type["type"] == "integer") {
         return fmt::format("a whole number from {} to the limit of {}", brief(type["minimum"]),

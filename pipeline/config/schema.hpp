@@ -20,6 +20,8 @@ Json list(const Json& item, int most);
 Json tuple(const Json& item, int count);
 /// An object with any keys.
 Json by_name(const Json& item);
+/// An object of those keys, which matches() leaves to its reader.
+Json record(const Json& properties, const std::string& example);
 Json either(const std::vector<Json>& types);
 Json or_null(const Json& type);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "habitat/features.hpp"
+#include "habitat/region_descriptors.hpp"
 #include "io/text.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
 #include "pipeline/results/model_figures.hpp"
@@ -108,6 +109,25 @@ std::optional<double> pictured_mm(Pictured wanted, const CaseStatus& status) {
                : std::nullopt;
 }
 
+/// For each channel, an object with any width or count; null where nothing is measured in bins of
+/// its own.
+Json bins_of_descriptors(const CaseStatus& status, const habitat::Settings& method) {
+    habitat::FeatureLayout layout;
+    for (const habitat::ChannelKind& kind : status.facts.channels) {
+        layout.usual_bin_widths.push_back(kind.unit == "SUV" ? habitat::suv_bin_width : 0);
+    }
+    Json all = Json::array();
+    for (std::size_t channel = 0; channel < method.channels.size(); ++channel) {
+        const auto bins = descriptor_bins(layout, {channel, nullptr, 0}, method);
+        const bool is_used = !method.descriptors.empty() || (bins && method.region_features &&
+                                                             has_texture(method.channels[channel]));
+        all.push_back(
+            is_used ? Json{{"width", bins ? bins->width : 0}, {"count", bins ? bins->count : 0}}
+                    : Json());
+    }
+    return all;
+}
+
 constexpr std::string_view digest_opening = R"({"labels_digest":")";
 
 /// All but the cases.
@@ -132,6 +152,7 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
               {"converted_pet", Json::array()},
               {"labelled", labelled.size()},
               {"units", shape_of(record).units},
+              {"bins", bins_of_descriptors(record.cases[labelled.front()], record.config.method)},
               {"stability", stability_figures(parts.stability)},
               {"feature_names", feature_names(record.config.method)}};
     for (const std::string& name : habitat::feature_choices()) {

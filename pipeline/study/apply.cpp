@@ -60,8 +60,7 @@ void require_no_other_wishes(const Json& given, const Json& wished, const Stored
     for (const auto& [lower, name] : derived.items()) {
         if (std::ranges::count(known, lower, io::lower_case) == 0) {
             throw UsageError(fmt::format(
-                "the model has no channel {}; remove its formula, or train a model with it",
-                brief(name)));
+                "the model has no channel {}; remove it, or train a model with it", brief(name)));
         }
     }
     for (const auto& [name, own] : channels.items()) {
@@ -149,11 +148,15 @@ Config config_of_model(StoredModel model, const Json& given, const Json& wished,
             }
         }
     }
-    // Bins of their own go with the descriptors that take them.
-    if (given.contains("descriptors") && wished["descriptors"].empty()) {
-        keys.erase("descriptor_bin_width");
-        for (const std::string& name : stored.value("channel_order", std::vector<std::string>{})) {
-            keys["channels"][name].erase("descriptor_bin_width");
+    // Bins of their own and filters go with the descriptors that take them.
+    for (const char* key : {"descriptor_bin_width", "filters"}) {
+        if (given.contains("descriptors") && wished["descriptors"].empty() &&
+            wished["filters"].empty() && keys.value(key, Json()) != "auto") {
+            keys.erase(key);
+            for (const std::string& name :
+                 stored.value("channel_order", std::vector<std::string>{})) {
+                keys["channels"][name].erase(key);
+            }
         }
     }
     Config config = recorded_config(keys, folder);

@@ -72,8 +72,8 @@ public:
                 (voxel_count(first_.grid.size) > 0 && !is_same_grid(grid, first_.grid))) {
                 return Box{{}, grid.size};
             }
-            return grown(bounding_box(early_mask_.values),
-                         habitat::source_margin(grid, config.method));
+            const Box region = bounding_box(early_mask_.values);
+            return grown(region, habitat::source_margin(grid, region, config.method));
         };
     }
     /// Of each channel's values, for features.
@@ -93,6 +93,7 @@ public:
         const bool is_digested = is_for_features_ && is_channel;
         if (view) {
             header = {view->grid, {}, view->has_geometry};
+            header.notes.is_floating = view->values.is_floating();
             if (is_digested) {
                 add_values(hash, view->values);
             }
@@ -257,7 +258,8 @@ std::string digest_of_case(const habitat::PlacedCase& placed,
         hash.add_text(channels[channel]);
 
         hash.add_text(Json{grid.spacing, grid.origin, grid.direction}.dump());
-        add(grid.size, placed.channels[channel].has_geometry);
+        add(grid.size, placed.channels[channel].has_geometry,
+            placed.channels[channel].has_fractions);
     }
     add(placed.region_box, placed.reference_box, placed.lost_share, placed.to_drawn);
     for (const Mask* mask : {&placed.region, &placed.reference, &placed.drawn}) {
@@ -267,6 +269,10 @@ std::string digest_of_case(const habitat::PlacedCase& placed,
                                                ? *placed.resample_mm
                                                : std::array<std::optional<double>, 3>{}) {
         add(mm.value_or(0));
+    }
+    for (const std::array<double, 3>& corner :
+         placed.seen_by_filters.value_or(std::array<std::array<double, 3>, 2>{})) {
+        add(corner);
     }
     return hash.finish();
 }
@@ -308,7 +314,10 @@ CaseImages read_case(const Config& config, const Case& subject, const habitat::C
     check_suv(images, config, subject, context);
     const std::vector<std::string>& units = images.units = units_of(images, subject, config.method);
     for (std::size_t channel = 0; channel < units.size(); ++channel) {
-        images.placed.channels[channel].usual_bin_width = units[channel] == "SUV" ? 0.25 : 0;
+        images.placed.channels[channel].usual_bin_width =
+            units[channel] == "SUV" ? habitat::suv_bin_width : 0;
+        images.placed.channels[channel].has_fractions =
+            config.method.as_pyradiomics() && images.channels[channel].notes.is_floating;
     }
     if (for_features) {
         images.digest = digest_of_case(images.placed, reader.digests, config);
@@ -322,9 +331,15 @@ std::string key_in_mm(const habitat::Settings& method) {
     const bool has_windows = std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
         return !own.texture.windows_mm.empty();
     });
+    const bool has_filter = std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
+        return std::ranges::any_of(own.steps, &habitat::ChannelStep::needs_spacing) ||
+               std::ranges::any_of(own.described_filters,
+                                   [](const auto& each) { return each.filter.needs_spacing(); });
+    });
     for (const auto& [is_set, key] :
          {std::pair{method.resample_mm.has_value(), "preprocess.resample_mm"},
           {has_windows, "haralick.window_mm"},
+          {has_filter, "a filter in mm"},
           {method.scaling.smooth_mm > 0, "scaling.smooth_mm"},
           {method.supervoxels && method.supervoxels->size_mm, "supervoxels.size_mm"},
           {!method.rings_mm.empty(), "rings_mm"}}) {

@@ -10,6 +10,7 @@
 #include <fstream>
 #include "habitat/extract.hpp"
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/study/failures.hpp"
@@ -52,7 +53,8 @@ public:
             static_cast<double>(count_region(prepared.region, prepared.region.box()));
         const auto pictured = static_cast<double>(
             std::min(voxel_count(prepared.picture().size), voxel_count(prepared.region.size())));
-        const double one_file = voxels * (8 + 4 * channels) + 4 * channels * pictured +
+        const double one_file = voxels * (8 + 4 * channels) +
+                                4 * (channels + further_pictures(settings)) * pictured +
                                 4 * static_cast<double>(input_picture_values(placed, settings));
         const double maps = 4 * voxels * static_cast<double>(habitat::columns_of(settings).size());
         const auto steps = static_cast<double>(

@@ -22,6 +22,9 @@ std::string describe_sources(const Config& config, CaseStatus& status) {
                  io::reader_revision,
                  static_cast<int>(config.method.mask_interpolation),
                  config.method.resample_mm.has_value(),
+                 config.method.as_pyradiomics() ? Json{config.resolved["pyradiomics"],
+                                                       config.resolved["preprocess"]["resample_mm"]}
+                                                : Json(),
                  config.method.common_grid.mm,
                  config.method.common_grid.is_exact,
                  config.model ? config.model->fingerprint : "",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "habitat/features.hpp"
+#include "habitat/filtered.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/fields.hpp"
 #include "pipeline/migration.hpp"
@@ -76,9 +77,9 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
     }
     config_ = tool_config(
         of_map,
-        {"accept", "label", "features", "preprocess", "haralick.dimensions", "haralick.distance",
-         "haralick.plane", "haralick.directions", "haralick.symmetric", "haralick.levels",
-         "haralick.offsets", "haralick.energy_shift"},
+        {"accept", "label", "features", "filters", "preprocess", "haralick.dimensions",
+         "haralick.distance", "haralick.plane", "haralick.directions", "haralick.symmetric",
+         "haralick.levels", "haralick.offsets", "haralick.energy_shift"},
         where);
     // The last bits of a spline depend on its box.
     config_.method.surroundings = config_.method.resample_mm.has_value();
@@ -89,6 +90,18 @@ void RegionFeatures::open(CaseImages&& images, const habitat::Context& context) 
     levels_ = {};
     case_ = {};
     case_ = habitat::prepare(owning(std::move(images)), config_.method, context);
+    filtered_.clear();
+    if (const std::vector<habitat::DescribedImage> all = described_images(config_.method);
+        all.size() > 1) {
+        region_ = case_.mosaic.unpacked(case_.region);
+        const Box box = bounding_box(region_);
+        region_ = region_.cropped(box);
+        context.require_memory(8 * std::ssize(all) * voxel_count(box.size),
+                               "keeping the filtered images", "ask for fewer filters");
+        for (const habitat::DescribedImage& image : std::span(all).subspan(1)) {
+            filtered_.push_back(described_values(case_, image, box, config_.method, context));
+        }
+    }
     case_.unpack();
     levels_ = level_channel(case_, 0, config_.method, {}, context);
     settings_ = config_.method.channels.front().texture.region_on(case_.grid);
@@ -101,19 +114,36 @@ void RegionFeatures::open(CaseImages&& images, const habitat::Context& context) 
     }
 }
 
-std::vector<double> RegionFeatures::values(std::span<const habitat::RegionFeature> features,
-                                           haralick::Aggregation aggregation,
-                                           const habitat::Context& context) const {
-    const std::array<double, 3>& spacing = case_.grid.spacing;
-    std::vector<double> values = measure_region(
-        {levels_.region, levels_, case_.channels.front().values, levels_.start,
-         voxel_volume(case_.grid), config_.method.channels.front().texture.energy_shift},
-        case_.outline.values().empty() ? case_.region : case_.outline, spacing, features, settings_,
-        aggregation, context);
-    for (std::size_t at = 0; at < values.size() && !case_.has_spacing; ++at) {
-        values[at] = features[at].needs_spacing() ? NAN : values[at];
+std::vector<RegionFeatures::Value> RegionFeatures::values(
+    std::size_t image, std::span<const habitat::RegionFeature> features,
+    haralick::Aggregation aggregation, const habitat::Context& context) const {
+    const habitat::Channel& channel = config_.method.channels.front();
+    std::vector<Value> found;
+    std::vector<habitat::RegionFeature> some;
+    for (const habitat::RegionFeature& feature : features) {
+        if (image == 0 || !feature.is_of(texture::Group::shape)) {
+            found.push_back({&feature,
+                             image == 0 ? feature.name
+                                        : channel.described_filters[image - 1].name + "__" +
+                                              feature.full_name(),
+                             NAN});
+            some.push_back(feature);
+        }
     }
-    return values;
+    const windowing::LevelImage own =
+        image == 0 ? windowing::LevelImage{}
+                   : assign_levels(filtered_[image - 1], region_,
+                                   channel.described_filters[image - 1].bins, {});
+    const windowing::LevelImage& levels = image == 0 ? levels_ : own;
+    const std::vector<double> values = measure_region(
+        {levels.region, levels, image == 0 ? case_.channels.front().values : filtered_[image - 1],
+         levels.start, voxel_volume(case_.grid), channel.texture.energy_shift},
+        case_.outline.values().empty() ? case_.region : case_.outline, case_.grid.spacing, some,
+        settings_, aggregation, context);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        found[at].value = some[at].needs_spacing() && !case_.has_spacing ? NAN : values[at];
+    }
+    return found;
 }
 
 }  // namespace chasm::pipeline

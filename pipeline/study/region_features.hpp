@@ -20,10 +20,18 @@ public:
 
     /// Sets the region that the others measure.
     void open(CaseImages&& images, const habitat::Context& context);
-    /// Of all the features or some.
-    std::vector<double> values(std::span<const habitat::RegionFeature> features,
-                               haralick::Aggregation aggregation,
-                               const habitat::Context& context) const;
+    /// The image, and then those of "filters".
+    std::size_t image_count() const { return 1 + filtered_.size(); }
+
+    struct Value {
+        const habitat::RegionFeature* feature;
+        std::string name;
+        double value;
+    };
+    /// Of all the features or some. A filtered image has none of the shape.
+    std::vector<Value> values(std::size_t image, std::span<const habitat::RegionFeature> features,
+                              haralick::Aggregation aggregation,
+                              const habitat::Context& context) const;
     auto matrix(haralick::Aggregation aggregation, const habitat::Context& context) const {
         return haralick::region_matrix(levels_, settings_, aggregation, context.execution);
     }
@@ -34,6 +42,9 @@ private:
     std::vector<habitat::RegionFeature> wanted_;
     habitat::PreparedCase case_;
     windowing::LevelImage levels_;
+    /// The region's box, and the filtered images over that.
+    Mask region_;
+    std::vector<Volume<double>> filtered_;
     haralick::RegionSettings settings_;
 };
 

@@ -51,7 +51,8 @@ Config table_config(const std::vector<Override>& overrides) {
         "on a table");
     Config config = settings_from(resolve({{"output", "."}, {"recipe", "plain"}}, overrides), {});
     require_one_device(config);
-    for (const char* key : {"preprocess", "haralick", "features", "formula"}) {
+    for (const char* key : {"preprocess", "haralick", "features", "formula", "filter",
+                            "pyradiomics", "conventions"}) {
         config.resolved.erase(key);
     }
     return config;

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from chasm._native import version as __version__  # noqa: F401
     from chasm.errors import ChasmWarning, Error, UsageError
-    from chasm.features import Maps, feature_maps, region_features
+    from chasm.features import Maps, feature_maps, filter, pyradiomics_features, region_features
     from chasm.geometry import Geometry
     from chasm.habitats import Habitats, describe
     from chasm.result import Result
@@ -31,7 +31,9 @@ __all__ = [
     "UsageError",
     "describe",
     "feature_maps",
+    "filter",
     "open",
+    "pyradiomics_features",
     "region_features",
     "run",
 ]

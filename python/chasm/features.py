@@ -1,6 +1,8 @@
-"""Texture features, at every voxel or for a whole region."""
+"""Image filters, and texture features at every voxel or for a whole region."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from chasm._call import Call
 from chasm._cases import Cases
 from chasm._images import Image
 from chasm._native import core
-from chasm._settings import nested
+from chasm._settings import json_of, nested
 from chasm.geometry import Geometry, Kind
 
 Label = float | str | Sequence[float | str] | None
@@ -112,6 +114,7 @@ def region_features(
     """Compute one value of each feature for a whole region, as ``chasm radiomics`` does.
 
     Without ``features=``, these are the 25 co-occurrence features; ``"all"`` gives every family.
+    ``filters=["wavelet"]`` adds those of filtered images.
 
     Parameters
     ----------
@@ -130,3 +133,68 @@ def region_features(
     with Call(cases, progress, measures=True) as call:
         name, names, values = core.region_features(call.text(nested(settings)), aggregation, call)
     return pd.Series(values, index=names, name=name, dtype=float)
+
+
+def pyradiomics_features(
+    image: Image,
+    mask: Image,
+    parameters: str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    spacing: Sequence[float] | None = None,
+    label: Label = None,
+    series: str | None = None,
+    volume: int | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> "pd.Series[float]":
+    """Compute what PyRadiomics does for a region, under its names.
+
+    Parameters
+    ----------
+    parameters : path or dict, optional
+        A PyRadiomics parameter file, or its content. Without it, that program's defaults.
+
+    The others are those of `feature_maps`.
+    """
+    if isinstance(parameters, str | PathLike):
+        file, content = Path(parameters), ""
+    else:
+        file, content = Path(), json_of(parameters or {})
+    cases = Cases.single(image, mask, spacing=spacing, label=label, series=series, volume=volume)
+    with Call(cases, progress, measures=True) as call:
+        names, values = core.pyradiomics_features(call.text(nested(settings)), file, content, call)
+    return pd.Series(values, index=names, dtype=float)
+
+
+def filter(
+    image: Image,
+    type: str,
+    *,
+    spacing: Sequence[float] | None = None,
+    series: str | None = None,
+    volume: int | None = None,
+    **parameters: Any,
+) -> NDArray[np.float64]:
+    """Filter a whole image, as in ``chasm.filter(image, "log", sigma_mm=2)``.
+
+    Parameters
+    ----------
+    type : str
+        "mean", "log", "laws", "gabor", "wavelet" or "simoncelli", as IBSI 2 defines them, or
+        "gradient", "square", "squareroot", "logarithm" or "exponential".
+    **parameters
+        The filter's, such as ``dimensions=2``, and ``backend``, ``threads`` or ``memory_mb``.
+
+    The others are those of `feature_maps`.
+
+    Returns
+    -------
+    ndarray
+        On the image's grid, in z, y, x order.
+    """
+    machine = {"accept", "backend", "device", "memory_mb", "threads"} & parameters.keys()
+    settings = {key: parameters.pop(key) for key in machine}
+    cases = Cases.single(image, None, spacing=spacing, series=series, volume=volume)
+    with Call(cases, False) as call:
+        values = core.filter(call.text(settings), json_of({**parameters, "type": type}), call)
+    return values[0] if call.flat else values

@@ -1,10 +1,22 @@
-"""chasm init --from-pyradiomics."""
+"""chasm radiomics --pyradiomics, and chasm init --from-pyradiomics."""
 
 import json
 
 import numpy as np
 import pytest
-from harness import SMALL_MAP, chasm, maps_of, read_table, save_nifti
+import pyradiomics_settings as recorded
+from harness import (
+    DATA,
+    SMALL_MAP,
+    case_file,
+    chasm,
+    load_nifti,
+    maps_of,
+    needs_data,
+    printed_rows,
+    read_table,
+    save_nifti,
+)
 from pyradiomics_values import PARAMETERS, SPACING, TABLE, VOXELS, volume_and_region
 
 PARAMS = """\
@@ -25,15 +37,13 @@ featureClass:
 setting:
   binWidth: 25
   label: 2
-  interpolator: 'sitkLanczosWindowedSinc'
+  interpolator: 'sitkLinear'
   resampledPixelSpacing: [2, 2, 0]
   padDistance: 10
   force2D: True
   resegmentRange: [-3, 3]
   resegmentMode: sigma
-  weightingNorm: euclidean
-  gldm_a: 1
-  binwidth: 3
+  weightingNorm:
 """
 
 
@@ -49,9 +59,8 @@ def own_names(tmp_path_factory):
     for row in read_table(TABLE):
         family, name = row["feature"].split("_")
         config = json.loads(translate(folder, f"featureClass: {{{family}: [{name}]}}").stdout)
-        if config["descriptors"]:
-            (names[row["feature"]],) = config["descriptors"]
-    assert len(set(names.values())) == 92 + 14
+        (names[row["feature"]],) = config["descriptors"]
+    assert len(set(names.values())) == 93 + 14
     return names
 
 
@@ -65,45 +74,135 @@ def test_the_config_gives_pyradiomics_values(case, own_names, tmp_path):
     assert len(maps) == 92
     wrong = []
     for row in read_table(TABLE):
-        name = own_names.get(row["feature"])
-        if name is None or (name.startswith("shape") and case == "distances"):
-            continue
+        name = own_names[row["feature"]]
         found = {"region": float(region[name])}
         found |= {at: maps[name][voxel[::-1]] for at, voxel in enumerate(VOXELS) if name in maps}
-        # Variances along the axes divide by n - 1 here, as in IBSI.
-        loose = name.endswith("axis_length")
         for where, value in found.items():
-            exact = float(row[f"{case} {where}"]) - 3 * (name == "firstorder_kurtosis")
-            if case == "normalized" and name.startswith("firstorder_"):
-                # chasm's deviation divides by n.
-                size = volume_and_region()[0].size
-                power = 2 if name.endswith(("energy", "variance")) else 1
-                if not name.endswith(("entropy", "uniformity", "skewness", "kurtosis")):
-                    exact *= (size / (size - 1)) ** (power / 2)
-            if value != pytest.approx(exact, rel=5e-3 if loose else 2e-5, abs=2e-5):
+            # A map's kurtosis stays IBSI's excess.
+            is_excess = name == "firstorder_kurtosis" and where != "region"
+            exact = float(row[f"{case} {where}"]) - 3 * is_excess
+            if value != pytest.approx(exact, rel=2e-5, abs=2e-5):
                 wrong.append((name, where, value, exact))
     assert not wrong, "\n".join(map(str, wrong))
 
 
-def test_each_setting_is_matched_or_named(tmp_path):
-    result = translate(tmp_path, PARAMS)
-    config = json.loads(result.stdout)
-    assert config["cases"][0]["label"] == 2
-    assert config["features"] == [
-        "inverse_difference_moment_normalized",
-        "firstorder_mean",
-        "firstorder_10_percentile",
-        "glrlm",
-    ]
-    assert config["haralick"]["levels"]["width"] == 5
-    assert config["preprocess"]["resample_mm"] == [2, 2, None]
-    assert config["preprocess"]["outlier_sigma"] == 3
-    assert config["region_features"] == "2.5d_merged"
-    warnings = [line for line in result.stderr.splitlines() if line.startswith("warning")]
-    named = "LoG Wavelet shape2D StandardDeviation MCC Lanczos weightingNorm gldm_a binwidth"
-    assert all(any(name in line for line in warnings) for name in named.split())
-    assert len(warnings) == len(named.split())
-    assert "padDistance" in result.stderr
+def write_case(folder, case):
+    (folder / "params.yaml").write_text(json.dumps(recorded.parameters(case)))
+    for name, values in zip(["ct", "mask"], recorded.image_and_mask(case), strict=True):
+        save_nifti(folder / f"p01/{name}.nii.gz", values, np.diag([*SPACING, 1]))
+
+
+def their_values(folder, *arguments, mask="p01/mask.nii.gz"):
+    rows = printed_rows(
+        "radiomics",
+        *(folder / "p01/ct.nii.gz", "--mask", folder / mask),
+        *("--pyradiomics", folder / "params.yaml", *arguments),
+    )
+    return {row["feature"]: float(row["value"]) for row in rows}
+
+
+@pytest.mark.parametrize("case", recorded.CASES)
+def test_the_command_prints_pyradiomics_names_and_values(case, tmp_path):
+    write_case(tmp_path, case)
+    expected = json.loads(recorded.RECORD.read_text())[case]
+    assert their_values(tmp_path) == pytest.approx(expected, rel=1e-4)
+
+
+@needs_data
+def test_a_patients_values_are_those_of_pyradiomics():
+    patient = DATA / "sarcoma/STS_019"
+    rows = printed_rows(
+        "radiomics",
+        *(patient / "CT_image.nii.gz", "--mask", patient / "CT_mask.nii.gz"),
+        *("--pyradiomics", DATA / "expected/pyradiomics_filters.yaml"),
+    )
+    expected = read_table(DATA / "expected/pyradiomics_filters_STS_019.csv")
+    assert {row["feature"]: float(row["value"]) for row in rows} == pytest.approx(
+        {row["feature"]: float(row["value"]) for row in expected}, rel=1e-3
+    )
+
+
+def study_row(folder):
+    config = chasm("init", "--from-pyradiomics", folder / "params.yaml").stdout
+    (folder / "config.json").write_text(config)
+    chasm("run", folder / "config.json", settings=SMALL_MAP)
+    (row,) = read_table(folder / "results/habitats.csv")
+    return row
+
+
+@pytest.mark.parametrize("case", ["floats", "slice", "normalized", "relative", "cropped"])
+def test_a_study_has_them_for_the_whole_region(case, tmp_path):
+    write_case(tmp_path, case)
+    row, expected = study_row(tmp_path), json.loads(recorded.RECORD.read_text())[case]
+    for own, theirs in {
+        "shape_mesh_volume": "original_shape_MeshVolume",
+        "firstorder_kurtosis": "original_firstorder_Kurtosis",
+        "log_2_5mm__glcm_autocorrelation": "log-sigma-2-5-mm-3D_glcm_Autocorrelation",
+        "logarithm__ngtdm_busyness": "logarithm_ngtdm_Busyness",
+    }.items():
+        assert float(row[own]) == pytest.approx(expected[theirs], rel=1e-4), own
+
+
+def test_each_habitat_has_the_values_that_it_gets_as_a_mask(tmp_path):
+    write_case(tmp_path, "images")
+    row = study_row(tmp_path)
+    for habitat in (1, 2, 3):
+        mask = case_file(tmp_path / "results", "habitats.nii.gz")
+        assert (load_nifti(mask) == habitat).sum() > 5
+        expected = their_values(tmp_path, "--label", habitat, mask=mask)
+        for own, theirs in {
+            "shape_surface_area": "original_shape_SurfaceArea",
+            "wavelet_llh__glcm_autocorrelation": "wavelet-LLH_glcm_Autocorrelation",
+            "square__glcm_maximal_correlation_coefficient": "square_glcm_MCC",
+            "log_2mm__firstorder_energy": "log-sigma-2-0-mm-3D_firstorder_Energy",
+        }.items():
+            assert float(row[f"h{habitat}_{own}"]) == pytest.approx(expected[theirs], rel=1e-5)
+
+
+def test_a_table_gives_a_row_for_each_case_that_works(tmp_path):
+    write_case(tmp_path, "integers")
+    (tmp_path / "cohort.csv").write_text(
+        "ID,Image,Mask,site\nb,absent.nii,p01/mask.nii.gz,x\na,p01/ct.nii.gz,p01/mask.nii.gz,y\n"
+    )
+    arguments = "radiomics", tmp_path / "cohort.csv", "--pyradiomics", tmp_path / "params.yaml"
+    assert "case b" in chasm(*arguments, status=1).stderr
+    (row,) = printed_rows(*arguments, status=1)
+    assert (row.pop("id"), row.pop("site")) == ("a", "y")
+    assert {name: float(value) for name, value in row.items()} == their_values(tmp_path)
+
+
+def test_label_1_is_the_region_unless_the_file_names_another(tmp_path):
+    write_case(tmp_path, "no interpolator")
+    alone = their_values(tmp_path)
+    mask = recorded.image_and_mask("integers")[1]
+    mask[-1, -3:, -3:] = 2
+    save_nifti(tmp_path / "p01/mask.nii.gz", mask, np.diag([*SPACING, 1]))
+    assert their_values(tmp_path) == alone
+    assert int(study_row(tmp_path)["voxels"]) == (mask == 1).sum()
+
+
+def test_too_small_a_region_is_refused_as_it_is_there(tmp_path):
+    write_case(tmp_path, "slice")
+    for setting in ("minimumROIDimensions: 3", "minimumROISize: 900"):
+        (tmp_path / "params.yaml").write_text(f"setting: {{{setting}}}")
+        arguments = (
+            "--mask",
+            tmp_path / "p01/mask.nii.gz",
+            "--pyradiomics",
+            tmp_path / "params.yaml",
+        )
+        result = chasm("radiomics", tmp_path / "p01/ct.nii.gz", *arguments, status=1)
+        assert setting.split(":")[0] in result.stderr
+
+
+def test_each_setting_that_cannot_be_matched_is_refused_by_name(tmp_path):
+    text = PARAMS.replace("sitkLinear", "sitkLineer").replace("Norm:", "Norm: euclidean")
+    text = text.replace("Wavelet: {}", "Wavelet: {wavelet: dmey, normalize: true}\n  LBP3D: {}")
+    result = translate(tmp_path, text + "  gldm_a: 1\n  binwidth: 3\n  distances: [11]", status=2)
+    named = "sitkLineer euclidean dmey normalize LBP3D gldm_a binwidth distances".split()
+    assert [name for name in named if name not in result.stderr] == []
+    assert result.stderr.count("cannot be matched") == len(named)
+    assert result.stdout == ""
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -113,13 +212,10 @@ def test_a_file_from_windows_gives_the_same(encoding, tmp_path):
     assert translate(tmp_path, PARAMS.replace("\n", "\r"), encoding).stdout == plain
 
 
-def test_merged_mappings_count_and_long_distances_are_named(tmp_path):
-    text = "setting: {binWidth: 10, <<: {binWidth: 4, label: 3}, distances: [2, 4]}"
-    result = translate(tmp_path, text)
-    config = json.loads(result.stdout)
-    assert (config["haralick"]["levels"]["width"], config["cases"][0]["label"]) == (10, 3)
-    assert config["haralick"]["offsets"] == [2]
-    assert "distances is not matched" in result.stderr
+def test_merged_mappings_count(tmp_path):
+    text = "setting: {binWidth: 10, <<: {binWidth: 4, label: 3}}"
+    config = json.loads(translate(tmp_path, text).stdout)
+    assert (config["haralick"]["levels"]["width"], config["label"]) == (10, 3)
 
 
 @pytest.mark.parametrize(

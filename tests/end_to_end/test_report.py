@@ -156,6 +156,24 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
     assert_quiet_and_offline(browser)
 
 
+def test_the_methods_state_the_filters_and_bins(browser, tmp_path):
+    write_inputs(tmp_path)
+    edges = {"filter": {"type": "log", "sigma_mm": 2, "of": "ct"}}
+    filters = ["wavelet", {"type": "laws", "kernels": "L5E5", "bin_width": 3}]
+    settings = {"recipe": "adaptive", "filters": filters, "descriptors": "ngtdm"}
+    chasm("run", write_config(tmp_path, "ct pet", {**settings, "channels": {"edges": edges}}))
+    open_report(browser, tmp_path)
+    _, ct, pet, derived = text_of(browser, "#methods-text").split("The channel ")
+    assert "a fixed bin width of 10 HU" in ct
+    assert "a fixed bin width of 0.25 SUV" in pet
+    assert "coif1 wavelet (level 1; all bands; 3D; mirror padding; 32 bins" in ct
+    assert "Laws' kernels L5E5 (2D; mirror padding; bin width 3" in ct
+    assert "from ct, after its preprocessing, with a Laplacian of Gaussian (σ 2 mm" in derived
+    assert "with 32 bins over the region's range" in derived
+    assert "convolutional filters" in text_of(browser, "#references")
+    assert_quiet_and_offline(browser)
+
+
 def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
     write_inputs(tmp_path)
     first = nibabel.load(tmp_path / "a_ct.nii.gz")

@@ -119,15 +119,15 @@ TEST(ChannelSteps, SeeAllThatTheyReachAndFollowEachOther) {
     for_each_voxel(image.box(), [&](Index3 at) { image[at] = at.x * at.x; });
     Mask mask(size);
     mask[{30, 4, 0}] = mask[{31, 4, 0}] = 1;
-    const ChannelStep difference{[](const Grid& /*grid*/) { return Index3{25, 0, 0}; },
-                                 [](Volume<double> values, const Grid& /*grid*/) {
-                                     for_each_voxel(values.box(), [&](Index3 at) {
-                                         const Index3 next{std::min(at.x + 25, values.size().x - 1),
-                                                           at.y, at.z};
-                                         values[at] = values[next] - values[at];
-                                     });
-                                     return values;
-                                 }};
+    const ChannelStep difference{
+        [](const Grid& /*grid*/, const Box& /*box*/) { return Index3{25, 0, 0}; },
+        [](Volume<double> values, const Grid& /*grid*/, const habitat::Context& /*context*/) {
+            for_each_voxel(values.box(), [&](Index3 at) {
+                const Index3 next{std::min(at.x + 25, values.size().x - 1), at.y, at.z};
+                values[at] = values[next] - values[at];
+            });
+            return values;
+        }};
     habitat::Settings settings = on_intensity();
     const auto features = [&] {
         const FeatureMaps maps =

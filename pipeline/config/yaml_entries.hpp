@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 
-namespace chasm::cli {
+namespace chasm::pipeline {
 
 /// The entries of a YAML mapping, which are taken one by one, so that none is overlooked.
 class Entries {
@@ -31,6 +31,10 @@ public:
         }
         own.merge(left);
         left.swap(own);
+    }
+
+    bool has(const std::string& name) const {
+        return left.contains(name) && !left.at(name).IsNull();
     }
 
     /// Null if it is absent.
@@ -68,4 +72,4 @@ public:
     std::map<std::string, YAML::Node> left;
 };
 
-}  // namespace chasm::cli
+}  // namespace chasm::pipeline
