@@ -1,9 +1,9 @@
 find_package(Eigen3 REQUIRED)
 
 chasm_library(texture
-  SOURCES definitions.cpp caveats.cpp features.cpp maps.cpp plan.cpp region.cpp region_counter.cpp shape.cpp
+  SOURCES definitions.cpp caveats.cpp features.cpp maps.cpp plan.cpp region.cpp shape.cpp
           surface.cpp reference/counter.cpp reference/mapper.cpp
-          cpu/mapper.cpp cpu/planes.cpp cpu/windows.cpp
+          cpu/mapper.cpp cpu/planes.cpp cpu/region_counter.cpp cpu/windows.cpp
   CUDA cuda/mapper.cu
   ABSENT cuda/absent.cpp
   HEADERS features.hpp maps.hpp region.hpp shape.hpp

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <numeric>
 #include "core/portable_math.hpp"
 
 namespace chasm::texture {
@@ -76,16 +77,49 @@ double deviation_from(std::span<const Occurrence> values, double centre) {
         [=](const Occurrence& own) { return std::abs(own.value - centre); });
 }
 
+/// Dealt into even bins first, of which few then hold more than a value or two.
+std::vector<double> in_order(const std::vector<double>& values, double least, double most) {
+    const auto bins = static_cast<double>(std::min<std::size_t>(4 * values.size(), 1 << 17));
+    const double scale = std::isfinite(bins / (most - least)) ? bins / (most - least) : 0;
+    const auto bin_of = [=](double value) {
+        return scale > 0 ? static_cast<std::int32_t>((value - least) * scale) : 0;
+    };
+    std::vector<std::uint32_t> ends(static_cast<std::size_t>(bins) + 2);
+    for (const double value : values) {
+        ++ends[bin_of(value) + 1];
+    }
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::vector<double> sorted(values.size());
+    for (const double value : values) {
+        sorted[ends[bin_of(value)]++] = value;
+    }
+    for (std::size_t next = 1; next < sorted.size(); ++next) {
+        if (sorted[next] < sorted[next - 1]) {
+            const std::int32_t bin = bin_of(sorted[next]);
+            std::sort(sorted.begin() + (bin > 0 ? ends[bin - 1] : 0), sorted.begin() + ends[bin]);
+            next = ends[bin];
+        }
+    }
+    return sorted;
+}
+
 }  // namespace
 
-std::vector<Occurrence> occurrences(std::vector<double> values) {
+std::vector<Occurrence> occurrences(const std::vector<double>& values) {
     std::vector<Occurrence> found;
-    double least = values.front();
-    double most = least;
-    for (const double value : values) {
-        least = lesser(least, value);
-        most = greater(most, value);
+    // Several at a time, since each comparison waits for the last.
+    std::array<double, 8> lows{};
+    lows.fill(values.front());
+    std::array highs = lows;
+    for (std::size_t first = 0; first < values.size(); first += lows.size()) {
+        for (std::size_t lane = 0; lane < lows.size(); ++lane) {
+            const double value = values[std::min(first + lane, values.size() - 1)];
+            lows[lane] = lesser(lows[lane], value);
+            highs[lane] = greater(highs[lane], value);
+        }
     }
+    const double least = std::ranges::min(lows);
+    const double most = std::ranges::max(highs);
     const auto is_step = [from = least](double value) {
         return from + static_cast<std::int32_t>(value - from) == value;
     };
@@ -103,13 +137,14 @@ std::vector<Occurrence> occurrences(std::vector<double> values) {
         }
         return found;
     }
-    std::ranges::sort(values);
-    for (const double value : values) {
-        if (found.empty() || found.back().value != value) {
-            found.push_back({value + 0.0, 0});
-        }
-        ++found.back().count;
+    found.resize(values.size());
+    std::size_t last = 0;
+    found.front().value = least + 0.0;
+    for (const double value : in_order(values, least, most)) {
+        last += value != found[last].value ? 1 : 0;
+        found[last] = {value + 0.0, found[last].count + 1};
     }
+    found.resize(last + 1);
     return found;
 }
 
@@ -157,14 +192,14 @@ Statistics value_statistics(std::span<const Occurrence> values, double energy_sh
     result[variation] = ratio_or(NAN, std::sqrt(spread), centre);
     result[quartile_dispersion] =
         ratio_or(NAN, result[interquartile_range], percentile(75) + percentile(25));
-    result[entropy] = all.entropy();
-    result[uniformity] = all.uniformity();
     return result;
 }
 
 Statistics histogram_statistics(std::span<const Occurrence> levels) {
     using namespace of_values;
     Statistics result = value_statistics(levels, 0, 1);
+    result[entropy] = Distribution(levels).entropy();
+    result[uniformity] = Distribution(levels).uniformity();
     result[mode] = std::ranges::min(levels, {}, [&](const Occurrence& own) {
                        return std::pair(-own.count, std::abs(own.value - result[mean]));
                    }).value;

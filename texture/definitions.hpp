@@ -15,13 +15,13 @@ struct Occurrence {
 };
 
 /// Each value once, in rising order.
-std::vector<Occurrence> occurrences(std::vector<double> values);
+std::vector<Occurrence> occurrences(const std::vector<double>& values);
 
-/// Up to of_values::uniformity. There must be a value.
+/// Up to of_values::quartile_dispersion, and the deviation. There must be a value.
 Statistics value_statistics(std::span<const Occurrence> values, double energy_shift,
                             double voxel_mm3);
 
-/// With the mode and the gradients.
+/// With the entropy, the uniformity, the mode and the gradients.
 Statistics histogram_statistics(std::span<const Occurrence> levels);
 
 struct SizeCell {

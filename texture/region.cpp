@@ -131,7 +131,7 @@ Statistics Region::statistics(Group group, Aggregation aggregation,
         *next++ = group == Group::values ? source_.values[source_.start + at]
                                          : source_.levels.levels.values()[index];
     });
-    const std::vector<Occurrence> found = occurrences(std::move(values));
+    const std::vector<Occurrence> found = occurrences(values);
     return group == Group::values ? value_statistics(found, source_.energy_shift, source_.voxel_mm3)
                                   : histogram_statistics(found);
 }

@@ -138,7 +138,7 @@ def test_cases_are_spread_over_several_cards(design, tmp_path):
 
 def test_the_gpu_check_passes_a_sound_card_and_fails_a_faulty_one():
     table = chasm("--tiny", program="chasm-gpu-check-emulated").stdout
-    assert table.count("| same |") == 5 + (13 + 9) + 5 * 5 + (2 + 4) + 3 * 6 + 3
+    assert table.count("| same |") == 5 + (13 + 9) + 5 * 5 + (2 + 4) + 3 * 6 + 4
     assert (
         "FAILED"
         in chasm(

@@ -74,8 +74,10 @@ private:
 
     Statistics statistics_of(Group group) const {
         if (group == Group::values || group == Group::histogram) {
-            return value_statistics(occurrences(group == Group::values ? values_ : present_),
-                                    source_.energy_shift, source_.voxel_mm3);
+            return group == Group::values
+                       ? value_statistics(occurrences(values_), source_.energy_shift,
+                                          source_.voxel_mm3)
+                       : histogram_statistics(occurrences(present_));
         }
         const std::vector<Statistics> matrices =
             matrix_statistics(*make_reference_counter(levels_), group, {0, levels_.size().z},

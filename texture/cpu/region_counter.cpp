@@ -7,7 +7,13 @@
 #include "texture/counter.hpp"
 #include "texture/plan.hpp"
 
-namespace chasm::texture {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "texture/cpu/region_counter.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace chasm::texture::HWY_NAMESPACE {
 namespace {
 
 using windowing::no_level;
@@ -260,10 +266,22 @@ private:
     std::vector<std::size_t> first_lines_;
 };
 
-}  // namespace
-
-std::unique_ptr<Counter> make_region_counter(const Volume<std::int32_t>& levels) {
+std::unique_ptr<Counter> counter_on_target(const Volume<std::int32_t>& levels) {
     return std::make_unique<RegionCounter>(levels);
 }
 
+}  // namespace
+}  // namespace chasm::texture::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace chasm::texture {
+
+HWY_EXPORT(counter_on_target);
+
+std::unique_ptr<Counter> make_region_counter(const Volume<std::int32_t>& levels) {
+    return HWY_DYNAMIC_DISPATCH(counter_on_target)(levels);
+}
+
 }  // namespace chasm::texture
+#endif
