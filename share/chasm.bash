@@ -28,7 +28,7 @@ _chasm() {
     phantom:*:-*) words="--seed --textures --cases --score --help" ;;
     doctor:*:-*) words="--help" ;;
     som:*:-*) words="--output --id --dataset --force --set --help" ;;
-    radiomics:*:-*) words="--mask --label --series --volume --field --each-label --aggregation --matrix --set --help" ;;
+    radiomics:*:-*) words="--mask --label --series --volume --field --each-label --aggregation --matrix --set --pyradiomics --help" ;;
     glcm:*:-*) words="--mask --label --series --volume --field --each-label --aggregation --matrix --set --help" ;;
     defects:*:-*) words="--output --width --gap --edge --threshold --clean --method --set --help" ;;
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;
