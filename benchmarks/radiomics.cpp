@@ -62,13 +62,13 @@ void time_ibsi(benchmark::State& state, const Scan& scan, const char* filters) {
 
 void time_as_pyradiomics(benchmark::State& state, const Scan& scan) {
     const pipeline::PyRadiomicsFeatures features(
-        translate_pyradiomics("imageType: {Original: {}, LoG: {sigma: [1, 3, 5]}, Wavelet: {}}",
-                              pipeline::Purpose::region),
-        {});
+        "imageType: {Original: {}, LoG: {sigma: [1, 3, 5]}, Wavelet: {}}", "the parameters", {});
     const habitat::Context context{{Backend::cpu, available_threads()}};
     for ([[maybe_unused]] const auto iteration : state) {
-        benchmark::DoNotOptimize(features.measure(
-            {{}, place(scan.subject(), features.config().method, context)}, context));
+        benchmark::DoNotOptimize(
+            features.measure({std::vector<pipeline::ImageFile>(1),
+                              place(scan.subject(), features.config().method, context)},
+                             context));
     }
 }
 

@@ -69,7 +69,7 @@ public:
 
     Index3 size() const { return size_; }
     Box box() const { return {{}, size_}; }
-    bool is_floating() const { return type_ >= VoxelType::float32; }
+    VoxelType type() const { return type_; }
     double operator[](Index3 at) const;
 
     Volume<double> cropped(const Box& box) const;

@@ -5,6 +5,25 @@
 #include "habitat/describe.hpp"
 
 namespace chasm::habitat {
+namespace {
+
+/// Of the types that a spline can overshoot.
+std::array<double, 2> limits_of(VoxelType type) {
+    switch (type) {
+        case VoxelType::uint8:
+            return {0, UINT8_MAX};
+        case VoxelType::uint16:
+            return {0, UINT16_MAX};
+        case VoxelType::int8:
+            return {INT8_MIN, INT8_MAX};
+        case VoxelType::int16:
+            return {INT16_MIN, INT16_MAX};
+        default:
+            return {type <= VoxelType::uint64 ? 0 : -INFINITY, INFINITY};
+    }
+}
+
+}  // namespace
 
 void place_as_pyradiomics(PlacedCase& placed, const Image& mask, const Settings& settings) {
     const Grid& image = placed.channels.front().grid;
@@ -41,6 +60,47 @@ void place_as_pyradiomics(PlacedCase& placed, const Image& mask, const Settings&
     }
     first = filters::to_physical(grid)(first);
     last = filters::to_physical(grid)(last);
+}
+
+bool itk_covers(Index3 size, const std::array<double, 3>& at) {
+    constexpr double edge = 0.5 + 1e-9;
+    return filters::covers(size, at) && at[0] < size.x - edge && at[1] < size.y - edge &&
+           at[2] < size.z - edge;
+}
+
+Volume<double> interpolated_as_pyradiomics(const PlacedCase& subject, std::size_t channel,
+                                           const filters::IndexMap& map,
+                                           const PreparedCase& working, const Settings& settings,
+                                           const InRegion& in_region, const Context& context) {
+    const Image& image = subject.channels[channel];
+    Preprocess wanted = settings.channels[channel].preprocess;
+    if (wanted.interpolation == filters::Interpolation::bspline) {
+        wanted.interpolation = filters::Interpolation::mirrored_bspline;
+    }
+    std::optional<Rescaling> first;
+    if (wanted.normalizes_first) {
+        first = subject.rescalings.empty() ? first_rescaling(image.values, settings, context)
+                                           : subject.rescalings[channel];
+    }
+    const VoxelType type = first || !wanted.truncate
+                               ? VoxelType::float64
+                               : image.stored_type.value_or(image.values.type());
+    if ((first || wanted.truncate) && type >= VoxelType::float32) {
+        wanted.round = wanted.round.value_or(false);
+    }
+    Volume<double> values =
+        interpolated(image, map, working, wanted, first, in_region, context.threads());
+    const std::array<double, 2> limits = limits_of(type);
+    for (const Mosaic::Part& part :
+         map.lossless() ? std::vector<Mosaic::Part>{} : working.mosaic.parts()) {
+        for_each_voxel(part.box, [&](Index3 at) {
+            double& value = values[at + part.shift()];
+            value = channel == 0 && !itk_covers(image.grid.size, map(working.box.start + at))
+                        ? 0
+                        : std::clamp(value, limits[0], limits[1]);
+        });
+    }
+    return values;
 }
 
 Rescaling first_rescaling(const ImageView& image, const Settings& settings,

@@ -4,11 +4,22 @@
 // and its outputs.
 
 #include "habitat/prepare.hpp"
+#include "habitat/working_values.hpp"
 
 namespace chasm::habitat {
 
 /// Keeps the spacing across a mask of one slice, and sets the case's `seen_by_filters`.
 void place_as_pyradiomics(PlacedCase& placed, const Image& mask, const Settings& settings);
+
+/// As interpolated(). Values are cast to the image's stored type, and the first channel has 0
+/// beyond the image.
+Volume<double> interpolated_as_pyradiomics(const PlacedCase& subject, std::size_t channel,
+                                           const filters::IndexMap& map,
+                                           const PreparedCase& working, const Settings& settings,
+                                           const InRegion& in_region, const Context& context);
+
+/// Unlike filters::covers(), it leaves out an image's far faces.
+bool itk_covers(Index3 size, const std::array<double, 3>& at);
 
 /// For Preprocess::normalizes_first.
 Rescaling first_rescaling(const ImageView& image, const Settings& settings, const Context& context);

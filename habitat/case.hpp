@@ -43,9 +43,11 @@ struct Image {
     std::optional<filters::IndexMap> motion;
     /// For its region features, where nothing else bins its values. 0: none is known.
     double usual_bin_width = 0;
-    /// For a part of an image: whether the rest has a value that is not whole. Under PyRadiomics'
-    /// conventions, whether it is stored as floats.
+    /// For a part of an image: whether the rest has a value that is not whole.
     bool has_fractions = false;
+    /// In its file, which PyRadiomics' conventions cast interpolated values to. Unset: that of
+    /// `values`.
+    std::optional<VoxelType> stored_type = std::nullopt;
 
     bool is_whole() const { return !has_fractions && values.all_whole(); }
 

@@ -32,6 +32,7 @@ PlacedCase excerpt_of(PlacedCase subject, const Settings& settings, const Contex
         const Box box = is_alike ? own : with_reach(under, image.grid.size);
         context.hold(8 * voxel_count(box.size));
         image.has_fractions = !image.is_whole();
+        image.stored_type = image.stored_type.value_or(image.values.type());
         image.values = parts->emplace_back(image.values.cropped(box));
         image.grid = part_of(image.grid, box);
     }

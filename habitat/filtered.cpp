@@ -107,8 +107,12 @@ std::vector<Patch> filtered_patches(const PreparedCase& subject, const Described
 
 Volume<double> filter_values(Volume<double> values, const Box& wanted, filters::ImageFilter filter,
                              const Grid& grid, const Texture& texture, const Context& context) {
-    if (std::min({grid.size.x, grid.size.y, grid.size.z}) == 1 && filter.band.empty() &&
-        filter.kernels.empty() && !filter.as_pyradiomics) {
+    if (std::min({grid.size.x, grid.size.y, grid.size.z}) == 1 && !filter.as_pyradiomics) {
+        if (filter.dimensions == 3 && !(filter.band + filter.kernels).empty()) {
+            throw Error(
+                "it has one slice, but the filter " + filter.band + filter.kernels +
+                R"( needs three axes; give the filter "dimensions": 2, or a band or kernels for two)");
+        }
         filter.dimensions = 2;
     }
     const Upright upright = filter_axes(filter, grid, texture, values.size());

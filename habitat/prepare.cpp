@@ -255,32 +255,6 @@ Box seen_by_filters(const PlacedCase& subject, const Grid& grid) {
     return clipped({low, max_each(one, other) - low + Index3{1, 1, 1}}, grid.size);
 }
 
-/// Nothing unless the channel is normalized before it is interpolated.
-std::optional<Rescaling> rescaling_before(const PlacedCase& subject, std::size_t channel,
-                                          const Settings& settings, const Context& context) {
-    if (!settings.channels[channel].preprocess.normalizes_first) {
-        return std::nullopt;
-    }
-    return subject.rescalings.empty()
-               ? first_rescaling(subject.channels[channel].values, settings, context)
-               : subject.rescalings[channel];
-}
-
-/// ITK fills what lies beyond the image with 0, and filters see that.
-void fill_as_itk(PreparedCase& working, const Grid& source) {
-    PreparedChannel& own = working.channels.back();
-    for (const Mosaic::Part& part :
-         own.to_source.lossless() ? std::vector<Mosaic::Part>{} : working.mosaic.parts()) {
-        for_each_voxel(part.box, [&](Index3 at) {
-            if (double& value = own.values[at + part.shift()];
-                std::isnan(value) &&
-                !filters::covers(source.size, own.to_source(working.box.start + at))) {
-                value = 0;
-            }
-        });
-    }
-}
-
 }  // namespace
 
 Box PreparedCase::picture() const {
@@ -364,12 +338,12 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         filters::resample(from_drawn ? subject.drawn : subject.region,
                           from_drawn ? respaced.to_source.then(subject.to_drawn) : to_region,
                           working.box, settings.mask_interpolation, context.threads());
-    if (from_drawn) {
+    if (from_drawn || (resampled && settings.as_pyradiomics())) {
         // What lies outside the image has been counted.
+        const auto covers = settings.as_pyradiomics() ? itk_covers : filters::covers;
         for_each_in(working.region, working.region.box(), [&](Index3 at, std::int64_t /*index*/) {
             working.region[at] =
-                filters::covers(first.grid.size, respaced.to_source(working.box.start + at)) ? 1
-                                                                                             : 0;
+                covers(first.grid.size, respaced.to_source(working.box.start + at)) ? 1 : 0;
         });
     }
     const Overlay undropped{
@@ -415,25 +389,20 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
                 return has_mask && filters::covers(region.size(), at) &&
                        region[Index3{near(0), near(1), near(2)}] != 0;
             };
-            Preprocess wanted = settings.channels[channel].preprocess;
-            if (settings.as_pyradiomics() &&
-                wanted.interpolation == filters::Interpolation::bspline) {
-                wanted.interpolation = filters::Interpolation::mirrored_bspline;
-            }
             working.channels.push_back(
-                {after_steps(interpolated(image, map, working, wanted,
-                                          rescaling_before(subject, channel, settings, context),
-                                          in_region, context.threads()),
-                             working, settings.channels[channel], context),
+                {after_steps(
+                     settings.as_pyradiomics()
+                         ? interpolated_as_pyradiomics(subject, channel, map, working, settings,
+                                                       in_region, context)
+                         : interpolated(image, map, working, settings.channels[channel].preprocess,
+                                        {}, in_region, context.threads()),
+                     working, settings.channels[channel], context),
                  image.name,
                  map,
                  {},
                  image.usual_bin_width});
         });
         drop_gaps(working, image.grid, most_missing, context);
-        if (settings.as_pyradiomics() && channel == 0) {
-            fill_as_itk(working, image.grid);
-        }
     }
     finish_channels(working, subject, settings, most_missing, context);
     if (resampled) {

@@ -265,6 +265,14 @@ void validate(const Settings& settings) {
         validate(channel);
         require(std::ranges::count(settings.channels, channel.name, &Channel::name) == 1,
                 "each channel needs a name of its own");
+        for (const DescribedFilter& own : channel.described_filters) {
+            const std::string name = channel.name + "_" + own.name;
+            require(
+                std::ranges::count(settings.channels, name, &Channel::name) == 0,
+                fmt::format(
+                    R"(the channel {} and a filter would give columns of one name; rename it, or give the filter a "name")",
+                    name));
+        }
         const std::size_t place = &channel - settings.channels.data();
         require(!channel.derivation ||
                     (place >= settings.image_count() && channel.derivation->compute &&

@@ -47,8 +47,7 @@ Volume<double> interpolated(const Image& image, const filters::IndexMap& to_imag
                             const PreparedCase& working, const Preprocess& settings,
                             const std::optional<Rescaling>& first, const InRegion& in_region,
                             int threads) {
-    const bool rounds =
-        settings.round ? *settings.round : !to_image.lossless() && !first && image.is_whole();
+    const bool rounds = settings.round ? *settings.round : !to_image.lossless() && image.is_whole();
     const auto values_in = [&](const Box& part) {
         const Box box{working.box.start + part.start, part.size};
         // A spline's coefficients reach 30 voxels.

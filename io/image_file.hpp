@@ -10,6 +10,7 @@
 
 #include "core/doubts.hpp"
 #include "core/grid.hpp"
+#include "core/view.hpp"
 #include "io/reader.hpp"
 #include "io/voxels.hpp"
 
@@ -93,8 +94,10 @@ struct HeaderNotes {
     std::string modality = {};
     /// Whether DICOM calls it a map of the apparent diffusion coefficient.
     bool is_adc = false;
-    /// Whether its voxels are stored as floats, or with a scale.
-    bool is_floating = false;
+    /// Its voxels' in the file, or a float if they have a scale; int64 if unknown.
+    VoxelType stored_type = VoxelType::int64;
+    /// Whether it says that it has a third axis, if only of one slice.
+    bool is_volume = false;
 };
 
 template <class T>

@@ -34,7 +34,8 @@ void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.unit);
     channel.carry(image.notes.modality);
     channel.carry(image.notes.is_adc);
-    channel.carry(image.notes.is_floating);
+    channel.carry(image.notes.stored_type);
+    channel.carry(image.notes.is_volume);
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
 }
 

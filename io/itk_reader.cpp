@@ -117,6 +117,7 @@ struct Selection {
 
 template <class T>
 void read_values(itk::ImageIOBase& reader, Selection selection, Image& image, VoxelSink* sink) {
+    image.notes.stored_type = voxel_type_of<T>();
     // Left untouched, so that a header's false claim costs no memory.
     const auto stored = std::make_unique_for_overwrite<T[]>(reader.GetImageSizeInComponents());
     reader.Read(stored.get());
@@ -177,8 +178,7 @@ Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, 
     image.grid = read_grid(*reader, has_geometry, nrrd_units(header, image.findings));
     image.notes.bare = !header.empty() && header.find("\nspace") == std::string::npos;
     const auto read = reader_for(reader->GetComponentType());
-    image.notes.is_floating = reader->GetComponentType() == itk::IOComponentEnum::FLOAT ||
-                              reader->GetComponentType() == itk::IOComponentEnum::DOUBLE;
+    image.notes.is_volume = reader->GetNumberOfDimensions() > 2;
     itk::ImageIORegion whole(reader->GetNumberOfDimensions());
     double stacks = 1;
     for (unsigned axis = 0; axis < reader->GetNumberOfDimensions(); ++axis) {

@@ -214,12 +214,13 @@ bool pass_values(Unpacker& file, const Header& header, std::int64_t count, Voxel
 struct StoredType {
     int code;
     int bytes;
+    VoxelType type;
     bool (*pass)(Unpacker&, const Header&, std::int64_t, VoxelSink&);
 };
 
 template <class T>
 constexpr StoredType voxel_type(int code) {
-    return {code, sizeof(T), pass_values<T>};
+    return {code, sizeof(T), voxel_type_of<T>(), pass_values<T>};
 }
 
 constexpr std::array voxel_types{voxel_type<std::uint8_t>(2),    voxel_type<std::int16_t>(4),
@@ -283,7 +284,8 @@ std::optional<Image> read_nifti(const std::filesystem::path& path, const ImageCh
     }
     Image image;
     read_geometry(*header, image);
-    image.notes.is_floating = type->code == 16 || type->code == 64 || is_scaled(*header);
+    image.notes.stored_type = is_scaled(*header) ? VoxelType::float64 : type->type;
+    image.notes.is_volume = header->field<std::int16_t, std::int64_t>(40, 16) > 2;
     const double volumes = header->volumes();
     const double bytes = static_cast<double>(voxel_count(image.grid.size)) * type->bytes;
     const double offset =

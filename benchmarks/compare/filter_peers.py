@@ -30,7 +30,7 @@ def pyradiomics(data: Path, _kind: str, slices: int) -> Result:
     seconds, found = timed(lambda: extractor.execute(*images))
     printed = chasm("radiomics", image, f"--mask={mask}", f"--pyradiomics={file}")
     ours = {row["feature"]: float(row["value"]) for row in csv.DictReader(printed.splitlines())}
-    close = sum(abs(ours[name] - value) <= 1e-3 * abs(value) for name, value in found.items())
+    close = int(sum(abs(ours[name] - own) <= 1e-3 * abs(own) for name, own in found.items()))
     return Result(seconds, close >= 0.99 * len(found), f"{close} of {len(found)} values agree")
 
 

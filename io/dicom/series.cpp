@@ -299,6 +299,7 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
         slices.push_back(stack[volume]);
     }
     image.grid = grid_of(slices);
+    image.notes.is_volume = true;
     image.has_geometry = slices.front().plane.has_position;
     // A projection has no frame of reference, and its segmentation refers to the image itself.
     image.notes.frame_of_reference =

@@ -12,8 +12,10 @@ void print_translation(const Arguments& arguments) {
     if (arguments.has("--schema") || arguments.has("--recipe")) {
         throw UsageError("--from-pyradiomics takes no --schema or --recipe; leave that out");
     }
+    const std::string file = arguments.text("--from-pyradiomics");
+    const std::string yaml = pipeline::read_parameters(file);
     pipeline::Translation translation =
-        pipeline::read_pyradiomics(arguments.text("--from-pyradiomics"), pipeline::Purpose::study);
+        in_context(file, [&] { return translate_pyradiomics(yaml, pipeline::Purpose::study); });
     translation.config["cases"] = {
         {{"id", "p01"}, {"image", "p01/ct.nii.gz"}, {"mask", "p01/mask.nii.gz"}}};
     fmt::print("{}", pipeline::pretty(translation.config));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
 #include "habitat/pool.hpp"
 #include "io/csv.hpp"
 #include "io/text.hpp"
@@ -17,19 +18,62 @@ std::string cell_of(double value) {
     return std::isfinite(value) ? fmt::format("{}", value) : "";
 }
 
-/// Of each of its channels in turn.
-std::vector<double> measure_case(const pipeline::PyRadiomicsFeatures& features,
-                                 pipeline::Case subject, const habitat::Context& context) {
+using Values = pipeline::PyRadiomicsFeatures::Values;
+
+/// Of each of its channels in turn, after that one's name.
+Values measure_case(const pipeline::PyRadiomicsFeatures& features, pipeline::Case subject,
+                    const habitat::Context& context) {
     take_study_fields(features.config(), subject);
-    std::vector<double> all;
+    Values all;
     for (const pipeline::Source& source : std::vector(subject.images)) {
         subject.images = {source};
-        std::ranges::copy(
-            features.measure(read_case(features.config(), subject, context, true), context),
-            std::back_inserter(all));
+        for (auto& [name, value] :
+             features.measure(read_case(features.config(), subject, context, true), context)) {
+            all.emplace_back(source.channel.empty() ? name : source.channel + "_" + name, value);
+        }
     }
     return all;
 }
+
+/// Cases may differ in their features, so the header is known only at the end.
+class FeatureTable {
+public:
+    void add(const pipeline::Case& subject, const Values& values) {
+        std::vector<double>& row = rows_.emplace_back(&subject, std::vector<double>()).second;
+        for (const auto& [name, value] : values) {
+            const auto [column, is_new] = columns_.emplace(name, columns_.size());
+            if (is_new) {
+                names_.push_back(name);
+            }
+            row.resize(names_.size(), NAN);
+            row[column->second] = value;
+        }
+    }
+
+    void print(const std::vector<std::string>& carried_columns) {
+        print_line("id", names_, carried_columns);
+        for (auto& [subject, row] : rows_) {
+            row.resize(names_.size(), NAN);
+            std::vector<std::string> cells(row.size());
+            std::ranges::transform(row, cells.begin(), cell_of);
+            print_line(subject->id, cells, subject->carried);
+        }
+    }
+
+private:
+    static void print_line(const std::string& id, std::vector<std::string> cells,
+                           const std::vector<std::string>& carried) {
+        cells.insert(cells.begin(), io::csv_cell(id));
+        for (const std::string& text : carried) {
+            cells.push_back(io::csv_cell(text));
+        }
+        fmt::print("{}\n", fmt::join(cells, ","));
+    }
+
+    std::map<std::string, std::size_t> columns_;
+    std::vector<std::string> names_;
+    std::vector<std::pair<const pipeline::Case*, std::vector<double>>> rows_;
+};
 
 /// Names a case in its warnings.
 class OfCase final : public habitat::Relay {
@@ -45,15 +89,7 @@ void print_cohort(const pipeline::PyRadiomicsFeatures& features, const std::stri
                   const habitat::Context& context) {
     pipeline::Cohort cohort =
         pipeline::read_cases(table, {}, pipeline::further_fields(features.config().resolved));
-    std::vector<std::string> cells{"id"};
-    for (const pipeline::Source& source : cohort.cases.front().images) {
-        for (const std::string& name : features.names()) {
-            cells.push_back(source.channel.empty() ? name : source.channel + "_" + name);
-        }
-    }
-    std::ranges::transform(cohort.carried_columns, std::back_inserter(cells),
-                           [](const std::string& name) { return io::csv_cell(name); });
-    fmt::print("{}\n", fmt::join(cells, ","));
+    FeatureTable rows;
     habitat::map_cases(
         context, cohort.cases.size(), "features",
         [&](std::size_t index, const habitat::Context& own) {
@@ -66,7 +102,7 @@ void print_cohort(const pipeline::PyRadiomicsFeatures& features, const std::stri
                 return std::pair(measure_case(features, subject, own.with(&observer)),
                                  std::string());
             } catch (const Error& error) {
-                return std::pair(std::vector<double>(), std::string(error.what()));
+                return std::pair(Values(), std::string(error.what()));
             }
         },
         [&](std::size_t index, const auto& result) {
@@ -76,12 +112,9 @@ void print_cohort(const pipeline::PyRadiomicsFeatures& features, const std::stri
                     [&] { in_context("case " + subject.id, [&] { throw Error(result.second); }); });
                 return;
             }
-            cells = {io::csv_cell(subject.id)};
-            std::ranges::transform(result.first, std::back_inserter(cells), cell_of);
-            std::ranges::transform(subject.carried, std::back_inserter(cells),
-                                   [](const std::string& text) { return io::csv_cell(text); });
-            fmt::print("{}\n", fmt::join(cells, ","));
+            rows.add(subject, result.first);
         });
+    rows.print(cohort.carried_columns);
     cohort.problems.throw_if_any<Error>();
 }
 
@@ -106,9 +139,9 @@ void print_pyradiomics_features(const Arguments& arguments) {
     if (!is_table && !arguments.has("--mask")) {
         throw UsageError("--pyradiomics needs a --mask, or a cohort table in place of the image");
     }
-    const pipeline::PyRadiomicsFeatures features(
-        read_pyradiomics(arguments.text("--pyradiomics"), pipeline::Purpose::region),
-        overrides_from(arguments));
+    const std::string file = arguments.text("--pyradiomics");
+    const pipeline::PyRadiomicsFeatures features(pipeline::read_parameters(file), file,
+                                                 overrides_from(arguments));
     pipeline::Listener listener;
     pipeline::Machine machine = machine_for(features.config());
     if (is_table) {
@@ -117,11 +150,10 @@ void print_pyradiomics_features(const Arguments& arguments) {
     }
     const pipeline::Cohort one =
         pipeline::read_cases(pipeline::Json::array({case_from({input}, arguments)}), {});
-    const std::vector<double> values =
-        measure_case(features, one.cases.front(), machine.context(listener));
+    const Values values = measure_case(features, one.cases.front(), machine.context(listener));
     fmt::print("feature,value\n");
-    for (std::size_t at = 0; at < values.size(); ++at) {
-        fmt::print("{},{}\n", features.names()[at], cell_of(values[at]));
+    for (const auto& [name, value] : values) {
+        fmt::print("{},{}\n", name, cell_of(value));
     }
 }
 

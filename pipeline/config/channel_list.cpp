@@ -143,6 +143,9 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
             throw UsageError(fmt::format(R"("{}" has no effect {})", path, where));
         }
     };
+    if (!own["preprocess"]["range"].is_array()) {
+        drop("preprocess.range_mode", R"(without a "preprocess.range"; remove it)");
+    }
     if (first) {
         drop("preprocess.register", register_without_others);
     }

@@ -62,7 +62,7 @@ Json bins_in(Entries& settings) {
 
 class Translator {
 public:
-    Translator(const YAML::Node& file, Purpose purpose) {
+    Translator(const YAML::Node& file, Purpose purpose) : purpose_(purpose) {
         Entries sections;
         sections.add(file, "the file");
         settings_.add(sections.take("setting"), "setting");
@@ -163,12 +163,16 @@ private:
                                 name) > 0) {
                 settings_.left.erase(name);
                 settings_.left.emplace(name, node);
-            } else if (!is_of_an_image(name)) {
+            } else if (!is_of_an_image(name) &&
+                       !(settings_.has(name) &&
+                         YAML::Dump(settings_.left.at(name)) == YAML::Dump(node))) {
                 unmatched(fmt::format("{} under {}", name, type),
                           "it must be the same for all images, under setting");
             }
         }
         is_flat_ = Entries(settings_).flag("force2D", false);
+
+        is_flat_ = is_flat_ || purpose_ == Purpose::picture;
         Entries own = settings_;
         own.add(listed, type);
         Json filter = bins_in(own);
@@ -252,11 +256,14 @@ private:
         std::vector<std::string> chosen;
         for (const std::string family :
              {"shape", "shape2D", "firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"}) {
-            const bool is_wanted = all ? family != "shape2D" : classes.left.contains(family);
+            const bool is_wanted = all ? family != "shape2D" || purpose_ != Purpose::study
+                                       : classes.left.contains(family);
             const auto names =
                 classes.take(family, std::vector<std::string>{}, "a list of features");
-            // PyRadiomics passes over the 2D shape unless it is forced to 2D.
-            if (is_wanted && (family != "shape2D" || is_flat_)) {
+            // PyRadiomics passes over the 2D shape unless it is forced to 2D, and over a picture's
+            // other.
+            if (is_wanted && (family != "shape2D" || is_flat_) &&
+                (family != "shape" || purpose_ != Purpose::picture)) {
                 take_class(family, names, chosen);
             }
         }
@@ -297,13 +304,21 @@ private:
     }
 
     void take_window() {
-        settings_.take("force2D");
+        // Of a picture, force2D drops one of the two axes that it has.
+        const bool drops_axis = settings_.flag("force2D", false) && purpose_ == Purpose::picture;
+        if (drops_axis && std::ranges::any_of(result.images, [](const std::string& name) {
+                return name.starts_with("wavelet");
+            })) {
+            unmatched("force2D",
+                      "the image has only two axes, and wavelets along one alone are missing");
+        }
         const std::int64_t window = 2 * std::int64_t{settings_.whole("kernelRadius", 1)} + 1;
         haralick().update({{"window", window}, {"dimensions", is_flat_ ? 2 : 3}, {"masked", true}});
         if (const int across = settings_.whole("force2Ddimension", 0); across < 0 || across > 2) {
             throw UsageError("force2Ddimension must be 0, 1 or 2");
         } else if (is_flat_) {
-            haralick()["plane"] = std::array{"xy", "xz", "yz"}.at(across);
+            haralick()["plane"] = std::array{"xy", "xz", "yz"}.at(
+                purpose_ != Purpose::picture ? across : (drops_axis ? std::min(across + 1, 2) : 0));
         }
         if (!settings_.flag("maskedKernel", true)) {
             unmatched("maskedKernel", "chasm's bins always come from the region's values");
@@ -426,6 +441,7 @@ private:
         }
     }
 
+    Purpose purpose_;
     Entries settings_;
     Problems problems_;
     /// Of the original image.
@@ -456,13 +472,13 @@ Translation translate_pyradiomics(const std::string& yaml, Purpose purpose) {
     return translation;
 }
 
-Translation read_pyradiomics(const std::filesystem::path& file, Purpose purpose) try {
+std::string read_parameters(const std::filesystem::path& file) try {
     // yaml-cpp takes no lone carriage return for the end of a line.
     std::string text = io::read_text(file, 1);
     if (text.find('\n') == std::string::npos) {
         std::ranges::replace(text, '\r', '\n');
     }
-    return in_context(file.string(), [&] { return translate_pyradiomics(text, purpose); });
+    return text;
 } catch (const Error& error) {
     throw UsageError(error.what());
 }

@@ -22,13 +22,15 @@ struct Translation {
     int least_dimensions = 2;
 };
 
-/// Whether the settings of voxel mode count.
-enum class Purpose : std::uint8_t { study, region };
+/// Only in a study do the settings of voxel mode count. A picture is an image of two axes.
+enum class Purpose : std::uint8_t { study, volume, picture };
 
 /// With PyRadiomics' defaults for what the YAML leaves out. Throws UsageError for what PyRadiomics
 /// would not take either, and with the name of each setting that cannot be matched.
 Translation translate_pyradiomics(const std::string& yaml, Purpose purpose);
-Translation read_pyradiomics(const std::filesystem::path& file, Purpose purpose);
+
+/// A parameter file's text. Throws UsageError.
+std::string read_parameters(const std::filesystem::path& file);
 
 /// Such as "glcm_Contrast".
 std::string pyradiomics_name(const habitat::RegionFeature& feature);

@@ -93,7 +93,7 @@ public:
         const bool is_digested = is_for_features_ && is_channel;
         if (view) {
             header = {view->grid, {}, view->has_geometry};
-            header.notes.is_floating = view->values.is_floating();
+            header.notes.stored_type = view->values.type();
             if (is_digested) {
                 add_values(hash, view->values);
             }
@@ -259,7 +259,7 @@ std::string digest_of_case(const habitat::PlacedCase& placed,
 
         hash.add_text(Json{grid.spacing, grid.origin, grid.direction}.dump());
         add(grid.size, placed.channels[channel].has_geometry,
-            placed.channels[channel].has_fractions);
+            placed.channels[channel].stored_type.value_or(VoxelType{}));
     }
     add(placed.region_box, placed.reference_box, placed.lost_share, placed.to_drawn);
     for (const Mask* mask : {&placed.region, &placed.reference, &placed.drawn}) {
@@ -316,8 +316,10 @@ CaseImages read_case(const Config& config, const Case& subject, const habitat::C
     for (std::size_t channel = 0; channel < units.size(); ++channel) {
         images.placed.channels[channel].usual_bin_width =
             units[channel] == "SUV" ? habitat::suv_bin_width : 0;
-        images.placed.channels[channel].has_fractions =
-            config.method.as_pyradiomics() && images.channels[channel].notes.is_floating;
+        if (config.method.as_pyradiomics()) {
+            images.placed.channels[channel].stored_type =
+                images.channels[channel].notes.stored_type;
+        }
     }
     if (for_features) {
         images.digest = digest_of_case(images.placed, reader.digests, config);

@@ -9,21 +9,25 @@ namespace chasm::pipeline {
 
 class PyRadiomicsFeatures {
 public:
-    /// The overrides may choose the label, the doubts and where it runs.
-    PyRadiomicsFeatures(Translation translation, const std::vector<Override>& overrides);
+    /// Messages call the parameters by `name`. The overrides may choose the label, the doubts and
+    /// where it runs.
+    PyRadiomicsFeatures(std::string yaml, std::string name, std::vector<Override> overrides);
 
     const Config& config() const { return config_; }
-    const std::vector<std::string>& names() const { return names_; }
 
-    /// A value for each name, or NaN. Threads may call it together.
-    std::vector<double> measure(CaseImages&& images, const habitat::Context& context) const;
+    /// The names and values that PyRadiomics gives for such a case. Threads may call it together.
+    using Values = std::vector<std::pair<std::string, double>>;
+    Values measure(CaseImages&& images, const habitat::Context& context) const;
 
 private:
+    Translation translated(Purpose purpose) const;
+    Config config_of(const Translation& translation) const;
+
+    std::string yaml_;
+    std::string name_;
+    std::vector<Override> overrides_;
     Translation translation_;
     Config config_;
-    std::vector<habitat::RegionFeature> of_shape_;
-    std::vector<habitat::RegionFeature> of_images_;
-    std::vector<std::string> names_;
 };
 
 }  // namespace chasm::pipeline

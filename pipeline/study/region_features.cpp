@@ -81,6 +81,12 @@ RegionFeatures::RegionFeatures(const std::vector<Override>& overrides, const std
          "haralick.distance", "haralick.plane", "haralick.directions", "haralick.symmetric",
          "haralick.levels", "haralick.offsets", "haralick.energy_shift"},
         where);
+    if (!config_.method.channels.front().described_filters.empty() &&
+        std::ranges::all_of(wanted_,
+                            [](const auto& own) { return own.is_of(texture::Group::shape); })) {
+        throw UsageError(
+            R"("filters" has no effect while all "features" are of the shape; remove it, or list others)");
+    }
     // The last bits of a spline depend on its box.
     config_.method.surroundings = config_.method.resample_mm.has_value();
     config_.method.channels.front().texture.masked = !config_.method.surroundings;

@@ -76,18 +76,17 @@ nb::object region_features(const std::string& text, const std::string& aggregati
 nb::object pyradiomics_features(const std::string& text, const std::filesystem::path& file,
                                 const std::string& yaml, nb::handle caller) {
     const Given given(text);
-    constexpr auto purpose = pipeline::Purpose::region;
     const pipeline::PyRadiomicsFeatures features(
-        yaml.empty() ? read_pyradiomics(file, purpose) : translate_pyradiomics(yaml, purpose),
-        overrides_of(given.keys));
+        yaml.empty() ? pipeline::read_parameters(file) : yaml,
+        yaml.empty() ? file.string() : "the parameters", overrides_of(given.keys));
     pipeline::Config config = with_one_image(features.config(), given);
     Call call(caller, config);
-    const std::vector<double> values = without_gil([&] {
+    const auto values = without_gil([&] {
         call.progress("features", 0);
         return features.measure(load_case(config, config.cohort.cases.front(), call.context()),
                                 call.context());
     });
-    return object_of(Json::array({features.names(), values}));
+    return object_of(Json(values));
 }
 
 nb::object filter(const std::string& text, const std::string& parameters, nb::handle caller) {

@@ -162,8 +162,8 @@ def pyradiomics_features(
         file, content = Path(), json_of(parameters or {})
     cases = Cases.single(image, mask, spacing=spacing, label=label, series=series, volume=volume)
     with Call(cases, progress, measures=True) as call:
-        names, values = core.pyradiomics_features(call.text(nested(settings)), file, content, call)
-    return pd.Series(values, index=names, dtype=float)
+        values = core.pyradiomics_features(call.text(nested(settings)), file, content, call)
+    return pd.Series(dict(values), dtype=float)
 
 
 def filter(

@@ -1,4 +1,4 @@
-"""Run with PyRadiomics 3.0.1 installed, it records some features of each image under its settings."""
+"""Run with PyRadiomics 3.0.1 installed, it records some of its features under each setting."""
 
 import json
 from pathlib import Path
@@ -23,6 +23,10 @@ CASES = {
     "integers": ("int16", False, RESAMPLED, SOME),
     "floats": ("float32", False, RESAMPLED, SOME),
     "slice": ("int16", True, {**RESAMPLED, "force2D": True}, SOME),
+    "unsigned": ("uint8", False, RESAMPLED, {"Original": {}}),
+    "far face": ("int16", False, {"resampledPixelSpacing": [1.5, 0.9, 5]}, SOME),
+    "picture": ("uint8", True, {"resampledPixelSpacing": [1.27, 0.9]}, {**SOME, "Wavelet": {}}),
+    "picture forced": ("uint8", True, {"force2D": True}, SOME),
     "no interpolator": ("int16", False, {**RESAMPLED, "interpolator": None}, {"Original": {}}),
     "cropped": ("int16", False, {"preCrop": True, "padDistance": 0}, SOME),
     "normalized": (
@@ -48,7 +52,11 @@ def image_and_mask(case):
     random = np.random.RandomState(1)
     values = random.randint(-60, 61, x.shape) * (1 + x // 6) + 16 * z - 15
     region = (x - 4) ** 2 + (y - 6) ** 2 + 2 * (z - 4) ** 2 + 30 * random.rand(*x.shape) < 40
-    return values.astype(kind), (region & ((z == 4) | (not is_flat))).astype(np.uint8)
+    region &= (z == 4) | (not is_flat)
+    if case == "far face":
+        region = region[:, :, ::-1]
+    part = 4 if case.startswith("picture") else slice(None)
+    return values[part].astype(kind), region[part].astype(np.uint8)
 
 
 def parameters(case):
@@ -66,7 +74,7 @@ def their_values(case):
 
     image, mask = map(SimpleITK.GetImageFromArray, image_and_mask(case))
     for part in (image, mask):
-        part.SetSpacing(SPACING)
+        part.SetSpacing(SPACING[: part.GetDimension()])
     found = RadiomicsFeatureExtractor(parameters(case)).execute(image, mask)
     return {name: float(f"{float(value):.7g}") for name, value in found.items()}
 

@@ -169,6 +169,15 @@ def test_the_default_bins_follow_the_modality(modality, width, case, tmp_path):
     assert float(row["histogram_range"]) == (np.ptp(image[mask] // width) if width else 31)
 
 
+def test_one_slice_has_no_bands_across_it(tmp_path):
+    image = save_nifti(tmp_path / "image.nii", textured()[0])
+    assert '"dimensions": 2' in chasm("radiomics", image, "--set=filters=wavelet", status=1).stderr
+    rows = printed_rows(
+        "radiomics", image, settings={"filters": {"type": "wavelet", "dimensions": 2}}
+    )
+    assert "wavelet_lh__glcm_contrast" in [row["feature"] for row in rows]
+
+
 def test_a_filter_that_cannot_fit_the_memory_is_refused(tmp_path):
     mask = np.zeros((60, 200, 200), np.uint8)
     mask[5:9, 5:15, 5:15] = 1
@@ -190,6 +199,7 @@ def test_a_filter_that_cannot_fit_the_memory_is_refused(tmp_path):
         ({"filters": {"type": "laws", "kernels": "L5E4E5"}}, "no kernel E4"),
         ({"filters": [LOG, {**LOG, "padding": "zero"}]}, 'give one a "name"'),
         ({"filters": "mean", "descriptors": "shape"}, "has no effect"),
+        ({"filters": "mean", "channels": {"ct_mean3": {"filter": LOG}}}, "columns of one name"),
         ({"filter": LOG}, "belongs to one channel"),
         ({"channels": {"b": {"filter": {**LOG, "of": "pet"}}}}, "one of the channels"),
         ({"channels": {"b": {"filter": {**LOG, "of": "b"}}}}, "in a circle"),

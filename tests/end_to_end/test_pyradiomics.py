@@ -3,8 +3,8 @@
 import json
 
 import numpy as np
-import pytest
 import pyradiomics_settings as recorded
+import pytest
 from harness import (
     DATA,
     SMALL_MAP,
@@ -199,7 +199,16 @@ def test_each_setting_that_cannot_be_matched_is_refused_by_name(tmp_path):
     text = PARAMS.replace("sitkLinear", "sitkLineer").replace("Norm:", "Norm: euclidean")
     text = text.replace("Wavelet: {}", "Wavelet: {wavelet: dmey, normalize: true}\n  LBP3D: {}")
     result = translate(tmp_path, text + "  gldm_a: 1\n  binwidth: 3\n  distances: [11]", status=2)
-    named = "sitkLineer euclidean dmey normalize LBP3D gldm_a binwidth distances".split()
+    named = [
+        "sitkLineer",
+        "euclidean",
+        "dmey",
+        "normalize",
+        "LBP3D",
+        "gldm_a",
+        "binwidth",
+        "distances",
+    ]
     assert [name for name in named if name not in result.stderr] == []
     assert result.stderr.count("cannot be matched") == len(named)
     assert result.stdout == ""

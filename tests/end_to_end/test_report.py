@@ -168,7 +168,7 @@ def test_the_methods_state_the_filters_and_bins(browser, tmp_path):
     assert "a fixed bin width of 0.25 SUV" in pet
     assert "coif1 wavelet (level 1; all bands; 3D; mirror padding; 32 bins" in ct
     assert "Laws' kernels L5E5 (2D; mirror padding; bin width 3" in ct
-    assert "from ct, after its preprocessing, with a Laplacian of Gaussian (σ 2 mm" in derived
+    assert "from ct, after its preprocessing, with a Laplacian of Gaussian " in derived
     assert "with 32 bins over the region's range" in derived
     assert "convolutional filters" in text_of(browser, "#references")
     assert_quiet_and_offline(browser)

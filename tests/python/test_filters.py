@@ -43,11 +43,12 @@ def test_regions_and_habitats_take_filters():
     assert model.table_["t_mean3__firstorder_mean"].item() == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("case", ["images", "integers", "floats"])
+@pytest.mark.parametrize("case", ["images", "unsigned", "floats", "picture"])
 def test_arrays_give_pyradiomics_values(case, tmp_path):
     arrays, parameters = recorded.image_and_mask(case), recorded.parameters(case)
-    found = chasm.pyradiomics_features(*arrays, parameters, spacing=SPACING[::-1])
+    spacing = SPACING[: arrays[0].ndim][::-1]
+    found = chasm.pyradiomics_features(*arrays, parameters, spacing=spacing)
     assert found.to_dict() == pytest.approx(json.loads(recorded.RECORD.read_text())[case], rel=1e-4)
     (tmp_path / "p.yaml").write_text(json.dumps(parameters))
-    from_file = chasm.pyradiomics_features(*arrays, tmp_path / "p.yaml", spacing=SPACING[::-1])
+    from_file = chasm.pyradiomics_features(*arrays, tmp_path / "p.yaml", spacing=spacing)
     assert from_file.equals(found)
