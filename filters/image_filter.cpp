@@ -159,15 +159,18 @@ Volume<double> laplacian(const Volume<double>& values, const Box& wanted, const 
     Index3 later = filter_reach(filter, spacing, values.size(), wanted);
     Part smoothed;
     Part sum;
-    for (const int axis : filter.dimensions == 3 ? std::vector{1, 2, 0} : std::vector{1, 0}) {
+    // The first pass has the most voxels, so it gets the shorter kernel.
+    std::vector axes = spacing[2] > spacing[1] ? std::vector{2, 1, 0} : std::vector{1, 2, 0};
+    std::erase(axes, filter.dimensions);
+    for (const int axis : axes) {
         auto [smooth, second] = gaussian_kernels(filter, spacing.at(axis));
         for (double& weight : second) {
             weight *= area / (spacing.at(axis) * spacing.at(axis));
         }
         later = later - later[axis] * Index3{axis == 0, axis == 1, axis == 2};
-        const Volume<double>& source = axis == 1 ? values : smoothed.values;
+        const Volume<double>& source = axis == axes.front() ? values : smoothed.values;
         Part next = separable.pass(source, smoothed.start, axis, second, wanted, later);
-        if (axis != 1) {
+        if (axis != axes.front()) {
             join_into(next.values,
                       separable.pass(sum.values, sum.start, axis, smooth, wanted, later).values,
                       std::plus{});
@@ -250,10 +253,9 @@ Index3 filter_reach(const ImageFilter& filter, const Spacing& spacing, Index3 si
     }
     std::array<int, 3> halves{};
     for (int axis = 0; axis < filter.dimensions; ++axis) {
-        halves.at(axis) = filter.energy.value_or(0) +
-                          half_of(filter.type == FilterType::log
-                                      ? KernelChain{gaussian_kernels(filter, spacing.at(axis))[0]}
-                                      : kernels_along(axis, filter));
+        halves.at(axis) = filter.energy.value_or(0) + (filter.type == FilterType::log
+                                                           ? gaussian_half(filter, spacing.at(axis))
+                                                           : half_of(kernels_along(axis, filter)));
     }
     if (filter.invariance != Pooling::none) {
         std::fill_n(halves.begin(), filter.dimensions, std::ranges::max(halves));
@@ -272,12 +274,9 @@ std::int64_t filter_bytes(const ImageFilter& filter, const Spacing& spacing, Ind
         return 8 * voxel_count(wanted.size) +
                24 * side * side * static_cast<int>(8 + 180 / filter.angle_step);
     }
-    Index3 reach =
+    const Index3 reach =
         filter.type >= FilterType::square ? Index3{} : filter_reach(filter, spacing, size, wanted);
-    // The first pass leaves nothing around the box along y.
-    const bool has_one_kernel = filter.type == FilterType::log && !wraps(filter.border);
-    reach.y = has_one_kernel ? 0 : reach.y;
-    return (filter.type == FilterType::simoncelli ? 16 : 24) *
+    return (filter.type == FilterType::simoncelli || filter.type == FilterType::log ? 16 : 24) *
                voxel_count(clipped(grown(wanted, reach), size).size) +
            16 * voxel_count(wanted.size);
 }

@@ -85,13 +85,18 @@ int kernel_half(double voxels) {
                         "sigma_mm, or check the image's spacing",
                         voxels));
     }
-    return std::max(static_cast<int>(voxels + 0.5), 1);
+    return std::max(static_cast<int>(std::lround(voxels)), 1);
+}
+
+int gaussian_half(const ImageFilter& filter, double spacing) {
+    const double sigma = filter.sigma_mm / spacing;
+    return kernel_half(filter.as_pyradiomics ? recursive_deviations * sigma + 1
+                                             : filter.truncate * sigma);
 }
 
 std::array<Kernel, 2> gaussian_kernels(const ImageFilter& filter, double spacing) {
     const double sigma = filter.sigma_mm / spacing;
-    const int kept = kernel_half(filter.as_pyradiomics ? recursive_deviations * sigma + 1
-                                                       : filter.truncate * sigma);
+    const int kept = gaussian_half(filter, spacing);
     const int half = filter.as_pyradiomics ? 2 * kept : kept;
     Kernel smooth;
     Kernel second;

@@ -12,6 +12,8 @@ using KernelChain = std::vector<Kernel>;
 /// A sampled Gaussian that sums to 1, and its second derivative by voxels, which sums to 0.
 std::array<Kernel, 2> gaussian_kernels(const ImageFilter& filter, double spacing);
 
+int gaussian_half(const ImageFilter& filter, double spacing);
+
 /// Of `mean`, `laws`, `wavelet` or `gradient`. Throws UsageError for an unknown name.
 KernelChain kernels_along(int axis, const ImageFilter& filter);
 

@@ -91,22 +91,29 @@ std::vector<Patch> filtered_patches(const PreparedCase& subject, const Described
             usable);
         const Index3 reach = reach_of(filter, subject.grid, channel.texture, seen.size,
                                       {wanted.start - seen.start, wanted.size});
-        const Box source = overlap(grown(wanted, reach), usable);
-        Volume<double> values = all.cropped({source.start + part.shift(), source.size});
+        Box source = overlap(grown(wanted, reach), usable);
+        // A copy of most of the values would take longer than passing over the rest.
+        const bool takes_all = usable == all.box() && !subject.mosaic.moves() &&
+                               spread.deviation == 0 &&
+                               4 * voxel_count(source.size) > voxel_count(all.size());
+        source = takes_all ? usable : source;
+        Volume<double> values =
+            takes_all ? Volume<double>() : all.cropped({source.start + part.shift(), source.size});
         for (double& value : spread.deviation > 0 ? values.values() : std::span<double>()) {
             value = (value - spread.mean) / spread.deviation;
         }
-        patches.push_back(
-            {wanted, filter_values(std::move(values), {wanted.start - source.start, wanted.size},
-                                   filter, subject.grid, channel.texture, context)});
+        patches.push_back({wanted, filter_values(takes_all ? all : values,
+                                                 {wanted.start - source.start, wanted.size}, filter,
+                                                 subject.grid, channel.texture, context)});
     }
     return patches;
 }
 
 }  // namespace
 
-Volume<double> filter_values(Volume<double> values, const Box& wanted, filters::ImageFilter filter,
-                             const Grid& grid, const Texture& texture, const Context& context) {
+Volume<double> filter_values(const Volume<double>& stored_values, const Box& wanted,
+                             filters::ImageFilter filter, const Grid& grid, const Texture& texture,
+                             const Context& context) {
     if (std::min({grid.size.x, grid.size.y, grid.size.z}) == 1 && !filter.as_pyradiomics) {
         if (filter.dimensions == 3 && !(filter.band + filter.kernels).empty()) {
             throw Error(
@@ -115,28 +122,27 @@ Volume<double> filter_values(Volume<double> values, const Box& wanted, filters::
         }
         filter.dimensions = 2;
     }
-    const Upright upright = filter_axes(filter, grid, texture, values.size());
+    const Upright upright = filter_axes(filter, grid, texture, stored_values.size());
     const bool is_turned = upright.stored_step(0) != Index3{1, 0, 0} ||
                            upright.stored_step(1) != Index3{0, 1, 0} ||
                            upright.stored_step(2) != Index3{0, 0, 1};
     const Box box = upright.of(wanted);
+    const bool has_gaps = std::ranges::count_if(stored_values.values(), [](double value) {
+                              return !std::isfinite(value);
+                          }) > 0;
     context.require_memory(
-        (is_turned ? 16 : 8) * voxel_count(values.size()) +
+        (is_turned || has_gaps ? 16 : 8) * voxel_count(stored_values.size()) +
             filter_bytes(filter, upright.grid().spacing, upright.grid().size, box),
         "filtering the image", "choose a filter that reaches less far");
-    if (is_turned) {
-        Volume<double> turned(upright.grid().size);
-        for_each_voxel(turned.box(), [&](Index3 at) { turned[at] = values[upright.stored(at)]; });
-        values = std::move(turned);
+    Volume<double> own(is_turned || has_gaps ? upright.grid().size : Index3{});
+    for_each_voxel(own.box(), [&](Index3 at) { own[at] = stored_values[upright.stored(at)]; });
+    const Volume<double> with_gaps = has_gaps ? own.cropped(box) : Volume<double>();
+    if (has_gaps) {
+        fill_from_nearest(own);
     }
-    Volume<double> with_gaps;
-    if (!std::ranges::all_of(values.values(), [](double value) { return std::isfinite(value); })) {
-        with_gaps = values.cropped(box);
-        fill_from_nearest(values);
-    }
-    Volume<double> response =
-        filter_image(values, box, filter, upright.grid().spacing, context.execution,
-                     [&](double /*share*/) { context.check(); });
+    Volume<double> response = filter_image(is_turned || has_gaps ? own : stored_values, box, filter,
+                                           upright.grid().spacing, context.execution,
+                                           [&](double /*share*/) { context.check(); });
     for_each_voxel(with_gaps.box(), [&](Index3 at) {
         response[at] = std::isfinite(with_gaps[at]) ? response[at] : NAN;
     });
@@ -157,10 +163,9 @@ void derive_by_filter(Channel& channel, std::size_t source, const filters::Image
     channel.steps = {{[filter, texture = channel.texture](const Grid& grid, const Box& box) {
                           return reach_of(filter, grid, texture, grid.size, box);
                       },
-                      [filter, texture = channel.texture](Volume<double> values, const Grid& grid,
-                                                          const Context& context) {
-                          const Box all = values.box();
-                          return filter_values(std::move(values), all, filter, grid, texture,
+                      [filter, texture = channel.texture](
+                          const Volume<double>& values, const Grid& grid, const Context& context) {
+                          return filter_values(values, values.box(), filter, grid, texture,
                                                context);
                       },
                       filter.needs_spacing()}};

@@ -10,8 +10,9 @@ namespace chasm::habitat {
 
 /// The response in a box of a part of a grid. Nearest values stand in for gaps, which stay gaps.
 /// `texture` has the plane of the slices.
-Volume<double> filter_values(Volume<double> values, const Box& wanted, filters::ImageFilter filter,
-                             const Grid& grid, const Texture& texture, const Context& context);
+Volume<double> filter_values(const Volume<double>& stored_values, const Box& wanted,
+                             filters::ImageFilter filter, const Grid& grid, const Texture& texture,
+                             const Context& context);
 
 /// Makes a channel that of a filter of an earlier one.
 void derive_by_filter(Channel& channel, std::size_t source, const filters::ImageFilter& filter);

@@ -1,5 +1,7 @@
 #include "texture/region.hpp"
 
+#include <functional>
+#include <numeric>
 #include "core/error.hpp"
 #include "texture/counter.hpp"
 #include "texture/plan.hpp"
@@ -34,6 +36,7 @@ std::vector<Statistics> run_statistics(const Counter& counter, Slices slices,
 std::vector<ToneRow> with_lone_voxels(const std::vector<ToneRow>& rows,
                                       const std::vector<SizeCell>& all) {
     std::vector<ToneRow> counted;
+    counted.reserve(all.size());
     auto row = rows.begin();
     for (const SizeCell& cell : all) {
         counted.push_back({cell.level, cell.count,
@@ -73,7 +76,9 @@ std::vector<Statistics> matrix_statistics(const Counter& counter, Group group, S
     }
     if (group == Group::tones) {
         std::vector<ToneRow> rows = counter.tones(slices, around.neighbors);
-        if (around.counts_lone_voxels) {
+        if (around.counts_lone_voxels &&
+            std::transform_reduce(rows.begin(), rows.end(), std::int64_t{0}, std::plus{},
+                                  std::mem_fn(&ToneRow::count)) < voxels) {
             rows = with_lone_voxels(rows, counter.dependence(slices, {}));
         }
         return rows.empty() ? std::vector<Statistics>{}

@@ -137,7 +137,7 @@ void time_filters(Check& check, int side) {
                                  values.assign(defects.values().begin(), defects.values().end());
                              });
     check.time<double>("LoG filter", [&](const Execution& execution, std::vector<double>& values) {
-        const Volume<double> response = filter_image(
+        const Volume<double> response = filters::filter_image(
             image, image.box(), {.type = filters::FilterType::log, .dimensions = 2, .sigma_mm = 3},
             {1, 1, 1}, execution);
         values.assign(response.values().begin(), response.values().end());
