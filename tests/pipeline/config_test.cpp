@@ -312,7 +312,8 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
                  "unknown key.*\"haralick\"");
     EXPECT_ERROR(
         config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
-        "choose from descriptor_bin_width, features, formula, haralick, modality, preprocess, "
+        "choose from descriptor_bin_width, features, filter, filters, formula, haralick, modality, "
+        "preprocess, "
         "scaling, unit, weight$");
     EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }

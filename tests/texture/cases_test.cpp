@@ -1,6 +1,9 @@
 #include <rapidcheck.h>
 
+#include <map>
+#include "core/random.hpp"
 #include "tests/support/backends.hpp"
+#include "texture/definitions.hpp"
 #include "verify/same_bits.hpp"
 #include "verify/texture_cases.hpp"
 
@@ -33,6 +36,25 @@ TEST(TextureMaps, MatchTheReferenceOnRandomSmallCases) {
         test.seed = below(1000);
         check_against_reference(test, {Backend::cpu});
     }));
+}
+
+TEST(Occurrences, RiseHoweverUnevenlyTheValuesLie) {
+    const Random random(0);
+    for (const double outlier : {0.5, 1e9, 1e308}) {
+        for (const int count : {1, 2, 9, 5000}) {
+            std::vector<double> values{outlier, -outlier};
+            for (int at = 0; at < count; ++at) {
+                values.push_back(std::floor(3000 * random.uniform(at)) / 7);
+            }
+            std::map<double, std::int64_t> expected;
+            std::ranges::for_each(values, [&](double value) { ++expected[value]; });
+            std::vector<std::pair<const double, std::int64_t>> found;
+            for (const auto [value, times] : texture::occurrences(values)) {
+                found.emplace_back(value, times);
+            }
+            EXPECT_TRUE(std::ranges::equal(found, expected)) << outlier << " " << count;
+        }
+    }
 }
 
 }  // namespace
