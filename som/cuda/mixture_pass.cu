@@ -62,30 +62,25 @@ __global__ void mixture_sums_kernel(const MixturePass job, std::int64_t first_bl
     const int component = term / gaussians.sums_each();
     const int moment = term % gaussians.sums_each() - 1;
     const double* weights = job.line(component) + first;
+    const double* likeliest = job.line(gaussians.components + 1) + first;
+    const bool is_count = component < gaussians.components && moment < 0;
+    const bool has_feature = component < gaussians.components && moment > 0;
+    int feature = 0;
+    while (Gaussians::triangle(feature + 2) <= moment) {
+        ++feature;
+    }
+    // A feature's row starts with its product with 1.
+    const int other = moment - Gaussians::triangle(feature + 1) - 1;
+    const int column = other < 0 ? feature : other;
+    const double centre = has_feature ? gaussians.mean(component)[feature] : 0;
+    const double column_centre = has_feature ? gaussians.mean(component)[column] : 0;
+    const float* row = job.rows + first * gaussians.features;
     double sum = 0;
-    if (component == gaussians.components || moment == 0) {
-        for (int sample = 0; sample < count; ++sample) {
-            sum += weights[sample];
-        }
-    } else if (moment < 0) {
-        for (int sample = 0; sample < count; ++sample) {
-            sum += job.line(gaussians.components + 1)[first + sample] == component ? 1 : 0;
-        }
-    } else {
-        int feature = 0;
-        while (Gaussians::triangle(feature + 2) <= moment) {
-            ++feature;
-        }
-        // A feature's row starts with its product with 1.
-        const int other = moment - Gaussians::triangle(feature + 1) - 1;
-        const int column = other < 0 ? feature : other;
-        const double centre = gaussians.mean(component)[feature];
-        const double column_centre = gaussians.mean(component)[column];
-        const float* row = job.rows + first * gaussians.features;
-        for (int sample = 0; sample < count; ++sample, row += gaussians.features) {
-            sum = std::fma(weights[sample] * (other < 0 ? 1 : row[feature] - centre),
-                           row[column] - column_centre, sum);
-        }
+    // One loop for all kinds of sum keeps a warp together.
+    for (int sample = 0; sample < count; ++sample, row += gaussians.features) {
+        const double weight = is_count ? (likeliest[sample] == component ? 1 : 0) : weights[sample];
+        sum = std::fma(weight * (has_feature && other >= 0 ? row[feature] - centre : 1),
+                       has_feature ? row[column] - column_centre : 1, sum);
     }
     job.parts[at] = sum;
 }
