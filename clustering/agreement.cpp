@@ -66,13 +66,18 @@ void Overlap::add(std::span<const std::uint8_t> a, std::span<const std::uint8_t>
 }
 
 double Overlap::adjusted_rand_index() const {
+    return clustering::adjusted_rand_index(counts_, labels);
+}
+
+double adjusted_rand_index(std::span<const std::int64_t> counts, std::size_t labels) {
+    const auto at = [&](std::size_t a, std::size_t b) { return counts[a * labels + b]; };
     double in_both = 0;
     double in_a = 0;
     double in_b = 0;
-    for (int label = 0; label < labels; ++label) {
+    for (std::size_t label = 0; label < labels; ++label) {
         std::int64_t row = 0;
         std::int64_t column = 0;
-        for (int other = 0; other < labels; ++other) {
+        for (std::size_t other = 0; other < labels; ++other) {
             in_both += pairs_among(at(label, other));
             row += at(label, other);
             column += at(other, label);
@@ -81,7 +86,7 @@ double Overlap::adjusted_rand_index() const {
         in_b += pairs_among(column);
     }
     const double chance =
-        in_a * in_b / std::max(pairs_among(std::reduce(counts_.begin(), counts_.end())), 1.0);
+        in_a * in_b / std::max(pairs_among(std::reduce(counts.begin(), counts.end())), 1.0);
     const double most = (in_a + in_b) / 2;
     return most == chance ? 1 : (in_both - chance) / (most - chance);
 }

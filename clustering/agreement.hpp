@@ -34,6 +34,8 @@ private:
     std::vector<std::int64_t> counts_ = std::vector<std::int64_t>(std::size_t{labels} * labels);
 };
 
+/// From a square table of how often each two labels meet.
+double adjusted_rand_index(std::span<const std::int64_t> counts, std::size_t labels);
 double adjusted_rand_index(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b);
 
 }  // namespace chasm::clustering

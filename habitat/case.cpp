@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include "habitat/as_pyradiomics.hpp"
+#include "habitat/kinetics.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -209,6 +210,7 @@ PlacedCase place(Case subject, const Settings& settings, const Context& context)
         placed.reference_box = own.box;
         placed.reference = std::move(own.region);
     }
+    settle_series(placed, settings);
     return placed;
 }
 

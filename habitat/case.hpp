@@ -27,6 +27,15 @@ inline constexpr double most_missing_share = 0.1;
 /// For Image::usual_bin_width.
 inline constexpr double suv_bin_width = 0.25;
 
+/// The volumes of a dynamic scan, each of its image's size.
+struct Series {
+    std::vector<ImageView> volumes;
+    /// Rising.
+    std::vector<double> times_s;
+    /// As Kinetic::baseline, which it overrides. place() finds it if both are 0.
+    int baseline = 0;
+};
+
 struct Image {
     /// As a first channel, it has voxels of 1 mm.
     Image(ImageView view) : values(view), grid{view.size()}, has_geometry(false) {}
@@ -48,6 +57,8 @@ struct Image {
     /// In its file, which PyRadiomics' conventions cast interpolated values to. Unset: that of
     /// `values`.
     std::optional<VoxelType> stored_type = std::nullopt;
+    /// For kinetic maps. `values` then show the anatomy, such as the mean over time.
+    Series series = {};
 
     bool is_whole() const { return !has_fractions && values.all_whole(); }
 

@@ -138,6 +138,9 @@ std::int64_t FeatureMaps::bytes() const {
     for (const auto& [start, run] : picture_ | std::views::join) {
         words += std::ssize(run);
     }
+    for (const TimeCourse& course : courses_) {
+        words += 2 * std::ssize(course.voxels) + std::ssize(course.signal);
+    }
     return 4 * words + std::ssize(input_region_.mask.values());
 }
 

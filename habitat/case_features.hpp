@@ -13,6 +13,7 @@
 #include <map>
 #include "core/buffer.hpp"
 #include "core/execution.hpp"
+#include "habitat/curves.hpp"
 #include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
@@ -77,6 +78,7 @@ public:
     virtual std::vector<float> read_picture_slice(int channel, int slice) const = 0;
     virtual InputRegion read_input_region() const { return {}; }
     virtual InputPicture read_input_picture() const { return {}; }
+    virtual std::vector<TimeCourse> read_courses() const { return {}; }
     /// The averaged rows, if they have stayed on a card.
     virtual gpu::SharedRows card_rows() const { return nullptr; }
 
@@ -119,6 +121,7 @@ public:
     /// Only after resampling.
     virtual void write_input_region(const InputRegion& /*region*/) {}
     virtual void write_input_picture(const InputPicture& /*picture*/) {}
+    virtual void write_courses(const std::vector<TimeCourse>& /*courses*/) {}
     /// Where the sink keeps its rows from `first` on, if it does so in memory. They are then
     /// computed in place, and write_rows() gets that place.
     virtual std::span<float> place_of_rows(int /*direction*/, std::int64_t /*first*/) { return {}; }
@@ -149,6 +152,7 @@ public:
     Volume<float> read_picture(int channel, const Box& box) const override;
     InputRegion read_input_region() const override { return input_region_; }
     InputPicture read_input_picture() const override { return input_picture_; }
+    std::vector<TimeCourse> read_courses() const override { return courses_; }
     gpu::SharedRows card_rows() const override { return card_rows_; }
 
 private:
@@ -161,6 +165,7 @@ private:
     void write_picture_slice(int channel, int slice, std::span<const float> values) override;
     void write_input_region(const InputRegion& region) override { input_region_ = region; }
     void write_input_picture(const InputPicture& picture) override { input_picture_ = picture; }
+    void write_courses(const std::vector<TimeCourse>& courses) override { courses_ = courses; }
     std::span<float> place_of_rows(int direction, std::int64_t first) override;
     Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
@@ -177,6 +182,7 @@ private:
     std::vector<std::map<std::size_t, std::vector<float>>> picture_;
     InputRegion input_region_;
     InputPicture input_picture_;
+    std::vector<TimeCourse> courses_;
     Keep keep_ = Keep::on_host;
     gpu::SharedRows card_rows_;
 };

@@ -4,6 +4,7 @@
 
 #include "habitat/adaptive/method.hpp"
 #include "habitat/coherence.hpp"
+#include "habitat/thresholds.hpp"
 #include "habitat/trust.hpp"
 #include "som/winners.hpp"
 
@@ -173,6 +174,8 @@ const Clusterer& clusterer_of(const Settings& settings) {
             return mixture_clusterer();
         case Method::adaptive:
             return adapting;
+        case Method::thresholds:
+            return thresholds_clusterer();
         case Method::som_ward:
             break;
     }

@@ -86,6 +86,19 @@ void judge_kind(const StudyCase& subject, const TrainingFacts& usual, const std:
 std::vector<int> match_habitats(const Model& earlier, const Model& model) {
     const std::vector<std::string>& names = model.map.feature_names;
     const int count = model.habitats.count;
+    // Cuts number their habitats by their channels alone.
+    if (!model.map.cuts.empty()) {
+        const auto cut_features = [](const Map& map) {
+            std::vector<std::string> own(map.cuts.size());
+            std::ranges::transform(map.cuts, own.begin(), [&](const Cut& cut) {
+                return map.feature_names.at(cut.feature);
+            });
+            return own;
+        };
+        std::vector<int> same(cut_features(model.map) == cut_features(earlier.map) ? count : 0);
+        std::iota(same.begin(), same.end(), 1);
+        return same;
+    }
     if (count != earlier.habitats.count ||
         !std::ranges::is_permutation(names, earlier.map.feature_names)) {
         return {};

@@ -178,6 +178,10 @@ Description describe(const Labels& labels, const CaseFeatures& features, const S
                                                  lesion_margin(settings, layout.grid), context);
     }
     add_values_and_arrangement(labels.values, features, settings, description);
+    for (const TimeCourse& course : features.read_courses()) {
+        description.curves.push_back(
+            curves_of(course, labels.values, labels.habitats, labels.box, layout.grid.size));
+    }
     return description;
 }
 

@@ -85,6 +85,8 @@ struct Description {
     /// These two come from Clusterer::judge(). The first is an adjusted Rand index.
     double split_agreement = NAN;
     bool divides_noise = false;
+    /// For each series.
+    std::vector<EnhancementCurves> curves = {};
 };
 
 /// Sets `values`, `arrangement` and the two after it, as describe() does.

@@ -1,5 +1,6 @@
 #include "habitat/excerpt.hpp"
 
+#include <deque>
 #include "habitat/normalization.hpp"
 
 namespace chasm::habitat {
@@ -21,8 +22,7 @@ PlacedCase excerpt_of(PlacedCase subject, const Settings& settings, const Contex
         return Box{wide.start - odd, wide.size + odd};
     };
     const Box own = with_reach(needed, first.grid.size);
-    const auto parts = std::make_shared<std::vector<Volume<double>>>();
-    parts->reserve(subject.channels.size());
+    const auto parts = std::make_shared<std::deque<Volume<double>>>();
     for (Image& image : subject.channels) {
         const filters::IndexMap map = map_onto(first, image);
         const Box under = filters::mapped_box(needed, map, image.grid.size);
@@ -30,10 +30,13 @@ PlacedCase excerpt_of(PlacedCase subject, const Settings& settings, const Contex
                               map.matrix == filters::IndexMap{}.matrix &&
                               map.offset == filters::IndexMap{}.offset;
         const Box box = is_alike ? own : with_reach(under, image.grid.size);
-        context.hold(8 * voxel_count(box.size));
+        context.hold(8 * voxel_count(box.size) * (1 + std::ssize(image.series.volumes)));
         image.has_fractions = !image.is_whole();
         image.stored_type = image.stored_type.value_or(image.values.type());
         image.values = parts->emplace_back(image.values.cropped(box));
+        for (ImageView& volume : image.series.volumes) {
+            volume = parts->emplace_back(volume.cropped(box));
+        }
         image.grid = part_of(image.grid, box);
     }
     const filters::IndexMap to_part = filters::IndexMap{}.into(own);

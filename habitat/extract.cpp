@@ -302,6 +302,7 @@ void extract(PreparedCase subject, const Settings& settings, const Context& cont
     sink.begin(layout);
     write_picture(subject, layout.picture, sink);
     write_further_pictures(subject, layout.picture, settings, context, sink);
+    sink.write_courses(std::exchange(subject.courses, {}));
     if (!subject.input_region.empty()) {
         sink.write_input_region(std::exchange(subject.input_region, {}));
     }
@@ -363,6 +364,7 @@ void average_directions(const CaseFeatures& apart, FeatureSink& sink, const Cont
     expect(directions > 0, "the directions are apart");
     sink.begin(layout);
     sink.write_input_picture(apart.read_input_picture());
+    sink.write_courses(apart.read_courses());
     if (const InputRegion region = apart.read_input_region(); !region.empty()) {
         sink.write_input_region(region);
     }

@@ -330,6 +330,10 @@ Map train_map(std::span<const float> table, const std::vector<std::string>& name
             "coherence scaling needs images, and the rows of a table have no neighbors; choose "
             "another scaling.method");
     }
+    if (settings.method == Method::thresholds) {
+        throw UsageError(
+            "thresholds cut the channels of images; for a table, choose another clustering.method");
+    }
     require_room_for_map(settings, names.size(), context);
     Map map;
     map.feature_names = names;

@@ -16,6 +16,12 @@
 
 namespace chasm::habitat {
 
+/// Of the method `thresholds`. Those of one feature stand together, rising.
+struct Cut {
+    int feature = 0;
+    double value = 0;
+};
+
 struct Map {
     int rows = 0;
     int columns = 0;
@@ -40,6 +46,7 @@ struct Map {
     som::Mixture mixture = {};
     /// Only of the method `adaptive`, whose units are the habitats' centres too.
     Adaptation adaptation = {};
+    std::vector<Cut> cuts = {};
 };
 
 /// What a channel's values are. Each is empty where it is unknown.

@@ -18,7 +18,7 @@ constexpr std::int32_t no_unit = -1;
 /// Of consecutive rows.
 struct Matches {
     std::vector<std::int32_t> units;
-    /// Only where the settings give a confidence.
+    /// Empty where the units decide.
     std::vector<som::Nearest> nearest;
 };
 
@@ -140,7 +140,7 @@ void paint(const Model& model, const Matches& matches, std::int64_t first,
         std::uint8_t& label = labels.values.values()[place];
         if (units[row] == no_unit) {
             label = clustering::no_features_label;
-        } else if (matches.nearest.empty()) {
+        } else if (!model.settings.gives_confidence()) {
             label = model.habitats.unit_habitat[units[row]];
         } else {
             label = static_cast<std::uint8_t>(matches.nearest[first + row].index + 1);

@@ -12,6 +12,7 @@
 #include "habitat/as_pyradiomics.hpp"
 #include "habitat/features.hpp"
 #include "habitat/foreign_tissue.hpp"
+#include "habitat/kinetics.hpp"
 #include "habitat/margins.hpp"
 #include "habitat/normalization.hpp"
 #include "habitat/working_values.hpp"
@@ -130,11 +131,9 @@ Volume<double> after_steps(Volume<double> values, const PreparedCase& working,
     return values;
 }
 
-/// The next one. With `is_late`, its sources are as they are analyzed.
-void derive_channel(PreparedCase& working, const Settings& settings, bool is_late,
-                    double most_missing, const Context& context) {
-    const Channel& wanted = settings.channels.at(working.channels.size());
-    const Derivation& derivation = wanted.derivation.value();
+/// With `is_late`, its sources are as they are analyzed.
+Volume<double> formula_values(const PreparedCase& working, const Derivation& derivation,
+                              const Settings& settings, bool is_late, const Context& context) {
     std::map<std::size_t, Volume<double>> standardized;
     for (const std::size_t source : derivation.sources) {
         if (is_late && settings.channels[source].preprocess.standardizes_region()) {
@@ -145,21 +144,37 @@ void derive_channel(PreparedCase& working, const Settings& settings, bool is_lat
     for (const Box& chunk : raster_chunks(values.box(), 1 << 18)) {
         context.check();
         copy_box(derivation.of([&](std::size_t source) {
-            return (standardized.contains(source) ? standardized[source]
+            return (standardized.contains(source) ? standardized.at(source)
                                                   : working.channels[source].values)
                 .cropped(chunk);
         }),
                  {{}, chunk.size}, values, chunk.start);
     }
+    return values;
+}
+
+/// The next one.
+void derive_channel(PreparedCase& working, const PlacedCase& subject, const Settings& settings,
+                    bool is_late, double most_missing, const Context& context) {
+    const Channel& wanted = settings.channels.at(working.channels.size());
+    const Derivation& derivation = wanted.derivation.value();
+    Volume<double> values =
+        derivation.kinetic
+            ? kinetic_values(subject, working, settings, working.channels.size(), context)
+            : formula_values(working, derivation, settings, is_late, context);
     values = after_steps(
         wanted.preprocess.round == true ? rounded(std::move(values), false) : std::move(values),
         working, wanted, context);
     const std::string name = "channel " + wanted.name;
     const std::int64_t undefined = restrict_region(working.region, values, is_finite_at);
-    require_voxels(working.region, name + " is undefined in all of it; check its formula");
+    require_voxels(working.region, name + " is undefined in all of it; check its " +
+                                       (derivation.kinetic ? "series" : "formula"));
     note_loss(working, undefined, Doubt::missing_values, most_missing, name,
-              "its formula is undefined at {}, which are left out; check the formula, as for a "
-              "division by 0",
+              derivation.kinetic
+                  ? "it is undefined at {}, which are left out; check for a signal of 0 before the "
+                    "contrast, or for a ratio that has no enhancement to divide by"
+                  : "its formula is undefined at {}, which are left out; check the formula, as for "
+                    "a division by 0",
               context);
     // Its grain is that of its coarsest source.
     const std::size_t coarsest = std::ranges::min(derivation.sources, {}, [&](std::size_t source) {
@@ -222,7 +237,7 @@ void finish_channels(PreparedCase& working, const PlacedCase& subject, const Set
     const auto has_more = [&] { return working.channels.size() < settings.channels.size(); };
     while (has_more() &&
            !settings.channels[working.channels.size()].derivation.value().follows_preprocessing) {
-        derive_channel(working, settings, false, most_missing, context);
+        derive_channel(working, subject, settings, false, most_missing, context);
     }
     if (settings.resegments()) {
         working.outline = working.region;
@@ -232,7 +247,7 @@ void finish_channels(PreparedCase& working, const PlacedCase& subject, const Set
     drop_foreign_tissue(working, settings, context);
     clip_and_normalize(working, subject, settings, 0, context);
     for (std::size_t channel = working.channels.size(); has_more(); ++channel) {
-        derive_channel(working, settings, true, most_missing, context);
+        derive_channel(working, subject, settings, true, most_missing, context);
         in_context(name, [&] { resegment(working, settings, channel); });
         clip_and_normalize(working, subject, settings, channel, context);
     }
@@ -405,6 +420,11 @@ PreparedCase prepare(PlacedCase subject, const Settings& settings, const Context
         drop_gaps(working, image.grid, most_missing, context);
     }
     finish_channels(working, subject, settings, most_missing, context);
+    for (std::size_t channel = 0; channel < subject.channels.size(); ++channel) {
+        if (settings.is_series(channel)) {
+            working.courses.push_back(time_course(subject, working, channel));
+        }
+    }
     if (resampled) {
         // A voxel of the mask stays or leaves with the working voxel that is nearest to it.
         working.input_region = undropped.input_region;

@@ -7,6 +7,7 @@
 
 #include "core/mosaic.hpp"
 #include "habitat/case.hpp"
+#include "habitat/curves.hpp"
 #include "habitat/on_grid.hpp"
 
 namespace chasm::habitat {
@@ -50,6 +51,8 @@ struct PreparedCase {
     /// In the grid: around the mask, and what filters take for the whole image.
     Box region_box = {};
     Box seen_by_filters = {};
+    /// One for each series.
+    std::vector<TimeCourse> courses = {};
 
     /// The region's box with its context, in the grid.
     Box picture() const;

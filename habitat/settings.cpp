@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "habitat/features.hpp"
 #include "habitat/radiomics.hpp"
+#include "habitat/thresholds.hpp"
 #include "som/mixture.hpp"
 
 namespace chasm::habitat {
@@ -131,9 +132,50 @@ void validate_conventions(const Settings& settings) {
         R"(with "pyradiomics.pad_distance" the filtered images end before the rings do; set it to null, or remove "rings_mm")");
 }
 
+void validate_derivations(const Settings& settings) {
+    // Whether a channel has values only around the region.
+    std::vector<bool> is_local;
+    std::vector<int> baselines(settings.channels.size());
+    for (const Channel& channel : settings.channels) {
+        const std::size_t place = is_local.size();
+        is_local.push_back(!channel.steps.empty());
+        if (!channel.derivation) {
+            continue;
+        }
+        const std::vector<std::size_t>& sources = channel.derivation->sources;
+        const std::optional<Kinetic>& kinetic = channel.derivation->kinetic;
+        require(place >= settings.image_count() && (channel.derivation->compute || kinetic) &&
+                    !sources.empty() && std::ranges::max(sources) < place,
+                "a derived channel needs a function of some earlier channels, and comes after all "
+                "images");
+        is_local[place] =
+            is_local[place] || kinetic ||
+            std::ranges::any_of(sources, [&](std::size_t source) { return is_local[source]; });
+        require(
+            !is_local[place] || !channel.preprocess.takes_statistics() ||
+                channel.preprocess.baseline == Baseline::region,
+            fmt::format("the channel {} comes from a filter or a kinetic map, and so has values "
+                        "only around the region; normalize it over that",
+                        channel.name));
+        if (kinetic) {
+            require(sources.front() < settings.image_count(),
+                    "a kinetic map is of an image, and not of a derived channel");
+            int& baseline = baselines[sources.front()];
+            require(
+                kinetic->baseline >= 0 &&
+                    (baseline == 0 || kinetic->baseline == 0 || baseline == kinetic->baseline),
+                R"(the kinetic maps of one series differ in their "baseline"; give them the same)");
+            baseline = std::max(baseline, kinetic->baseline);
+        }
+    }
+}
+
 void validate_scaling(const Settings& settings) {
     if (settings.method == Method::adaptive) {
         validate_adaptive(settings);
+    }
+    if (settings.method == Method::thresholds) {
+        validate_cuts(settings);
     }
     const bool by_coherence = settings.weighs_by_coherence();
     require(!by_coherence || !settings.scaling.per_case, "coherence scaling cannot be per_case");
@@ -222,6 +264,20 @@ Settings coherent(const std::vector<std::string>& channels) {
     return settings;
 }
 
+Settings thresholds_recipe(const std::vector<std::string>& channels) {
+    // Intensities need no common grid, and each voxel then keeps its own value.
+    Settings settings{.channels = {},
+                      .seeks_common_grid = false,
+                      .scaling = {som::ScalingMethod::none},
+                      .max_samples = std::nullopt,
+                      .method = Method::thresholds};
+    for (const std::string& name : channels) {
+        settings.channels.push_back(
+            {.name = name, .features = {"intensity"}, .preprocess = {.normalizes_mr = true}});
+    }
+    return settings;
+}
+
 void validate(const Channel& channel) {
     require(channel.weight >= 0 && channel.weight <= 1e6,
             R"("weight" must be from 0 to 1,000,000)");
@@ -273,23 +329,8 @@ void validate(const Settings& settings) {
                     R"(the channel {} and a filter would give columns of one name; rename it, or give the filter a "name")",
                     name));
         }
-        const std::size_t place = &channel - settings.channels.data();
-        require(!channel.derivation ||
-                    (place >= settings.image_count() && channel.derivation->compute &&
-                     !channel.derivation->sources.empty() &&
-                     std::ranges::max(channel.derivation->sources) < place),
-                "a derived channel needs a function of some earlier channels, and comes after all "
-                "images");
-        const auto has_steps = [&](std::size_t source) {
-            return !settings.channels[source].steps.empty();
-        };
-        require(!channel.derivation ||
-                    std::ranges::none_of(channel.derivation->sources, has_steps) ||
-                    !channel.preprocess.takes_statistics() ||
-                    channel.preprocess.baseline == Baseline::region,
-                "a channel from one with steps has values only around the region; normalize it "
-                "over that");
     }
+    validate_derivations(settings);
     const std::size_t features = columns_of(settings).size();
     require(features > 0, R"(no channel has a feature; list one under "features")");
     require(

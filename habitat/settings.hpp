@@ -73,6 +73,24 @@ struct Preprocess {
     bool takes_statistics() const { return normalize || clip_percentiles; }
 };
 
+/// "kinetic.map"; docs/dce.md defines them.
+enum class KineticMap : std::uint8_t {
+    peak_enhancement,
+    time_to_peak,
+    wash_in,
+    wash_out,
+    area,
+    early_enhancement,
+    signal_enhancement_ratio
+};
+
+/// "kinetic"
+struct Kinetic {
+    KineticMap map = KineticMap::peak_enhancement;
+    /// The volumes before the contrast arrives. 0: as many as each case shows.
+    int baseline = 0;
+};
+
 /// "formula": a channel that has no image, and is computed voxel by voxel from earlier channels.
 struct Derivation {
     /// Their places among the channels.
@@ -84,6 +102,9 @@ struct Derivation {
     /// Whether it takes its sources as they are analyzed, after normalizing. So then do all later
     /// channels.
     bool follows_preprocessing = false;
+
+    /// In place of `compute`: a map of the Series of its only source.
+    std::optional<Kinetic> kinetic = std::nullopt;
 
     /// `values_of(place)` gives a source.
     template <class Values>
@@ -170,6 +191,17 @@ struct Texture {
     haralick::RegionSettings region_on(const Grid& grid) const;
 };
 
+/// "clustering.cuts": where the method `thresholds` divides a channel's intensities.
+struct Cuts {
+    enum class Rule : std::uint8_t { given, otsu, median };
+
+    Rule rule = Rule::given;
+    /// With `given`, rising. Without any, the channel is not cut.
+    std::vector<double> values = {};
+
+    int levels() const { return rule == Rule::given ? static_cast<int>(values.size()) + 1 : 2; }
+};
+
 /// A source, which is an image or a derivation, and then its steps.
 struct Channel {
     /// Starts the names of its features. May be empty for the only channel.
@@ -191,6 +223,7 @@ struct Channel {
     std::vector<DescribedFilter> described_filters = {};
     /// "auto" for `descriptor_bin_width`: whole values are binned too, by their modality.
     bool bins_by_modality = false;
+    Cuts cuts = {};
 };
 
 /// A channel's config key, for messages.
@@ -204,7 +237,7 @@ enum class Balance : std::uint8_t { voxels, cases };
 enum class Assign : std::uint8_t { unit, centroid };
 
 /// "clustering.method"
-enum class Method : std::uint8_t { som_ward, kmeans, gmm, adaptive };
+enum class Method : std::uint8_t { som_ward, kmeans, gmm, adaptive, thresholds };
 
 /// "scaling"
 struct ScalingSettings {
@@ -256,7 +289,8 @@ struct Settings {
     /// Whether 15 mm around the region are kept for pictures. It is no config key.
     bool surroundings = true;
     /// All but the first take nothing of `som` but its seed, and of `clustering` only the habitats,
-    /// the restarts and the seed. `adaptive` draws, scales and smooths its own samples.
+    /// the restarts and the seed. `adaptive` draws, scales and smooths its own samples, and
+    /// `thresholds` takes the channels' `cuts` of unscaled ones.
     Method method = Method::som_ward;
     std::optional<clustering::SupervoxelSettings> supervoxels = std::nullopt;
     std::vector<double> rings_mm = {};
@@ -270,7 +304,8 @@ struct Settings {
     Resampling resampling_for(const Grid& grid) const;
 
     bool gives_confidence() const {
-        return assign == Assign::centroid || method != Method::som_ward;
+        return method == Method::som_ward ? assign == Assign::centroid
+                                          : method != Method::thresholds;
     }
 
     bool weighs_by_coherence() const {
@@ -280,6 +315,13 @@ struct Settings {
     std::size_t image_count() const {
         return std::ranges::count(channels, false,
                                   [](const Channel& own) { return own.derivation.has_value(); });
+    }
+    /// Whether a kinetic map is made of that channel, whose image then needs a Series.
+    bool is_series(std::size_t channel) const {
+        return std::ranges::any_of(channels, [=](const Channel& own) {
+            return own.derivation && own.derivation->kinetic &&
+                   own.derivation->sources.front() == channel;
+        });
     }
     /// Whether preprocessing drops voxels from the region by their values.
     bool resegments() const {
@@ -300,6 +342,8 @@ struct Settings {
 /// The recipes of these names, for channels of those.
 Settings adaptive_recipe(const std::vector<std::string>& channels = {""});
 Settings coherent(const std::vector<std::string>& channels = {""});
+/// It lacks the channels' `cuts`.
+Settings thresholds_recipe(const std::vector<std::string>& channels = {""});
 
 /// Each throws UsageError for settings that no image could be analyzed with.
 void validate(const Channel& channel);

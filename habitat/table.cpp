@@ -387,6 +387,7 @@ std::vector<TableColumn> case_columns(const Settings& settings, const TableShape
 Description renumbered(Description description, std::span<const std::uint8_t> matching) {
     RegionSummary& whole = description.whole;
     description.lesions.clear();
+    description.curves.clear();
     whole.habitats = in_new_order(std::move(whole.habitats), matching);
     description.values = in_new_order(std::move(description.values), matching);
     for (const auto& [between, faces] : std::exchange(whole.faces, {})) {

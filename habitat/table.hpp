@@ -34,7 +34,7 @@ std::vector<TableColumn> lesion_columns(const Settings& settings, const TableSha
 std::vector<TableColumn> case_columns(const Settings& settings, const TableShape& shape);
 
 /// As if habitat h had the number `matching[h]`. One that gets 0 is dropped, and so are the
-/// lesions.
+/// lesions and the curves.
 Description renumbered(Description description, std::span<const std::uint8_t> matching);
 
 }  // namespace chasm::habitat

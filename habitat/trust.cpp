@@ -9,6 +9,7 @@
 #include "core/quantile.hpp"
 #include "habitat/clusterer.hpp"
 #include "habitat/coherence.hpp"
+#include "habitat/thresholds.hpp"
 
 namespace chasm::habitat {
 namespace {
@@ -61,6 +62,15 @@ void judge_settings(const Settings& settings, const Context& context) {
     if (!settings.clustering.habitats && settings.scaling.method == som::ScalingMethod::coherence) {
         context.warn(
             R"(with coherence scaling, "auto" often misses the true number of habitats, as does every known rule; read habitat_counts.csv, and set clustering.habitats from what you know of the tissue)");
+    }
+    for (const Channel& channel : settings.channels) {
+        if (!channel.cuts.values.empty() && channel.modality == Modality::mr &&
+            !channel.preprocess.normalize) {
+            context.warn(fmt::format(
+                R"({} is MR, which has no unit, so a fixed cut means the same tissue only in scans of one gain; take "otsu" or "median", or set {})",
+                channel.name.empty() ? "the image" : channel.name,
+                key_in(channel, "preprocess.normalize")));
+        }
     }
 }
 
@@ -129,8 +139,11 @@ Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const 
             context.warn(verdict_text(*trust.found, model.habitats.count));
         }
     }
-    if (voxels.size() > 1 && largest >= 0.85 &&
-        model.map.adaptation.found.verdict != Verdict::distinct) {
+    const bool is_cut = !model.map.cuts.empty();
+    if (is_cut) {
+        judge_levels(model, voxels, context);
+    } else if (voxels.size() > 1 && largest >= 0.85 &&
+               model.map.adaptation.found.verdict != Verdict::distinct) {
         context.warn(fmt::format(
             R"(one habitat takes nearly everything ({:.0f}% of the voxels), so the others are outliers more than regions; use robust scaling, ask for more habitats, or drop extreme voxels with preprocess.range)",
             100 * largest));
@@ -150,11 +163,12 @@ Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const 
                 "the habitats mostly tell cases apart instead of regions (the case explains "
                 "{:.0f}% of the labels' entropy), as differences in noise or scanner do; {}",
                 100 * explained,
-                adapts ? "lesions may truly differ so much, but see that each channel has its "
-                         "modality, and all cases one protocol"
-                       : "resample all cases alike, and see that scaling.center_cases is on, as in "
-                         "the recipe coherent; scaling.per_case also helps, but gives every "
-                         "patient about equal shares, so that shares no longer compare patients"));
+                adapts || is_cut
+                    ? "lesions may truly differ so much, but see that each channel has its "
+                      "modality, and all cases one protocol"
+                    : "resample all cases alike, and see that scaling.center_cases is on, as in "
+                      "the recipe coherent; scaling.per_case also helps, but gives every "
+                      "patient about equal shares, so that shares no longer compare patients"));
         }
     }
     for (std::size_t habitat = 0; habitat < voxels.size(); ++habitat) {
@@ -205,6 +219,10 @@ std::string verdict_text(const Finding& found, int habitats) {
 }
 
 void judge_new_case(const Tally& subject, const Map& map, const Context& context) {
+    // A cut means the same at any spacing, and however far from it a value lies.
+    if (!map.cuts.empty()) {
+        return;
+    }
     const double error = subject.quantization_error;
     if (const double usual = map.trained.quantization_error.back(); error > 2 * usual) {
         context.warn(fmt::format(

@@ -79,10 +79,13 @@ Image decode_image(const std::filesystem::path& path, const ImageChoice& choice,
 
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                       const Grid& image, std::optional<int> volume) {
-    if (voxel_count(image.size) == 0 && is_dicom(path)) {
+    if (voxel_count(image.size) == 0 && is_dicom(path) && !keeps_numbers(labels)) {
         return {};
     }
     std::optional<MaskImage> mask = dicom::read_segmentation(path, labels, image);
+    if (!mask && keeps_numbers(labels) && slicer_segments(path).empty()) {
+        return {};
+    }
     return with_enough_voxels(mask ? std::move(*mask) : read_raster(path, labels, volume));
 }
 

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <regex>
 
+#include <fmt/ranges.h>
 #include "core/error.hpp"
 #include "io/text.hpp"
 
@@ -68,12 +69,16 @@ double millimetres_in(std::string_view unit, Findings& findings) {
     return 1;
 }
 
-std::int64_t chosen_volume(const ImageChoice& choice, double volumes) {
-    if (choice.if_several && volumes == 1) {
-        return 0;
+std::pair<std::int64_t, std::int64_t> chosen_volumes(const ImageChoice& choice, double volumes,
+                                                     const std::vector<std::string>& captions) {
+    if (choice.all_volumes && volumes > 10000) {
+        throw Error("it holds more volumes than the limit of 10,000; check that it is a series");
+    }
+    if (choice.all_volumes || (choice.if_several && volumes == 1)) {
+        return {0, static_cast<std::int64_t>(volumes)};
     }
     if (choice.volume ? *choice.volume < volumes : volumes <= 1) {
-        return choice.volume.value_or(0);
+        return {choice.volume.value_or(0), choice.volume.value_or(0) + 1};
     }
     if (choice.if_several) {
         throw Error(
@@ -81,8 +86,30 @@ std::int64_t chosen_volume(const ImageChoice& choice, double volumes) {
                         "you mean as a mask of its own",
                         volumes));
     }
-    throw Error(fmt::format(R"(it holds {} volume{}; choose one with "volume", from 0 to {})",
-                            volumes, volumes == 1 ? "" : "s", volumes - 1));
+    std::vector<std::string> listed;
+    for (const std::string& caption :
+         std::span(captions).first(std::min<std::size_t>(captions.size(), 200))) {
+        listed.push_back(fmt::format("{}: {}", listed.size(), caption));
+    }
+    throw Error(fmt::format(
+        R"(it holds {} volume{}{}; choose one with "volume", from 0 to {}{})", volumes,
+        volumes == 1 ? "" : "s",
+        listed.empty() ? "" : fmt::format(" ({})", fmt::join(listed, ", ")), volumes - 1,
+        volumes > 1 ? R"(, or if it is DCE, give a channel a "kinetic" map of it)" : ""));
+}
+
+std::int64_t chosen_volume(const ImageChoice& choice, double volumes) {
+    if (choice.all_volumes && volumes > 1) {
+        throw Error("a series is not read from this format; save it as NIfTI or NRRD");
+    }
+    return chosen_volumes(choice, volumes).first;
+}
+
+std::vector<std::string> captions_of_times(const std::vector<double>& times_s) {
+    std::vector<std::string> captions(times_s.size());
+    std::ranges::transform(times_s, captions.begin(),
+                           [](double time) { return fmt::format("{:.4g} s", time); });
+    return captions;
 }
 
 void check_plausible_size(const std::filesystem::path& path, double bytes, bool compressed) {

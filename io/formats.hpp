@@ -43,8 +43,16 @@ void explained_by(const Findings& findings, const Work& work) try {
     throw Error(message);
 }
 
-/// Throws Error, asking for "volume", unless the choice fits.
+/// The first that is chosen, and the end of them. Throws Error, asking for "volume", unless the
+/// choice fits; that lists the `captions`, of which there are none or one for each.
+std::pair<std::int64_t, std::int64_t> chosen_volumes(const ImageChoice& choice, double volumes,
+                                                     const std::vector<std::string>& captions = {});
+
+/// For a format that holds no series.
 std::int64_t chosen_volume(const ImageChoice& choice, double volumes);
+
+/// Such as "3.4 s".
+std::vector<std::string> captions_of_times(const std::vector<double>& times_s);
 
 /// Keeps the header of a small file from making us allocate gigabytes.
 void check_plausible_size(const std::filesystem::path& path, double bytes, bool compressed);
@@ -96,12 +104,25 @@ struct Part {
     double number;
     std::string name = {};
     int layer = 0;
+    /// What its voxels get in the mask.
+    std::uint8_t value = 1;
 };
 
 /// The segments in the header of a Slicer segmentation; none for any other file.
 std::vector<Part> slicer_segments(const std::filesystem::path& path);
 
 bool joins_all(const std::vector<Label>& labels);
+bool keeps_numbers(const std::vector<Label>& labels);
+
+/// Gives a voxel a part's value, unless that is 0. Throws Error if it has another's.
+inline void mark_voxel(std::uint8_t& voxel, std::uint8_t value) {
+    if (value != 0 && voxel != 0 && voxel != value) {
+        throw Error(
+            "its segments overlap, so they form no label image; save one that has only the "
+            "habitats, without the whole lesion");
+    }
+    voxel |= value;
+}
 
 /// The parts that `labels` name, or the only one. Lists all in the mask.
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
@@ -122,6 +143,7 @@ MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
 /// Throws Error for a region of under two voxels.
 MaskImage with_enough_voxels(MaskImage mask);
 
+/// With Label::keeps_numbers, it comes back without voxels unless the file has segments.
 MaskImage decode_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                       const Grid& image, std::optional<int> volume);
 

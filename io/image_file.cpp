@@ -123,6 +123,17 @@ MaskImage read_mask(const fs::path& path, const std::vector<Label>& labels, cons
     return std::move(job.mask);
 }
 
+Image read_labels(const fs::path& path, const Grid& image, VoxelSink& sink) {
+    const MaskImage segments =
+        read_mask(path, {{.text = all_labels, .keeps_numbers = true}}, image, std::nullopt);
+    if (segments.values.values().empty()) {
+        return read_image(path, {}, sink);
+    }
+    sink.begin(segments.grid, segments.has_geometry);
+    sink.write(0, segments.values.values());
+    return {segments.grid, {}, segments.has_geometry, segments.findings, segments.notes};
+}
+
 bool reads_back(const fs::path& path, std::int64_t bytes) try {
     ReadBackJob job;
     job.path = path;

@@ -37,6 +37,8 @@ struct ImageChoice {
     SuvFacts suv_facts = {};
     /// Lets a decoder leave the voxels out, where only the grid and the modality are wanted.
     bool header_only = false;
+    /// In place of `volume`: the sink gets each in turn, after a begin() of its own.
+    bool all_volumes = false;
 };
 
 /// A NIfTI header's two forms and its unit, as they are stored. Readers differ on a header whose
@@ -98,6 +100,8 @@ struct HeaderNotes {
     VoxelType stored_type = VoxelType::int64;
     /// Whether it says that it has a third axis, if only of one slice.
     bool is_volume = false;
+    /// With ImageChoice::all_volumes: each one's seconds after the first. Empty if unknown.
+    std::vector<double> times_s = {};
 };
 
 template <class T>
@@ -127,6 +131,8 @@ struct Label {
     std::string text;
     /// Whether to look for a number before a name.
     bool is_number = false;
+    /// With `all_labels`: each segment keeps its number in the mask, where all would be 1.
+    bool keeps_numbers = false;
 };
 
 /// The label that joins all of a mask's, unless one has that very name.
@@ -142,6 +148,10 @@ struct MaskImage : Placed<std::uint8_t> {
 /// Without that lattice, a DICOM mask comes back without voxels.
 MaskImage read_mask(const std::filesystem::path& path, const std::vector<Label>& labels,
                     const Grid& image, std::optional<int> volume);
+
+/// A label image. A SEG, an RTSTRUCT or a Slicer segmentation gives its segments' numbers, and
+/// throws Error where they overlap; `image` is as for read_mask(), and only contours need it.
+Image read_labels(const std::filesystem::path& path, const Grid& image, VoxelSink& sink);
 
 /// As read_mask() would give it from a file with these values.
 MaskImage mask_from(const Image& header, const ImageView& values, const std::vector<Label>& labels);

@@ -36,6 +36,7 @@ void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.is_adc);
     channel.carry(image.notes.stored_type);
     channel.carry(image.notes.is_volume);
+    channel.carry(image.notes.times_s, [&](double& time) { channel.carry(time); });
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
 }
 
@@ -46,6 +47,7 @@ inline void carry_labels(Channel& channel, std::vector<Label>& labels) {
     channel.carry(labels, [&](Label& label) {
         channel.carry(label.text);
         channel.carry(label.is_number);
+        channel.carry(label.keeps_numbers);
     });
 }
 
@@ -62,6 +64,7 @@ struct ImageJob final : DecodingJob<ImageJob>, VoxelSink {
         channel.carry(choice.volume);
         channel.carry(choice.suv);
         channel.carry(choice.header_only);
+        channel.carry(choice.all_volumes);
         for (const char* field : suv_fields) {
             channel.carry(choice.suv_facts[field]);
         }

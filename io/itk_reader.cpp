@@ -11,6 +11,7 @@
 #include <memory>
 #include <sstream>
 
+#include <utility>
 #include "core/error.hpp"
 #include "io/formats.hpp"
 #include "io/library_messages.hpp"
@@ -110,43 +111,47 @@ Grid read_grid(const itk::ImageIOBase& reader, bool has_geometry,
 
 /// Where the chosen values lie among the stored ones.
 struct Selection {
-    std::size_t first;
+    /// For each volume.
+    std::vector<std::size_t> firsts;
     std::size_t stride;
     bool color;
 };
 
 template <class T>
-void read_values(itk::ImageIOBase& reader, Selection selection, Image& image, VoxelSink* sink) {
+void read_values(itk::ImageIOBase& reader, const Selection& selection, Image& image,
+                 VoxelSink* sink) {
     image.notes.stored_type = voxel_type_of<T>();
     // Left untouched, so that a header's false claim costs no memory.
     const auto stored = std::make_unique_for_overwrite<T[]>(reader.GetImageSizeInComponents());
     reader.Read(stored.get());
     const std::int64_t count = voxel_count(image.grid.size);
-    const auto convert = [&](std::int64_t first, std::span<double> values) {
+    const auto convert = [&](const T* volume, std::int64_t first, std::span<double> values) {
         for (std::size_t at = 0; at < values.size(); ++at) {
-            values[at] =
-                static_cast<double>(stored[selection.first + (first + at) * selection.stride]);
+            values[at] = static_cast<double>(volume[(first + at) * selection.stride]);
         }
     };
-    if (selection.color || sink == nullptr) {
+    if (const T* only = &stored[selection.firsts.front()]; selection.color || sink == nullptr) {
         image.values = Volume<double>(image.grid.size);
-        selection.color ? take_luminance(&stored[selection.first], selection.stride, image)
-                        : convert(0, image.values.values());
+        selection.color ? take_luminance(only, selection.stride, image)
+                        : convert(only, 0, image.values.values());
         return;
     }
-    sink->begin(image.grid, image.has_geometry);
     std::vector<double> values;
-    for (std::int64_t first = 0; first < count; first += std::ssize(values)) {
-        values.resize(std::min<std::int64_t>(1 << 16, count - first));
-        convert(first, values);
-        sink->write(first, std::span<const double>(values));
+    for (const std::size_t start : selection.firsts) {
+        sink->begin(image.grid, image.has_geometry);
+        for (std::int64_t first = 0; first < count; first += std::ssize(values)) {
+            values.resize(std::min<std::int64_t>(1 << 16, count - first));
+            convert(&stored[start], first, values);
+            sink->write(first, std::span<const double>(values));
+        }
     }
 }
 
 auto reader_for(itk::IOComponentEnum type) {
     using enum itk::IOComponentEnum;
     constexpr std::array<
-        std::pair<itk::IOComponentEnum, void (*)(itk::ImageIOBase&, Selection, Image&, VoxelSink*)>,
+        std::pair<itk::IOComponentEnum,
+                  void (*)(itk::ImageIOBase&, const Selection&, Image&, VoxelSink*)>,
         12>
         readers{{{UCHAR, read_values<std::uint8_t>},
                  {CHAR, read_values<std::int8_t>},
@@ -191,15 +196,21 @@ Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, 
     const bool picture = !has_geometry || reader->GetPixelType() == itk::IOPixelEnum::RGB ||
                          reader->GetPixelType() == itk::IOPixelEnum::RGBA;
     const std::size_t layers = picture ? 1 : components;
-    const std::size_t volume = chosen_volume(choice, stacks * static_cast<double>(layers));
+    const double volumes = stacks * static_cast<double>(layers);
+    if (picture || sink == nullptr) {
+        chosen_volume(choice, volumes);
+    }
+    const auto [first, end] = chosen_volumes(choice, volumes);
     const std::size_t stack_values = voxel_count(image.grid.size) * components;
     check_plausible_size(path, stacks * static_cast<double>(stack_values), compressed);
     if (choice.header_only) {
         return image;
     }
-    read(*reader,
-         {volume / layers * stack_values + volume % layers, components, picture && components >= 3},
-         image, sink);
+    Selection selection{{}, components, picture && components >= 3};
+    for (std::size_t volume = first; std::cmp_less(volume, end); ++volume) {
+        selection.firsts.push_back(volume / layers * stack_values + volume % layers);
+    }
+    read(*reader, selection, image, sink);
     return image;
 }
 

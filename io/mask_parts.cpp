@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 
 #include "core/error.hpp"
 #include "io/formats.hpp"
@@ -57,10 +56,29 @@ Part part_named(const std::vector<Part>& parts, const Label& label) {
     return found.front();
 }
 
+/// By their own numbers where those can be habitats', and else in their order.
+std::vector<Part> numbered(std::vector<Part> parts) {
+    if (parts.size() > 250) {
+        throw Error("it has more segments than the limit of 250 habitats; save only the habitats");
+    }
+    const bool are_usable = std::ranges::all_of(parts, [&](const Part& own) {
+        return own.number >= 1 && own.number <= 255 &&
+               std::ranges::count(parts, own.number, &Part::number) == 1;
+    });
+    for (int place = 0; Part & part : parts) {
+        part.value = static_cast<std::uint8_t>(are_usable ? part.number : ++place);
+    }
+    return parts;
+}
+
 }  // namespace
 
 bool joins_all(const std::vector<Label>& labels) {
     return labels.size() == 1 && lower_case(labels.front().text) == all_labels;
+}
+
+bool keeps_numbers(const std::vector<Label>& labels) {
+    return labels.size() == 1 && labels.front().keeps_numbers;
 }
 
 std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector<Label>& labels,
@@ -74,6 +92,9 @@ std::vector<Part> choose_parts(const std::vector<Part>& parts, const std::vector
         const bool own_name =
             !part.name.empty() && std::ranges::count(parts, part.name, &Part::name) == 1;
         mask.labels.push_back({own_name ? part.name : fmt::format("{}", part.number), !own_name});
+    }
+    if (keeps_numbers(labels)) {
+        return numbered(parts);
     }
     if (labels.empty() && parts.size() > 1) {
         throw Error(fmt::format(
@@ -98,9 +119,9 @@ MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
     const Image& image = raster.header;
     MaskImage mask{
         {image.grid, Mask(image.grid.size), image.has_geometry, image.findings, image.notes}};
-    std::map<int, std::set<double>> values_of_layer;
+    std::map<int, std::map<double, std::uint8_t>> values_of_layer;
     for (const Part& part : choose_parts(parts, labels, mask)) {
-        values_of_layer[part.layer].insert(part.number);
+        values_of_layer[part.layer].emplace(part.number, part.value);
     }
     for (const auto& entry : values_of_layer) {
         if (const int layer = entry.first; layer != 0) {
@@ -108,7 +129,10 @@ MaskImage region_of_parts(Raster raster, const std::vector<Part>& parts,
         }
         raster.voxels.for_each_run([&](double value, std::int64_t first, std::int64_t length) {
             if (std::isfinite(value) && entry.second.contains(value)) {
-                std::fill_n(&mask.values.values()[first], length, 1);
+                const std::uint8_t own = entry.second.at(value);
+                for (std::uint8_t& voxel : mask.values.values().subspan(first, length)) {
+                    mark_voxel(voxel, own);
+                }
             }
         });
     }

@@ -171,6 +171,20 @@ void read_geometry(const Header& header, Image& image) {
     }
 }
 
+/// Writers leave a step of 1 where they know none, and converters that of the pulses, which is far
+/// under a second.
+std::vector<double> times_of(const Header& header) {
+    const int unit = static_cast<int>(header.field<std::uint8_t, std::int32_t>(123, 500)) & 56;
+    const double step = header.pixdim(4) * (unit == 8 ? 1 : (unit == 16 ? 1e-3 : 0));
+    const bool is_known = step >= 1 && step < 1e5 && header.pixdim(4) != 1 &&
+                          header.dim(4) == header.volumes() && header.volumes() <= 10000;
+    std::vector<double> times(is_known ? static_cast<std::size_t>(header.volumes()) : 0);
+    for (std::size_t volume = 0; volume < times.size(); ++volume) {
+        times[volume] = step * static_cast<double>(volume);
+    }
+    return times;
+}
+
 bool is_scaled(const Header& header) {
     const double slope = header.real(112, 176);
     return std::isfinite(slope) && slope != 0 && (slope != 1 || header.real(116, 184) != 0);
@@ -288,15 +302,20 @@ std::optional<Image> read_nifti(const std::filesystem::path& path, const ImageCh
     image.notes.is_volume = header->field<std::int16_t, std::int64_t>(40, 16) > 2;
     const double volumes = header->volumes();
     const double bytes = static_cast<double>(voxel_count(image.grid.size)) * type->bytes;
-    const double offset =
-        header->data_offset() + bytes * static_cast<double>(chosen_volume(choice, volumes));
+    image.notes.times_s = times_of(*header);
+    const auto [first, end] =
+        chosen_volumes(choice, volumes, captions_of_times(image.notes.times_s));
+    const double offset = header->data_offset() + bytes * static_cast<double>(first);
     check_plausible_size(path, (file.compressed() ? 8 : 1) * bytes * volumes, file.compressed());
     if (choice.header_only) {
         return image;
     }
-    sink.begin(image.grid, image.has_geometry);
-    if (!(offset < 0x1p50) || !file.seek(static_cast<std::int64_t>(offset)) ||
-        !type->pass(file, *header, voxel_count(image.grid.size), sink) || file.finish() < 0) {
+    bool is_whole = offset < 0x1p50 && file.seek(static_cast<std::int64_t>(offset));
+    for (std::int64_t volume = first; volume < end && is_whole; ++volume) {
+        sink.begin(image.grid, image.has_geometry);
+        is_whole = type->pass(file, *header, voxel_count(image.grid.size), sink);
+    }
+    if (!is_whole || file.finish() < 0) {
         throw truncated();
     }
     return image;

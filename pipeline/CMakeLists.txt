@@ -9,7 +9,9 @@ chasm_library(pipeline
           config/cohort_table.cpp config/cohort_use.cpp config/config.cpp config/documents.cpp
           config/formula.cpp config/json.cpp config/keys.cpp config/recipes.cpp config/resolve.cpp
           config/filter_keys.cpp config/pyradiomics.cpp config/schema.cpp config/table_header.cpp
-          corrections/bias.cpp corrections/corrections.cpp
+          config/cut_keys.cpp config/kinetic_keys.cpp config/visits.cpp
+          compare/agreement.cpp compare/label_images.cpp compare/studies.cpp
+          results/courses.cpp stability/contours.cpp study/label_image.cpp corrections/bias.cpp corrections/corrections.cpp
           corrections/registration.cpp phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp
           results/carried.cpp results/export.cpp results/export_features.cpp results/export_labels.cpp
           results/guides.cpp results/inspect.cpp results/lineage.cpp results/model_figures.cpp
@@ -30,7 +32,7 @@ endif()
 
 # Objects, so that the tests can link the same program with the CUDA emulator.
 add_library(chasm_cli OBJECT
-          cli/apply.cpp cli/check.cpp cli/command.cpp cli/defects.cpp cli/describe.cpp cli/doctor.cpp
+          cli/apply.cpp cli/check.cpp cli/command.cpp cli/compare.cpp cli/defects.cpp cli/describe.cpp cli/doctor.cpp
           cli/export.cpp cli/init.cpp cli/inspect.cpp cli/main.cpp cli/phantom.cpp
           cli/pyradiomics.cpp cli/reference.cpp cli/regions.cpp
           cli/report.cpp cli/run.cpp cli/similarity.cpp cli/som.cpp

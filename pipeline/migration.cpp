@@ -24,7 +24,8 @@ const Json& unrecorded_keys() {
       "clustering.assign": "unit", "som.sampling": "all", "clustering.names": null,
       "filter": null, "filters": [], "preprocess.range_mode": "absolute", "conventions": "ibsi",
       "pyradiomics.pad_distance": null, "pyradiomics.normalize_scale": 1,
-      "pyradiomics.remove_outliers": null, "pyradiomics.resegment_shape": false
+      "pyradiomics.remove_outliers": null, "pyradiomics.resegment_shape": false,
+      "kinetic": null, "clustering.cuts": null
     })");
     return keys;
 }
@@ -44,7 +45,9 @@ Json joined_features(const Json& texture, const Json& extra) {
 
 /// The recipe that leaves the fewest of these settings changed.
 std::string nearest_recipe(const Json& settings) {
-    return std::ranges::min(recipe_names(), {}, [&](const std::string& name) {
+    std::vector<std::string> names = recipe_names();
+    std::erase(names, "thresholds");
+    return std::ranges::min(names, {}, [&](const std::string& name) {
         return std::ranges::count_if(config_keys(), [&](const Key& key) {
             const Json::json_pointer place = pointer_to(key.path);
             return settings.contains(place) &&

@@ -30,6 +30,8 @@ void for_each_field(Status& status, const Visit& visit) {
     visit("/inputs", status.inputs, true);
     visit("/applied_model", status.applied_model, false);
     visit("/trained_on", status.was_trained_on, false);
+    visit("/patient", status.patient, false);
+    visit("/visit", status.visit, false);
     visit("/registration", status.remembered.estimates.registrations, false);
     visit("/remembered/sources", status.remembered.sources, true);
     visit("/remembered/content", status.facts.content, false);
@@ -150,6 +152,8 @@ Record::Record(const Config& study, const std::vector<std::string>& ids)
         if (ids.empty() || std::ranges::count(ids, subject.id) > 0) {
             cases.push_back(
                 {{subject.id, subject.is_test, subject.accepted}, &subject, subject.carried});
+            cases.back().patient = subject.patient;
+            cases.back().visit = subject.visit;
         }
     }
 }

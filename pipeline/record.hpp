@@ -56,6 +56,9 @@ struct CaseStatus : habitat::StudyCase {
     Remembered remembered = {};
     /// The fingerprint of the model, if its labels come from `chasm apply`.
     std::string applied_model = {};
+    /// As Case has them.
+    int patient = 0;
+    int visit = 0;
 };
 
 struct Record : habitat::StudyFindings {

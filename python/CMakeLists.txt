@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
-  binding/arrays.cpp binding/call.cpp binding/features.cpp binding/habitats.cpp
+  binding/arrays.cpp binding/call.cpp binding/compare.cpp binding/features.cpp binding/habitats.cpp
   binding/module.cpp binding/results.cpp binding/settings.cpp binding/som.cpp binding/studies.cpp)
 # nanobind's own sources are not held to this project's warnings.
 get_target_property(nanobind_library _core LINK_LIBRARIES)

@@ -61,7 +61,8 @@ function fullestPlane(volume, axis, habitat) {
 
 async function drawTypical(canvas, habitat, entries) {
   const [side, channels] = [156, Math.min(channelNames.length, 2)];
-  const isUnused = ({ channel }) => data.config.channels?.[channelNames[channel]]?.features?.length === 0;
+  // The first image shows the anatomy, and the second is one that the habitats were found in.
+  const isUnused = ({ channel }) => channel > 0 && channelKeys[channel].features?.length === 0;
   const volumes = await Promise.all(entries.map(Volume.of));
   // A lone case fills the row with its other planes.
   const views = entries.length > 1
@@ -88,7 +89,7 @@ async function showHabitats(cases) {
   const figureOf = (title, name, bar, dot, caption) => all.some((own) => isKnown(bar(own)[1])) && figure(title, distribution(all, name, bar, dot), caption);
   show("habitats-note", !comparable && `Each case has its own model. These are the habitats of case ${entries[0].id}; choose another under "Where are they?".`,
     entries.length < cases.length && "These figures are of the training cases.");
-  show("habitat-figures", channelNames.map((name, channel) =>
+  show("habitat-figures", curveFigures(entries, "Enhancement"), channelNames.map((name, channel) =>
     figureOf(`Values in ${name}`, channelTitle(channel), (own) => own.values[channel], (entry, index) => entry.values[index][channel][1],
       `The median, and the 10th to 90th percentile${several ? ", of the median case. Dots are the cases' medians" : ""}.`)),
   figureOf("Depth", "mean distance from the surface (mm)", (own) => [0, own.depth, own.depth], (entry, index) => entry.depth_mm[index], several && "The median case, and a dot for each."));

@@ -9,7 +9,9 @@ function showSummary() {
   const tests = data.cases.filter((entry) => entry.test).length;
   if (tests > 0) model += ` It was not trained on the ${counted(tests, "test case")}.`;
   show("lead", html("strong", {}, `${habitats} in ${counted(data.labelled, "case")}`),
-    data.described ? ", from label images that were made elsewhere." : `, from ${counted(data.feature_names.length, "feature")} at each voxel. A habitat is a part of the lesion whose texture differs from the rest.${model}`);
+    data.described ? ", from label images that were made elsewhere."
+      : clusteringMethod === "thresholds" ? `, from cuts in ${listed(cutChannels().map((channel) => channelNames[channel].replace(/^image$/, "the image")))}. A habitat is a part of the lesion whose values lie between the same cuts.${model}`
+      : `, from ${counted(data.feature_names.length, "feature")} at each voxel. A habitat is a part of the lesion whose texture differs from the rest.${model}`);
 }
 
 // The page is busy until what was asked for is unpacked and drawn.
@@ -34,12 +36,13 @@ showVerdict();
 showWarnings();
 showStability();
 showPatients();
+showVisits();
 showMethods();
 show("case", data.cases.map((entry) => html("option", {}, entry.id + (entry.test ? " (test)" : entry.trained_on ? " (trained on)" : ""))));
 byId("case").onchange = () => showCase(data.cases[byId("case").selectedIndex]);
 byId("overlay").onchange = byId("opacity").oninput = byId("crosshair").onchange = drawView;
 byId("layer").onchange = () => whileBusy(showLayers());
-byId("map").hidden = data.described;
+byId("map").hidden = data.described || clusteringMethod === "thresholds";
 byId("map").ontoggle = () => byId("map").open && showModel(view.entry);
 if (data.cases.length > 1) showGallery();
 showCase(data.cases[0]);

@@ -10,6 +10,7 @@ const REFERENCES = {
   "Hubert and Arabie 1985": "Hubert L, Arabie P. Comparing partitions. J Classif 1985;2:193–218.",
   "Kohonen 1990": "Kohonen T. The self-organizing map. Proc IEEE 1990;78:1464–1480.",
   "Mattes et al. 2003": "Mattes D, Haynor DR, Vesselle H, Lewellen TK, Eubank W. PET-CT image registration in the chest using free-form deformations. IEEE Trans Med Imaging 2003;22:120–128.",
+  "Otsu 1979": "Otsu N. A threshold selection method from gray-level histograms. IEEE Trans Syst Man Cybern 1979;9:62–66.",
   "Rundo et al. 2021": "Rundo L, Tangherloni A, Cazzaniga P, et al. A CUDA-powered method for the feature extraction and unsupervised analysis of medical images. J Supercomput 2021;77:8514–8531.",
   "Tustison et al. 2010": "Tustison NJ, Avants BB, Cook PA, et al. N4ITK: improved N3 bias correction. IEEE Trans Med Imaging 2010;29:1310–1320.",
   "Ward 1963": "Ward JH. Hierarchical grouping to optimize an objective function. J Am Stat Assoc 1963;58:236–244.",
@@ -23,6 +24,30 @@ function correctionSentences({ formula, filter, preprocess: { bias_correction: b
     filter && `It was computed from ${filter.of ?? first}, after its preprocessing, with ${filterWords(filter)}.`,
     bias && `The bias field was removed with N4 (Tustison et al. 2010), fitted to the foreground around the region.`,
     (motion ?? "none") !== "none" && `It was registered onto ${first} with ${motion === "rigid" ? "a rigid" : "an affine"} transform, by mutual information (Mattes et al. 2003) within 30 mm of the region.`,
+  ];
+}
+
+const KINETIC_WORDS = {
+  peak_enhancement: "the highest enhancement",
+  time_to_peak: "the time from the arrival to the highest enhancement",
+  wash_in: "the highest enhancement divided by its time from the arrival",
+  wash_out: "the fall in enhancement from the peak to the last volume, divided by the time between them",
+  area: "the area under the enhancement curve from the arrival on, by the trapezoidal rule",
+  early_enhancement: "the enhancement of the first volume after the baseline",
+  signal_enhancement_ratio: "the enhancement of the first volume after the baseline, divided by that of the last",
+};
+
+function kineticSentences({ kinetic }, channel) {
+  if (kinetic) return [`It was ${KINETIC_WORDS[kinetic.map]}, in each voxel of ${kinetic.of ?? channelNames[0]}.`];
+  const series = data.cases.flatMap((entry) => entry.curves ?? []).filter((own) => own.channel === channel);
+  if (series.length === 0) return [];
+  const span = (measure) => [...new Set(extentOf(series.map(measure)).map(short))].join(" to ");
+  const isFound = channelKeys.every((keys) => typeof keys.kinetic?.baseline !== "number");
+  return [
+    `It was a series of ${span((own) => own.volumes)} volumes, of which the first ${span((own) => own.baseline)} formed the baseline${isFound ? " (where a case did not state that, as the region's mean signal showed it)" : ""}.`,
+    `The contrast's arrival was taken as the time of the last baseline volume, and the series went on for ${span((own) => own.times.at(-1))} s after it.`,
+    "Enhancement was the signal divided by its mean over the baseline, less 1.",
+    series.some((own) => own.volumes > 15) && "Curves of over 15 volumes were smoothed by local linear regression, with a biweight kernel that reached 15 s, and at least 2.5 intervals, either way.",
   ];
 }
 
@@ -143,6 +168,25 @@ function adaptiveSentences(trained) {
     `${model ? `A model of ${counted(model.habitats, "habitat")}` : `A model${given === "auto" ? "" : ` of ${counted(given, "habitat")}`}`} was fitted ${trained}${model ? ` by ${kind}` : ""}${model?.has_offsets ? " with an offset for each case" : ""}`;
 }
 
+// The cuts of each channel: a rule's name, numbers, or nothing.
+const cutsOf = (channel) => {
+  const { cuts } = data.config.clustering;
+  if (cuts === null || typeof cuts !== "object" || Array.isArray(cuts)) return channelKeys[channel].features.length > 0 ? cuts : null;
+  return Object.entries(cuts).find(([name]) => name.toLowerCase() === channelNames[channel].toLowerCase())?.[1];
+};
+const cutChannels = () => range(channelNames.length).filter((channel) => isKnown(cutsOf(channel)));
+
+function thresholdSentences(trained) {
+  const cuts = cutChannels().map((channel) => {
+    const [given, found] = [cutsOf(channel), data.model?.cuts[channel]];
+    const rule = { otsu: "Otsu's threshold (Otsu 1979)", median: "the median" }[given];
+    const values = inUnit(listed(rule ? (found ?? []).map((value) => Number(value.toPrecision(4))) : [given].flat()), data.units[channel]);
+    return `${channelNames[channel].replace(/^image$/, "the image")} at ${rule ? `${rule}${found ? `, ${values}` : ""}` : values}`;
+  });
+  const isFitted = cutChannels().some((channel) => typeof cutsOf(channel) === "string");
+  return `Habitats were defined by cutting ${cuts.join("; and ")}. ${isFitted ? `The cuts were determined ${trained.replace(/,$/, "")}. ` : ""}A value at a cut counted as above it`;
+}
+
 function modelSentences(config) {
   const { clustering, seed, study } = config;
   const supervoxels = supervoxelSentence(config.supervoxels);
@@ -157,11 +201,13 @@ function modelSentences(config) {
     kmeans: () => [`A k-means model (${starts}) was fitted ${trained} with ${count}`, "the nearest centroid"],
     gmm: () => [`A Gaussian mixture with full covariances (Dempster et al. 1977), started from k-means (${starts}), was fitted ${trained} with ${count}`, "its most probable component"],
     adaptive: () => [adaptiveSentences(trained), "highest probability after mean-field rounds of a Potts model on the unsmoothed features"],
+    thresholds: () => [thresholdSentences(trained), "its combination of levels"],
   }[clusteringMethod]();
   return [
     supervoxels,
     `${fitted}, and each ${sample}${data.applied ? " of the new cases" : ""} took the habitat of ${taken}.`,
     study.split && "Test cases were labelled with that model, and took no part in the scaling, the number of habitats or the training.",
+    study.visit && "All of a patient's visits were labelled with that one model, and changes were taken from the first visit.",
     clustering.min_component > 1 &&
       `Connected pieces of under ${clustering.min_component} voxels were ${clustering.small_components === "merge" ? "merged into the habitat that they touched most" : "marked and left out"}.`,
   ];
@@ -186,8 +232,9 @@ function channelSentences(keys, channel, anySuv) {
   const [normalized, unit] = [keys.preprocess.normalize !== "none", data.units[channel]];
   return [
     convertsPet(keys, channel) && !anySuv && SUV_SENTENCE,
+    ...kineticSentences(keys, channel),
     ...correctionSentences(keys, channelNames[0]),
-    ...preprocessingSentences(keys.preprocess, keys.formula || keys.filter, normalized ? "" : unit),
+    ...preprocessingSentences(keys.preprocess, isDerived(keys), normalized ? "" : unit),
     ...(data.described ? [] : [
       ...featureSentences(keys, normalized ? "" : unit),
       keys.scaling?.center_cases && keys.features?.length !== 0 && "Each case's median was subtracted from each feature.",
@@ -204,7 +251,7 @@ const SUV_SENTENCE = "DICOM PET was converted to body-weight standardized uptake
 function methodsParagraphs() {
   const { config } = data;
   // Set for all of several channels, it means whichever is PET.
-  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => keys.formula || keys.filter || keys.preprocess.suv === true);
+  const anySuv = config.channel_order && Object.values(config.channels).every((keys) => isDerived(keys) || keys.preprocess.suv === true);
   const channels = config.channel_order?.map((name, channel) => {
     const sentences = channelSentences(config.channels[name], channel, anySuv).filter(Boolean);
     return sentences.length > 0 ? [`The channel ${channelTitle(channel)} was processed as follows.`, ...sentences] : [];
@@ -217,7 +264,7 @@ function methodsParagraphs() {
       : `Habitats were computed with chasm ${data.version}, an independent implementation of the CHASM method (Rundo et al. 2021)${recipe}.`,
     "Standard texture features follow the definitions of the IBSI (Zwanenburg et al. 2020).", conventionSentence(config), anySuv && SUV_SENTENCE],
     ...channels,
-    [...(data.described ? [] : [clusteringMethod !== "adaptive" && scalingSentence(config.scaling), ...modelSentences(config)]),
+    [...(data.described ? [] : [!["adaptive", "thresholds"].includes(clusteringMethod) && scalingSentence(config.scaling), ...modelSentences(config)]),
       widths.length > 0 && `Peritumoral rings held the voxels outside the region within ${listed(widths)} mm of it.`],
     stabilitySentences(),
   ].map((sentences) => sentences.filter(Boolean).join(" ")).filter(Boolean);

@@ -55,6 +55,7 @@ function showCounts() {
     calinski_harabasz: ["Calinski-Harabasz", "index", "Higher is better."],
     davies_bouldin: ["Davies-Bouldin", "index", "Lower is better."],
   };
+  if (clusteringMethod === "thresholds") return show("counts", note("The cuts decide their number. Any cut divides a lesion, also one of a single tissue, so give a reason for yours."));
   if (!data.counts) return show("counts", note("Not measured. ", data.described ? "The number is the other tool's." : "chasm stability gives the evidence for 2 to 10 habitats."));
   const [header, ...rows] = data.counts.trim().split("\n").map((row) => row.split(","));
   const figures = Object.entries(meanings).map(([column, [title, axis, caption]]) => {

@@ -7,7 +7,7 @@ const RIM = /mask's rim/;
 const ONE_HABITAT = /takes nearly everything/;
 // The gravest first. Others are folded.
 const GRAVE = [/\(accepted: /, TELLS_CASES, ONE_HABITAT, /tests nothing/, /follow noise/, NO_STRUCTURE, /fat, air or bone/, /in scale/, /fits the map much worse/, RIM, /too small to tell/,
-  /SUV/, /regist/, /check the (overlay|mask)/, /distinct clusters/, /spacing/];
+  /SUV/, /regist/, /check the (overlay|mask)/, /distinct clusters/, /spacing/, /habitats are empty/, /fixed cut/, /between visits/];
 
 const casesById = new Map(data.cases.map((entry) => [entry.id, entry]));
 
@@ -21,12 +21,13 @@ const trusts = data.trust ? [data.trust] : data.cases.map((entry) => entry.trust
 const runStability = data.described ? "chasm cannot repeat another tool's work." : "Run chasm stability on the study's config.";
 
 function perturbationWords(kind) {
-  const { noise, shift } = data.stability.settings;
+  const { noise, shift, contour_mm: contour } = data.stability.settings;
   const strengths = channelNames.map((name, channel) => inUnit(noise?.[name] ?? (typeof noise === "number" ? noise : 0), data.units[channel]));
   return {
     noise: `adding noise of ${noise === "auto" ? "a tenth of the images' own" : `deviation ${listed([...new Set(strengths)])}`}`,
     shift: `shifts of up to ${counted(shift, "voxel")}`,
-    cases: "drawing the training cases with replacement",
+    cases: `drawing the training ${data.config.study.patient ? "patients" : "cases"} with replacement`,
+    contour: `growing, shrinking and warping the contours by ${contour} mm`,
   }[kind];
 }
 
@@ -51,7 +52,7 @@ function checkCount() {
 
 function checkStability() {
   const results = Object.entries(data.stability?.perturbations ?? {}).map(([kind, own]) => [kind, own.median_adjusted_rand_index]).filter(([, index]) => isKnown(index));
-  if (results.length === 0) return ["unknown", "Habitats can change under slight noise, a shift, or other patients.", runStability];
+  if (results.length === 0) return ["unknown", "Habitats can change under slight noise, a shift, other contours or other patients.", runStability];
   const figures = `The median case's adjusted Rand index is ${listed(results.map(([kind, index]) => `${fixed(index)} after ${perturbationWords(kind)}`))}; 0.75 counts as stable.`;
   const [, worst] = least(results, ([, index]) => index);
   return worst >= 0.75 ? ["good", figures] : [worst < 0.5 ? "poor" : "caution", figures, "Take fewer habitats or more smoothing, and keep to the columns with a high ICC in columns.csv."];
@@ -83,7 +84,7 @@ function checkNoise() {
 function checkPatients() {
   if (!isKnown(data.trust?.explained)) return ["unknown", "That takes one model of several cases."];
   const figures = `Knowing the case removes ${percent(data.trust.explained, 0)} of the labels' entropy; from 50%, habitats mostly tell cases apart.`;
-  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${clusteringMethod === "adaptive" ? "give each channel its modality" : "switch scaling.center_cases on"}.`];
+  return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${["adaptive", "thresholds"].includes(clusteringMethod) ? "give each channel its modality" : "switch scaling.center_cases on"}.`];
 }
 
 function checkRim() {
@@ -97,6 +98,7 @@ function checkRim() {
 function checkShares() {
   if (trusts.length === 0) return ["unknown", "See the shares below."];
   const figures = `The largest habitat has ${percent(median(trusts.map((trust) => trust.largest_share)), 0)} of the voxels.`;
+  if (warned(/some habitats are empty/).length > 0) return ["caution", figures, "A cut lies beyond all values. Check its unit."];
   return warned(ONE_HABITAT).length === 0 ? ["good", figures] : [data.trust ? "poor" : "caution", figures, "The others are outliers more than regions. Drop extreme voxels with preprocess.range, or ask for more habitats."];
 }
 

@@ -129,6 +129,7 @@ function showNumbers(entry) {
     Object.entries(entry.registration ?? {}).map(([name, [mm, degrees]]) => `Registration moved ${name} by ${mm.toFixed(1)} mm and ${degrees.toFixed(1)}°. `),
     data.numbered && "Cases go by their rows in habitats.csv, since their ids are the names of files. ",
     entry.pictures?.resampled && "Its pictures show the resampled image. ", omissions(entry), data.cases.length < data.labelled && ` Only the first ${data.cases.length} cases are listed; habitats.csv has all.`);
+  show("case-curves", comparable && data.cases.length > 1 && curveFigures([entry], `Enhancement of ${entry.shortId}`));
   show("case-warnings", warnings.filter((own) => own.entry === entry).map(({ text }) => html("p", { class: "warning" }, text)));
 }
 

@@ -51,7 +51,7 @@ class Volume {
     this.planes = [this.through, ...[2, 1, 0].filter((axis) => axis !== this.through && this.size[this.through] > 1)];
     this.layers = this.windows.map(([low, high], channel) => ({
       channel, title: channelTitle(channel), unit: data.units[channel], valuesIn: (piece) => piece.images[channel],
-      ramp: isPet(channel) ? HOT : GRAY, window: [isPet(channel) ? Math.max(Math.min(0, high - 1e-6), low) : low, high],
+      ramp: isPet(channel) ? HOT : channelKeys[channel]?.kinetic ? RAMP : GRAY, window: [isPet(channel) ? Math.max(Math.min(0, high - 1e-6), low) : low, high],
     }));
   }
 

@@ -2,16 +2,16 @@
 _chasm() {
     local words=""
     case ${COMP_WORDS[1]}:$3:$2 in
-    run:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    run:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
     run:--until:*) words="features average som cluster label report" ;;
     run:--only:*) words="features average som cluster label report" ;;
-    apply:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    apply:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
     apply:--until:*) words="features average label report" ;;
     apply:--only:*) words="features average label report" ;;
-    describe:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
-    init:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
-    check:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
-    stability:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain two_step voxel_radiomics" ;;
+    describe:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
+    init:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
+    check:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
+    stability:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
     export:--format:*) words="nifti nrrd png csv" ;;
     radiomics:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged 2d 2.5d 3d none" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
@@ -21,7 +21,8 @@ _chasm() {
     describe:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --habitats --force --help" ;;
     init:*:-*) words="--schema --from-pyradiomics --recipe --help" ;;
     check:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --model --list --help" ;;
-    stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --help" ;;
+    stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --contour-mm --help" ;;
+    compare:*:-*) words="--same-model --images --output --help" ;;
     inspect:*:-*) words="--json --help" ;;
     export:*:-*) words="--output --format --features --working-grid --force --help" ;;
     report:*:-*) words="--help" ;;
@@ -34,7 +35,7 @@ _chasm() {
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;
     reference:*:-*) words="--help" ;;
     esac
-    ((COMP_CWORD > 1)) || words="run apply describe init check stability inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
+    ((COMP_CWORD > 1)) || words="run apply describe init check stability compare inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }
 complete -o default -F _chasm chasm

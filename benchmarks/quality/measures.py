@@ -1,7 +1,7 @@
 """Measures how good habitats are. Usage: measures.py DATA [--tuning] [--tissues] [PART...]
 
-A part is a method's name, "counts" or "centring". --tuning takes the patients and seeds that the
-recipe was chosen on, in place of the others. --tissues takes the measures of tissues.py.
+A part is a method's name, "counts", "centring" or "rescan". --tuning takes the patients and seeds
+that the recipe was chosen on, in place of the others. --tissues takes the measures of tissues.py.
 """
 
 import csv
@@ -127,9 +127,22 @@ def centring(_data: Path, tuning: bool) -> None:
         )
 
 
+def rescan(data: Path, _tuning: bool) -> None:
+    first, second = pair = scans.rescans(data)
+    print("| method | a model for each scan | one model of both | the first scan's model |")
+    print("|---" * 4 + "|")
+    for name, method in {"the default": Chasm({}), **METHODS}.items():
+        labels = (
+            method.each(pair),
+            method.cohort(pair, pair),
+            method.cohort([first], [first, second]),
+        )
+        print(f"| {name} |", *(f"{agreement([a], [b]):.2f} |" for a, b in labels), flush=True)
+
+
 def main(data: Path, options: list[str]) -> None:
     tuning = "--tuning" in options
-    others = {"counts": count_rules, "centring": centring}
+    others = {"counts": count_rules, "centring": centring, "rescan": rescan}
     parts = [part for part in options if not part.startswith("--")] or [*METHODS, *others]
     WORK.mkdir(exist_ok=True)
     for number, name in enumerate(part for part in parts if part not in others):

@@ -69,6 +69,17 @@ def gliomas(data: Path) -> list[Scan]:
     ]
 
 
+def rescans(data: Path) -> list[Scan]:
+    """One prostate in the same T2 sequence, twice. They are whole, so that MR can be normalized."""
+    first: Any = nibabel.load(data / "prostate/t2_first.nii.gz")
+    spacing = np.array(first.header.get_zooms()[::-1])
+    gland = load(data / "prostate/gland.nii.gz") > 0
+    return [
+        Scan([load(data / f"prostate/t2_{name}.nii.gz")], gland, spacing, modality="mr")
+        for name in ("first", "second")
+    ]
+
+
 def whole_gliomas(data: Path) -> list[Scan]:
     """In four sequences, each as hundredths of its z-score in the brain."""
     found = []

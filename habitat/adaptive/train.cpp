@@ -83,6 +83,7 @@ public:
         measure_strength();
         keep_features(0);
         take_count(count_pairs(sample_.columns(kept_), {}));
+        count_without_borders();
         progress(0.6);
         const int count = settings_.clustering.habitats.value_or(map_.adaptation.found.count);
         is_distinct_ = map_.adaptation.found.verdict == Verdict::distinct &&
@@ -259,6 +260,36 @@ private:
     void take_count(const CellPairs& pairs) {
         map_.adaptation.spectrum = pairs.spectrum();
         map_.adaptation.found = pairs.finding();
+    }
+
+    /// The windows across a sharp border have a texture of their own, which would count as further
+    /// tissues or as a continuum. At most the quarter of the pairs that run along the border share
+    /// it. So where wide patches are distinct by their levels alone, and texture adds less than
+    /// that, it is left out.
+    void count_without_borders() {
+        constexpr double along_borders = 0.25;
+        const std::vector<double> spectrum = map_.adaptation.spectrum;
+        const Finding found = map_.adaptation.found;
+        const auto is_texture = [&](std::size_t place) { return !is_level(columns_[place]); };
+        const auto textures = std::ranges::count_if(kept_, is_texture);
+        if (found.count < 3 || found.verdict == Verdict::unknown || spectrum.front() < 0.4 ||
+            textures == 0 || textures == std::ssize(kept_)) {
+            return;
+        }
+        const std::vector<double> all = weights_;
+        for (std::size_t place = 0; place < columns_.size(); ++place) {
+            weights_[place] = is_texture(place) ? 0 : weights_[place];
+        }
+        keep_features(0);
+        const CellPairs pairs = count_pairs(sample_.columns(kept_), {});
+        if (const Finding again = pairs.finding();
+            again.verdict == Verdict::distinct && spectrum.at(again.count - 1) < along_borders &&
+            (found.verdict == Verdict::continuum || again.count < found.count)) {
+            take_count(pairs);
+        } else {
+            weights_ = all;
+            keep_features(0);
+        }
     }
 
     /// As much as the verdict, the size of the patches and the noise ask for. It also makes the

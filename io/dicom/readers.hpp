@@ -60,6 +60,15 @@ Turn turn_of(const Item& header, std::size_t frame, bool past_midnight);
 using Contrast = std::pair<std::vector<double>, std::string>;
 Contrast contrast_of(const Item& header, std::size_t frame);
 
+/// A frame of each volume, all at one position.
+using FrameOfEach = std::vector<std::pair<const Item*, std::size_t>>;
+
+/// The seconds after the first. Empty unless some clock of the headers rises with the volumes.
+std::vector<double> times_of(const FrameOfEach& volumes);
+
+/// What tells them apart, for a message: their b-values, echo times or times. Empty if none does.
+std::vector<std::string> captions_of(const FrameOfEach& volumes);
+
 /// One series of a folder, or one file.
 Image read_series(const std::filesystem::path& path, const ImageChoice& choice, VoxelSink& sink);
 

@@ -82,6 +82,9 @@ std::string frame_of_reference_of(const Item& rtstruct, double number) {
 
 MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels,
                           const Grid& image) {
+    if (voxel_count(image.size) == 0) {
+        throw Error("its contours need an image to be drawn on; name that too, as with --images");
+    }
     std::vector<Part> parts;
     for (const Item& roi : rtstruct.items(Sequence::rois)) {
         parts.push_back({roi.number(Tag::roi_number, 0), rtstruct.name_in(roi, Tag::roi_name)});
@@ -101,6 +104,7 @@ MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels
     }
     MaskImage mask;
     std::vector<Contours> structures;
+    std::vector<std::uint8_t> values;
     std::set<std::string> frames;
     Extent extent;
     for (const Part& part : choose_parts(parts, labels, mask)) {
@@ -112,6 +116,7 @@ MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels
             structures
                 .emplace_back(std::move(polygons), cancels ? Overlap::cancels : Overlap::joins)
                 .widen(extent);
+            values.push_back(part.value);
             frames.insert(frame_of_reference_of(rtstruct, part.number));
         } else if (!labels.empty() && !joins_all(labels)) {
             throw Error(
@@ -132,8 +137,12 @@ MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels
     mask.grid = part_of(image, box);
     mask.values = Mask(box.size);
 
-    for (const Contours& contours : structures) {
-        contours.fill(box, image.size, mask.values, mask.findings);
+    for (std::size_t place = 0; place < structures.size(); ++place) {
+        Mask own(box.size);
+        structures[place].fill(box, image.size, own, mask.findings);
+        for_each_in(own, own.box(), [&](Index3 at, std::int64_t /*index*/) {
+            mark_voxel(mask.values[at], values[place]);
+        });
     }
     // Several cannot all be the image's.
     mask.notes.frame_of_reference = fmt::format("{}", fmt::join(frames, " "));

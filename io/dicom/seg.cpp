@@ -13,6 +13,8 @@ struct SegmentFrame {
     std::size_t index;
     Plane plane;
     double height;
+    /// Its segment's, and 1 in a label map.
+    std::uint8_t value;
 };
 
 /// Empty frames may be left out, so the gaps between the others are multiples of the spacing.
@@ -26,7 +28,12 @@ double slice_spacing(const Item& seg, const std::vector<SegmentFrame>& frames, c
     }
     const double stated =
         std::abs(seg.group(Sequence::pixel_measures, 0).number(Tag::spacing_between_slices, 0));
-    for (const double guess : {stated, 1 / std::hypot(along[0], along[1], along[2]), least_gap}) {
+    // Without an image, the slices' thickness is the last resort.
+    const bool knows_image = voxel_count(image.size) > 0;
+    const double of_image = knows_image ? 1 / std::hypot(along[0], along[1], along[2])
+                                        : frames.front().plane.grid.spacing[2];
+    for (const double guess :
+         {stated, knows_image ? of_image : least_gap, knows_image ? least_gap : of_image}) {
         const double extent = frames.back().height - frames.front().height;
         const double spacing = extent > guess / 2 ? extent / std::round(extent / guess) : guess;
         const auto fits = [&](const SegmentFrame& frame) {
@@ -76,12 +83,12 @@ std::string source_of(const Item& seg, const std::vector<SegmentFrame>& frames) 
     return source(frames.front()).text(Tag::referenced_instance);
 }
 
-/// For each stored value, whether its pixel is in the region.
+/// For each stored value, 0 outside the region, and else 1 or in a label map its segment's value.
 std::vector<std::uint8_t> values_inside(const Item& seg, const std::vector<Part>& segments) {
     std::vector<std::uint8_t> inside(1 << 16);
     if (is_label_map(seg)) {
         for (const Part& segment : segments) {
-            inside[static_cast<std::size_t>(segment.number)] = 1;
+            inside[static_cast<std::size_t>(segment.number)] = segment.value;
         }
         return inside;
     }
@@ -103,12 +110,13 @@ std::vector<SegmentFrame> frames_of(const Item& seg, const std::vector<Part>& se
                             "it again on the image's slices",
                             index + 1));
         }
-        if (is_label_map(seg) ||
-            std::ranges::count(
-                segments,
-                seg.group(Sequence::segment_identification, index).word(Tag::referenced_segment),
-                &Part::number) > 0) {
-            frames.push_back({index, plane, first.height_of(plane)});
+        const auto own = std::ranges::find(
+            segments,
+            seg.group(Sequence::segment_identification, index).word(Tag::referenced_segment),
+            &Part::number);
+        if (is_label_map(seg) || own != segments.end()) {
+            frames.push_back({index, plane, first.height_of(plane),
+                              is_label_map(seg) ? std::uint8_t{1} : own->value});
         }
     }
     if (frames.empty()) {
@@ -163,7 +171,8 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
         for (std::size_t pixel = 0, at = frame.index * area; pixel < area; ++pixel, ++at) {
             const int whole =
                 bits == 16 ? byte(2 * at) + 256 * byte(2 * at + 1) : byte(at * bits / 8);
-            inside[pixel] |= is_inside[bits == 1 ? (whole >> at % 8) & 1 : whole];
+            mark_voxel(inside[pixel],
+                       frame.value * is_inside[bits == 1 ? (whole >> at % 8) & 1 : whole]);
         }
     }
     return mask;

@@ -286,12 +286,9 @@ void note_identity(const Item& header, HeaderNotes& notes, Findings& findings) {
                        header.text(Tag::recognizable) == "YES";
 }
 
-void stack_slices(const std::vector<File>& files, const std::filesystem::path& path,
-                  const ImageChoice& choice, Image& image, VoxelSink& sink) {
-    const std::vector<std::vector<Frame>> positions = frames_by_position(files, path);
-    doubt_image_types(positions.front(), image.findings);
-    const std::int64_t volume =
-        chosen_volume(choice, static_cast<double>(positions.front().size()));
+void stack_slices(const std::vector<File>& files, const std::vector<std::vector<Frame>>& positions,
+                  std::size_t volume, const std::filesystem::path& path, const ImageChoice& choice,
+                  std::map<const File*, Pixels>& decoded, Image& image, VoxelSink& sink) {
     std::vector<Frame> slices;
     std::map<const File*, std::size_t> last_slice_in;
     for (const std::vector<Frame>& stack : positions) {
@@ -312,7 +309,6 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
         !first.group(Sequence::pixel_measures, 0).has(Tag::pixel_spacing)) {
         image.findings.doubt(Doubt::no_spacing, "it has no PixelSpacing; export it again");
     }
-    std::map<const File*, Pixels> decoded;
     image.notes.is_adc = slices.front().contrast().second.find("ADC") != std::string::npos;
     for (std::size_t slice = 0; slice < (choice.header_only ? 1 : slices.size()); ++slice) {
         const File& file = *slices[slice].file;
@@ -330,7 +326,10 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
             return frame_values(file.header, decoded[&file], slices[slice].index,
                                 choice.suv ? &suv : nullptr);
         });
-        if (last_slice_in[&file] == slice) {
+        // A file of many frames may hold the next volume too.
+        if (last_slice_in[&file] == slice &&
+            (!choice.all_volumes || volume + 1 == positions[slice].size() ||
+             positions[slice][volume + 1].file != &file)) {
             decoded.erase(&file);
         }
         if (slice == 0) {
@@ -344,12 +343,38 @@ void stack_slices(const std::vector<File>& files, const std::filesystem::path& p
     }
 }
 
+void stack_volumes(const std::vector<File>& files, const std::filesystem::path& path,
+                   const ImageChoice& choice, Image& image, VoxelSink& sink) {
+    const std::vector<std::vector<Frame>> positions = frames_by_position(files, path);
+    doubt_image_types(positions.front(), image.findings);
+    const std::vector<Frame>& stack = positions[positions.size() / 2];
+    FrameOfEach volumes(stack.size());
+    std::ranges::transform(stack, volumes.begin(), [](const Frame& own) {
+        return std::pair(&own.file->header, own.index);
+    });
+    const auto [first, end] =
+        chosen_volumes(choice, static_cast<double>(stack.size()), captions_of(volumes));
+    if (choice.all_volumes) {
+        if (std::ranges::count(stack, stack.front().contrast(), &Frame::contrast) <
+            std::ssize(stack)) {
+            throw Error(
+                "its volumes differ in b-values, echo times, flip angles or image types, so they "
+                "are no series in time; put those of the DCE in a folder of their own");
+        }
+        image.notes.times_s = times_of(volumes);
+    }
+    std::map<const File*, Pixels> decoded;
+    for (std::int64_t volume = first; volume < (choice.header_only ? first + 1 : end); ++volume) {
+        stack_slices(files, positions, volume, path, choice, decoded, image, sink);
+    }
+}
+
 }  // namespace
 
 Image read_series(const std::filesystem::path& path, const ImageChoice& choice, VoxelSink& sink) {
     Image image;
     const std::vector<File> files = files_of_series(path, choice.series, image.findings);
-    explained_by(image.findings, [&] { stack_slices(files, path, choice, image, sink); });
+    explained_by(image.findings, [&] { stack_volumes(files, path, choice, image, sink); });
     return image;
 }
 

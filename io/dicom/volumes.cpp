@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <functional>
+#include "io/dicom/moment.hpp"
 #include "io/dicom/readers.hpp"
 
 namespace chasm::io::dicom {
@@ -26,6 +29,18 @@ double b_value_of(const Item& header, std::size_t frame) {
     return header.number(Tag::siemens_b_value, 0) +
            std::fmod(header.number(Tag::ge_b_value, 0), 1e9) +
            first_of(header.binary<float>(Tag::philips_b_value));
+}
+
+/// NaN where a text is no time.
+std::vector<double> seconds_by(const FrameOfEach& volumes,
+                               const std::function<std::string(const Item&, std::size_t)>& clock) {
+    std::vector<double> times;
+    const std::optional<Moment> start = Moment::from(clock(*volumes[0].first, volumes[0].second));
+    for (const auto& [header, frame] : volumes) {
+        const std::optional<Moment> own = Moment::from(clock(*header, frame));
+        times.push_back(start && own ? own->by_clock_since(*start) : NAN);
+    }
+    return times;
 }
 
 }  // namespace
@@ -71,6 +86,49 @@ Contrast contrast_of(const Item& header, std::size_t frame) {
     return {numbers, &kind == &header
                          ? header.text(Tag::image_type)
                          : kind.text(Tag::frame_type) + " " + kind.text(Tag::complex_component)};
+}
+
+std::vector<double> times_of(const FrameOfEach& volumes) {
+    // GE gives all volumes one time of acquisition, and counts milliseconds from it.
+    std::vector<double> triggered;
+    for (const auto& [header, frame] : volumes) {
+        triggered.push_back((header->number(Tag::trigger_time, 0) -
+                             volumes[0].first->number(Tag::trigger_time, 0)) /
+                            1000);
+    }
+    const auto by_tag = [&](Tag tag) {
+        return seconds_by(
+            volumes, [=](const Item& header, std::size_t /*frame*/) { return header.text(tag); });
+    };
+    const auto of_frame = [](const Item& header, std::size_t frame) {
+        return header.group(Sequence::frame_content, frame).text(Tag::frame_date_time);
+    };
+    // ContentTime is left out, since it is often that of the reconstruction.
+    for (const std::vector<double>& times :
+         {seconds_by(volumes, of_frame), by_tag(Tag::acquisition_date_time),
+          by_tag(Tag::acquisition_time), triggered}) {
+        if (std::ranges::adjacent_find(times, [](double earlier, double later) {
+                return !(later - earlier >= 0.2);
+            }) == times.end()) {
+            return times;
+        }
+    }
+    return {};
+}
+
+std::vector<std::string> captions_of(const FrameOfEach& volumes) {
+    // By their places in a Contrast, which holds hundredths.
+    for (const auto& [place, form] : {std::pair{0, "b = {:g}"}, {1, "echo time {:g} ms"}}) {
+        std::vector<std::string> captions;
+        for (const auto& [header, frame] : volumes) {
+            captions.push_back(
+                fmt::format(fmt::runtime(form), contrast_of(*header, frame).first.at(place) / 100));
+        }
+        if (std::ranges::count(captions, captions.front()) < std::ssize(captions)) {
+            return captions;
+        }
+    }
+    return captions_of_times(volumes.size() > 1 ? times_of(volumes) : std::vector<double>{});
 }
 
 }  // namespace chasm::io::dicom

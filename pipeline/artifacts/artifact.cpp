@@ -28,7 +28,7 @@ struct KindFacts {
 const KindFacts& facts_of(Kind kind) {
     static constexpr std::array<KindFacts, 5> facts{{{"directions", Stage::features, 4},
                                                      {"features", Stage::features, 4},
-                                                     {"som", Stage::som, 3},
+                                                     {"som", Stage::som, 4},
                                                      {"model", Stage::cluster, 2},
                                                      {"habitats", Stage::label, 4}}};
     return facts.at(static_cast<int>(kind));

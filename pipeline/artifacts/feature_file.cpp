@@ -133,6 +133,35 @@ void FeatureWriter::write_input_picture(const InputPicture& picture) {
     }
 }
 
+void FeatureWriter::write_courses(const std::vector<habitat::TimeCourse>& courses) {
+    io::Hdf5File& file = artifact_.file();
+    for (const habitat::TimeCourse& own : courses) {
+        const std::string group = fmt::format("/series_{}", own.channel);
+        if (!own.voxels.empty()) {
+            file.create_group(group);
+            file.write(group + "/times_s", {std::ssize(own.times_s)}, own.times_s);
+            file.write(group + "/voxel_index", {std::ssize(own.voxels)}, own.voxels);
+            file.write(group + "/signal", {std::ssize(own.voxels), std::ssize(own.times_s)},
+                       own.signal);
+        }
+    }
+}
+
+std::vector<habitat::TimeCourse> FeatureReader::read_courses() const {
+    const io::Hdf5File& file = artifact_.file();
+    std::vector<habitat::TimeCourse> courses;
+    for (int channel = 0; channel < layout_.channels; ++channel) {
+        if (const std::string group = fmt::format("/series_{}", channel); file.has(group)) {
+            const habitat::TimeCourse& own =
+                courses.emplace_back(channel, file.read<double>(group + "/times_s"),
+                                     file.read<std::int64_t>(group + "/voxel_index"),
+                                     file.read<float>(group + "/signal"));
+            artifact_.require(own.signal.size() == own.voxels.size() * own.times_s.size(), group);
+        }
+    }
+    return courses;
+}
+
 FeatureReader::FeatureReader(const std::filesystem::path& path, Kind kind, gpu::SharedRows on_card)
     : artifact_(path, kind), card_rows_(std::move(on_card)) {
     const io::Hdf5File& file = artifact_.file();

@@ -30,6 +30,7 @@ public:
         artifact_.write_input_region(region);
     }
     void write_input_picture(const InputPicture& picture) override;
+    void write_courses(const std::vector<habitat::TimeCourse>& courses) override;
     habitat::Keep keeps() const override { return keep_; }
     void write_card_rows(const gpu::SharedRows& rows) override { card_rows_ = rows; }
     void commit() {
@@ -73,6 +74,7 @@ public:
         return artifact_.read_input_region();
     }
     InputPicture read_input_picture() const override;
+    std::vector<habitat::TimeCourse> read_courses() const override;
     gpu::SharedRows card_rows() const override { return card_rows_; }
 
 private:

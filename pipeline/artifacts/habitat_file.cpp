@@ -103,19 +103,23 @@ Json to_json(const habitat::RegionSummary& summary) {
 }
 
 void write_summary(ArtifactWriter& artifact, const habitat::Description& description) {
-    const Json rest{{"spacing", description.spacing},
-                    {"whole", to_json(description.whole)},
-                    {"rim_voxels", description.rim_voxels},
-                    {"quantization_error", description.quantization_error},
-                    {"values", description.values},
-                    {"depth_mm", description.arrangement.depth_mm},
-                    {"interaction", description.arrangement.interaction},
-                    {"lost_share", description.lost_share},
-                    {"has_spacing", description.has_spacing},
-                    {"coherence", description.coherence},
-                    {"split_ari", description.split_agreement},
-                    {"divides_noise", description.divides_noise},
-                    {"lesion_count", description.lesions.size()}};
+    Json rest{{"spacing", description.spacing},
+              {"whole", to_json(description.whole)},
+              {"rim_voxels", description.rim_voxels},
+              {"quantization_error", description.quantization_error},
+              {"values", description.values},
+              {"depth_mm", description.arrangement.depth_mm},
+              {"interaction", description.arrangement.interaction},
+              {"lost_share", description.lost_share},
+              {"has_spacing", description.has_spacing},
+              {"coherence", description.coherence},
+              {"split_ari", description.split_agreement},
+              {"divides_noise", description.divides_noise},
+              {"lesion_count", description.lesions.size()}};
+    for (const habitat::EnhancementCurves& own : description.curves) {
+        rest["curves"].push_back(
+            {{"channel", own.channel}, {"times_s", own.times_s}, {"habitats", own.habitats}});
+    }
     // A mask may have very many lesions, so they come last, and one by one.
     std::vector<std::string> texts{rest.dump()};
     std::string& text = texts.front();
@@ -275,6 +279,14 @@ habitat::Description HabitatReader::summary() const try {
         description.coherence = number_in(summary.at("coherence"));
         description.split_agreement = number_in(summary.value("split_ari", Json()));
         description.divides_noise = summary.value("divides_noise", false);
+        for (const Json& own : summary.value("curves", Json::array())) {
+            habitat::EnhancementCurves& curves =
+                description.curves.emplace_back(own.at("channel"), numbers_in(own.at("times_s")));
+            for (const Json& curve : own.at("habitats")) {
+                artifact_.require(curve.size() == curves.times_s.size(), "/summary");
+                curves.habitats.push_back(numbers_in(curve));
+            }
+        }
     }
     return description;
 } catch (const Json::exception&) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "pipeline/artifacts/as_json.hpp"
 #include "pipeline/migration.hpp"
 
@@ -19,6 +20,8 @@ struct FlatParts {
     std::vector<double> count_curve;
     /// Adaptation's verdict, count, reach and offset share.
     std::vector<double> adapted = {};
+    /// Each cut's feature and value.
+    std::vector<double> cuts = {};
 };
 
 /// Calls `visit(name, values, shape, whether every file has it)`.
@@ -45,6 +48,7 @@ void for_each_dataset(Model& model, Parts& flat, const Visit& visit) {
     const bool adapts = !flat.adapted.empty();
     visit("/scaling/smoothing_voxels", map.smoothing_voxels, {features}, is_weighed && !adapts);
     visit("/scaling/divisor", map.divisors, {features}, is_weighed);
+    visit("/cuts", flat.cuts, {any_length, 2}, false);
     visit("/survey", map.survey, {any_length, features}, false);
     visit("/count_scores", map.count_scores, {any_length}, false);
     const auto visit_mixture = [&](const std::string& start, auto& mixture, std::int64_t width,
@@ -90,6 +94,21 @@ void take_adaptation(const ArtifactReader& artifact, const std::vector<double>& 
                  static_cast<int>(figures[1])};
     own.reach_mm = figures[2];
     own.offset_share = figures[3];
+}
+
+void take_cuts(const ArtifactReader& artifact, const std::vector<double>& pairs,
+               habitat::Map& map) {
+    double habitats = 1;
+    for (std::size_t at = 0, levels = 1; at < pairs.size(); at += 2) {
+        artifact.require(
+            pairs[at] >= 0 && pairs[at] < static_cast<double>(map.feature_names.size()), "/cuts");
+        map.cuts.push_back({static_cast<int>(pairs[at]), pairs[at + 1]});
+        ++levels;
+        if (at + 2 == pairs.size() || pairs[at + 2] != pairs[at]) {
+            habitats *= static_cast<double>(std::exchange(levels, 1));
+        }
+    }
+    artifact.require(habitats == map.columns, "/cuts");
 }
 
 void take_habitats(const ArtifactReader& artifact, const FlatParts& flat, StoredModel& model) {
@@ -145,6 +164,9 @@ std::string write_model(const std::filesystem::path& path, const StoredModel& mo
     for (int count = clustering::least_automatic_count;
          const double score : model.habitats.count_scores) {
         flat.count_curve.insert(flat.count_curve.end(), {1.0 * count++, score});
+    }
+    for (const habitat::Cut& cut : model.map.cuts) {
+        flat.cuts.insert(flat.cuts.end(), {1.0 * cut.feature, cut.value});
     }
     file.write_texts("/feature_names", model.map.feature_names);
     file.set_text("/", "trained_on", model.trained_on);
@@ -217,6 +239,9 @@ StoredModel read_model(const ArtifactReader& artifact) {
         "/scaling/smoothing_voxels");
     artifact.require(std::ranges::all_of(map.training_spacing, [](double mm) { return mm > 0; }),
                      "/training_spacing");
+    if (!flat.cuts.empty()) {
+        take_cuts(artifact, flat.cuts, map);
+    }
     if (!flat.adapted.empty()) {
         take_adaptation(artifact, flat.adapted, map.adaptation);
     }

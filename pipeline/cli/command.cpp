@@ -25,7 +25,7 @@ void declare(CLI::App& command, const Option& option, Arguments& arguments) {
         return;
     }
     CLI::Option* added = nullptr;
-    if (option.takes == Takes::many && option.positional()) {
+    if ((option.takes == Takes::many && option.positional()) || option.takes == Takes::two) {
         added = command.add_option_function<std::vector<std::string>>(
             option.name, [=](const auto& texts) { std::ranges::for_each(texts, keep); },
             option.help);
@@ -35,6 +35,9 @@ void declare(CLI::App& command, const Option& option, Arguments& arguments) {
         added->trigger_on_parse(option.takes == Takes::many);
     }
     added->type_name(option.value)->required(option.required);
+    if (option.takes == Takes::two) {
+        added->expected(2);
+    }
     if (option.takes == Takes::one_or_none) {
         added->expected(0, 1);
     } else {
@@ -77,11 +80,11 @@ int Arguments::choice(const std::string& name, const std::vector<std::string>& c
 
 const std::vector<Command>& commands() {
     static const std::vector<Command> all{
-        run_command(),       apply_command(),     describe_command(), init_command(),
-        check_command(),     stability_command(), inspect_command(),  export_command(),
-        report_command(),    phantom_command(),   doctor_command(),   som_command(),
-        radiomics_command(), glcm_command(),      defects_command(),  similarity_command(),
-        reference_command()};
+        run_command(),        apply_command(),     describe_command(), init_command(),
+        check_command(),      stability_command(), compare_command(),  inspect_command(),
+        export_command(),     report_command(),    phantom_command(),  doctor_command(),
+        som_command(),        radiomics_command(), glcm_command(),     defects_command(),
+        similarity_command(), reference_command()};
     return all;
 }
 

@@ -11,7 +11,7 @@
 
 namespace chasm::cli {
 
-enum class Takes : std::uint8_t { nothing, one, one_or_none, many };
+enum class Takes : std::uint8_t { nothing, one, one_or_none, two, many };
 
 struct Option {
     /// "--name", or a word in capitals for an argument by position.
@@ -65,6 +65,7 @@ inline constexpr const char* program_summary =
 Command run_command();
 Command apply_command();
 Command describe_command();
+Command compare_command();
 Command init_command();
 Command check_command();
 Command stability_command();

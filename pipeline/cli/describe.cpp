@@ -4,7 +4,7 @@ namespace chasm::cli {
 
 Command describe_command() {
     const std::vector<Option> own{
-        {"--habitats", "FILE", "The label image that goes with --image"},
+        {"--habitats", "FILE", "The label image that goes with --image, in any mask format"},
         {"--force", "", "Describes them again, and replaces another command's results",
          Takes::nothing}};
     return {"describe", "Writes the tables and the report for label images from any tool",

@@ -85,10 +85,13 @@ Json write_stability(const Config& config, const Record& record) {
 }
 
 void report_stability(Arguments arguments) {
-    for (const std::string key : {"repeats", "noise", "shift"}) {
-        if (arguments.has("--" + key)) {
+    for (const auto& [option, key] : {std::pair{"--repeats", "repeats"},
+                                      {"--noise", "noise"},
+                                      {"--shift", "shift"},
+                                      {"--contour-mm", "contour_mm"}}) {
+        if (arguments.has(option)) {
             arguments.values["--set"].push_back(
-                fmt::format("stability.{}={}", key, arguments.text("--" + key)));
+                fmt::format("stability.{}={}", key, arguments.text(option)));
         }
     }
     Config config = config_from(arguments);
@@ -146,7 +149,8 @@ Command stability_command() {
     const std::vector<Option> own{
         {"--repeats", "N", "Short for --set stability.repeats=N"},
         {"--noise", "DEVIATION", "Short for --set stability.noise=DEVIATION"},
-        {"--shift", "VOXELS", "Short for --set stability.shift=VOXELS"}};
+        {"--shift", "VOXELS", "Short for --set stability.shift=VOXELS"},
+        {"--contour-mm", "MM", "Short for --set stability.contour_mm=MM"}};
     return {"stability",
             "Repeats a study on perturbed images, and reports how well the habitats agree",
             study_options() + own, report_stability};

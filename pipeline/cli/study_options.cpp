@@ -5,11 +5,14 @@
 #include <cstdlib>
 #include <sstream>
 
+#include <fmt/ranges.h>
+#include "habitat/thresholds.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
 #include "pipeline/study/apply.hpp"
 #include "pipeline/study/describe.hpp"
+#include "pipeline/study/stored_results.hpp"
 
 namespace chasm::cli {
 namespace {
@@ -47,6 +50,23 @@ void print_verdict(const std::optional<habitat::Trust>& trust) {
     }
 }
 
+void print_cuts(const Record& record) {
+    const Config& config = record.config;
+    if (config.method.method != habitat::Method::thresholds || record.per_case() || !record.trust) {
+        return;
+    }
+    const std::vector<std::string> units = shape_of(record).units;
+    const auto cuts = cuts_of(config.model ? *config.model : *StoredResults(record).model(0));
+    for (std::size_t channel = 0; channel < cuts.size(); ++channel) {
+        if (const std::string& name = config.method.channels[channel].name;
+            !cuts[channel].empty()) {
+            fmt::print("{} is cut at {:.5g}{}{}\n", name.empty() ? "The image" : name,
+                       fmt::join(cuts[channel], " and "), units[channel].empty() ? "" : " ",
+                       units[channel]);
+        }
+    }
+}
+
 void print_summary(const Config& config, const Request& request, const Outcome& outcome) {
     const Record& record = outcome.record;
     for (const CaseStatus& status : record.cases) {
@@ -70,6 +90,7 @@ void print_summary(const Config& config, const Request& request, const Outcome& 
         }
     }
     print_verdict(record.trust);
+    print_cuts(record);
     if (record.trust &&
         std::ranges::any_of(config.method.channels, &habitat::Channel::center_cases)) {
         fmt::print(
@@ -177,7 +198,8 @@ Json case_from(const std::vector<std::string>& images, const Arguments& argument
         if (name.empty()) {
             throw UsageError("--field: write NAME=VALUE, as in suv_weight_kg=70");
         }
-        const bool is_number = name.starts_with("volume") || name.ends_with("label");
+        const bool is_number =
+            name.starts_with("volume") || name.starts_with("baseline") || name.ends_with("label");
         entry[name] = is_number ? label_from_text(text)
                                 : (name == "accept" ? listed_names(text) : Json(text));
     }

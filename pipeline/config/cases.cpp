@@ -13,6 +13,7 @@
 #include "io/text.hpp"
 #include "pipeline/config/json.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/config/kinetic_keys.hpp"
 #include "pipeline/config/schema.hpp"
 
 namespace chasm::pipeline {
@@ -98,6 +99,31 @@ bool read_suv_fact(const std::string& name, const Json& value, std::vector<Sourc
     return known;
 }
 
+/// Likewise "times_s", and "baseline_volumes", which a listed case may call "baseline".
+bool read_series_fact(const std::string& name, const Json& value, std::vector<Source>& sources) {
+    bool known = false;
+    for (Source& source : sources) {
+        const auto is = [&](const std::string& field, const Json& type) {
+            const bool is_named = name == field ||
+                                  name == field + "_" + io::lower_case(source.channel) ||
+                                  name == field + "_" + source.channel;
+            if (is_named && !schema::matches(type, value)) {
+                throw UsageError(fmt::format(R"("{}" is {}; it must be {})", name, brief(value),
+                                             schema::describe(type)));
+            }
+            known = known || is_named;
+            return is_named;
+        };
+        if (is("times_s", schema::list(schema::number(-1e12, 1e12), 10000))) {
+            value.get_to(source.times_s);
+        } else if (const Json count = schema::integer(1, 10000);
+                   is("baseline_volumes", count) || is("baseline", count)) {
+            source.baseline = value;
+        }
+    }
+    return known;
+}
+
 void read_field(const std::string& name, const Json& value, Case& subject) {
     if (name == "mask" || name == "reference_mask") {
         (name == "mask" ? subject.mask : subject.reference_mask) = text_field(name, value);
@@ -106,10 +132,11 @@ void read_field(const std::string& name, const Json& value, Case& subject) {
     } else if (name == "accept") {
         subject.accepted = doubts_from(value);
     } else if (!read_choice(name, value, subject.images) &&
-               !read_suv_fact(name, value, subject.images)) {
+               !read_suv_fact(name, value, subject.images) &&
+               !read_series_fact(name, value, subject.images)) {
         std::vector<std::string> known{
-            "id",     "image",          "images",          "mask",  "label", "series",
-            "volume", "reference_mask", "reference_label", "accept"};
+            "id",     "image",          "images",          "mask",   "label",   "series",
+            "volume", "reference_mask", "reference_label", "accept", "times_s", "baseline_volumes"};
         known.insert(known.end(), io::suv_fields.begin(), io::suv_fields.end());
         throw UsageError(
             fmt::format("unknown key {}; {}", brief(name), io::suggestion(name, known)));
@@ -286,6 +313,11 @@ void CohortBuilder::add(Json entry, std::vector<std::string> carried) {
         throw UsageError(
             R"("habitats" is a label image for chasm describe; use that command, or remove it)");
     }
+    for (auto field = entry.begin(); entry.is_object() && field != entry.end(); ++field) {
+        if (field.key().starts_with("times_s") && field->is_string()) {
+            *field = times_from_text(*field, std::bind_front(&CohortBuilder::locate, this));
+        }
+    }
     Case subject = case_from(entry);
     if (with_habitats_ && habitats.is_null()) {
         throw UsageError(R"("habitats" is missing; give each case its label image)");
@@ -352,12 +384,16 @@ Cohort read_cases(const Json& value, const std::filesystem::path& folder,
     check_case_count(value.size());
     CohortBuilder builder(folder, further.habitats);
     Cohort cohort;
-    cohort.carried_columns.assign(further.split.empty() ? 0 : 1, further.split);
+    cohort.carried_columns = further.carried;
     const auto add = [&](Json entry) {
-        std::vector<std::string> carried(cohort.carried_columns.size());
-        if (!carried.empty() && entry.contains(further.split)) {
-            carried.front() = text_field(further.split, entry[further.split]);
-            entry.erase(further.split);
+        std::vector<std::string> carried;
+        for (const std::string& name : further.carried) {
+            const Json cell = entry.contains(name) ? entry[name] : Json();
+            carried.push_back(
+                cell.is_null() ? "" : (cell.is_number() ? cell.dump() : text_field(name, cell)));
+            if (entry.contains(name)) {
+                entry.erase(name);
+            }
         }
         builder.add(std::move(entry), std::move(carried));
     };

@@ -21,6 +21,9 @@ struct Source {
     std::string channel;
     std::filesystem::path path;
     io::ImageChoice choice = {};
+    /// Of a series: in place of its header's, and as habitat::Series::baseline.
+    std::vector<double> times_s = {};
+    int baseline = 0;
 };
 
 struct Case {
@@ -42,6 +45,9 @@ struct Case {
     Doubts accepted = {};
     /// Among the entries as they were given, from 0.
     std::size_t position = 0;
+    /// By "study.patient" and "study.visit", from 1; 0 without them. A visit counts in its patient.
+    int patient = 0;
+    int visit = 0;
 };
 
 /// One of a case's files.
@@ -60,8 +66,10 @@ std::vector<CaseFile> files_of(const Case& subject);
 class HeldImages {
 public:
     virtual ~HeldImages() = default;
-    /// Nothing for a file. The view is valid for as long as this lives.
-    virtual std::optional<habitat::Image> find(const std::filesystem::path& path) = 0;
+    /// Nothing for a file. The view is valid for as long as this lives. With `is_series`, it has
+    /// its volumes.
+    virtual std::optional<habitat::Image> find(const std::filesystem::path& path,
+                                               bool is_series) = 0;
     /// Gets all of the case's images, the first channel first, to place those that have no
     /// geometry.
     virtual void arrange(const std::vector<habitat::Image*>& images,
@@ -89,8 +97,8 @@ struct Cohort {
 
 /// Names that mean something only to some studies.
 struct FurtherFields {
-    /// A column that listed cases may have as a field; may be empty.
-    std::string split = {};
+    /// Columns that listed cases may have as fields.
+    std::vector<std::string> carried = {};
     /// Whether "habitats" is each case's label image.
     bool habitats = false;
     /// Of a table; may be empty.

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
 #include "habitat/features.hpp"
 #include "habitat/filtered.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/cases.hpp"
+#include "pipeline/config/cut_keys.hpp"
 #include "pipeline/config/filter_keys.hpp"
 #include "pipeline/config/formula.hpp"
+#include "pipeline/config/kinetic_keys.hpp"
 #include "pipeline/config/resolve.hpp"
 #include "pipeline/migration.hpp"
 
@@ -32,17 +35,28 @@ void require_shared(const Json& own, const Json& other, const std::vector<std::s
     }
 }
 
-/// The place of the channel that a "filter" is of. An only image needs no naming.
-std::size_t source_of(const Json& filter, const std::vector<std::string>& names,
+constexpr std::array derivation_keys{"formula", "filter", "kinetic"};
+
+/// Those of them that a channel's keys have.
+std::vector<std::string> derivations_in(const Json& keys) {
+    std::vector<std::string> found;
+    std::ranges::copy_if(derivation_keys, std::back_inserter(found),
+                         [&](const char* key) { return !keys.value(key, Json()).is_null(); });
+    return found;
+}
+
+/// The place of the channel that a "filter" or a "kinetic" is of. An only image needs no naming.
+std::size_t source_of(const Json& keys, const std::string& key, const std::vector<std::string>& all,
                       std::size_t images) {
-    check_value(*find_key("filter"), filter);
-    const Json name = filter.value("of", images == 1 ? Json(names.front()) : Json());
+    check_value(*find_key(key), keys[key]);
+    const std::span names = std::span(all).first(key == "kinetic" ? images : all.size());
+    const Json name = keys[key].value("of", images == 1 ? Json(names.front()) : Json());
     const auto found = std::ranges::find(
         names, name.is_string() ? io::lower_case(name.get<std::string>()) : "", io::lower_case);
     if (found == names.end()) {
-        throw UsageError(
-            fmt::format(R"(the filter's "of" is {}; it must be one of the channels {})",
-                        brief(name), fmt::join(names, ", ")));
+        throw UsageError(fmt::format(R"(the {}'s "of" is {}; it must be one of the channels {})",
+                                     key == "kinetic" ? "kinetic map" : key, brief(name),
+                                     fmt::join(names, ", ")));
     }
     return found - names.begin();
 }
@@ -58,8 +72,7 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
         }
         if (names.front().empty() || std::ranges::count(names, lower, io::lower_case) > 0) {
             throw UsageError(fmt::format(
-                "the channel {} has a {}, {}", brief(name),
-                changes[lower].value("formula", Json()).is_null() ? "filter" : "formula",
+                "the channel {} has a {}, {}", brief(name), derivations_in(changes[lower]).front(),
                 names.front().empty()
                     ? R"(but the image has no name for it to use; give the cases "images")"
                     : "and also images; give it one of them"));
@@ -73,15 +86,17 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
     std::map<std::string, std::vector<std::size_t>> waiting;
     for (const std::string& name : std::span(all).subspan(names.size())) {
         in_context("channels." + name, [&] {
-            const Json formula = changes[io::lower_case(name)].value("formula", Json());
-            if (has_filter(name)) {
-                if (!formula.is_null()) {
-                    throw UsageError(R"(it has a "formula" and a "filter"; give each a channel)");
-                }
-                waiting[name] = {
-                    source_of(changes[io::lower_case(name)]["filter"], all, names.size())};
+            const Json& own = changes[io::lower_case(name)];
+            const std::vector<std::string> kinds = derivations_in(own);
+            if (kinds.size() > 1) {
+                throw UsageError(fmt::format(R"(it has a "{}" and a "{}"; give each a channel)",
+                                             kinds[0], kinds[1]));
+            }
+            if (kinds.front() != "formula") {
+                waiting[name] = {source_of(own, kinds.front(), all, names.size())};
                 return;
             }
+            const Json& formula = own["formula"];
             if (!formula.is_string()) {
                 throw UsageError(
                     fmt::format(R"("formula" is {}; it must be a text in quotes)", brief(formula)));
@@ -108,8 +123,20 @@ std::vector<std::string> with_derived(std::vector<std::string> names, const Json
     return names;
 }
 
-/// What a study sets in the unit of its images is not for a filtered channel, whose source has had
-/// it.
+/// The places of the images that a kinetic map is of.
+std::set<std::size_t> series_among(const std::vector<std::string>& names, std::size_t images,
+                                   const Json& changes) {
+    std::set<std::size_t> places;
+    for (const std::string& name : std::span(names).subspan(images)) {
+        if (const Json& own = changes[io::lower_case(name)];
+            derivations_in(own).front() == "kinetic") {
+            places.insert(source_of(own, "kinetic", names, images));
+        }
+    }
+    return places;
+}
+
+/// What a study sets in the unit of its images is not for a filtered or a kinetic channel.
 void leave_to_source(Json& own, const Json& own_changes) {
     const auto reset = [&](const std::string& path) {
         if (!own_changes.contains(path)) {
@@ -149,12 +176,15 @@ void drop_idle_steps(Json& own, const Json& own_changes, bool first) {
     if (first) {
         drop("preprocess.register", register_without_others);
     }
-    if (!own["filter"].is_null()) {
+    if (!own["filter"].is_null() || !own["kinetic"].is_null()) {
         leave_to_source(own, own_changes);
     }
     if (is_derived(own)) {
         own["unit"] = own_changes.value("unit", Json());
         own["modality"] = own_changes.value("modality", "auto");
+        if (own["unit"].is_null() && !own["kinetic"].is_null()) {
+            own["unit"] = value_of(unit_of(kinetic_from(own["kinetic"]).map), nullptr);
+        }
         for (const std::string step :
              {"suv", "bias_correction", "register", "interpolation", "round"}) {
             if (step != "round" || own_changes.value("preprocess.round", Json()) != true) {
@@ -190,7 +220,7 @@ void require_some_use(const Json& resolved, const std::vector<habitat::Channel>&
 }  // namespace
 
 bool is_derived(const Json& keys) {
-    return !keys.value("formula", Json()).is_null() || !keys.value("filter", Json()).is_null();
+    return !derivations_in(keys).empty();
 }
 
 void drop_texture_keys(Json& resolved, const std::function<bool(const Key&)>& is_own) {
@@ -218,6 +248,10 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
     if (!resolved["filter"].is_null()) {
         throw UsageError(
             R"("filter" belongs to one channel, as in "channels": {"edges": {"filter": {"type": "log", "sigma_mm": 2, "of": "ct"}}}; descriptors take "filters")");
+    }
+    if (!resolved["kinetic"].is_null()) {
+        throw UsageError(
+            R"("kinetic" belongs to one channel, as in "channels": {"wash_in": {"kinetic": {"of": "dce", "map": "wash_in"}}})");
     }
     Json changes = resolved.value("channels", Json::object());
     const std::vector<std::string> names =
@@ -247,17 +281,33 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
             config.method.alignment = own.method.alignment;
         }
     };
+    const std::set<std::size_t> series = series_among(names, images.size(), changes);
+    const CutKeys cuts(resolved["clustering"]["cuts"], names);
     Json first_textured;
     for (const std::string& name : names) {
         if (name.empty()) {
+            const habitat::Cuts own_cuts = cuts.take(name, resolved, Json::object());
             add(name, resolved);
+            channels.back().cuts = own_cuts;
             continue;
         }
         in_context("channels." + name, [&] {
             const Json own_changes = changes.value(io::lower_case(name), Json::object());
             Json own = resolve_channel(resolved, own_changes);
+            // A series is there for its maps, and to show the anatomy.
+            if (series.contains(channels.size()) && !own_changes.contains("features")) {
+                own["features"] = Json::array();
+            }
             drop_idle_steps(own, own_changes, channels.empty());
+            const habitat::Cuts own_cuts = cuts.take(name, own, own_changes);
             add(name, own);
+            channels.back().cuts = own_cuts;
+            if (!own["kinetic"].is_null()) {
+                channels.back().derivation = {
+                    .sources = {source_of(own, "kinetic", names, images.size())},
+                    .compute = {},
+                    .kinetic = kinetic_from(own["kinetic"])};
+            }
             if (!own["formula"].is_null()) {
                 channels.back().derivation = derivation_from(own["formula"], names);
             }
@@ -275,7 +325,7 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
                 }
             }
             if (Json filter = own["filter"]; !filter.is_null()) {
-                const std::size_t source = source_of(filter, names, images.size());
+                const std::size_t source = source_of(own, "filter", names, images.size());
                 filter.erase("of");
                 derive_by_filter(channels.back(), source,
                                  in_context("filter", [&] { return filter_from(filter); }));
@@ -290,7 +340,7 @@ void read_channels(Config& config, const std::vector<std::string>& images) {
     }
     if (!changes.empty()) {
         throw UsageError(fmt::format(
-            R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula" or "filter")",
+            R"("channels" names {}, but the cases have the channels [{}]; correct the name, give the cases "images", or give it a "formula", "filter" or "kinetic")",
             brief(changes.begin().key()), fmt::join(names, ", ")));
     }
     require_some_use(resolved, channels);

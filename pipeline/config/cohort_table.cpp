@@ -9,6 +9,7 @@
 #include "io/text.hpp"
 #include "pipeline/config/cases.hpp"
 #include "pipeline/config/json.hpp"
+#include "pipeline/config/kinetic_keys.hpp"
 #include "pipeline/config/table_header.hpp"
 
 namespace chasm::pipeline {
@@ -190,7 +191,7 @@ std::vector<Role> roles_of(const CohortHeader& header, const std::vector<ColumnL
         const bool chooses = (name.starts_with("series_") || name.starts_with("volume_")) &&
                              chosen != header.names.end() &&
                              roles[chosen - header.names.begin()] == Role::channel;
-        if (chooses || is_suv_field(name) ||
+        if (chooses || is_suv_field(name) || is_series_field(name) ||
             std::ranges::count(
                 std::array{"id", "image", "mask", "label", "series", "volume", "accept"}, name) >
                 0) {
@@ -264,8 +265,9 @@ Json field_in(const std::string& name, const std::string& cell, char delimiter) 
     if (is_suv_field(name)) {
         return suv_fact_in(cell);
     }
-    return name.starts_with("volume") ? label_from_text(as_one_number(cell, delimiter))
-                                      : Json(cell);
+    return name.starts_with("volume") || name.starts_with("baseline_volumes")
+               ? label_from_text(as_one_number(cell, delimiter))
+               : Json(cell);
 }
 
 /// For a table without ids: the names of the first images, or of their folders or masks where

@@ -4,22 +4,10 @@
 
 #include "io/text.hpp"
 #include "pipeline/config/config.hpp"
+#include "pipeline/config/visits.hpp"
 
 namespace chasm::pipeline {
 namespace {
-
-std::size_t carried_column(const Cohort& cohort, const char* key, const std::string& column,
-                           const char* content) {
-    const std::vector<std::string>& names = cohort.carried_columns;
-    const auto found = std::ranges::find(names, io::lower_case(column), io::lower_case);
-    if (found == names.end()) {
-        throw UsageError(fmt::format(
-            R"("{}" is {}, but the cohort table has no such further column; {})", key,
-            brief(column),
-            names.empty() ? std::string("add it") + content : io::suggestion(column, names)));
-    }
-    return found - names.begin();
-}
 
 void mark_test_cases(Cohort& cohort, const std::string& column, bool trains) {
     const std::size_t place =
@@ -56,13 +44,32 @@ void stop_carrying_references(Cohort& cohort) {
 
 }  // namespace
 
+std::size_t carried_column(const Cohort& cohort, const char* key, const std::string& column,
+                           const char* content) {
+    const std::vector<std::string>& names = cohort.carried_columns;
+    const auto found = std::ranges::find(names, io::lower_case(column), io::lower_case);
+    if (found == names.end()) {
+        throw UsageError(fmt::format(
+            R"("{}" is {}, but the cohort table has no such further column; {})", key,
+            brief(column),
+            names.empty() ? std::string("add it") + content : io::suggestion(column, names)));
+    }
+    return found - names.begin();
+}
+
 FurtherFields further_fields(const Json& keys) {
     const auto text_at = [&](const Json::json_pointer& place) {
         return keys.contains(place) && keys[place].is_string() ? keys[place].get<std::string>()
                                                                : "";
     };
-    return {.split = text_at("/study/split"_json_pointer),
-            .encoding = text_at("/encoding"_json_pointer)};
+    FurtherFields further{.encoding = text_at("/encoding"_json_pointer)};
+    for (const char* key : {"split", "patient", "visit"}) {
+        if (const std::string column = text_at("/study"_json_pointer / key);
+            !column.empty() && std::ranges::count(further.carried, column) == 0) {
+            further.carried.push_back(column);
+        }
+    }
+    return further;
 }
 
 void take_study_fields(const Config& config, Case& subject) {
@@ -70,14 +77,20 @@ void take_study_fields(const Config& config, Case& subject) {
     if (subject.labels.empty() && !subject.mask.empty()) {
         subject.labels = config.labels;
     }
+    for (std::size_t channel = 0; channel < subject.images.size(); ++channel) {
+        subject.images[channel].choice.all_volumes = config.method.is_series(channel);
+    }
 }
 
 void take_cohort(Config& config, Cohort cohort) {
     if (!config.split.empty()) {
         mark_test_cases(cohort, config.split, !config.model);
     }
+    if (!config.patient.empty()) {
+        number_visits(cohort, config);
+    }
     for (const std::string& group : config.groups) {
-        carried_column(cohort, "report.groups", group, "");
+        carried_column(cohort, "report.groups", group);
     }
     for (Case& subject : cohort.cases) {
         take_study_fields(config, subject);
@@ -100,6 +113,14 @@ void take_cohort(Config& config, Cohort cohort) {
         })) {
         cohort.warnings.emplace_back(
             R"(the cases' suv_ fields have no effect while "preprocess.suv" is false)");
+    }
+    if (any_case([](const Case& own) {
+            return std::ranges::none_of(own.images, &io::ImageChoice::all_volumes,
+                                        &Source::choice) &&
+                   (!own.images.front().times_s.empty() || own.images.front().baseline > 0);
+        })) {
+        cohort.warnings.emplace_back(
+            R"(times_s and baseline_volumes have no effect, since no channel has a "kinetic" map)");
     }
     config.cohort = std::move(cohort);
 }

@@ -8,6 +8,7 @@
 #include "habitat/features.hpp"
 #include "habitat/filtered.hpp"
 #include "habitat/radiomics.hpp"
+#include "habitat/thresholds.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/channel_list.hpp"
 #include "pipeline/config/recipes.hpp"
@@ -43,6 +44,28 @@ bool has_filters(const habitat::Settings& method) {
     return std::ranges::any_of(method.channels, [](const habitat::Channel& own) {
         return !own.described_filters.empty();
     });
+}
+
+/// The cuts decide the habitats' number, and their names unless the user has some.
+void count_cut_habitats(Config& config) {
+    const std::vector<std::string> names = habitat::threshold_names(config.method);
+    Json& keys = config.resolved["clustering"];
+    if (keys["habitats"] == starting_value(*find_key("clustering.habitats"), config.resolved)) {
+        keys["habitats"] = "auto";
+    }
+    if (keys["habitats"].is_number() && keys["habitats"] != names.size()) {
+        throw UsageError(
+            fmt::format(R"("clustering.habitats" is {}, but "clustering.cuts" gives {}; remove it)",
+                        brief(keys["habitats"]), names.size()));
+    }
+    config.method.clustering.habitats = names.size();
+    if (config.names.empty()) {
+        keys["names"] = config.names = names;
+    } else if (config.names.size() != names.size()) {
+        throw UsageError(fmt::format(
+            R"("clustering.names" has {} names, but the cuts give {} habitats; name each of "{}", in that order)",
+            config.names.size(), names.size(), fmt::join(names, R"(", ")")));
+    }
 }
 
 /// What the keys' own conditions cannot say.
@@ -82,6 +105,13 @@ void check_together(Config& config) {
             R"("preprocess.align" has no effect while "preprocess.resample_mm" is null; remove it, or set that key)");
     }
     config.stability.noise = noise_of(config);
+    if (method.method == habitat::Method::thresholds) {
+        count_cut_habitats(config);
+    }
+    if (!config.visit.empty() && config.patient.empty()) {
+        throw UsageError(
+            R"("study.visit" needs "study.patient"; name the column that tells whose visit each case is)");
+    }
     // Names are for so many habitats, whatever would be counted.
     if (!config.names.empty() && !method.clustering.habitats &&
         method.method == habitat::Method::adaptive) {
@@ -112,6 +142,29 @@ Json keys_where(const Config& config, const std::function<bool(const Key&)>& is_
         }
     }
     return keys;
+}
+
+/// Whether keys that a user gave choose features or windows.
+bool sets_up_maps(Json given) {
+    const auto has_maps = [](const Json& own) {
+        return own.contains("features") || own.contains("haralick") ||
+               own.contains("extra_features");
+    };
+    return has_maps(given) || std::ranges::any_of(given["channels"], has_maps);
+}
+
+/// Whether they ask for what the method `adaptive` does its own way.
+bool sets_up_method(const Json& given) {
+    return std::ranges::any_of(
+        std::array{"scaling.method", "scaling.per_case", "scaling.smooth_mm", "scaling.fence",
+                   "supervoxels.count", "supervoxels.size_mm", "som.max_samples", "study.balance",
+                   "clustering.method", "clustering.weights", "clustering.refine",
+                   "clustering.restarts", "clustering.assign"},
+        [&](const char* path) {
+            return given.contains(pointer_to(path)) &&
+                   given[pointer_to(path)] !=
+                       starting_value(*find_key(path), {{"recipe", "adaptive"}});
+        });
 }
 
 bool names_features(const Json& keys) {
@@ -157,12 +210,14 @@ Config settings_from(Json resolved, const std::filesystem::path& folder,
     return config;
 }
 
-Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder) {
+Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder,
+                  bool describes) {
     std::vector<std::string> channels;
     std::ranges::transform(cohort.cases.front().images, std::back_inserter(channels),
                            &Source::channel);
     Config config = settings_from(std::move(resolved), folder, channels);
     require_family_keys_used(config.method);
+    config.describes = describes;
     take_cohort(config, std::move(cohort));
     return config;
 }
@@ -171,39 +226,28 @@ Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder) {
     Json resolved = resolve(given, overrides);
     const Json own = with_overrides(given, overrides);
-    const bool keeps_classic = !own.contains("recipe") && resolved["output"].is_string() &&
+    const std::string recipe = recipe_for(own, "plain");
+    const bool keeps_classic = !own.contains("recipe") && recipe != "thresholds" &&
+                               resolved["output"].is_string() &&
                                began_as_classic(path_from(folder, resolved["output"]));
     if (!own.contains("recipe") && !keeps_classic) {
-        overrides.emplace_back("recipe",
-                               sets_up_maps(own) || sets_up_method(own) ? "plain" : "adaptive");
+        overrides.emplace_back("recipe", recipe);
         resolved = resolve(given, overrides);
     }
     Cohort cohort = read_cases(resolved["cases"], folder, further_fields(resolved));
     Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    config.is_classic_unasked = config.resolved["recipe"] != "adaptive" && !chooses_features(own);
+    config.is_classic_unasked =
+        recipe != "thresholds" && config.resolved["recipe"] != "adaptive" && !chooses_features(own);
     config.began_as_classic = keeps_classic;
     return config;
 }
 
-bool sets_up_maps(Json given) {
-    const auto has_maps = [](const Json& own) {
-        return own.contains("features") || own.contains("haralick") ||
-               own.contains("extra_features");
-    };
-    return has_maps(given) || std::ranges::any_of(given["channels"], has_maps);
-}
-
-bool sets_up_method(const Json& given) {
-    return std::ranges::any_of(
-        std::array{"scaling.method", "scaling.per_case", "scaling.smooth_mm", "scaling.fence",
-                   "supervoxels.count", "supervoxels.size_mm", "som.max_samples", "study.balance",
-                   "clustering.method", "clustering.weights", "clustering.refine",
-                   "clustering.restarts", "clustering.assign"},
-        [&](const char* path) {
-            return given.contains(pointer_to(path)) &&
-                   given[pointer_to(path)] !=
-                       starting_value(*find_key(path), {{"recipe", "adaptive"}});
-        });
+std::string recipe_for(const Json& given, const std::string& for_method) {
+    const auto method = "/clustering/method"_json_pointer;
+    if (given.contains(method) && given[method] == "thresholds") {
+        return "thresholds";
+    }
+    return sets_up_maps(given) ? "plain" : (sets_up_method(given) ? for_method : "adaptive");
 }
 
 bool chooses_features(Json given) {

@@ -31,6 +31,7 @@ struct StabilitySettings {
     /// A deviation for each channel with an image. NaN stands for a tenth of the image's own noise.
     std::vector<double> noise = {};
     double shift = 0.5;
+    double contour_mm = 2;
     bool resample_cases = true;
     bool split = true;
 };
@@ -50,9 +51,11 @@ struct Config {
     /// For every case.
     std::vector<io::Label> labels;
     Doubts accepted;
-    /// These two may be empty.
+    /// These may be empty. All but the first name columns of the cohort.
     std::string encoding;
     std::string split;
+    std::string patient;
+    std::string visit;
     Design design = Design::cohort;
     bool skip_failed = false;
     bool keep_directions = false;
@@ -103,19 +106,23 @@ void take_study_fields(const Config& config, Case& subject);
 /// Gives the config its cases, which have its channels. Throws UsageError for a split that fails.
 void take_cohort(Config& config, Cohort cohort);
 
+/// The place of a further column among the cohort's. Throws UsageError, naming the key, if there is
+/// none; `content` then says what it would hold.
+std::size_t carried_column(const Cohort& cohort, const char* key, const std::string& column,
+                           const char* content = "");
+
 /// With those cases, and their channels.
-Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder);
+Config config_for(Json resolved, Cohort cohort, const std::filesystem::path& folder,
+                  bool describes = false);
 
 /// A study's config. Throws UsageError for anything wrong with it but single cases, whose problems
 /// stay in the cohort.
 Config study_config(const Json& given, std::vector<Override> overrides,
                     const std::filesystem::path& folder);
 
-/// Whether keys that a user gave choose features or windows.
-bool sets_up_maps(Json given);
-
-/// Whether keys that a user gave ask for what the method `adaptive` does its own way.
-bool sets_up_method(const Json& given);
+/// For keys that a user gave without a recipe. `for_method` is the one for another method than
+/// `adaptive`.
+std::string recipe_for(const Json& given, const std::string& for_method);
 
 /// Whether keys that a user gave name a recipe or features.
 bool chooses_features(Json given);

@@ -29,8 +29,12 @@ Json case_schema() {
     for (const std::string field : io::suv_fields) {
         entry["patternProperties"]["^" + field] = or_null(label);
     }
+    entry["patternProperties"]["^times_s"] = either({text(), list(number(-1e12, 1e12), 10000)});
+    entry["patternProperties"]["^baseline"] = integer(1, 10000);
     entry["properties"]["habitats"] = text();
     entry["properties"]["accept"] = find_key("accept")->type;
+    // "study.split", "patient" and "visit" name further fields.
+    entry["additionalProperties"] = label;
     entry["required"] = {"id"};
     return entry;
 }

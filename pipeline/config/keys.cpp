@@ -5,6 +5,7 @@
 #include "habitat/features.hpp"
 #include "habitat/radiomics.hpp"
 #include "pipeline/config/filter_keys.hpp"
+#include "pipeline/config/kinetic_keys.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/config/schema.hpp"
 
@@ -144,6 +145,13 @@ std::vector<Key> general_keys() {
          "A column of the cohort table, or a field of the cases, that says `train` or `test`. Test "
          "cases are labelled, and never trained on.",
          when("study.design", {"cohort"})},
+        {"study.patient", no_artifact, field_at(AT(patient)), or_null(text()),
+         "A column, or a field of the cases, that tells which cases are of [one "
+         "patient](visits.md). "
+         "They must be in one set, and `chasm stability` draws them together."},
+        {"study.visit", no_artifact, field_at(AT(visit)), or_null(text()),
+         "Likewise, which visit each case is. `changes.csv` then has each patient's changes.",
+         when("study.design", {"cohort"})},
     };
 }
 
@@ -158,6 +166,10 @@ std::vector<Key> channel_keys() {
          "pre`."},
         {"filter", Stage::features, setting(nullptr), filter_type(),
          "Only under `channels.NAME`: derives that channel by [filtering](filters.md) the one that "
+         "`of` names."},
+        {"kinetic", Stage::features, setting(nullptr), kinetic_type(),
+         "Only under `channels.NAME`: makes that channel a [kinetic map](dce.md) of the series "
+         "that "
          "`of` names."},
         {"modality", Stage::report, field_at(AT(method.channels[0].modality), "auto"),
          names<habitat::Modality>({"auto"}),
@@ -382,6 +394,8 @@ std::vector<Key> model_keys() {
     const Json side = integer(1, som::max_lattice_side);
     const Json decay = names<som::Decay>();
     const Condition online = when("som.mode", {"online"});
+    const Json cuts = either({one_of(Json::array({"otsu", "median"})), number(-1e30, 1e30),
+                              list(number(-1e30, 1e30), 249)});
     return {
         {"scaling.method", Stage::som, field_at(AT(method.scaling.method)),
          names<som::ScalingMethod>(),
@@ -451,9 +465,14 @@ std::vector<Key> model_keys() {
          or_null(integer(1, INT64_MAX)),
          "The most voxels to train on. null: all, streamed from disk if they exceed `memory_mb`."},
         {"clustering.method", Stage::som, field_at(AT(method.method)), names<habitat::Method>(),
-         "A self-organizing map and Ward's method, k-means, a Gaussian mixture, or "
-         "[`adaptive`](adaptive.md), which also scales and smooths by itself. All but the first "
-         "train again for other `habitats` or `restarts`."},
+         "A self-organizing map and Ward's method, k-means, a Gaussian mixture, "
+         "[`adaptive`](adaptive.md), which also scales and smooths by itself, or "
+         "[`thresholds`](thresholds.md). All but the first train again for other `habitats` or "
+         "`restarts`."},
+        {"clustering.cuts", Stage::som, setting(nullptr), either({cuts, by_name(cuts)}),
+         "Where each named channel is cut, as in `{\"pet\": \"otsu\", \"adc\": [1000]}`. Without "
+         "names, every channel.",
+         when("clustering.method", {"thresholds"})},
         {"clustering.habitats", Stage::cluster, field_at(AT(method.clustering.habitats), "auto"),
          either({name("auto"), integer(1, clustering::max_habitats)}),
          "The number of habitats. `auto` chooses from 2 to 10, or with `adaptive` from 1 to 5."},
@@ -522,6 +541,9 @@ std::vector<Key> stability_keys() {
         {"stability.shift", no_artifact, field_at(AT(stability.shift)), number(0, 1),
          "The largest shift of the image under its mask, in voxels along each axis of the window. "
          "0: no such repeats."},
+        {"stability.contour_mm", no_artifact, field_at(AT(stability.contour_mm)), number(0, 20),
+         "Also repeats with masks that are grown, shrunk and warped by so much, as another reader "
+         "might draw them. 0: no such repeats."},
         {"stability.resample_cases", no_artifact, field_at(AT(stability.resample_cases)), boolean(),
          "Also trains on cases drawn with replacement.", when("study.design", {"cohort"})},
         {"stability.split", no_artifact, field_at(AT(stability.split)), boolean(),
@@ -551,6 +573,12 @@ const std::vector<Key>& config_keys() {
                                     ? when("clustering.method", {"som_ward", "adaptive"})
                                     : when("clustering.method", {"som_ward"});
             }
+            // Cuts are in the channels' own units.
+            if (key.path.starts_with("scaling.") || key.path.starts_with("supervoxels.") ||
+                key.path == "weight" || key.path == "clustering.assign") {
+                (key.condition.key.empty() ? key.condition : key.also) =
+                    when("clustering.method", {"som_ward", "kmeans", "gmm", "adaptive"});
+            }
         }
 
         return all;
@@ -569,6 +597,9 @@ Config fields_from(const Json& resolved) {
     }
     if (!supervoxels.count && !supervoxels.size_mm && supervoxels.compactness == 1) {
         config.method.supervoxels.reset();
+    }
+    if (config.method.method == habitat::Method::thresholds) {
+        config.method.scaling.method = som::ScalingMethod::none;
     }
     texture_of(config).names_scale = std::ranges::any_of(
         std::array{"window", "window_mm", "distance"},

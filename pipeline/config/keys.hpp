@@ -46,6 +46,7 @@ inline constexpr std::array channel_sections{"features",
                                              "scaling.center_cases",
                                              "descriptor_bin_width",
                                              "formula",
+                                             "kinetic",
                                              "filter",
                                              "filters"};
 

@@ -51,9 +51,15 @@ Json recipe_of(const habitat::Settings& method) {
     return recipe;
 }
 
+Json with_thresholds(Json all) {
+    all["thresholds"] = recipe_of(habitat::thresholds_recipe());
+    all["thresholds"].update({{"clustering.cuts", "otsu"}, {"preprocess.resample_mm", nullptr}});
+    return all;
+}
+
 /// A released recipe never changes.
 const Json& recipes() {
-    static const Json all = with_published_designs(
+    static const Json all = with_thresholds(with_published_designs(
         {{"classic", Json::object()},
          {"plain", {{"som.sampling", "growing"}, {"clustering.restarts", 50}}},
          {"adaptive", recipe_of(habitat::adaptive_recipe())},
@@ -65,15 +71,15 @@ const Json& recipes() {
       "clustering.habitats": 3,
       "clustering.weights": "none",
       "clustering.refine": false
-    })")}});
+    })")}}));
     return all;
 }
 
 }  // namespace
 
 std::vector<std::string> recipe_names() {
-    return {"adaptive", "classic", "coherent", "intensity_entropy",
-            "paper",    "plain",   "two_step", "voxel_radiomics"};
+    return {"adaptive", "classic",    "coherent", "intensity_entropy", "paper",
+            "plain",    "thresholds", "two_step", "voxel_radiomics"};
 }
 
 const Json& starting_value(const Key& key, const Json& resolved) {

@@ -84,7 +84,10 @@ void check_names(const Key& key, const Json& value) {
 void keep_for_channel(const std::string& path, const Json& value, Json& resolved) {
     const std::size_t name_end = path.find('.', std::string("channels.").size());
     const std::string key = name_end == std::string::npos ? "" : path.substr(name_end + 1);
-    if (value.is_object() && (key.empty() || !value.empty()) && key != "filter" &&
+    const std::string section = key.substr(0, key.find('.'));
+    // These are one value each, and no sections.
+    const bool is_record = section == "filter" || section == "kinetic";
+    if (value.is_object() && (key.empty() || !value.empty()) && !(is_record && key == section) &&
         key != "filters") {
         for (const auto& [name, inner] : value.items()) {
             keep_for_channel(fmt::format("{}.{}", path, name), inner, resolved);
@@ -92,12 +95,12 @@ void keep_for_channel(const std::string& path, const Json& value, Json& resolved
     } else if (name_end != std::string::npos) {
         const std::string name = path.substr(9, name_end - 9);
         Json& own = resolved["channels"][io::lower_case(name)];
-        if (key.starts_with("filter.") && (own["filter"].is_object() || own["filter"].is_null())) {
-            own["filter"][key.substr(7)] = value;
+        if (is_record && key != section && (own[section].is_object() || own[section].is_null())) {
+            own[section][key.substr(section.size() + 1)] = value;
         } else {
             own[key] = value;
         }
-        if (key == "formula" || key == "filter" || key.starts_with("filter.")) {
+        if (key == "formula" || is_record) {
             resolved["spellings"][io::lower_case(name)] = name;
         }
     } else {
@@ -117,6 +120,11 @@ void assign(const std::string& path, const Json& value, Json& resolved) {
     } else if (const Key* key = find_key(path)) {
         check_value(*key, value);
         resolved[pointer_to(path)] = value;
+    } else if (constexpr std::string_view cuts = "clustering.cuts."; path.starts_with(cuts)) {
+        Json all = resolved["clustering"]["cuts"];
+        all = all.is_object() ? all : Json::object();
+        all[path.substr(cuts.size())] = value;
+        assign("clustering.cuts", all, resolved);
     } else if (path == "supervoxels" && value.is_null()) {
         assign(path, {{"count", nullptr}, {"size_mm", nullptr}, {"compactness", 1}}, resolved);
     } else if (const Key* example = first_key_in(path)) {

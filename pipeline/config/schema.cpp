@@ -120,7 +120,7 @@ std::string describe(const Json& type) {
     }
     if (type["type"] == "object") {
         return type.contains("title") ? "an object such as " + type["title"].get<std::string>()
-                                      : "an object with such a number for each channel";
+                                      : "an object with such a value under each channel's name";
     }
     if (type["type"] == "integer") {
         return fmt::format("a whole number from {} to the limit of {}", brief(type["minimum"]),

@@ -44,13 +44,13 @@ bool is_own_guide(const std::filesystem::path& path) {
 
 std::string column_guide(const Record& record, const std::vector<habitat::TableColumn>& columns,
                          const Json& stability) {
-    std::string text(columns_header);
+    std::string text = std::string(columns_header) + ",icc_contour";
     const auto add = [&](const std::string& name, const std::string& meaning,
                          const std::string& unit = "") {
         text += fmt::format("\n{},{},{}", io::csv_cell(name), io::csv_cell(meaning),
                             io::csv_cell(unit));
-        for (const char* kind :
-             {"", "/perturbations/noise", "/perturbations/shift", "/perturbations/cases"}) {
+        for (const char* kind : {"", "/perturbations/noise", "/perturbations/shift",
+                                 "/perturbations/cases", "/perturbations/contour"}) {
             text += figure_cell(stability, Json::json_pointer(kind) / "column_icc" / name);
         }
     };
@@ -101,7 +101,7 @@ std::string count_guide(const std::vector<habitat::SharedModel>& models, const J
 
 std::string count_guide(const Record& record, habitat::Store& store, const Json& stability,
                         const habitat::Context& context) {
-    if (record.config.describes ||
+    if (record.config.describes || record.config.method.method == habitat::Method::thresholds ||
         (stability.is_null() && record.config.method.clustering.habitats)) {
         return "";
     }

@@ -208,6 +208,10 @@ StaleFiles stale_summaries(const std::filesystem::path& output, const Record* la
         mark(name, is_own_guide(output / name) ? tabled : digest,
              "it was written with older tables");
     }
+    for (const char* name : {"changes.csv", "curves.csv"}) {
+        mark(name, is_own_file(output / name) ? tabled : digest,
+             "it was written with older tables");
+    }
     mark("report.html", shown, "it does not show current labels");
     const Json summary = read_record(output / "stability/summary.json");
     if (summary.contains("perturbations") ? summary.value("study", Json()) != digest

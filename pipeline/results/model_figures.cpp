@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "habitat/thresholds.hpp"
 #include "report/colors.hpp"
 #include "report/page.hpp"
 
@@ -88,6 +89,7 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
         {"smoothing_mm", map.adaptation.smoothing_mm},
         {"is_mixture", !map.adaptation.coarse.shares.empty()},
         {"has_offsets", map.adaptation.offset_share > 0},
+        {"cuts", cuts_of(model)},
         {"planes", Json::array()}};
     for (std::size_t back = 0; back < errors.size(); back += divide_up(errors.size(), 100)) {
         figures["errors"].push_back(
@@ -121,6 +123,23 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
             plane.push_back(map.trained.weights[at]);
         }
         figures["planes"].push_back(unit_layer(plane));
+    }
+    return figures;
+}
+
+Json curve_figures(const habitat::EnhancementCurves& curves) {
+    Json figures{
+        {"channel", curves.channel},
+        {"volumes", curves.times_s.size()},
+        {"baseline", std::ranges::upper_bound(curves.times_s, 0.0) - curves.times_s.begin()}};
+    for (std::size_t at = 0; at < curves.times_s.size();
+         at += divide_up(curves.times_s.size(), 100)) {
+        figures["times"].push_back(rounded(curves.times_s[at]));
+        for (std::size_t habitat = 0; habitat < std::min<std::size_t>(curves.habitats.size(), 12);
+             ++habitat) {
+            const double value = curves.habitats[habitat][at];
+            figures["habitats"][habitat].push_back(std::isfinite(value) ? rounded(value) : NAN);
+        }
     }
     return figures;
 }

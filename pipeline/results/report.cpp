@@ -205,6 +205,11 @@ Json case_data(const Record& record, habitat::Store& store, std::size_t index,
     if (status.was_trained_on) {
         entry["trained_on"] = true;
     }
+    if (status.patient > 0) {
+        entry.update({{"patient", status.patient},
+                      {"visit", status.visit},
+                      {"divides_noise", description.divides_noise}});
+    }
     for (const auto& [name, own] : status.remembered.estimates.registrations) {
         entry["registration"][name] = {own.shift_mm, own.turn_degrees};
     }
@@ -221,6 +226,9 @@ Json case_data(const Record& record, habitat::Store& store, std::size_t index,
         for (const habitat::ValueSummary& values : channels) {
             own.push_back({values.tenth_percentile, values.median, values.ninetieth_percentile});
         }
+    }
+    for (const habitat::EnhancementCurves& own : description.curves) {
+        entry["curves"].push_back(curve_figures(own));
     }
     if (margin) {
         // Past this, more slices of one case only make the page slow to write and to open.

@@ -11,6 +11,7 @@
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
 #include "pipeline/own_files.hpp"
+#include "pipeline/results/courses.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/lineage.hpp"
 #include "pipeline/study/output_folder.hpp"
@@ -49,9 +50,10 @@ std::string origin_of(const Record& record, const ReportParts& parts) {
 
 bool has_results_from(const std::filesystem::path& output, const std::string& origin) {
     return results_origin(output) == origin &&
-           std::ranges::all_of(std::array{"habitats.csv", "lesions.csv", "columns.csv",
-                                          "habitat_counts.csv", "report.html"},
-                               [&](const char* name) { return is_own_file(output / name); });
+           std::ranges::all_of(
+               std::array{"habitats.csv", "lesions.csv", "columns.csv", "habitat_counts.csv",
+                          "changes.csv", "curves.csv", "report.html"},
+               [&](const char* name) { return is_own_file(output / name); });
 }
 
 }  // namespace
@@ -90,6 +92,14 @@ void write_results(const Record& record, const habitat::Context& context, bool f
         write_guide(output / "habitat_counts.csv", parts.counts);
     } else if (is_own_guide(output / "habitat_counts.csv")) {
         remove_own_file(output / "habitat_counts.csv");
+    }
+    for (const auto& [name, text] : {std::pair{"changes.csv", change_table(record, store)},
+                                     {"curves.csv", curve_table(record, store)}}) {
+        if (!text.empty()) {
+            write_own_text(output / name, text);
+        } else if (is_own_file(output / name)) {
+            remove_own_file(output / name);
+        }
     }
     note_tables_labels(output, parts.labels_digest);
     io::StreamedFile file(output / "report.html");

@@ -1,6 +1,8 @@
 #include "pipeline/stability/comparison.hpp"
 
 #include <cmath>
+#include <numeric>
+#include "core/quantile.hpp"
 #include "habitat/features.hpp"
 #include "pipeline/results/results.hpp"
 
@@ -62,25 +64,6 @@ void add_slice(const habitat::CaseFeatures& study, const habitat::CaseFeatures& 
 
 }  // namespace
 
-void Variances::add(double a, double b) {
-    if (std::isfinite(a + b)) {
-        const double step = (a + b) / 2 - mean;
-        mean += step / ++count;
-        between += step * ((a + b) / 2 - mean);
-        within += (a - b) * (a - b) / 2;
-    }
-}
-
-double Variances::icc() const {
-    const double subjects = 2 * between / (count - 1);
-    return (subjects - within / count) / (subjects + within / count);
-}
-
-double median_of(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values.empty() ? NAN : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 double median_index(const Json& cases) {
     std::vector<double> indices;
     for (const Json& own : cases) {
@@ -130,6 +113,7 @@ Comparison::Comparison(const FinishedStudy& study)
         },
         [&](std::size_t /*place*/, OfCase& own) {
             own.agreeing.resize(own.labels.size());
+            own.seen.resize(own.labels.size());
             own_.push_back(std::move(own));
         });
 }
@@ -161,7 +145,14 @@ Json Comparison::finish() {
     for (std::size_t place = 0; place < own_.size() && shares_model; ++place) {
         pooled.add(own_[place].labels, repeated_[place].labels);
     }
-    const std::vector<std::uint8_t> shared = pooled.best_matching();
+    // Cuts number their habitats alike in every repeat.
+    const auto matching_of = [&](const clustering::Overlap& overlap) {
+        std::vector<std::uint8_t> same(256);
+        std::iota(same.begin(), same.end(), 0);
+        return study_.config.method.method == habitat::Method::thresholds ? same
+                                                                          : overlap.best_matching();
+    };
+    const std::vector<std::uint8_t> shared = matching_of(pooled);
     Json cases;
     std::vector<Variances> columns(columns_.size());
     for (std::size_t place = 0; place < own_.size(); ++place) {
@@ -169,7 +160,7 @@ Json Comparison::finish() {
         const OfCase& other = repeated_[place];
         clustering::Overlap overlap;
         overlap.add(own.labels, other.labels);
-        const std::vector<std::uint8_t> matching = shares_model ? shared : overlap.best_matching();
+        const std::vector<std::uint8_t> matching = shares_model ? shared : matching_of(overlap);
         cases[study_.record.cases[study_.cases[place]].id] =
             agreement_in(overlap, matching, own.description.values.size());
         const habitat::Description matched = renumbered(other.description, matching);
@@ -180,9 +171,10 @@ Json Comparison::finish() {
         }
         for (std::size_t voxel = 0; voxel < own.labels.size(); ++voxel) {
             own.agreeing[voxel] += matching[other.labels[voxel]] == own.labels[voxel] ? 1 : 0;
+            own.seen[voxel] += other.labels[voxel] != 0 ? 1 : 0;
         }
     }
-    ++repeats_;
+
     Json result = shares_model
                       ? agreement_in(pooled, shared, own_.front().description.values.size())
                       : mean_of({cases.begin(), cases.end()});
@@ -223,8 +215,9 @@ std::vector<double> Comparison::typical_deviations() const {
 }
 
 std::vector<float> Comparison::agreement(std::size_t place) const {
-    std::vector<float> shares(own_[place].agreeing.begin(), own_[place].agreeing.end());
-    std::ranges::for_each(shares, [&](float& share) { share /= static_cast<float>(repeats_); });
+    std::vector<float> shares(own_[place].seen.size());
+    std::ranges::transform(own_[place].agreeing, own_[place].seen, shares.begin(),
+                           std::divides<float>{});
     return shares;
 }
 

@@ -4,21 +4,10 @@
 
 #include "clustering/agreement.hpp"
 #include "habitat/table.hpp"
+#include "pipeline/stability/icc.hpp"
 #include "pipeline/stability/stability.hpp"
 
 namespace chasm::pipeline {
-
-/// ICC(1,1), from the spread between subjects, by Welford's method, and within them.
-struct Variances {
-    double count = 0;
-    double mean = 0;
-    double between = 0;
-    double within = 0;
-
-    /// A subject's two measurements. It is passed over unless both are finite.
-    void add(double a, double b);
-    double icc() const;
-};
 
 /// Compares the results of a study with those of its repeats, one after another.
 class Comparison {
@@ -44,17 +33,16 @@ private:
     struct OfCase {
         std::vector<std::uint8_t> labels;
         habitat::Description description;
+        /// For each voxel, the repeats that agree, and those whose region has it.
         std::vector<std::uint16_t> agreeing = {};
+        std::vector<std::uint16_t> seen = {};
     };
 
     const FinishedStudy& study_;
     std::vector<habitat::TableColumn> columns_;
     std::vector<OfCase> own_, repeated_;
     std::vector<Variances> features_;
-    int repeats_ = 0;
 };
-
-double median_of(std::vector<double> values);
 
 /// The median of the cases' "adjusted_rand_index".
 double median_index(const Json& cases);

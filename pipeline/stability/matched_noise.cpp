@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/portable_math.hpp"
-#include "pipeline/stability/comparison.hpp"
+#include "core/quantile.hpp"
 
 namespace chasm::pipeline {
 namespace {

@@ -4,6 +4,7 @@
 #include "habitat/features.hpp"
 #include "habitat/upright.hpp"
 #include "pipeline/corrections/corrections.hpp"
+#include "pipeline/stability/contours.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -18,11 +19,12 @@ Original::Channel channel_of(const habitat::PlacedCase& placed, const habitat::I
     own.across = std::ranges::max({0, 1, 2}, {}, [&](int axis) {
         return std::abs(to_image.matrix.at(3 * axis + first_across));
     });
-    own.noise =
-        estimate_noise(image.values.cropped(own.box),
-                       filters::resample(placed.region, to_image.inverse().into(placed.region_box),
-                                         own.box, filters::Interpolation::nearest, threads),
-                       own.across);
+    const Mask region = filters::resample(placed.region, to_image.inverse().into(placed.region_box),
+                                          own.box, filters::Interpolation::nearest, threads);
+    own.noise.push_back(estimate_noise(image.values.cropped(own.box), region, own.across));
+    for (const ImageView& volume : image.series.volumes) {
+        own.noise.push_back(estimate_noise(volume.cropped(own.box), region, own.across));
+    }
     return own;
 }
 
@@ -44,14 +46,18 @@ std::shared_ptr<const Original> Originals::of(std::size_t place, const Config& c
     images.digest = status.facts.content;
     Estimates known = status.remembered.estimates;
     correct(images, config, subject, known, context);
+    habitat::PlacedCase whole = owning(std::move(images));
+    if (config.stability.contour_mm > 0) {
+        make_room_for_contour(whole, config.stability.contour_mm);
+    }
     const auto original = std::make_shared<Original>(
-        subject.id, habitat::excerpt_of(owning(std::move(images)), settings, context));
+        subject.id, habitat::excerpt_of(std::move(whole), settings, context));
     const habitat::PlacedCase& placed = original->placed;
     std::int64_t bytes = voxel_count(placed.region.size()) + voxel_count(placed.drawn.size()) +
                          voxel_count(placed.reference.size());
     for (const habitat::Image& image : placed.channels) {
         original->channels.push_back(channel_of(placed, image, settings, context.threads()));
-        bytes += 8 * voxel_count(image.grid.size);
+        bytes += 8 * voxel_count(image.grid.size) * (1 + std::ssize(image.series.volumes));
     }
     if (room_.fetch_sub(bytes) >= bytes) {
         kept_[place] = original;

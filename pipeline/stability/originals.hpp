@@ -16,7 +16,8 @@ struct Original {
         Box box;
         /// Its axis across the first channel's slices.
         int across = 0;
-        NoiseModel noise = {};
+        /// Of its values, and then of each volume of its series.
+        std::vector<NoiseModel> noise = {};
     };
 
     std::string id;

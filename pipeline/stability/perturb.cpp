@@ -3,24 +3,43 @@
 
 #include "core/random.hpp"
 #include "habitat/features.hpp"
+#include "pipeline/stability/contours.hpp"
 #include "pipeline/stability/repeat.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-using Images = std::vector<Volume<double>>;
+/// A channel's values, or one of the volumes of its series.
+struct Layer {
+    std::size_t channel;
+    /// 0 for the values, and volumes from 1.
+    std::size_t number;
+    Volume<double> values;
+    bool is_whole;
+
+    Random own(Random random) const {
+        return number == 0 ? random.stream(channel) : random.stream(channel).stream(number);
+    }
+    ImageView& view_in(std::vector<habitat::Image>& images) const {
+        return number == 0 ? images[channel].values : images[channel].series.volumes[number - 1];
+    }
+};
+
+using Images = std::vector<Layer>;
 
 void replace_with_noise(Images& images, const Original& original, const habitat::Settings& settings,
                         Random random) {
-    for (std::size_t channel = 0; channel < images.size(); ++channel) {
-        Volume<double>& image = images[channel];
+    for (Layer& layer : images) {
+        const std::size_t channel = layer.channel;
+        Volume<double>& image = layer.values;
         const Original::Channel& part = original.channels[channel];
-        const bool whole = original.placed.channels[channel].is_whole();
+        const bool whole = layer.is_whole;
         const Index3 reach = settings.channels[channel]
                                  .texture.widest_on(original.placed.channels[channel].grid)
                                  .reach();
         const Box box = clipped(grown(part.box, reach + Index3{2, 2, 2}), image.size());
-        const Volume<double> noise = stationary_noise(part.noise, box.size, random.stream(channel));
+        const Volume<double> noise =
+            stationary_noise(part.noise[layer.number], box.size, layer.own(random));
         for_each_voxel(noise.box(), [&](Index3 at) {
             if (double& value = image[box.start + at]; std::isfinite(value)) {
                 value = whole ? std::floor(noise[at] + 0.5) : noise[at];
@@ -60,10 +79,11 @@ habitat::PlacedCase half_of(Images& images, const Original& original,
     views.accepted = placed.accepted;
     // Any will do, since the whole case's has given the rescalings.
     views.reference = placed.reference.values().empty() ? std::nullopt : views.mask;
-    for (std::size_t channel = 0; channel < images.size(); ++channel) {
-        Volume<double>& image = images[channel];
+    for (Layer& layer : images) {
+        const std::size_t channel = layer.channel;
+        Volume<double>& image = layer.values;
         const Original::Channel& part = original.channels[channel];
-        Grid& grid = views.channels[channel].grid;
+        Grid grid = placed.channels[channel].grid;
         if (const int axis = part.across; grid.size[axis] > 1) {
             const int own =
                 static_cast<int>((std::lround(part.to_image.offset.at(axis)) + half) & 1);
@@ -72,7 +92,8 @@ habitat::PlacedCase half_of(Images& images, const Original& original,
             grid = part_of(grid, {own * Index3{axis == 0, axis == 1, axis == 2}, image.size()});
             grid.spacing.at(axis) *= 2;
         }
-        views.channels[channel].values = image;
+        views.channels[channel].grid = grid;
+        layer.view_in(views.channels) = image;
     }
     habitat::PlacedCase result = habitat::place(views, settings);
     result.rescalings = placed.rescalings;
@@ -88,14 +109,15 @@ void add_noise_and_shift(Images& images, const Original& original,
     for (int axis = 0; axis < 3; ++axis) {
         shift.offset.at(axis) = reach[axis] > 0 ? wanted.shift * (2 * random.uniform(axis) - 1) : 0;
     }
-    for (std::size_t channel = 0; channel < images.size(); ++channel) {
-        Volume<double>& image = images[channel];
+    for (Layer& layer : images) {
+        const std::size_t channel = layer.channel;
+        Volume<double>& image = layer.values;
         const Original::Channel& part = original.channels[channel];
         filters::IndexMap moved;
         moved.offset = filters::IndexMap{part.to_image.matrix}(shift.offset);
         const Volume<double> values =
             filters::resample(image, moved, image.box(), filters::Interpolation::bspline, threads);
-        const bool whole = original.placed.channels[channel].is_whole();
+        const bool whole = layer.is_whole;
         // An image that fits the limit on levels must still fit it.
         const auto [least, most] = std::ranges::minmax(image.values());
         const double room =
@@ -105,9 +127,9 @@ void add_noise_and_shift(Images& images, const Original& original,
         double deviation = wanted.noise.empty() ? 0 : wanted.noise.at(channel);
         if (std::isnan(deviation)) {
             // Rounding would take less away again.
-            deviation = std::max(part.noise.deviation / 10, whole ? 0.5 : 0);
+            deviation = std::max(part.noise[layer.number].deviation / 10, whole ? 0.5 : 0);
         }
-        const Random noise = random.stream(channel);
+        const Random noise = layer.own(random);
         for (std::size_t at = 0; at < image.values().size(); ++at) {
             double& value = image.values()[at];
             value = std::isnan(values.values()[at]) ? value : values.values()[at];
@@ -120,12 +142,25 @@ void add_noise_and_shift(Images& images, const Original& original,
 }  // namespace
 
 habitat::PlacedCase perturbed(const Original& original, const habitat::Settings& settings,
-                              const Perturbation& wanted, const habitat::Context& context) {
+                              const Perturbation& wanted, std::size_t place,
+                              const habitat::Context& context) {
     const Random random = Random(wanted.seed).stream(original.id);
+    if (wanted.contour_mm > 0) {
+        habitat::PlacedCase placed = original.placed;
+        context.hold(32 * voxel_count(placed.region.size()));
+        move_contour(placed, static_cast<ContourChange>((wanted.contour_turn + place) % 3),
+                     wanted.contour_mm, random);
+        return placed;
+    }
     const auto images = std::make_shared<Images>();
-    for (const habitat::Image& image : original.placed.channels) {
-        context.hold(24 * voxel_count(image.grid.size));
-        images->push_back(image.values.cropped(image.values.box()));
+    for (std::size_t channel = 0; const habitat::Image& image : original.placed.channels) {
+        context.hold((24 + 8 * std::ssize(image.series.volumes)) * voxel_count(image.grid.size));
+        images->push_back({channel, 0, image.values.cropped(image.values.box()), image.is_whole()});
+        for (std::size_t number = 0; const ImageView& volume : image.series.volumes) {
+            images->push_back(
+                {channel, ++number, volume.cropped(volume.box()), volume.all_whole()});
+        }
+        ++channel;
     }
     if (!wanted.noise.empty() || wanted.shift > 0) {
         add_noise_and_shift(*images, original, settings, wanted, random, context.threads());
@@ -135,8 +170,8 @@ habitat::PlacedCase perturbed(const Original& original, const habitat::Settings&
     }
     habitat::PlacedCase placed =
         wanted.half ? half_of(*images, original, settings, *wanted.half) : original.placed;
-    for (std::size_t channel = 0; channel < images->size(); ++channel) {
-        placed.channels[channel].values = (*images)[channel];
+    for (const Layer& layer : *images) {
+        layer.view_in(placed.channels) = layer.values;
     }
     placed.owner = images;
     return placed;

@@ -55,7 +55,7 @@ habitat::CaseSource Repeat::source(const FinishedStudy& study, const Perturbatio
         return perturbed(
             *study.originals->of(place, study.config, study.record.cases[study.cases[place]], whole,
                                  context),
-            whole, perturbation, context);
+            whole, perturbation, place, context);
     }};
 }
 
@@ -64,8 +64,10 @@ void Repeat::run(const decltype(habitat::StudyPlan::labelled)& labelled) {
                             .model = store.model(0),
                             .failures = habitat::StudyPlan::Failures::train_on_others,
                             .labelled = labelled};
-    for (std::size_t draw = 0; draw < cases.size() && perturbation_.resample_cases; ++draw) {
-        plan.training.push_back(Random(perturbation_.seed).bits(draw) % cases.size());
+    const std::vector<std::vector<std::size_t>> patients = study_.patients();
+    for (std::size_t draw = 0; draw < patients.size() && perturbation_.resample_cases; ++draw) {
+        std::ranges::copy(patients[Random(perturbation_.seed).bits(draw) % patients.size()],
+                          std::back_inserter(plan.training));
     }
     std::ranges::sort(plan.training);
     std::vector<habitat::StudyCase*> all(cases.size());

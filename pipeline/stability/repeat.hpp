@@ -11,6 +11,9 @@ struct Perturbation {
     /// As in StabilitySettings, or none.
     std::vector<double> noise = {};
     double shift = 0;
+    double contour_mm = 0;
+    /// With that, 0 grows the mask, 1 shrinks it, and 2 warps it. Each next case takes the next.
+    std::size_t contour_turn = 0;
     bool resample_cases = false;
     /// Keeps only the even (0) or the odd (1) slices.
     std::optional<int> half = std::nullopt;
@@ -19,7 +22,8 @@ struct Perturbation {
 };
 
 habitat::PlacedCase perturbed(const Original& original, const habitat::Settings& settings,
-                              const Perturbation& wanted, const habitat::Context& context);
+                              const Perturbation& wanted, std::size_t place,
+                              const habitat::Context& context);
 
 /// A study run again in memory, as far as its labels. Cases that fail are only left out.
 class Repeat {

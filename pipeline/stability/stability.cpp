@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include <ranges>
 #include "core/random.hpp"
 #include "habitat/features.hpp"
 #include "io/csv.hpp"
@@ -14,7 +15,8 @@ namespace chasm::pipeline {
 namespace {
 
 std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config& config,
-                                                                   bool trains, std::size_t cases) {
+                                                                   bool trains,
+                                                                   std::size_t patients) {
     const StabilitySettings& wanted = config.stability;
     std::vector<std::pair<std::string, Perturbation>> kinds;
     if (std::ranges::count(wanted.noise, 0.0) < std::ssize(wanted.noise)) {
@@ -23,8 +25,11 @@ std::vector<std::pair<std::string, Perturbation>> perturbations_of(const Config&
     if (wanted.shift > 0) {
         kinds.emplace_back("shift", Perturbation{.shift = wanted.shift});
     }
-    if (trains && wanted.resample_cases && config.design == Design::cohort && cases > 1) {
+    if (trains && wanted.resample_cases && config.design == Design::cohort && patients > 1) {
         kinds.emplace_back("cases", Perturbation{.resample_cases = true});
+    }
+    if (wanted.contour_mm > 0 && config.cohort.has_masks) {
+        kinds.emplace_back("contour", Perturbation{.contour_mm = wanted.contour_mm});
     }
     if (kinds.empty()) {
         throw UsageError("there is nothing to perturb; raise stability.noise or stability.shift");
@@ -55,14 +60,15 @@ std::string icc_table(const std::vector<std::string>& names, const Json& perturb
 
 std::string case_table(const FinishedStudy& study, const Json& summary) {
     std::string text =
-        "id,coherence,split_ari,split_ari_matched_noise,noise_ari,shift_ari,cases_ari";
+        "id,coherence,split_ari,split_ari_matched_noise,noise_ari,shift_ari,cases_ari,contour_ari";
     for (const std::size_t index : study.cases) {
         const std::string& id = study.record.cases[index].id;
         const double coherence = study.record.cases[index].tally.value().coherence;
         text += fmt::format("\n{},{}", io::csv_cell(id),
                             std::isnan(coherence) ? "" : fmt::format("{:.6g}", coherence));
-        for (const char* kind : {"/split", "/split/matched_noise", "/perturbations/noise",
-                                 "/perturbations/shift", "/perturbations/cases"}) {
+        for (const char* kind :
+             {"/split", "/split/matched_noise", "/perturbations/noise", "/perturbations/shift",
+              "/perturbations/cases", "/perturbations/contour"}) {
             const auto place = Json::json_pointer(kind) / "cases" / id / "adjusted_rand_index";
             text += summary.contains(place) && summary[place].is_number()
                         ? fmt::format(",{:.6g}", summary[place].get<double>())
@@ -75,6 +81,7 @@ std::string case_table(const FinishedStudy& study, const Json& summary) {
 /// A draw of only tiny or constant cases cannot be fitted, and is drawn again.
 Json repeat_once(const FinishedStudy& study, Perturbation perturbation, Random random, int repeat,
                  Comparison& comparison) {
+    perturbation.contour_turn = repeat;
     for (int attempt = 0;; ++attempt) {
         perturbation.seed = random.bits(repeat + 1000 * attempt);
         Repeat again(study, perturbation);
@@ -120,6 +127,20 @@ Json repeat_with(const FinishedStudy& study, const std::string& kind,
     return mean;
 }
 
+/// A column is only as reliable as under the change that upsets it most.
+Json lowest_iccs(const Json& perturbations) {
+    Json lowest;
+    for (const Json& result : perturbations) {
+        const Json iccs = result.value("column_icc", Json::object());
+        for (const auto& [name, icc] : iccs.items()) {
+            if (Json& own = lowest[name]; icc.is_number() && (own.is_null() || icc < own)) {
+                own = icc;
+            }
+        }
+    }
+    return lowest;
+}
+
 /// One number is in each channel's own unit, so 2 HU is also 2 SUV.
 std::vector<std::string> noise_warnings(const Config& config, const std::vector<double>& noise,
                                         const std::vector<double>& deviations) {
@@ -147,6 +168,17 @@ std::vector<std::size_t> FinishedStudy::training_cases(const Record& record) {
     return cases;
 }
 
+std::vector<std::vector<std::size_t>> FinishedStudy::patients() const {
+    std::map<std::size_t, std::vector<std::size_t>> by_number;
+    for (std::size_t place = 0; place < cases.size(); ++place) {
+        const int patient = record.cases[cases[place]].patient;
+        by_number[patient > 0 ? patient : place].push_back(place);
+    }
+    std::vector<std::vector<std::size_t>> all;
+    std::ranges::move(by_number | std::views::values, std::back_inserter(all));
+    return all;
+}
+
 void require_perturbations(const Config& config) {
     perturbations_of(config, !config.model, config.cohort.cases.size());
 }
@@ -170,7 +202,7 @@ Stability measure_stability(const FinishedStudy& study) {
                  {"feature_names", habitat::feature_names(config.method)}};
     std::vector<Json> overall;
     for (const auto& [kind, perturbation] :
-         perturbations_of(config, !study.applied, study.cases.size())) {
+         perturbations_of(config, !study.applied, study.patients().size())) {
         for (const std::string& text :
              noise_warnings(config, perturbation.noise, comparison->typical_deviations())) {
             summary["warnings"].push_back(text);
@@ -180,10 +212,11 @@ Stability measure_stability(const FinishedStudy& study) {
             repeat_with(study, kind, perturbation, *comparison);
         overall.push_back({{"adjusted_rand_index", result["adjusted_rand_index"]},
                            {"median_adjusted_rand_index", result["median_adjusted_rand_index"]},
-                           {"column_icc", result.value("column_icc", Json())},
+
                            {"dice", result["dice"]}});
     }
     summary.update(mean_of(overall));
+    summary["column_icc"] = lowest_iccs(summary["perturbations"]);
     if (config.stability.split) {
         summary["split"] = split_test(study);
     }

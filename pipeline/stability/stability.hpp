@@ -23,6 +23,8 @@ struct FinishedStudy {
         std::make_shared<Originals>(cases.size(), context.memory_bytes / 8);
 
     static std::vector<std::size_t> training_cases(const Record& record);
+    /// For each patient, the places of their `cases`. Without "study.patient", each case is one.
+    std::vector<std::vector<std::size_t>> patients() const;
 };
 
 struct Stability {

@@ -41,8 +41,8 @@ std::string column_verdict(const Json& iccs, std::size_t cases) {
         return "The columns of habitats.csv have no ICC, since that compares cases.";
     }
     return fmt::format(
-        "{} of the {} columns of habitats.csv that vary have an ICC of 0.9 or more; choose among "
-        "those in columns.csv.{}",
+        "{} of the {} columns of habitats.csv that vary have an ICC of 0.9 or more under every "
+        "kind of change; choose among those in columns.csv.{}",
         count_from(0.9), count_from(-INFINITY),
         cases < 10 ? " With under 10 cases, these ICCs are rough." : "");
 }
@@ -56,7 +56,8 @@ std::vector<std::string> verdict_of(const Json& summary) {
          {std::tuple{"noise", "slight added noise", "a rescan would give other maps"},
           {"shift", "a shift by part of a voxel", "the patient's position changes the maps"},
           {"cases", "training on another draw of the patients",
-           "another cohort would give other habitats"}}) {
+           "another cohort would give other habitats"},
+          {"contour", "another reader's contour", "the outline decides the maps"}}) {
         if (summary["perturbations"].contains(kind)) {
             const Json& result = summary["perturbations"][kind];
             const double index = result["median_adjusted_rand_index"];

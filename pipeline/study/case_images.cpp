@@ -5,10 +5,12 @@
 #include <regex>
 
 #include "habitat/odd_values.hpp"
+#include "io/formats.hpp"
 #include "pipeline/artifacts/artifact.hpp"
 #include "pipeline/corrections/corrections.hpp"
-#include "pipeline/study/channel_intake.hpp"
 #include "pipeline/study/headers.hpp"
+#include "pipeline/study/label_image.hpp"
+#include "pipeline/study/series_intake.hpp"
 #include "pipeline/study/units.hpp"
 
 namespace chasm::pipeline {
@@ -80,37 +82,52 @@ public:
     std::vector<std::string> digests;
 
     habitat::Image image(Source source, const std::string& role, const Corrections& wanted,
-                         ImageFile& file, bool is_channel = true) {
-        source.choice.suv = is_channel && wanted.converts_pet();
-        std::optional<habitat::Image> view = find(source.path, role);
-        if (view && (source.choice.volume || !source.choice.series.empty())) {
+                         ImageFile& file) {
+        source.choice.suv = wanted.converts_pet();
+        const bool is_series = source.choice.all_volumes;
+        std::optional<habitat::Image> view = find(source.path, role, is_series);
+        if (view && ((source.choice.volume && !is_series) || !source.choice.series.empty())) {
             throw UsageError(
                 role +
                 R"(: "series" and "volume" choose from files; for an image in memory, remove them)");
         }
         io::Image& header = file;
         Sha256 hash;
-        const bool is_digested = is_for_features_ && is_channel;
+        Sha256* digest = is_for_features_ ? &hash : nullptr;
         if (view) {
             header = {view->grid, {}, view->has_geometry};
             header.notes.stored_type = view->values.type();
-            if (is_digested) {
-                add_values(hash, view->values);
+            for (const ImageView& volume :
+                 is_series ? view->series.volumes : std::vector{view->values}) {
+                if (digest != nullptr) {
+                    add_values(hash, volume);
+                }
             }
         } else {
-            ChannelIntake intake(
-                file.voxels, is_digested ? &hash : nullptr,
-                is_digested ? needed_ : [](const Grid& grid) { return Box{{}, grid.size}; },
-                context_);
-            header = io::read_image(source.path, source.choice, intake);
+            ChannelIntake of_image(file.voxels, digest, needed_, context_);
+            SeriesIntake of_series(file.volumes, digest, needed_, context_);
+            header = is_series ? io::read_image(source.path, source.choice, of_series)
+                               : io::read_image(source.path, source.choice, of_image);
+            view = view_of(file, (is_series ? file.volumes.at(0) : file.voxels).view(), source.path,
+                           accepted_, context_);
+            std::ranges::transform(file.volumes, std::back_inserter(view->series.volumes),
+                                   &io::Voxels::view);
         }
-        if (is_digested) {
+        if (digest != nullptr) {
             digests.push_back(hash.finish());
         }
-        if (view) {
+        if (is_series) {
+            finish_series(source, file, *view);
+        }
+        return *view;
+    }
+
+    habitat::Image labels(const std::filesystem::path& path, ImageFile& file) {
+        if (const std::optional<habitat::Image> view = find(path, "the labels")) {
             return *view;
         }
-        return view_of(file, file.voxels.view(), source.path, accepted_, context_);
+        static_cast<io::Image&>(file) = io::read_labels(path, first_.grid, file.voxels);
+        return view_of(file, file.voxels.view(), path, accepted_, context_);
     }
 
     /// The case's own comes first.
@@ -149,10 +166,25 @@ private:
         return io::read_mask(path, labels, image, subject.images.front().choice.volume);
     }
 
-    std::optional<habitat::Image> find(const std::filesystem::path& path,
-                                       const std::string& role) const {
+    /// Gives it its times, and for values the chosen volume or else the mean.
+    static void finish_series(const Source& source, ImageFile& file, habitat::Image& view) {
+        habitat::Series& series = view.series;
+        series.times_s = source.times_s.empty() ? file.notes.times_s : source.times_s;
+        series.baseline = source.baseline;
+        if (const std::optional<int> volume = source.choice.volume) {
+            const auto count = static_cast<double>(series.volumes.size());
+            view.values = series.volumes.at(
+                in_context(view.name, [&] { return io::chosen_volume({"", volume}, count); }));
+        } else {
+            view.values = (file.voxels = mean_over_time(series.volumes)).view();
+        }
+    }
+
+    std::optional<habitat::Image> find(const std::filesystem::path& path, const std::string& role,
+                                       bool is_series = false) const {
         std::optional<habitat::Image> view =
-            held_ == nullptr ? std::nullopt : in_context(role, [&] { return held_->find(path); });
+            held_ == nullptr ? std::nullopt
+                             : in_context(role, [&] { return held_->find(path, is_series); });
         if (view) {
             view->name = role;
         }
@@ -164,7 +196,7 @@ private:
     const Doubts& accepted_;
     const habitat::Context& context_;
     bool is_for_features_ = false;
-    ChannelIntake::Choice needed_;
+    ChannelIntake::Choice needed_ = [](const Grid& grid) { return Box{{}, grid.size}; };
     io::MaskImage early_mask_;
     std::exception_ptr mask_failure_;
 };
@@ -208,14 +240,10 @@ void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, con
     }
     if (!subject.habitats.empty()) {
         ImageFile& file = images.habitats_file;
-        habitat::Image& labels = images.habitats.emplace(in_context(
-            R"("habitats" must be one label image, not a SEG or layers)",
-            [&] { return reader.image({"", subject.habitats}, "the labels", {}, file, false); }));
+        habitat::Image& labels = images.habitats.emplace(reader.labels(subject.habitats, file));
         if (std::optional<io::Voxels> numbered = numbered_from_one(labels.values)) {
             labels.values = (file.voxels = std::move(*numbered)).view();
-            context.warn(
-                labels.name +
-                ": its outside is negative, so its 0 is habitat 1, its 1 habitat 2, and so on");
+            context.warn(labels.name + numbered_from_zero);
         }
         files.push_back({file.notes, labels});
     }
@@ -248,7 +276,8 @@ void place_case(CaseImages& images, habitat::Case views, CaseReader& reader, con
 
 /// Of all that decides the case's features.
 std::string digest_of_case(const habitat::PlacedCase& placed,
-                           const std::vector<std::string>& channels, const Config& config) {
+                           const std::vector<std::string>& channels, const Case& subject,
+                           const Config& config) {
     Sha256 hash;
     const auto add = [&](const auto&... values) {
         (hash.add(std::as_bytes(std::span(&values, 1))), ...);
@@ -260,6 +289,10 @@ std::string digest_of_case(const habitat::PlacedCase& placed,
         hash.add_text(Json{grid.spacing, grid.origin, grid.direction}.dump());
         add(grid.size, placed.channels[channel].has_geometry,
             placed.channels[channel].stored_type.value_or(VoxelType{}));
+        if (const Source& source = subject.images[channel]; source.choice.all_volumes) {
+            hash.add(std::as_bytes(std::span(placed.channels[channel].series.times_s)));
+            add(source.baseline, source.choice.volume.value_or(-1));
+        }
     }
     add(placed.region_box, placed.reference_box, placed.lost_share, placed.to_drawn);
     for (const Mask* mask : {&placed.region, &placed.reference, &placed.drawn}) {
@@ -322,7 +355,7 @@ CaseImages read_case(const Config& config, const Case& subject, const habitat::C
         }
     }
     if (for_features) {
-        images.digest = digest_of_case(images.placed, reader.digests, config);
+        images.digest = digest_of_case(images.placed, reader.digests, subject, config);
         images.scan = reader.digests.front();
         images.kinds = habitat::kinds_of(images.placed, config.method);
     }
@@ -383,26 +416,6 @@ habitat::PlacedCase owning(CaseImages&& images) {
     habitat::PlacedCase placed = std::move(owner->placed);
     placed.owner = owner;
     return placed;
-}
-
-std::optional<io::Voxels> numbered_from_one(const ImageView& labels) {
-    bool is_marked = false;
-    for_each_voxel({{}, {2, 2, 2}}, [&](Index3 side) {
-        const Index3 last = labels.size() - Index3{1, 1, 1};
-        is_marked = is_marked || labels[{side.x * last.x, side.y * last.y, side.z * last.z}] < 0;
-    });
-    if (!is_marked) {
-        return std::nullopt;
-    }
-    io::Voxels numbered;
-    numbered.begin({labels.size()}, false);
-    for (const Box& chunk : raster_chunks(labels.box(), 1 << 13)) {
-        Volume<double> part = labels.cropped(chunk);
-        std::ranges::transform(part.values(), part.values().begin(),
-                               [](double label) { return label >= 0 ? label + 1 : 0; });
-        numbered.write(linear_index(chunk.start, labels.size()), std::as_const(part).values());
-    }
-    return numbered;
 }
 
 }  // namespace chasm::pipeline

@@ -10,6 +10,8 @@ namespace chasm::pipeline {
 /// A file's voxels, in a narrow type.  The header's values are empty.
 struct ImageFile : io::Image {
     io::Voxels voxels = {};
+    /// Of a series.
+    std::vector<io::Voxels> volumes = {};
 };
 
 /// A case as its files have it.
@@ -42,10 +44,6 @@ void note_facts(const CaseImages& images, CaseStatus& status);
 
 /// The case, which frees the images when habitat::prepare() has copied from them.
 habitat::PlacedCase owning(CaseImages&& images);
-
-/// Where a negative value marks the outside of a label image, 0 can only be a habitat, as in
-/// scikit-learn. Nothing for any other.
-std::optional<io::Voxels> numbered_from_one(const ImageView& labels);
 
 /// Of the keys that are in mm, the first that is set; empty if none is.
 std::string key_in_mm(const habitat::Settings& method);

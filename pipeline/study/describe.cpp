@@ -9,14 +9,19 @@
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/study/case_images.hpp"
+#include "pipeline/study/label_image.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 /// A file that cannot be read adds none; its case fails later.
-void add_labels_in(const std::filesystem::path& file, std::set<int>& labels) try {
+void add_labels_of(const Case& subject, std::set<int>& labels) try {
+    // Contours are filled on the image's lattice, which all volumes of a series share.
+    io::ImageChoice choice = subject.images.front().choice;
+    choice.volume = choice.volume.value_or(0);
     io::Voxels voxels;
-    io::read_image(file, {}, voxels);
+    io::read_labels(subject.habitats, io::read_header(subject.images.front().path, choice).grid,
+                    voxels);
     if (std::optional<io::Voxels> numbered = numbered_from_one(voxels.view())) {
         voxels = std::move(*numbered);
     }
@@ -33,7 +38,7 @@ int count_in(const Cohort& cohort) {
     std::set<int> labels;
     for (const Case& subject : cohort.cases) {
         check_interrupt();
-        add_labels_in(subject.habitats, labels);
+        add_labels_of(subject, labels);
     }
     const int highest = labels.empty() ? 1 : *labels.rbegin();
     if (highest >= 10 && highest > 2 * std::ssize(labels)) {
@@ -77,8 +82,7 @@ Config describing_config(const Json& given, std::vector<Override> overrides,
         !own.contains(count) || !own[count].is_number()) {
         resolved[count] = count_in(cohort);
     }
-    Config config = config_for(std::move(resolved), std::move(cohort), folder);
-    config.describes = true;
+    Config config = config_for(std::move(resolved), std::move(cohort), folder, true);
     return config;
 }
 

@@ -46,7 +46,8 @@ std::string describe_sources(const Config& config, CaseStatus& status) {
             {source.path.filename().string(), source.choice.volume.has_value(), suv.has_value(),
              suv == true, source.choice.suv_facts, source.channel,
              channel.modality ? name_of(*channel.modality) : "", channel.preprocess.range,
-             channel.texture.shape.has_value() ? static_cast<int>(*channel.texture.shape) : -1});
+             channel.texture.shape.has_value() ? static_cast<int>(*channel.texture.shape) : -1,
+             source.choice.all_volumes, source.times_s, source.baseline});
     }
     for (const std::vector<io::Label>* labels : {&subject.labels, &subject.reference_labels}) {
         std::ranges::for_each(*labels,

@@ -69,6 +69,12 @@ void remove_results(const fs::path& output, Work made_by, const fs::path& kept) 
         for (const char* name : {"report.html", "lesions.csv", "habitats.csv", "carried.csv"}) {
             remove_own_file(output / name);
         }
+        // A user may have had a file of such a name all along.
+        for (const char* name : {"changes.csv", "curves.csv"}) {
+            if (is_own_file(output / name)) {
+                remove_own_file(output / name);
+            }
+        }
     }
     remove(output, {"model.h5", "som.h5", "run.json"});
 }

@@ -115,7 +115,7 @@ std::vector<std::string> choices_made(const habitat::Settings& asked, const Conf
             sentences.push_back(fmt::format("{} is MR, which has no unit, so it is normalized",
                                             own.name.empty() ? "the image" : own.name));
         } else if (asked.channels[place].preprocess.normalizes_mr && !own.modality &&
-                   !own.derivation && !settled.model) {
+                   !own.derivation && !own.features.empty() && !settled.model) {
             sentences.push_back(
                 fmt::format("nothing tells what {} is, so its values are taken as they are; if it "
                             "is CT or MR, set {}",

@@ -68,28 +68,10 @@ public:
     HeldArrays(const HeldArrays&) = delete;
     HeldArrays& operator=(const HeldArrays&) = delete;
 
-    std::optional<habitat::Image> find(const std::filesystem::path& path) override {
+    std::optional<habitat::Image> find(const std::filesystem::path& path, bool is_series) override {
         const nb::gil_scoped_acquire locked;
-        const nb::object found = own_.attr("image")(text_of(path.string()));
-        if (found.is_none()) {
-            return std::nullopt;
-        }
-        const auto& array = arrays_.emplace_back(nb::cast<decltype(arrays_)::value_type>(found[0]));
-        const auto length = [&](int axis) { return static_cast<double>(array.shape(axis)); };
-        const auto stride = [&](int axis) {
-            return array.stride(axis) * static_cast<std::int64_t>(array.itemsize());
-        };
-        Grid grid = io::grid_of_size({length(2), length(1), length(0)});
-        const ImageView view(array.data(), voxel_type(array.dtype()), grid.size,
-                             {stride(2), stride(1), stride(0)});
-        if (found[1].is_none()) {
-            return habitat::Image(view);
-        }
-        // As the readers of files do it, so that both give one grid.
-        const auto [x, y, z, origin] = nb::cast<std::array<std::array<double, 3>, 4>>(found[1]);
-        grid.origin = origin;
-        io::set_axes(grid, {x, y, z});
-        return habitat::Image(view, grid);
+        const nb::object found = own_.attr("image")(text_of(path.string()), is_series);
+        return found.is_none() ? std::nullopt : std::optional(image_over(found, arrays_));
     }
 
     void arrange(const std::vector<habitat::Image*>& images,
@@ -115,10 +97,35 @@ public:
 private:
     Doubts accepted_;
     nb::object own_;
-    std::vector<nb::ndarray<nb::ro, nb::ndim<3>>> arrays_;
+    Arrays arrays_;
 };
 
 }  // namespace
+
+habitat::Image image_over(nb::handle held, Arrays& arrays) {
+    const auto view_of = [&](nb::handle values) {
+        const auto& array = arrays.emplace_back(nb::cast<Arrays::value_type>(values));
+        const auto length = [&](int axis) { return static_cast<double>(array.shape(axis)); };
+        const auto stride = [&](int axis) {
+            return array.stride(axis) * static_cast<std::int64_t>(array.itemsize());
+        };
+        return ImageView(array.data(), voxel_type(array.dtype()),
+                         io::grid_of_size({length(2), length(1), length(0)}).size,
+                         {stride(2), stride(1), stride(0)});
+    };
+    habitat::Image image(view_of(held.attr("values")));
+    for (const nb::handle volume : held.attr("volumes")) {
+        image.series.volumes.push_back(view_of(volume));
+    }
+    if (const nb::object frame = held.attr("frame"); !frame.is_none()) {
+        // As the readers of files do it, so that both give one grid.
+        const auto [x, y, z, origin] = nb::cast<std::array<std::array<double, 3>, 4>>(frame);
+        image.grid.origin = origin;
+        io::set_axes(image.grid, {x, y, z});
+        image.has_geometry = true;
+    }
+    return image;
+}
 
 void check_signals() {
     const nb::gil_scoped_acquire locked;

@@ -22,6 +22,11 @@ void settle_in(const std::string& program);
 nb::str text_of(const std::string& text);
 nb::object object_of(const Json& value);
 
+using Arrays = std::vector<nb::ndarray<nb::ro, nb::ndim<3>>>;
+
+/// Of a Held of chasm/_images.py. It is valid for as long as `arrays` keeps its voxels.
+habitat::Image image_over(nb::handle held, Arrays& arrays);
+
 /// Each of an object's keys.
 std::vector<pipeline::Override> overrides_of(const Json& given);
 

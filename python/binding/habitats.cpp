@@ -1,6 +1,8 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
+#include "habitat/thresholds.hpp"
+#include "io/text.hpp"
 #include "pipeline/config/keys.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/stability/stability.hpp"
@@ -21,8 +23,7 @@ constexpr const char* in_memory = "without an output folder";
 
 Given study_keys(const std::string& text) {
     Given given(text);
-    const char* otherwise = pipeline::sets_up_method(given.keys) ? "coherent" : "adaptive";
-    given.keys.emplace("recipe", pipeline::sets_up_maps(given.keys) ? "plain" : otherwise);
+    given.keys.emplace("recipe", pipeline::recipe_for(given.keys, "coherent"));
     return given;
 }
 
@@ -94,6 +95,15 @@ nb::object describe(const std::string& text, const std::filesystem::path& labels
     return Finished(std::move(config), caller, false).tables();
 }
 
+bool has_cells(const pipeline::Cohort& cohort, const std::string& column) {
+    const auto& names = cohort.carried_columns;
+    const auto found = std::ranges::find(names, io::lower_case(column), io::lower_case);
+    return found != names.end() &&
+           std::ranges::any_of(cohort.cases, [&](const pipeline::Case& own) {
+               return !own.carried.at(found - names.begin()).empty();
+           });
+}
+
 /// `text` has the keys that the model leaves open, and perhaps cases. Only its own cases are split.
 pipeline::Config config_with(const StoredModel& model, const std::string& text,
                              bool are_own = false, bool is_reported = false) {
@@ -104,8 +114,18 @@ pipeline::Config config_with(const StoredModel& model, const std::string& text,
 
     config.groups.resize(is_reported ? config.groups.size() : 0);
     if (!given.cases.is_null()) {
-        take_new_cases(config, given.cohort());
+        pipeline::Cohort cohort = given.cohort();
+        // New cases need not say whose they are.
+        if (!are_own && !has_cells(cohort, config.patient)) {
+            config.patient.clear();
+        }
+        if (!are_own && (config.patient.empty() || !has_cells(cohort, config.visit))) {
+            config.visit.clear();
+        }
+        take_new_cases(config, std::move(cohort));
         config.cohort.problems.throw_if_any<UsageError>();
+    } else {
+        config.visit.clear();
     }
     return config;
 }
@@ -192,6 +212,10 @@ void add_habitats(nb::module_& module) {
                  require_no_other_wishes(given.keys, given.resolved(Stage::report, in_memory),
                                          model);
                  return object_of(config_with(model, text).resolved);
+             })
+        .def("cuts",
+             [](const StoredModel& model) {
+                 return object_of(cuts_of(*config_with(model, "{}").model));
              })
         .def("facts",
              [](const StoredModel& model) {

@@ -55,7 +55,8 @@ NB_MODULE(_core, module) {
     using namespace chasm::python;
     // A model that outlives the interpreter is no reason to print.
     nb::set_leak_warnings(false);
-    for (const auto add : {add_basics, add_features, add_habitats, add_som, add_studies}) {
+    for (const auto add :
+         {add_basics, add_compare, add_features, add_habitats, add_som, add_studies}) {
         add(module);
     }
 }

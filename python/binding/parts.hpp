@@ -10,6 +10,7 @@
 
 namespace chasm::python {
 
+void add_compare(nanobind::module_& module);
 void add_features(nanobind::module_& module);
 void add_habitats(nanobind::module_& module);
 void add_som(nanobind::module_& module);

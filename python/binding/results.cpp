@@ -2,6 +2,7 @@
 
 #include "habitat/box_walker.hpp"
 #include "pipeline/artifacts/as_json.hpp"
+#include "pipeline/results/courses.hpp"
 #include "python/binding/arrays.hpp"
 
 namespace chasm::python {
@@ -87,6 +88,8 @@ Json tables_of(const pipeline::Record& record, habitat::Store& store) {
                 {"carried", record.config.cohort.carried_columns},
                 {"carried_as", carried_names(record, columns[0])},
                 {"profile", record.profile},
+                {"changes", change_table(record, store)},
+                {"curves", curve_table(record, store)},
                 {"cases", Json::array()}};
     std::ranges::for_each(settings.channels, [&](const habitat::Channel& own) {
         tables["channels"].push_back(own.name);

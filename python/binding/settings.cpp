@@ -22,7 +22,8 @@ Json Given::resolved(pipeline::Stage last, const std::string& where) const {
     std::vector<std::string> allowed{"version",   "recipe", "backend",  "threads", "device",
                                      "memory_mb", "label",  "encoding", "accept",  "modality"};
     if (last > pipeline::Stage::features) {
-        allowed.insert(allowed.end(), {"study.design", "study.split", "stability", "report"});
+        allowed.insert(allowed.end(), {"study.design", "study.split", "study.patient",
+                                       "study.visit", "stability", "report"});
     }
     for (const pipeline::Key& key : pipeline::config_keys()) {
         if (key.affects && *key.affects <= last) {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chasm._native import version as __version__  # noqa: F401
+    from chasm.comparison import Comparison, compare
     from chasm.errors import ChasmWarning, Error, UsageError
     from chasm.features import Maps, feature_maps, filter, pyradiomics_features, region_features
     from chasm.geometry import Geometry
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "SOM",
     "ChasmWarning",
+    "Comparison",
     "Error",
     "Geometry",
     "Habitats",
@@ -29,6 +31,7 @@ __all__ = [
     "Stability",
     "Study",
     "UsageError",
+    "compare",
     "describe",
     "feature_maps",
     "filter",
@@ -45,8 +48,8 @@ def __getattr__(name: str) -> object:
         return import_module("chasm._native").version
     if name not in __all__:
         raise AttributeError(f"module 'chasm' has no attribute {name!r}")
-    homes = ("errors", "geometry", "features", "result", "habitats", "som", "stability", "study")
-    modules = (import_module(f"chasm.{home}") for home in homes)
+    homes = "errors geometry features result habitats som stability study comparison"
+    modules = (import_module(f"chasm.{home}") for home in homes.split())
     globals()[name] = next(vars(module)[name] for module in modules if name in vars(module))
     return globals()[name]
 

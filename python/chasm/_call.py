@@ -8,9 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any
-
-from numpy.typing import NDArray
 
 from chasm._cases import Cases
 from chasm._images import Held, hold
@@ -103,12 +100,13 @@ class CaseArrays:
             error.args = (f"case {self.case}: {error}",)
             raise
 
-    def image(self, path: str) -> tuple[NDArray[Any], list[list[float]] | None] | None:
-        cases = self.call.cases
-        with self.named():
-            held = hold(cases.images[path], cases.roles[path]) if path in cases.images else None
+    def image(self, path: str, is_series: bool) -> Held | None:
+        cases, held = self.call.cases, None
+        if path in cases.images:
+            with self.named():
+                held = hold(cases.images[path], cases.roles[path], is_series)
         self.served.append(held)
-        return None if held is None else (held.values, held.frame)
+        return held
 
     def arrange(
         self, facts: list[tuple[str, Geometry, bool]], resamples: bool, doubts: list[str]

@@ -15,6 +15,7 @@ from chasm.errors import UsageError
 CaseList: TypeAlias = Iterable[Mapping[str, Any]] | pd.DataFrame | str | os.PathLike[str]
 
 EXAMPLE = 'as in [{"id": "p01", "image": image, "mask": mask}], a DataFrame, or a table\'s path'
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xls")
 
 
 class Cases:
@@ -35,7 +36,7 @@ class Cases:
             self.value = {"table": self._table(cases)}
         elif isinstance(cases, Iterable) and not library_of(cases):
             listed = [cases] if isinstance(cases, Mapping) else cases
-            self.value = [self._entry(case) for case in listed]
+            self.value = [self._entry(case, number) for number, case in enumerate(listed, 1)]
         elif cases is not None:
             raise UsageError(f"cases must be a list of dicts, {EXAMPLE}")
 
@@ -45,6 +46,18 @@ class Cases:
         if is_channels(image) and mask is None and {"image", "images"} & image.keys():
             return cls([{"id": "case", **image, **given}])
         return cls([{"id": "case", "image": image, "mask": mask, **given}])
+
+    @classmethod
+    def to_train(cls, cases: CaseList | Image, mask: object, spacing: Any) -> "Cases":
+        """A cohort, or one image with its mask, where scikit-learn would pass the outcomes."""
+        is_mask = is_path(mask) or (is_in_memory(mask) and np.ndim(mask) != 1)
+        if isinstance(cases, Mapping):
+            is_one = not {"image", "images"} & cases.keys()
+        elif is_path(cases):
+            is_one = is_mask or not os.fsdecode(cases).lower().endswith(TABLE_ENDINGS)
+        else:
+            is_one = is_in_memory(cases) and not isinstance(cases, pd.DataFrame)
+        return cls.single(cases, mask, spacing=spacing) if is_one else cls(cases, spacing)
 
     def is_same(self, other: "Cases") -> bool:
         """Whether it has the same fields, and the very same images."""
@@ -61,10 +74,10 @@ class Cases:
         self.images[path], self.roles[path] = image, role
         return path
 
-    def _entry(self, case: object) -> dict[str, Any]:
+    def _entry(self, case: object, number: int) -> dict[str, Any]:
         if not isinstance(case, Mapping):
             raise UsageError(f"a case is {type(case).__name__}; give a list of dicts, {EXAMPLE}")
-        entry = dict(case)
+        entry = {"id": number, **case}
         if isinstance(entry.get("id"), int | np.integer | str):
             entry["id"] = self._distinct(str(entry["id"]), entry.get("image", entry.get("images")))
         if (spacing := entry.pop("spacing", None)) is not None:
@@ -111,6 +124,8 @@ class Cases:
         name = column.strip().lower()
         if name in ("label", "reference_label") and np.ndim(cell) == 1:
             return "|".join(map(str, cell))
+        if name.startswith("times_s") and np.ndim(cell) == 1:
+            return " ".join(repr(float(time)) for time in cell)
         # In any column, so that a mask under another name is refused as its path would be.
         if is_in_memory(cell):
             return self.path_of(cell, name[6:] if name.startswith("image_") else f"the {name}")

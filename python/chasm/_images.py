@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -28,6 +28,8 @@ class Held:
     kind: Kind | None
     flat: bool
     lists_x_first: bool
+    volumes: Sequence[NDArray[Any]] = ()
+    """Of a series, whose first is `values`."""
 
 
 def is_path(image: Image) -> bool:
@@ -72,25 +74,31 @@ def itk_frame(direction: Any, spacing: Any, origin: Any) -> NDArray[Any]:
     return frame
 
 
-def from_tensor(tensor: Any, affine: Any, space: str, role: str) -> tuple[Any, NDArray[Any]]:
+def from_tensor(
+    tensor: Any, affine: Any, space: str, role: str, is_series: bool
+) -> tuple[Any, NDArray[Any]]:
     """MONAI and TorchIO list x, y, z, perhaps after the channel."""
     values = np.asarray(tensor.detach().cpu())
     matrix = np.asarray(affine, dtype=np.float64)
     if matrix.shape == (3, 3):
         matrix = np.insert(np.insert(matrix, 2, 0, axis=0), 2, [0, 0, 1, 0], axis=1)
-    if matrix.shape != (4, 4) or (values.ndim > 3 and np.prod(values.shape[:-3]) > 1):
+    if is_series and values.ndim == 4:
+        # As nibabel has it, with the time last.
+        values = np.moveaxis(values, 0, -1)
+    elif matrix.shape != (4, 4) or (values.ndim > 3 and np.prod(values.shape[:-3]) > 1):
         raise UsageError(
             f"{role} has the shape {values.shape}; give one image of one channel, and several "
             "channels as a dict"
         )
-    return values.T.reshape(values.shape[-3:][::-1]), (
-        matrix if space == "LPS" else matrix * LPS_TO_RAS
-    )[:3]
+    else:
+        values = values.reshape(values.shape[-3:])
+    return values.T, (matrix if space == "LPS" else matrix * LPS_TO_RAS)[:3]
 
 
-def hold(image: Image, role: str) -> Held:
+def hold(image: Image, role: str, is_series: bool = False) -> Held:
     kind, library, frame = kind_of(image), library_of(image), None
-    if library in ("SimpleITK", "itk") and image.GetNumberOfComponentsPerPixel() > 1:
+    is_vector = library in ("SimpleITK", "itk") and image.GetNumberOfComponentsPerPixel() > 1
+    if is_vector and not is_series:
         raise UsageError(f"{role} has several values in a voxel; give each as a channel")
     if kind == "SimpleITK":
         frame = itk_frame(image.GetDirection(), image.GetSpacing(), image.GetOrigin())
@@ -103,7 +111,7 @@ def hold(image: Image, role: str) -> Held:
         frame = itk_frame(direction, tuple(image.GetSpacing()), tuple(origin))
         image = itk.array_view_from_image(image)
     elif library == "torchio":
-        image, frame = from_tensor(image.data, image.affine, "RAS", role)
+        image, frame = from_tensor(image.data, image.affine, "RAS", role, is_series)
     elif library == "monai":
         if image.pending_operations:
             raise UsageError(f"{role} has lazy transforms pending; apply them first")
@@ -113,23 +121,30 @@ def hold(image: Image, role: str) -> Held:
             image.ndim == 3 and len(image) == 1 and len(image.meta.get("spatial_shape", "xyz")) == 2
         )
         tensor = image[0] if is_picture else image
-        image, frame = from_tensor(tensor, image.affine, getattr(space, "value", space), role)
+        space = getattr(space, "value", space)
+        image, frame = from_tensor(tensor, image.affine, space, role, is_series)
     elif kind == "nibabel":
         if image.affine is not None:
             unit = getattr(image.header, "get_xyzt_units", lambda: ["mm"])()[0]
             frame = (image.affine * LPS_TO_RAS)[:3] * MILLIMETERS.get(unit, 1)
         image = np.asanyarray(image.dataobj).T
     values = numbers_of(image, role)
+    volumes = []
+    if is_series:
+        if values.ndim != 4 or values.size == 0:
+            raise UsageError(f"{role} has the shape {values.shape}; a series must be t, z, y, x")
+        volumes = list(np.moveaxis(values, -1, 0) if is_vector else values)
+        values = volumes[0]
     flat = values.ndim == 2
     if values.ndim < 2 or values.size == 0 or values.size != np.prod(values.shape[-3:]):
         raise UsageError(
             f"{role} has the shape {values.shape}; it must be y, x or z, y, x. "
-            "Choose one volume, or give a dict of channels"
+            'Choose one volume, give a dict of channels, or give a channel a "kinetic" map of it'
         )
     values = values[None] if flat else values.reshape(values.shape[-3:])
     # A digest tells -0 from 0, which the readers of files give.
     steps = None if frame is None else (frame.T + 0.0).tolist()
-    return Held(values, steps, kind, flat, library in ("nibabel", "monai", "torchio"))
+    return Held(values, steps, kind, flat, library in ("nibabel", "monai", "torchio"), volumes)
 
 
 def numbers_of(image: Image, role: str) -> NDArray[Any]:

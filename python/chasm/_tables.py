@@ -77,9 +77,13 @@ def profile_of(legend: Fields) -> pd.DataFrame:
     return pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1, name="habitat"))
 
 
+def optional_table(text: str) -> pd.DataFrame | None:
+    return read_csv(text) if text else None
+
+
 def read_csv(text: str, index: str | None = None) -> pd.DataFrame:
     cells = pd.read_csv(io.StringIO(text), dtype=object)
-    table = pd.read_csv(io.StringIO(text), dtype={"id": str})
+    table = pd.read_csv(io.StringIO(text), dtype={"id": str, "first_id": str, "patient": str})
     # pandas' parser may miss a number's last bit, and Python's does not.
     for name in table.select_dtypes(float):
         table[name] = cells[name].astype(float)

@@ -16,7 +16,7 @@ from chasm._estimator import Estimator
 from chasm._images import Image
 from chasm._native import core
 from chasm._settings import Settings, differences, json_of, nested
-from chasm._tables import profile_of, read_csv, table_of
+from chasm._tables import optional_table, profile_of, read_csv, table_of
 from chasm.errors import UsageError
 from chasm.features import Label
 from chasm.result import Result
@@ -49,7 +49,8 @@ class Habitats(Estimator):
         By default the recipe's: "adaptive" counts them, and most others take three.
     recipe : str, optional
         Starting values for the config keys. By default "adaptive"; but "plain" with ``features``
-        or ``haralick``, and "coherent" with another scaling or clustering method.
+        or ``haralick``, "thresholds" with that method, and "coherent" with another method or
+        scaling.
     random_state : int or numpy.random.RandomState, optional
         The key ``seed``, which is 0 by default. A RandomState gives a new one to each `fit`.
     progress : bool, optional
@@ -66,10 +67,12 @@ class Habitats(Estimator):
         The feature maps that it was trained on.
     table_ : DataFrame
         The rows of ``habitats.csv`` for the cases of `fit`, test cases too.
+    changes_, curves_ : DataFrame or None
+        ``changes.csv`` with ``study.visit``, and ``curves.csv`` with a kinetic map.
     registration_ : dict
         Each training case's `Result.registration`.
     warnings_ : list of str
-        Those of `fit`. These three are about patients, so a pickle and a ``model.h5`` lack them.
+        Those of `fit`. These five are about patients, so a pickle and a ``model.h5`` lack them.
     """
 
     def __init__(
@@ -88,9 +91,9 @@ class Habitats(Estimator):
         self._settings = settings
 
     def fit(
-        self, cases: CaseList, y: object = None, *, spacing: Sequence[float] | None = None
+        self, cases: CaseList | Image, y: object = None, *, spacing: Sequence[float] | None = None
     ) -> "Habitats":
-        """Train on a cohort.
+        """Train on a cohort, or as ``fit(image, mask)`` on one case.
 
         Parameters
         ----------
@@ -98,17 +101,19 @@ class Habitats(Estimator):
             Each has an "id", an "image" or a dict of "images", and perhaps a "mask", a "label" and
             a "spacing". A table's channels are columns such as "image_ct".
         y
-            Ignored.
+            The mask of one image. Beside a cohort it is ignored.
         spacing : (z, y, x), optional
             The voxel size in mm of arrays whose case gives none.
         """
-        with Call(Cases(cases, spacing), self.progress, measures=True) as call:
+        with Call(Cases.to_train(cases, y, spacing), self.progress, measures=True) as call:
             config = self._config()
             if isinstance(self.random_state, np.random.RandomState):
                 config["seed"] = int(self.random_state.randint(2**31 - 1))
             content, legend = core.fit(call.text(config), call)
             self._adopt(content)
             self.table_ = table_of(legend, call.cases)
+            self.changes_ = optional_table(legend["changes"])
+            self.curves_ = optional_table(legend["curves"])
             self.registration_ = {row["id"]: row["registration"] for row in legend["cases"]}
             self.warnings_ = list(call.warnings)
             self._cases = call.cases
@@ -218,6 +223,13 @@ class Habitats(Estimator):
         self._require_fit()
         return self._file.counts.copy()
 
+    @property
+    def cuts_(self) -> dict[str, list[float]]:
+        """With the method "thresholds": where each channel is cut, in its unit."""
+        self._require_fit()
+        pairs = zip(self._legend()["channels"], self._file.model.cuts(), strict=True)
+        return {name or "image": cuts for name, cuts in pairs if cuts}
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the program's own ``model.h5``, for `load` and ``chasm apply``."""
         self._require_fit()
@@ -245,7 +257,8 @@ class Habitats(Estimator):
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:
-        of_patients = ("table_", "registration_", "warnings_", "_cases", "_stability")
+        tables = ("table_", "changes_", "curves_")
+        of_patients = (*tables, "registration_", "warnings_", "_cases", "_stability")
         return {name: value for name, value in vars(self).items() if name not in of_patients}
 
     def _config(self) -> Settings:

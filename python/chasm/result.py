@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chasm._call import Call
-from chasm._tables import frame_of
+from chasm._tables import frame_of, optional_table
 from chasm.errors import UsageError
 from chasm.geometry import Geometry, Kind
 
@@ -30,6 +30,8 @@ class Result:
         From 1, and 0 outside.
     table, lesions : DataFrame
         The case's rows of ``habitats.csv`` and ``lesions.csv``.
+    curves : DataFrame or None
+        With a kinetic map, the case's rows of ``curves.csv``.
     registration : dict
         For each registered channel, its transform and figures, as in ``run.json``.
     geometry : Geometry
@@ -48,6 +50,8 @@ class Result:
         self.supervoxels: NDArray[np.int32] | None = supervoxels
         self.table: pd.DataFrame = frame_of(legend["cases"], legend, "whole")
         self.lesions: pd.DataFrame = frame_of(legend["cases"], legend, "lesions")
+        curves = optional_table(legend["curves"])
+        self.curves = None if curves is None else curves[curves["id"] == self.table["id"][0]]
         self.registration: dict[str, dict[str, Any]] = legend["cases"][0]["registration"]
         self.warnings = list(call.warnings)
         self._picture, self._legend, self._kind = images["picture"], legend, call.kind

@@ -23,7 +23,7 @@ from chasm._native import core
 from chasm._program import PROGRAM
 from chasm._progress import Progress
 from chasm._settings import json_of, nested
-from chasm._tables import frame_of, profile_of
+from chasm._tables import frame_of, optional_table, profile_of
 from chasm.errors import Error, UsageError
 from chasm.features import Maps
 from chasm.habitats import Habitats
@@ -40,6 +40,8 @@ class Study:
         The cases that have habitats.
     table, lesions : DataFrame
         ``habitats.csv`` and ``lesions.csv``.
+    changes, curves : DataFrame or None
+        ``changes.csv`` and ``curves.csv``, if it has them.
     config : dict
         Every key's value.
     warnings : list of str
@@ -53,6 +55,8 @@ class Study:
         self.ids = list(self._rows)
         self.table: pd.DataFrame = frame_of(self._legend["cases"], self._legend, "whole")
         self.lesions: pd.DataFrame = frame_of(self._legend["cases"], self._legend, "lesions")
+        self.changes = optional_table(self._legend["changes"])
+        self.curves = optional_table(self._legend["curves"])
         record = json.loads((self.folder / "run.json").read_bytes())
         self.config: dict[str, Any] = record["config"]
         self._described = "described" in record

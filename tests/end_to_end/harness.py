@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -182,3 +183,21 @@ def adjusted_rand_index(a, b):
     both, rows, columns = ((n * (n - 1) / 2).sum() for n in (table, table.sum(1), table.sum(0)))
     chance = rows * columns / (a.size * (a.size - 1) / 2)
     return (both - chance) / ((rows + columns) / 2 - chance)
+
+
+def write_table(path, rows):
+    with open(path, "w", newline="") as file:
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+    return path
+
+
+def example_config(name, folder, rows):
+    """One of configs/, beside its cohort table."""
+    write_table(folder / "cohort.csv", rows)
+    return Path(shutil.copy(ROOT / "configs" / name, folder))
+
+
+def habitats_of(output, name):
+    return load_nifti(output / "cases" / name / "habitats.nii.gz")

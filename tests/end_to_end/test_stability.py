@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from harness import (
     chasm,
+    read_table,
     results,
     save_nifti,
     textured,
+    write_study,
 )
 
 
@@ -47,3 +49,20 @@ def test_noise_that_drowns_a_channel_is_named(config, tmp_path):
     )
     messages = chasm("stability", config, "--repeats", 1, "--shift", 0).stderr
     assert messages.count("is much for") == messages.count("2 is much for the channel pet") == 1
+
+
+def test_other_contours_upset_the_volumes_of_small_lesions(tmp_path):
+    ids = "abcdef"
+    config = write_study(tmp_path, ids=ids, stability={"repeats": 3, "split": False})
+    for number, name in enumerate(ids):
+        mask = np.zeros((3, 30, 36), np.uint8)
+        mask[:, 8:20, 10 : 22 + number] = 1
+        save_nifti(tmp_path / f"{name}_mask.nii.gz", mask)
+    chasm("stability", config)
+    volume = {row["column"]: row for row in read_table(results(config) / "columns.csv")}[
+        "volume_mm3"
+    ]
+    assert float(volume["icc_noise"]) == 1
+    assert float(volume["icc"]) == float(volume["icc_contour"]) < 0.5
+    chasm("stability", config, "--contour-mm", 0)
+    assert not any(row.get("icc_contour") for row in read_table(results(config) / "columns.csv"))
