@@ -20,6 +20,7 @@ dependencies:
   - nlohmann_json
   - libhwy
   - cli11
+  - fast_float
   - fmt
   - openssl
   - libopenssl-static

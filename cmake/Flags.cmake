@@ -8,7 +8,16 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The libraries link into shared modules too, and still inline their own functions.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+if(LINUX)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Debian's Highway compiles its NEON target only with the AES instructions.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-march=armv8-a+crypto>)
+elseif(MINGW)
+  # A folder's object has more sections than the usual format holds.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wa,-mbig-obj>)
+endif()
 find_program(CHASM_CCACHE ccache)
 if(CHASM_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CHASM_CCACHE})

@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/chasm)
-install(TARGETS chasm_core chasm_gpu chasm_simd chasm_windowing chasm_haralick chasm_som chasm_filters
+install(TARGETS chasm_system chasm_core chasm_gpu chasm_simd chasm_windowing chasm_haralick chasm_som chasm_filters
                 chasm_texture chasm_clustering  chasm_habitat
         EXPORT chasm-targets)
 install(EXPORT chasm-targets NAMESPACE chasm:: DESTINATION ${package_folder})

@@ -1,8 +1,9 @@
 chasm_library(core
-  SOURCES box.cpp buffer.cpp distances.cpp doubts.cpp grid.cpp morphology.cpp mosaic.cpp parallel.cpp simd.cpp
+  SOURCES box.cpp distances.cpp doubts.cpp grid.cpp morphology.cpp mosaic.cpp parallel.cpp simd.cpp
           view.cpp volume.cpp
   HEADERS box.hpp buffer.hpp doubts.hpp error.hpp execution.hpp grid.hpp host_device.hpp mosaic.hpp observer.hpp
           version.hpp view.hpp volume.hpp
+  PUBLIC chasm::system
   PRIVATE chasm_simd fmt::fmt Threads::Threads)
 
 # Apart, so that the installed libraries need no OpenSSL.

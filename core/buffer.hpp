@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-namespace chasm {
+#include "system/machine.hpp"
 
-void prefer_huge_pages(void* start, std::size_t bytes);
+namespace chasm {
 
 template <class T>
 struct UntouchedAllocator {
@@ -21,7 +21,7 @@ struct UntouchedAllocator {
 
     T* allocate(std::size_t count) {
         T* start = std::allocator<T>().allocate(count);
-        prefer_huge_pages(start, count * sizeof(T));
+        system::prefer_huge_pages(start, count * sizeof(T));
         return start;
     }
     void deallocate(T* start, std::size_t count) { std::allocator<T>().deallocate(start, count); }

@@ -1,19 +1,18 @@
 #include "core/parallel.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "core/host_device.hpp"
+#include "system/machine.hpp"
 
 namespace chasm {
 namespace {
@@ -50,7 +49,7 @@ void await_change(const std::atomic<unsigned>& value, unsigned old) {
     value.wait(old);
 }
 
-/// One thread's helpers. A loop waits only for those that have entered it. OpenMP waits for all,
+/// A loop's helpers. A loop waits only for those that have entered it. OpenMP waits for all,
 /// and spins meanwhile, which costs more than a slice's maps whenever two threads share a core.
 class Team {
 public:
@@ -58,6 +57,7 @@ public:
     ~Team() {
         ending_ = true;
         call_helpers();
+        std::ranges::for_each(helpers_, &std::thread::join);
     }
     Team(const Team&) = delete;
     Team& operator=(const Team&) = delete;
@@ -110,18 +110,53 @@ private:
     alignas(64) std::atomic<unsigned> calls_ = 0;
     /// The helpers inside, plus `open` while they may begin the loop.
     alignas(64) std::atomic<unsigned> door_ = 0;
-    /// Last, so that they are joined first.
-    std::vector<std::jthread> helpers_;
+    std::vector<std::thread> helpers_;
 };
 
-thread_local std::unique_ptr<Team> own_team;
+/// The teams that no loop has now. They belong to no thread, and are never destroyed, since Windows
+/// cannot join a thread while another thread or the process ends.
+class IdleTeams {
+public:
+    static IdleTeams& all() {
+        static auto* teams = new IdleTeams;
+        return *teams;
+    }
+
+    std::unique_ptr<Team> take() {
+        const std::lock_guard lock(mutex_);
+        if (idle_.empty()) {
+            return std::make_unique<Team>();
+        }
+        std::unique_ptr<Team> team = std::move(idle_.back());
+        idle_.pop_back();
+        return team;
+    }
+
+    void put(std::unique_ptr<Team> team) {
+        const std::lock_guard lock(mutex_);
+        idle_.push_back(std::move(team));
+    }
+
+private:
+    /// A forked child would wait for threads that only its parent has.
+    IdleTeams() {
+        const auto unlock = [] { all().mutex_.unlock(); };
+        system::around_forks(
+            [] {
+                all().mutex_.lock();
+                all().idle_.clear();
+            },
+            unlock, unlock);
+    }
+
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Team>> idle_;
+};
 
 }  // namespace
 
 int available_threads() {
-    std::array<cpu_set_t, 8> granted{};
-    sched_getaffinity(0, sizeof granted, granted.data());
-    const int cores = std::max(CPU_COUNT_S(sizeof granted, granted.data()), 1);
+    const int cores = system::granted_cores();
     // Schedulers and joblib set it for all numerical libraries.
     const char* chosen = std::getenv("OMP_NUM_THREADS");
     const std::int64_t count = chosen == nullptr ? 0 : std::strtol(chosen, nullptr, 10);
@@ -136,11 +171,10 @@ void parallel_for(std::int64_t tasks, int threads,
         }
         return;
     }
-    if (!own_team) {
-        own_team = std::make_unique<Team>();
-    }
+    std::unique_ptr<Team> team = IdleTeams::all().take();
     Loop loop{tasks, threads, work};
-    own_team->run(loop);
+    team->run(loop);
+    IdleTeams::all().put(std::move(team));
     if (loop.failure) {
         std::rethrow_exception(loop.failure);
     }
@@ -151,13 +185,6 @@ void parallel_ranges(std::int64_t count, std::int64_t grain, int threads,
     parallel_for(divide_up(count, grain), threads, [&](std::int64_t task, int worker) {
         work(task * grain, std::min(count, (task + 1) * grain), worker);
     });
-}
-
-void end_idle_threads() {
-    // Within a loop, they are not idle.
-    if (!works_alone) {
-        own_team.reset();
-    }
 }
 
 void parallel_copy(std::span<const float> from, float* to, int threads) {

@@ -18,9 +18,6 @@ void parallel_for(std::int64_t tasks, int threads,
 void parallel_ranges(std::int64_t count, std::int64_t grain, int threads,
                      const std::function<void(std::int64_t, std::int64_t, int)>& work);
 
-/// Before a fork: the child would wait forever for threads that only its parent has.
-void end_idle_threads();
-
 /// One thread cannot keep up with the copies of a GPU.
 void parallel_copy(std::span<const float> from, float* to, int threads);
 

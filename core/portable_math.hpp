@@ -65,6 +65,11 @@ CHASM_SHARED double log(double x) {
     return log2(x) * ln2;
 }
 
+/// Of a vector whose squares neither overflow nor vanish.
+CHASM_SHARED double length(double x, double y, double z = 0) {
+    return std::sqrt(x * x + y * y + z * z);
+}
+
 /// For |x| <= 700.
 template <int Count>
 CHASM_SHARED void exp_each(double* x) {

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <hwy/highway.h>
-#include <strings.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdint>
 
 #include "core/error.hpp"
@@ -43,7 +44,9 @@ std::string active_simd_target() {
 
 void use_simd_target(const std::string& name) {
     for (const std::int64_t target : usable_targets()) {
-        if (strcasecmp(name.c_str(), hwy::TargetName(target)) == 0) {
+        if (const auto capital = [](unsigned char letter) { return std::toupper(letter); };
+            std::ranges::equal(name, std::string_view(hwy::TargetName(target)), {}, capital,
+                               capital)) {
 #ifndef HWY_COMPILE_ONLY_STATIC
             hwy::SetSupportedTargetsForTest(target);
 #endif

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/portable_math.hpp"
 #include "filters/resample.hpp"
 
 namespace chasm::filters {
@@ -92,7 +93,7 @@ IndexMap map_between(const Grid& from, const Grid& to) {
     for_each_voxel({{}, {2, 2, 2}}, [&](Index3 side) {
         const auto p = exact(corner_of({{}, from.size}, side));
         const auto q = snapped(corner_of({{}, from.size}, side));
-        close = close && std::hypot(p[0] - q[0], p[1] - q[1], p[2] - q[2]) <= 0.05;
+        close = close && portable::length(p[0] - q[0], p[1] - q[1], p[2] - q[2]) <= 0.05;
     });
     return close ? snapped : exact;
 }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
+#include "core/portable_math.hpp"
 #include "filters/taps.hpp"
 
 namespace chasm::filters {
@@ -280,7 +281,7 @@ Mask resample(const Mask& source, const IndexMap& to_source, const Box& box, Int
               int threads) {
     const std::array<double, 3>& offset = to_source.offset;
     if (is_cubic(method) || to_source.matrix != IndexMap{}.matrix || !to_source.lossless() ||
-        std::hypot(offset[0], offset[1], offset[2]) > 1e9) {
+        portable::length(offset[0], offset[1], offset[2]) > 1e9) {
         return resample_labels(source, std::identity(), to_source, box, method, threads);
     }
     const Index3 start =

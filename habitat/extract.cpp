@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/portable_math.hpp"
 #include "gpu/rows.hpp"
 #include "habitat/cards.hpp"
 #include "habitat/columns.hpp"
@@ -30,8 +31,8 @@ void warn_about_windows(const PreparedCase& subject, const Settings& settings,
         for (int axis = 0; axis < 3 && has_texture(wanted); ++axis) {
             if (scale.reach()[axis] > 0 && subject.grid.size[axis] > 1) {
                 millimetres.push_back(scale.side * subject.grid.spacing.at(axis));
-                voxels.push_back(scale.side * std::hypot(steps.at(axis), steps.at(3 + axis),
-                                                         steps.at(6 + axis)));
+                voxels.push_back(scale.side * portable::length(steps.at(axis), steps.at(3 + axis),
+                                                               steps.at(6 + axis)));
             }
         }
         const std::string span =

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/portable_math.hpp"
 #include "core/quantile.hpp"
 #include "habitat/clusterer.hpp"
 #include "habitat/features.hpp"
@@ -128,8 +129,9 @@ ChannelScatter summarize_values(const std::vector<ChannelKind>& kinds, ChannelKi
         usual.*field = median_of(known_values(kinds, field), 0);
     }
     return {robust_deviation(known_values(kinds, &ChannelKind::median)),
-            robust_deviation(
-                known_values(kinds, [](const ChannelKind& own) { return std::log(own.width); }))};
+            robust_deviation(known_values(kinds, [](const ChannelKind& own) {
+                return own.width > 0 ? portable::log(own.width) : NAN;
+            }))};
 }
 
 void judge_values(const StudyCase& subject, std::size_t channel, const TrainingFacts& usual,
@@ -146,8 +148,8 @@ void judge_values(const StudyCase& subject, std::size_t channel, const TrainingF
     const auto [low, high] = std::minmax(
         {own.width / theirs.width, shows_gain(theirs) ? std::abs(own.median / theirs.median) : 1});
     const bool has_unit = wanted.modality && wanted.modality != Modality::mr;
-    const double most_gain =
-        std::max(has_unit || usual.cases < 3 ? sure_gain : 3, std::exp(5 * scatter.of_log_width));
+    const double most_gain = std::max(has_unit || usual.cases < 3 ? sure_gain : 3,
+                                      portable::exp(std::min(5 * scatter.of_log_width, 700.0)));
     const double most_offset =
         std::max({15 * std::max(own.width, theirs.width), 6 * scatter.of_median,
                   4 * std::min(std::abs(own.median), std::abs(theirs.median))});

@@ -60,9 +60,12 @@ public:
         }
     }
     ~Pool() {
-        const std::lock_guard lock(mutex_);
-        stopped_ = true;
-        changed_.notify_all();
+        {
+            const std::lock_guard lock(mutex_);
+            stopped_ = true;
+            changed_.notify_all();
+        }
+        std::ranges::for_each(workers_, &std::thread::join);
     }
     Pool(const Pool&) = delete;
     Pool& operator=(const Pool&) = delete;
@@ -196,8 +199,7 @@ private:
     std::int64_t held_ = 0;
     /// The cases that wait for memory, and those that have some and work.
     std::set<std::size_t> waiting_, holding_;
-    /// Last, so that they are joined first.
-    std::vector<std::jthread> workers_;
+    std::vector<std::thread> workers_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/portable_math.hpp"
 #include "core/quantile.hpp"
 #include "habitat/clusterer.hpp"
 #include "habitat/coherence.hpp"
@@ -23,7 +24,8 @@ double total_of(const Counts& counts) {
 double entropy_of(const Counts& counts) {
     double entropy = 0;
     for (const double count : counts) {
-        entropy -= count > 0 ? count / total_of(counts) * std::log2(count / total_of(counts)) : 0;
+        entropy -=
+            count > 0 ? count / total_of(counts) * portable::log2(count / total_of(counts)) : 0;
     }
     return entropy;
 }

@@ -1,8 +1,6 @@
 #include "io/atomic_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -12,6 +10,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "system/files.hpp"
 
 namespace chasm::io {
 
@@ -33,8 +32,8 @@ Unfinished& unfinished() {
 
 void abandon_own_files() {
     unfinished().mutex.lock();
-    for (const std::filesystem::path& file : unfinished().files) {
-        unlink(file.c_str());
+    for (std::error_code ignored; const std::filesystem::path& file : unfinished().files) {
+        std::filesystem::remove(file, ignored);
     }
 }
 
@@ -72,27 +71,29 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
     }
     const std::lock_guard lock(unfinished().mutex);
     errno = error.value();
-    const int file =
-        error ? -1 : open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0) {
+    if (error || !system::create_new_file(temporary_)) {
         throw_write_error(path_);
     }
-    close(file);
     unfinished().files.insert(temporary_);
 }
 
 AtomicFile::~AtomicFile() {
     const std::lock_guard lock(unfinished().mutex);
-    unlink(temporary_.c_str());
+    std::error_code ignored;
+    std::filesystem::remove(temporary_, ignored);
     unfinished().files.erase(temporary_);
 }
 
 void AtomicFile::commit() {
-    // Without fsync, a power cut could leave the new name on a file that lacks its content.
-    const int file = open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
-    const bool stored = file >= 0 && (fsync(file) == 0 || errno == EINVAL);
+    // Otherwise a power cut could leave the new name on a file that lacks its content.
+    if (!system::flush_to_disk(temporary_)) {
+        throw_write_error(path_);
+    }
     const std::lock_guard lock(unfinished().mutex);
-    if (file < 0 || close(file) != 0 || !stored || rename(temporary_.c_str(), path_.c_str()) != 0) {
+    std::error_code error;
+    std::filesystem::rename(temporary_, path_, error);
+    if (error) {
+        errno = error.default_error_condition().value();
         throw_write_error(path_);
     }
 }

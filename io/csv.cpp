@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "core/error.hpp"
@@ -164,8 +163,7 @@ Error stray_quote(const CsvRow& row) {
 }
 
 std::string csv_cell(std::string_view text) {
-    double number = 0;
-    const bool is_number = std::from_chars(text.begin(), text.end(), number).ptr == text.end();
+    const bool is_number = parse_float(text).has_value();
     std::string cell = !is_number && text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
     for (const char letter : text) {
         cell.append(letter == '"' ? 2 : 1, letter);

@@ -96,6 +96,13 @@ JobList image_jobs() {
     add_job<MaskJob>(jobs, [](MaskJob& job) {
         job.mask = decode_mask(job.path, job.labels, job.image, job.volume);
     });
+    add_job<ListingJob>(jobs, [](ListingJob& job) {
+        for (const std::filesystem::path& path : job.files) {
+            if (std::optional<DicomFile> file = dicom::describe_file(path)) {
+                job.found.push_back(std::move(*file));
+            }
+        }
+    });
     add_job<ReadBackJob>(jobs, [](ReadBackJob& job) { read_with_itk(job.path, {}); });
     return jobs;
 }

@@ -9,11 +9,11 @@
 #include <cmath>
 #include <numeric>
 
-#include <pthread.h>
 #include <thread>
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/text.hpp"
+#include "system/machine.hpp"
 
 namespace chasm::io {
 namespace {
@@ -72,9 +72,8 @@ std::unique_lock<std::recursive_mutex> lock_hdf5() {
     static std::recursive_mutex* mutex = [] {
         // After a failed write, HDF5's own clean-up at exit can crash.
         H5dont_atexit();
-        // Python's multiprocessing forks.
-        pthread_atfork([] { mutex->lock(); }, [] { mutex->unlock(); },
-                       [] { mutex = new std::recursive_mutex; });
+        system::around_forks([] { mutex->lock(); }, [] { mutex->unlock(); },
+                             [] { mutex = new std::recursive_mutex; });
         return new std::recursive_mutex;
     }();
     std::unique_lock lock(*mutex, std::try_to_lock);
@@ -105,7 +104,7 @@ std::int64_t product(std::span<const std::int64_t> sizes) {
 
 bool is_hdf5_file(const std::filesystem::path& path) {
     const auto lock = lock_hdf5();
-    return H5Fis_hdf5(path.c_str()) > 0;
+    return H5Fis_hdf5(path.string().c_str()) > 0;
 }
 
 void Hdf5File::fail(const std::string& name) const {
@@ -120,9 +119,9 @@ void Hdf5File::fail(const std::string& name) const {
 Hdf5File Hdf5File::create(const std::filesystem::path& path,
                           const std::filesystem::path& shown_as) {
     const auto lock = lock_hdf5();
-    Hdf5File file(
-        H5Fcreate(path.c_str(), H5F_ACC_TRUNC, *timeless(H5P_FILE_CREATE), *without_locks()),
-        shown_as, true);
+    Hdf5File file(H5Fcreate(path.string().c_str(), H5F_ACC_TRUNC, *timeless(H5P_FILE_CREATE),
+                            *without_locks()),
+                  shown_as, true);
     file.checked(*file.file_, "/");
     return file;
 }
@@ -130,7 +129,7 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path,
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
     const auto lock = lock_hdf5();
     check_readable(path);
-    Hdf5File file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *without_locks()), path, false);
+    Hdf5File file(H5Fopen(path.string().c_str(), H5F_ACC_RDONLY, *without_locks()), path, false);
     file.checked(*file.file_, "the HDF5 header");
     return file;
 }

@@ -76,6 +76,27 @@ struct Findings {
     }
 };
 
+/// They describe the scanner and the protocol, and never the patient, the place or the day.
+inline constexpr std::array acquisition_columns{"modality",
+                                                "manufacturer",
+                                                "model",
+                                                "kernel",
+                                                "reconstruction",
+                                                "kvp",
+                                                "field_strength_t",
+                                                "repetition_time_ms",
+                                                "echo_time_ms",
+                                                "flip_angle_degrees",
+                                                "slice_thickness_mm"};
+
+/// Empty unless the image is DICOM.
+struct Acquisition {
+    /// For each of `acquisition_columns`.
+    std::vector<std::string> cells;
+    /// The SHA-256 of the series' UID and a zero.
+    std::string series;
+};
+
 /// What a header says beyond the grid.
 struct HeaderNotes {
     /// Whether a format that can place its voxels does not, as when saved from a bare array.
@@ -102,6 +123,7 @@ struct HeaderNotes {
     bool is_volume = false;
     /// With ImageChoice::all_volumes: each one's seconds after the first. Empty if unknown.
     std::vector<double> times_s = {};
+    Acquisition acquisition = {};
 };
 
 template <class T>
@@ -157,7 +179,7 @@ Image read_labels(const std::filesystem::path& path, const Grid& image, VoxelSin
 MaskImage mask_from(const Image& header, const ImageView& values, const std::vector<Label>& labels);
 
 /// Raise it when a file gives other voxels, notes or warnings, so that studies decode theirs again.
-inline constexpr int reader_revision = 5;
+inline constexpr int reader_revision = 6;
 
 /// For serve_reads_if_asked().
 JobList image_jobs();

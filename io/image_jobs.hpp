@@ -36,6 +36,8 @@ void carry_header(Channel& channel, Placed<T>& image) {
     channel.carry(image.notes.is_adc);
     channel.carry(image.notes.stored_type);
     channel.carry(image.notes.is_volume);
+    channel.carry(image.notes.acquisition.cells, [&](std::string& cell) { channel.carry(cell); });
+    channel.carry(image.notes.acquisition.series);
     channel.carry(image.notes.times_s, [&](double& time) { channel.carry(time); });
     channel.carry(image.notes.forms, [&](double& field) { channel.carry(field); });
 }

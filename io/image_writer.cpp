@@ -16,6 +16,7 @@
 #include "io/formats.hpp"
 #include "io/gzip.hpp"
 #include "io/library_messages.hpp"
+#include "system/terminal.hpp"
 
 namespace chasm::io {
 namespace {
@@ -60,7 +61,7 @@ void set_grid(itk::ImageIOBase& writer, const Grid& grid, int axes) {
 
 void write_with(itk::ImageIOBase& writer, const AtomicFile& file, const void* values) {
     writer.SetFileName(file.temporary().string());
-    const SilencedStderr silenced;
+    const system::SilencedStderr silenced;
     try {
         writer.Write(values);
     } catch (const itk::ExceptionObject& error) {

@@ -176,7 +176,8 @@ auto reader_for(itk::IOComponentEnum type) {
 Image read_voxels(const std::filesystem::path& path, const ImageChoice& choice, Palette palette,
                   VoxelSink* sink) {
     const auto [reader, has_geometry, compressed, header] = find_format(path);
-    reader->SetFileName(with_volumes_as_list(path));
+    const std::unique_ptr<system::ScratchFile> marked = with_volumes_as_list(path);
+    reader->SetFileName((marked ? marked->path() : path).string());
     reader->SetExpandRGBPalette(palette == Palette::colors);
     reader->ReadImageInformation();
     Image image{{}, {}, has_geometry};

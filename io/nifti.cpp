@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/portable_math.hpp"
 #include "io/formats.hpp"
 #include "io/gzip.hpp"
 #include "io/text.hpp"
@@ -158,7 +159,8 @@ void read_geometry(const Header& header, Image& image) {
     for_each_voxel({{}, {2, 2, 2}}, [&](Index3 side) {
         const Index3 corner{side.x * size.size.x, side.y * size.size.y, side.z * size.size.z};
         const auto at = voxel_position(image.grid, physical_point(other, corner));
-        apart = std::max(apart, std::hypot(at[0] - corner.x, at[1] - corner.y, at[2] - corner.z));
+        apart =
+            std::max(apart, portable::length(at[0] - corner.x, at[1] - corner.y, at[2] - corner.z));
     });
     if (apart > 0.05) {
         image.notes.forms = forms_of(header);

@@ -1,5 +1,4 @@
 #include "io/nrrd_volumes.hpp"
-#include "io/library_messages.hpp"
 
 #include <fstream>
 
@@ -7,9 +6,9 @@
 
 namespace chasm::io {
 
-std::string with_volumes_as_list(const std::filesystem::path& path) {
+std::unique_ptr<system::ScratchFile> with_volumes_as_list(const std::filesystem::path& path) {
     if (opening_of(path, 4) != "NRRD") {
-        return path;
+        return nullptr;
     }
     std::ifstream file(path, std::ios::binary);
     std::string header;
@@ -26,15 +25,15 @@ std::string with_volumes_as_list(const std::filesystem::path& path) {
         if (line.starts_with("data file:") ||
             (line.starts_with("kinds:") &&
              (line.find("list") != std::string::npos || line.find("color") != std::string::npos))) {
-            return path;
+            return nullptr;
         }
         header += line.starts_with("kinds:") ? "" : line + "\n";
     }
     if (kinds.empty()) {
-        return path;
+        return nullptr;
     }
-    std::string copy = "/proc/self/fd/" + std::to_string(new_memory_file());
-    std::ofstream(copy, std::ios::binary) << header << kinds << "\n\n" << file.rdbuf();
+    auto copy = std::make_unique<system::ScratchFile>();
+    std::ofstream(copy->path(), std::ios::binary) << header << kinds << "\n\n" << file.rdbuf();
     return copy;
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -32,10 +31,7 @@ public:
             cell.erase(0, 1);
         }
         std::ranges::replace(cell, ',', '.');
-        double value = 0;
-        const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-        return error == std::errc{} && end == cell.data() + cell.size() ? std::optional(value)
-                                                                        : std::nullopt;
+        return parse_float(cell);
     }
 
     double operator()(const std::string& cell) {

@@ -1,22 +1,9 @@
 #include "io/reader.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <pthread.h>
-#include <spawn.h>
-#include <sys/auxv.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <typeinfo>
@@ -24,6 +11,7 @@
 #include "core/error.hpp"
 #include "io/library_messages.hpp"
 #include "io/text.hpp"
+#include "system/machine.hpp"
 
 namespace chasm::io {
 namespace {
@@ -56,10 +44,10 @@ std::string class_of(const ReadJob& job) {
 enum class News : std::uint8_t { reading, part, failed, out_of_memory, done };
 
 /// In the reader.
-int own_socket = -1;
+std::optional<system::Link> parent_link;
 
 void send_news(News news, std::string text) {
-    Channel reply(own_socket, sends, forever);
+    Channel reply(parent_link.value(), sends, forever);
     reply.carry(news);
     reply.carry(text);
 }
@@ -78,7 +66,7 @@ std::pair<News, std::string> outcome_of(ReadJob& job) try {
 }
 
 void serve_one(const JobList& jobs) {
-    Channel request(own_socket, receives, forever);
+    Channel request(parent_link.value(), receives, forever);
     std::string wanted;
     request.carry(wanted);
     const auto job =
@@ -89,91 +77,55 @@ void serve_one(const JobList& jobs) {
     static_cast<void>(std::fflush(stdout));
     send_news(news, text);
     if (news == News::done) {
-        Channel reply(own_socket, sends, forever);
+        Channel reply(parent_link.value(), sends, forever);
         (*job)->carry_result(reply);
     }
 }
 
-[[noreturn]] void serve_reads(int socket) {
-    prctl(PR_SET_NAME, "chasm-reader");
-    const rlimit no_core{0, 0};
-    setrlimit(RLIMIT_CORE, &no_core);
+[[noreturn]] void serve_reads(system::Link link) {
     try {
-        own_socket = socket;
-        // A library that hangs must not keep this process after its parent.
-        const auto end_with_parent = [](void* /*unused*/) -> void* {
-            for (pollfd ended{own_socket, 0, 0}; poll(&ended, 1, -1) <= 0;) {
-            }
-            _exit(0);
-        };
-        pthread_attr_t small;
-        pthread_attr_init(&small);
-        pthread_attr_setstacksize(&small, 1 << 20);
-        pthread_t watcher{};
-        pthread_create(&watcher, &small, end_with_parent, nullptr);
-        const int buffer_bytes = 1 << 20;
-        setsockopt(own_socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
+        parent_link = link;
         bool ready = true;
-        Channel(own_socket, sends, forever).carry(ready);
+        Channel(link, sends, forever).carry(ready);
         while (true) {
             serve_one(reader_host().jobs());
         }
     } catch (...) {
-        _exit(1);
+        std::_Exit(1);
     }
 }
 
-/// The parent's end. The reader is told its socket's number, and prints into `printed_`.
+std::filesystem::path working_folder() {
+    std::error_code deleted;
+    return std::filesystem::current_path(deleted);
+}
+
+/// The parent's end.
 class ReaderProcess {
 public:
-    ReaderProcess() {
-        std::array<int, 2> ends{-1, -1};
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-        socket_ = past_standard_files(ends[0]);
-        const int other = past_standard_files(ends[1]);
-        const int cause = socket_ < 0 || other < 0 ? EMFILE : spawn(other);
-        std::error_code deleted;
-        folder_ = std::filesystem::current_path(deleted);
-        close(other);
-        if (cause != 0) {
-            close(socket_);
-            throw not_started(std::generic_category().message(cause));
-        }
+    ReaderProcess() try : helper_(reader_host().program, std::string(reader_flag)) {
+    } catch (const std::system_error& error) {
+        throw not_started(error.code().message());
     }
-    ~ReaderProcess() {
-        if (parent_ == getpid()) {
-            kill(id_, SIGKILL);
-            waitpid(id_, nullptr, 0);
-        }
-        close(socket_);
-    }
-    ReaderProcess(const ReaderProcess&) = delete;
-    ReaderProcess& operator=(const ReaderProcess&) = delete;
 
     /// An idle reader may be killed, as for lack of memory. Paths are relative to its own folder.
-    /// After a fork, it belongs to the parent.
-    bool usable() const {
-        pollfd ended{socket_, 0, 0};
-        std::error_code deleted;
-        return parent_ == getpid() && poll(&ended, 1, 0) == 0 &&
-               folder_ == std::filesystem::current_path(deleted);
-    }
+    bool usable() const { return helper_.is_idle() && folder_ == working_folder(); }
 
     std::string run(ReadJob& job, double seconds) {
         // Its start does not count toward a file's time.
         if (!ready_) {
             try {
-                Channel(socket_, receives, seconds_allowed(0) + 60).carry(ready_);
+                Channel(helper_.link(), receives, seconds_allowed(0) + 60).carry(ready_);
             } catch (const Broken&) {
-                throw not_started(tidy_library_message("it ended at once " + printed_.text()));
+                throw not_started(tidy_library_message("it ended at once " + printed()));
             }
         }
-        printed_.clear();
-        Channel request(socket_, sends, seconds);
+        helper_.printed().clear();
+        Channel request(helper_.link(), sends, seconds);
         std::string name = class_of(job);
         request.carry(name);
         job.carry_request(request);
-        Channel reply(socket_, receives, seconds);
+        Channel reply(helper_.link(), receives, seconds);
         News news = News::reading;
         std::string text;
         file_.clear();
@@ -192,64 +144,21 @@ public:
             throw Error(text);
         }
         job.carry_result(reply);
-        return tidy_library_message(printed_.text());
+        return tidy_library_message(printed());
     }
 
     /// What goes before a message about the file that it last named.
     std::string place() const { return file_.empty() ? "" : in_quotes(file_) + ": "; }
 
-    /// Once its socket has closed. That is how the kernel ends a process for lack of memory.
-    bool was_killed() const {
-        siginfo_t ending{};
-        for (int tries = 0;
-             tries < 200 && waitid(P_PID, id_, &ending, WEXITED | WNOWAIT | WNOHANG) == 0 &&
-             ending.si_pid == 0;
-             ++tries) {
-            usleep(1000);
-        }
-        return ending.si_code == CLD_KILLED && ending.si_status == SIGKILL;
-    }
+    bool was_killed() const { return helper_.was_killed(); }
 
 private:
-    /// Returns 0, or the cause of failure.
-    int spawn(int socket) {
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, printed_.file(), STDERR_FILENO);
-        // A copy stays open across exec, and unlike a changed flag it reaches no other child.
-        const int copy = socket == 3 ? 4 : 3;
-        posix_spawn_file_actions_adddup2(&actions, socket, copy);
-        // Ctrl-C reaches both processes, and must not look like a crash.
-        sigset_t stops;
-        sigemptyset(&stops);
-        sigaddset(&stops, SIGINT);
-        sigaddset(&stops, SIGTERM);
-        posix_spawnattr_t attributes;
-        posix_spawnattr_init(&attributes);
-        posix_spawnattr_setsigmask(&attributes, &stops);
-        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-        std::vector<std::string> texts{"chasm", std::string(reader_flag), std::to_string(copy)};
-        const std::filesystem::path& program = reader_host().program;
-        // Where the program was started through the dynamic loader, /proc/self/exe is the loader.
-        if (program.empty() && getauxval(AT_BASE) == 0) {
-            texts.insert(texts.begin() + 1, program_invocation_name);
-        }
-        std::vector<char*> words(texts.size() + 1);
-        std::ranges::transform(texts, words.begin(), [](std::string& text) { return text.data(); });
-        const int cause = posix_spawn(&id_, program.empty() ? "/proc/self/exe" : program.c_str(),
-                                      &actions, &attributes, words.data(), environ);
-        posix_spawnattr_destroy(&attributes);
-        posix_spawn_file_actions_destroy(&actions);
-        return cause;
-    }
+    /// Libraries can print without end.
+    std::string printed() const { return helper_.printed().text(2000); }
 
-    Printout printed_;
-    std::filesystem::path folder_;
+    system::Helper helper_;
+    std::filesystem::path folder_ = working_folder();
     std::string file_;
-    pid_t parent_ = getpid();
-    pid_t id_ = 0;
-    int socket_ = -1;
     bool ready_ = false;
 };
 
@@ -285,34 +194,18 @@ public:
 private:
     /// A child of Python's multiprocessing must not hold their sockets open.
     IdleReaders() {
-        pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); },
-                       [] {
-                           all().idle_.clear();
-                           all().mutex_.unlock();
-                       });
+        system::around_forks([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); },
+                             [] {
+                                 all().idle_.clear();
+                                 all().mutex_.unlock();
+                             });
     }
 
     std::mutex mutex_;
     std::vector<std::unique_ptr<ReaderProcess>> idle_;
 };
 
-thread_local std::function<void()> own_check;
-
-void await_bytes(int socket, double seconds) {
-    const auto start = std::chrono::steady_clock::now();
-    for (pollfd waiting{socket, POLLIN, 0};
-         poll(&waiting, 1, seconds < 0 ? -1 : static_cast<int>(std::min(1000 * seconds, 100.0))) <=
-         0;) {
-        reader_host().check_interrupt();
-        if (own_check) {
-            own_check();
-        }
-        if (seconds >= 0 &&
-            std::chrono::steady_clock::now() - start >= std::chrono::duration<double>(seconds)) {
-            throw Broken{true};
-        }
-    }
-}
+thread_local const std::function<void()>* own_check = nullptr;
 
 }  // namespace
 
@@ -322,16 +215,26 @@ ReaderHost& reader_host() {
 }
 
 void Channel::carry_bytes(std::span<std::byte> bytes) {
-    while (!bytes.empty()) {
-        if (!sends()) {
-            await_bytes(socket_, seconds_);
-        }
-        const ssize_t moved = sends() ? send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL)
-                                      : read(socket_, bytes.data(), bytes.size());
-        if (moved == 0 || (moved < 0 && errno != EINTR)) {
+    const int at_most = seconds_ < 0 ? -1 : static_cast<int>(std::min(1000 * seconds_, 100.0));
+    for (auto heard = std::chrono::steady_clock::now(); !bytes.empty();) {
+        const std::optional<std::size_t> moved =
+            sends() ? link_.send(bytes) : link_.receive(bytes, at_most);
+        if (!moved) {
             throw Broken{false};
         }
-        bytes = bytes.subspan(std::max<ssize_t>(moved, 0));
+        bytes = bytes.subspan(*moved);
+        const auto now = std::chrono::steady_clock::now();
+        if (*moved > 0) {
+            heard = now;
+            continue;
+        }
+        reader_host().check_interrupt();
+        if (own_check != nullptr) {
+            (*own_check)();
+        }
+        if (seconds_ >= 0 && now - heard >= std::chrono::duration<double>(seconds_)) {
+            throw Broken{true};
+        }
     }
 }
 
@@ -350,11 +253,11 @@ void Channel::carry(std::filesystem::path& path) {
 
 Channel send_part() {
     send_news(News::part, "");
-    return {own_socket, sends, forever};
+    return {parent_link.value(), sends, forever};
 }
 
 void now_reading(const std::string& name) {
-    if (own_socket >= 0) {
+    if (parent_link) {
         send_news(News::reading, name);
     }
 }
@@ -370,8 +273,8 @@ void stop_spare_readers(std::size_t kept) {
     IdleReaders::all().keep(kept);
 }
 
-WhileReading::WhileReading(std::function<void()> check) {
-    own_check = std::move(check);
+WhileReading::WhileReading(std::function<void()> check) : check_(std::move(check)) {
+    own_check = &check_;
 }
 
 WhileReading::~WhileReading() {
@@ -405,7 +308,7 @@ void serve_reads_if_asked(int count, char** arguments, const std::function<JobLi
     if (count != 3 || arguments[1] != reader_flag) {
         return;
     }
-    serve_reads(static_cast<int>(std::strtol(arguments[2], nullptr, 10)));
+    serve_reads(system::serve_parent(arguments[2]));
 }
 
 }  // namespace chasm::io

@@ -14,6 +14,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "system/process.hpp"
+
 namespace chasm::io {
 
 /// Carries values from one of the processes to the other. Both make the same calls.
@@ -26,7 +28,8 @@ public:
     };
 
     /// Gives up after `seconds` of silence; never if that is negative.
-    Channel(int socket, Way way, double seconds) : socket_(socket), way_(way), seconds_(seconds) {}
+    Channel(system::Link link, Way way, double seconds)
+        : link_(link), way_(way), seconds_(seconds) {}
 
     bool sends() const { return way_ == Way::sends; }
     void carry_bytes(std::span<std::byte> bytes);
@@ -51,7 +54,7 @@ public:
     }
 
 private:
-    int socket_;
+    system::Link link_;
     Way way_;
     double seconds_;
 };
@@ -105,6 +108,9 @@ public:
     ~WhileReading();
     WhileReading(const WhileReading&) = delete;
     WhileReading& operator=(const WhileReading&) = delete;
+
+private:
+    std::function<void()> check_;
 };
 
 /// A program that reads must call this first in main(). In the reader it does not return.

@@ -1,19 +1,13 @@
 #include "io/table_text.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
-#include <memory>
 
 #include "core/error.hpp"
 #include "io/text.hpp"
+#include "system/encodings.hpp"
+#include "system/process.hpp"
 
 namespace chasm::io {
 namespace {
@@ -49,36 +43,11 @@ for row, typed in zip(rows(True), rows(False)):
     csv.writer(sys.stdout).writerow(map(text, row))
 )";
 
-/// Returns the exit status.
-int convert_workbook(std::string workbook, int output) {
-    std::string option = "-c";
-    std::string script = workbook_script;
-    const std::array<char*, 5> arguments{workbook_python().data(), option.data(), script.data(),
-                                         workbook.data()};
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t child = 0;
-    const int failure =
-        posix_spawnp(&child, arguments[0], &files, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&files);
-    if (failure != 0) {
-        return lacks_openpyxl;
-    }
-    int status = -1;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
-}
-
 std::string workbook_text(const std::filesystem::path& path) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> table(std::tmpfile(), std::fclose);
-    if (!table) {
-        throw Error("there is no room for a temporary file; check /tmp");
-    }
-    const int file = fileno(table.get());
-    const int status = convert_workbook(path.string(), file);
+    const system::ScratchFile table;
+    const int status =
+        system::run_and_wait({workbook_python(), "-c", workbook_script, path.string()}, &table)
+            .value_or(lacks_openpyxl);
     if (status == lacks_openpyxl) {
         throw Error(
             fmt::format("a workbook is read by openpyxl, which {} lacks; install that, name "
@@ -90,11 +59,10 @@ std::string workbook_text(const std::filesystem::path& path) {
             "it has formulas that were never calculated; open it in a spreadsheet program, and "
             "save it again");
     }
-    std::string text(lseek(file, 0, SEEK_END), '\0');
-    if (status != 0 || pread(file, text.data(), text.size(), 0) != std::ssize(text)) {
+    if (status != 0) {
         throw Error("it is damaged, or no .xlsx workbook; save it again as .xlsx, or as CSV UTF-8");
     }
-    return text;
+    return table.text();
 }
 
 }  // namespace
@@ -114,7 +82,7 @@ std::string read_table_text(const std::filesystem::path& path, const std::string
         if (bytes.starts_with("PK\x03\x04")) {
             return workbook_text(path);
         }
-        if (std::string nothing; !encoding.empty() && !to_utf8(nothing, encoding.c_str())) {
+        if (std::string nothing; !encoding.empty() && !system::to_utf8(nothing, encoding.c_str())) {
             throw Error(fmt::format(
                 R"("encoding" is the unknown {}; give a name such as "windows-1252" or "gbk")",
                 in_quotes(encoding)));

@@ -1,13 +1,11 @@
 #include "io/text.hpp"
 
+#include <fast_float/fast_float.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <iconv.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <numeric>
@@ -15,6 +13,8 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "system/encodings.hpp"
+#include "system/files.hpp"
 
 namespace chasm::io {
 namespace {
@@ -35,24 +35,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-        return std::nullopt;
-    }
-    std::string text(3 * bytes.size(), '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    std::size_t from_left = bytes.size();
-    std::size_t to_left = text.size();
-    iconv(converter, &from, &from_left, &to, &to_left);
-    iconv_close(converter);
-    text.resize(text.size() - to_left);
-    return from_left == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
-
 void check_readable(const std::filesystem::path& path) {
-    if (access(path.c_str(), R_OK) != 0) {
+    if (!system::may_read(path)) {
         throw Error(fmt::format("cannot read {}: {}; check the path and its permissions",
                                 path.string(), std::generic_category().message(errno)));
     }
@@ -67,7 +51,7 @@ std::string decode_text(std::string bytes, const std::string& encoding, std::str
     const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
     const std::string own =
         wide ? "UTF-16" : (bytes.starts_with("\xef\xbb\xbf") ? "UTF-8" : encoding);
-    std::optional<std::string> text = to_utf8(bytes, own.c_str());
+    std::optional<std::string> text = system::to_utf8(bytes, own.c_str());
     if (!text || text->find('\0') != std::string::npos) {
         throw Error(fmt::format("it is not {} text; {}", own, remedy));
     }
@@ -136,13 +120,18 @@ std::string_view trimmed(std::string_view text) {
     return text;
 }
 
+std::optional<double> parse_float(std::string_view text) {
+    double value = 0;
+    // Apple's C++ library has no from_chars() for them.
+    const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc{} && end == text.data() + text.size() ? std::optional(value)
+                                                                    : std::nullopt;
+}
+
 std::optional<double> parse_number(std::string_view text) {
     text = trimmed(text);
-    text.remove_prefix(text.starts_with('+') ? 1 : 0);
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc{} && end == text.end() && std::isfinite(value) ? std::optional(value)
-                                                                             : std::nullopt;
+    const std::optional<double> value = parse_float(text.substr(text.starts_with('+') ? 1 : 0));
+    return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 std::string suggestion(std::string_view text, std::span<const std::string> choices,

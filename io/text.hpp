@@ -12,9 +12,6 @@ namespace chasm::io {
 /// Throws Error, with the cause, unless `path` is a file that can be read.
 void check_readable(const std::filesystem::path& path);
 
-/// Nothing unless the bytes are text in the encoding, which has iconv's name.
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding);
-
 /// UTF-8 from what a byte-order mark says, or else from `encoding`, which has iconv's name.
 /// `remedy` ends the Error for bytes that are not that.
 std::string decode_text(std::string bytes, const std::string& encoding = "UTF-8",
@@ -36,6 +33,9 @@ std::string lower_case(std::string_view text);
 
 /// Without spaces, tabs and no-break spaces at either end.
 std::string_view trimmed(std::string_view text);
+
+/// The number that is exactly the text, which may be "inf" or "nan".
+std::optional<double> parse_float(std::string_view text);
 
 /// The finite number that is the whole text, with spaces around it or not.
 std::optional<double> parse_number(std::string_view text);

@@ -1,41 +1,28 @@
 #include "pipeline/console.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
 #include <thread>
-#include <tuple>
 #include <utility>
 
 #include "core/error.hpp"
 #include "io/atomic_file.hpp"
 #include "io/reader.hpp"
+#include "system/terminal.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
-std::atomic<bool> interrupted = false;
-
-sem_t signalled;
 std::mutex last_words_mutex;
 std::function<void()> last_words;
 
 bool on_terminal() {
-    static const bool terminal = [] {
-        const char* kind = std::getenv("TERM");
-        return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-    }();
+    static const bool terminal = system::terminal_width().has_value();
     return terminal;
 }
 
@@ -49,16 +36,10 @@ std::string printable(std::string text) {
     return text;
 }
 
-int terminal_width() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 /// Some work cannot look for a signal, such as a library's call. Every file is written whole or not
 /// at all, so it is safe to end the process in the middle of it.
-void* end_soon_after_signal(void* /*unused*/) {
-    while (sem_wait(&signalled) != 0) {
-    }
+void end_soon_after_signal() {
+    system::stop_request().wait(0);
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     last_words_mutex.lock();
     std::string message = on_terminal() ? "\r\x1b[K" : "";
@@ -72,40 +53,17 @@ void* end_soon_after_signal(void* /*unused*/) {
     io::abandon_own_files();
     message += fmt::format("{}\n", interrupted_message);
     // The work may hang in a message that nobody reads, with the stream's lock in hand.
-    if (pollfd errors{STDERR_FILENO, POLLOUT, 0}; poll(&errors, 1, 0) > 0) {
-        std::ignore = write(STDERR_FILENO, message.data(), message.size());
-    }
-    _exit(interrupted_status);
+    system::write_last_error(message);
+    std::_Exit(interrupted_status);
 }
 
 }  // namespace
 
 void catch_interrupts() {
     io::reader_host().check_interrupt = check_interrupt;
-    sem_init(&signalled, 0, 0);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     // Where no thread can be started, the work still stops at its next report.
-    if (pthread_t watcher{};
-        pthread_create(&watcher, nullptr, end_soon_after_signal, nullptr) == 0) {
-        pthread_detach(watcher);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) {
-        interrupted = true;
-        sem_post(&signalled);
-    };
-    // A caller that dies sends SIGTERM once for each of its threads.
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGTERM, &action, nullptr);
-    // A second Ctrl-C ends the program at once.
-    action.sa_flags |= static_cast<int>(SA_RESETHAND);
-    sigaction(SIGINT, &action, nullptr);
-    // Past a limit on file size, a write should fail with a message, not kill the process.
-    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    system::start_watcher(end_soon_after_signal);
+    system::catch_stop_requests();
 }
 
 LastWords::LastWords(std::function<void()> words) {
@@ -119,7 +77,7 @@ LastWords::~LastWords() {
 }
 
 void check_interrupt() {
-    if (interrupted) {
+    if (system::stop_request() != 0) {
         throw Interrupted();
     }
 }
@@ -176,14 +134,14 @@ void Listener::progress(std::string_view step, double share) {
     if (on_terminal()) {
         const std::string bar(static_cast<std::size_t>(20 * share), '#');
         write_over_bar(fmt::format("{:.{}}", fmt::format("{:.30} [{:<20}] {}", step_, bar, state),
-                                   terminal_width() - 1));
+                                   system::terminal_width().value_or(80) - 1));
     } else {
         say(fmt::format("{}: {}", step_, state));
     }
 }
 
 bool Listener::cancelled() {
-    return interrupted;
+    return system::stop_request() != 0;
 }
 
 }  // namespace chasm::pipeline

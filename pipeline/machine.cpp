@@ -1,34 +1,22 @@
 #include "pipeline/machine.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include <fmt/ranges.h>
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/simd.hpp"
 #include "gpu/context.hpp"
-#include "pipeline/control_groups.hpp"
+#include "system/machine.hpp"
 #include "verify/checked_card.hpp"
 
 namespace chasm::pipeline {
 namespace {
 
 std::int64_t usable_memory() {
-    std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    std::ifstream info("/proc/meminfo");
-    for (std::string word; info >> word;) {
-        if (std::int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes) {
-            bytes = kilobytes << 10;
-        }
-    }
-    if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
-        bytes = static_cast<std::int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));
-    }
+    std::int64_t bytes = system::free_memory();
     // Not every cluster enforces these with a control group.
     const auto number_in = [](const char* variable) {
         const char* text = std::getenv(variable);
@@ -42,7 +30,7 @@ std::int64_t usable_memory() {
               std::min<std::int64_t>(number_in("SLURM_CPUS_ON_NODE"), 4096)}) {
         bytes = megabytes > 0 ? std::min(bytes, megabytes << 20) : bytes;
     }
-    return std::min(bytes, ControlGroups().memory_bytes());
+    return bytes;
 }
 
 }  // namespace
@@ -50,7 +38,7 @@ std::int64_t usable_memory() {
 Machine::Machine(const Config& config, std::shared_ptr<habitat::Cards> known)
     : execution{config.backend.value_or(Backend::cpu),
                 config.threads > 0 ? config.threads
-                                   : std::min(available_threads(), ControlGroups().cores())},
+                                   : std::min(available_threads(), system::core_quota())},
       memory_bytes(config.memory_mb ? *config.memory_mb << 20 : usable_memory() / 2),
       devices(config.devices),
       cards(std::move(known)),

@@ -41,6 +41,9 @@ void for_each_field(Status& status, const Visit& visit) {
     visit("/remembered/warned_for", status.remembered.warned_for, false);
     visit("/remembered/nifti_forms", status.remembered.forms, false);
     visit("/remembered/dicom_pet", status.remembered.dicom_pet, false);
+    visit("/remembered/acquisitions", status.remembered.acquisitions, false);
+    visit("/remembered/series", status.remembered.series, false);
+    visit("/remembered/route", status.remembered.route, false);
     visit("/remembered/identifies", status.remembered.identifies, false);
     visit("/remembered/features_failed", status.remembered.features_failed, false);
     visit("/remembered/left_out", status.is_left_out, false);
@@ -133,15 +136,6 @@ CaseStatus what_later_runs_need(const Json& object) {
 }
 
 }  // namespace
-
-std::string place_of(const std::filesystem::path& file) {
-    std::error_code unknown;
-    return digest_of(
-        {std::filesystem::weakly_canonical(
-             std::filesystem::absolute(file.has_filename() ? file : file.parent_path(), unknown),
-             unknown)
-             .string()});
-}
 
 Record::Record(const Config& study, const std::vector<std::string>& ids)
     : format(chasm_format), version(chasm::version), config(study) {

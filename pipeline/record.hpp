@@ -10,6 +10,7 @@
 #include "io/image_file.hpp"
 #include "pipeline/config/config.hpp"
 #include "pipeline/corrections/estimates.hpp"
+#include "pipeline/places.hpp"
 
 namespace chasm::pipeline {
 
@@ -21,8 +22,6 @@ struct InputFile {
     std::string place = {};
     std::string choice = {};
 };
-
-std::string place_of(const std::filesystem::path& file);
 
 /// What a case's last run learned, so that the next need not decode its files. Empty: unknown.
 struct Remembered {
@@ -36,6 +35,11 @@ struct Remembered {
 
     /// The channels that were DICOM PET.
     std::vector<int> dicom_pet;
+    /// For each channel with an image: the cells of its io::Acquisition. Empty without DICOM.
+    std::vector<std::vector<std::string>> acquisitions;
+    /// Of a first channel from DICOM: the digest of its series, and route_to() its folder.
+    std::string series;
+    std::string route;
     /// Whether a header says that its pixels show text or a face.
     bool identifies = false;
     /// Keeps later stages from taking older features.

@@ -21,6 +21,7 @@ dependencies:
   - nlohmann_json
   - libhwy
   - cli11
+  - fast_float
   - fmt
   - openssl
   - libiconv

@@ -2,8 +2,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 # The page's files become string literals. CMake runs again when one of them changes.
 set(scripts dom.js figures.js trust.js volume.js curves.js habitats.js viewer.js patients.js visits.js
-            radiomics.js
-            methods.js map.js main.js)
+            map.js main.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html style.css ${scripts})
 file(READ page.html html)
 file(READ style.css style)

@@ -10,7 +10,7 @@ function showSummary() {
   if (tests > 0) model += ` It was not trained on the ${counted(tests, "test case")}.`;
   show("lead", html("strong", {}, `${habitats} in ${counted(data.labelled, "case")}`),
     data.described ? ", from label images that were made elsewhere."
-      : clusteringMethod === "thresholds" ? `, from cuts in ${listed(cutChannels().map((channel) => channelNames[channel].replace(/^image$/, "the image")))}. A habitat is a part of the lesion whose values lie between the same cuts.${model}`
+      : clusteringMethod === "thresholds" ? `, from cuts in ${listed(data.cut_channels.map((channel) => channelNames[channel].replace(/^image$/, "the image")))}. A habitat is a part of the lesion whose values lie between the same cuts.${model}`
       : `, from ${counted(data.feature_names.length, "feature")} at each voxel. A habitat is a part of the lesion whose texture differs from the rest.${model}`);
 }
 
@@ -37,7 +37,8 @@ showWarnings();
 showStability();
 showPatients();
 showVisits();
-showMethods();
+show("methods-text", data.methods.map((text) => html("p", {}, text)));
+show("references", data.references.map((text) => html("li", {}, text)));
 show("case", data.cases.map((entry) => html("option", {}, entry.id + (entry.test ? " (test)" : entry.trained_on ? " (trained on)" : ""))));
 byId("case").onchange = () => showCase(data.cases[byId("case").selectedIndex]);
 byId("overlay").onchange = byId("opacity").oninput = byId("crosshair").onchange = drawView;

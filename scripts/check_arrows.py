@@ -7,6 +7,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # Libraries that the compute folders must know nothing of.
 OUTER_LIBRARIES = re.compile(r"#include <(nlohmann|hdf5|itk|gdcm|CLI|iostream)")
+OF_ONE_SYSTEM = re.compile(
+    r'"/proc/|<(sys/|linux/|(unistd|fcntl|sched|pthread|malloc|spawn|poll|iconv|windows)\.h)'
+)
 OUTER_FOLDERS = {"io", "pipeline", "python"}
 OPENS_CARDS = {"verify/checked_card.hpp", "habitat/cards.hpp", "python/binding/call.cpp"}
 
@@ -30,6 +33,8 @@ def main() -> int:
                 problems.append(f"{name} uses more of gpu/ than its tables outside a cuda/ folder")
             if re.search(r'#include ".*\.cuh"', text) and path.parent.name not in ("cuda", "gpu"):
                 problems.append(f"{name} includes CUDA code outside a cuda/ folder")
+            if folder != "system" and OF_ONE_SYSTEM.search(text):
+                problems.append(f"{name} uses the operating system, which only system/ may")
             if folder not in OUTER_FOLDERS and OUTER_LIBRARIES.search(text):
                 problems.append(f"{name} includes a library for files or the terminal")
     print("\n".join(problems or [f"the arrows of {len(rows)} folders hold"]))

@@ -5,8 +5,19 @@ tracked() {
     git ls-files --cached --others --exclude-standard -- "$@"
 }
 
+# conda-forge has it, and Debian does not.
+actionlint() {
+    if [[ -z $(conda_tool) ]]; then
+        say "without micromamba there is no actionlint, so .github/ is not checked"
+        return
+    fi
+    [[ -x build-lint/actions/bin/actionlint ]] || "$(conda_tool)" create -q -y --override-channels \
+        -c conda-forge -p "$PWD/build-lint/actions" actionlint >&2
+    build-lint/actions/bin/actionlint .github/workflows/*.yml
+}
+
 lint() {
-    need build test bench lint venv
+    need build test bench lint venv mingw
     has_nvcc || need thrust
     if ! cmp -s scripts/lint-requirements.txt build-lint/requirements.txt; then
         say "installing ruff, deno, mypy and what they read from PyPI into build-lint"
@@ -23,6 +34,7 @@ lint() {
     build-lint/bin/ruff format -q --check .
     tracked '*.py' '*.pyi' ':!tests' | xargs build-lint/bin/mypy --strict --ignore-missing-imports \
         --cache-dir build-lint/cache
+    actionlint
     "$PYTHON" -B scripts/check_arrows.py
     configure build-lint/tree -DCHASM_TESTS=ON -DCHASM_BENCHMARKS=ON -DCHASM_MODULE=ON \
         -DPython_EXECUTABLE="$PWD/build-lint/bin/python"

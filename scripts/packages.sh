@@ -6,10 +6,10 @@ declare -A debian_packages=(
     [build]="g++ ccache cmake ninja-build
         libinsighttoolkit5-dev libfftw3-dev libgdcm-dev libeigen3-dev libhdf5-dev
         nlohmann-json3-dev libhwy-dev libcli11-dev libfmt-dev libssl-dev libtiff-dev libisal-dev
-        libmuparser-dev libyaml-cpp-dev python3-openpyxl"
+        libmuparser-dev libyaml-cpp-dev libfast-float-dev python3-openpyxl"
     [test]="git libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev hdf5-tools
         python3-pytest python3-scipy python3-h5py python3-nibabel python3-pil python3-pydicom
-        python3-jsonschema python3-selenium python3-sklearn snakemake"
+        python3-jsonschema python3-selenium python3-sklearn snakemake dicom3tools orthanc"
     [quick]="mold"
     [browser]="chromium chromium-driver"
     [thrust]="libthrust-dev"
@@ -17,6 +17,12 @@ declare -A debian_packages=(
     [venv]="python3-venv python3-dev"
     [package]="dpkg-dev file"
     [lint]="clang-format-19 clang-tidy-19 shellcheck"
+    [cross]="ccache cmake ninja-build make dpkg-dev python3-venv"
+    [mingw]="g++-mingw-w64-x86-64-posix"
+    [windows]="g++-mingw-w64-x86-64-posix libfast-float-dev libz-mingw-w64-dev wine wine64"
+    [arm]="g++-aarch64-linux-gnu qemu-user"
+    [libcxx]="clang-19 libc++-19-dev libc++abi-19-dev"
+    [slurm]="slurmctld slurmd slurm-client munge iproute2"
     [fuzz]="clang-19 llvm-19 libclang-rt-19-dev"
 )
 PYTHON=python3

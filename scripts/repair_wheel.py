@@ -23,8 +23,8 @@ EXPECTED_LIBRARIES = re.compile(rb"(?<=\0)lib(?=(stdc\+\+|gcc_s|z|expat)\.so)")
 THEIR_VERSIONS = re.compile(rb"(?<=\0)(GLIBCXX|CXXABI|GCC|ZLIB)_[A-Z0-9._]+(?=\0)")
 GNU_UNIQUE, WEAK = 10, 2
 # These leave no library of their own in the wheel.
-COMPILED_IN_CONDA = {"cli11", "cuda-cudart-static", "eigen", "nlohmann_json"}
-COMPILED_IN_DEBIAN = {"libcli11-dev", "libeigen3-dev", "nlohmann-json3-dev"}
+COMPILED_IN_CONDA = {"cli11", "cuda-cudart-static", "eigen", "fast_float", "nlohmann_json"}
+COMPILED_IN_DEBIAN = {"libcli11-dev", "libeigen3-dev", "libfast-float-dev", "nlohmann-json3-dev"}
 
 
 def output_of(*command: str | Path, **environment: str) -> str:

@@ -39,6 +39,17 @@ def host_flags(build: Path) -> dict[str, list[str]]:
     return flags
 
 
+def windows_flags() -> dict[str, list[str]]:
+    """Empty without MinGW, as in a conda environment."""
+    headers = sorted(Path("/usr/lib/gcc/x86_64-w64-mingw32").glob("*-posix/include/c++"))[-1:]
+    flags = ["--target=x86_64-w64-mingw32", "-std=c++20", f"-I{ROOT}"]
+    return {
+        str(file): [*flags, f"-isystem{folder}", f"-isystem{folder}/x86_64-w64-mingw32"]
+        for folder in headers
+        for file in ROOT.glob("system/windows/*.cpp")
+    }
+
+
 def sources_of(unit: str) -> list[str]:
     return re.findall(r'#include "(/.*)"', Path(unit).read_text()) or [unit]
 
@@ -55,7 +66,7 @@ def main() -> int:
     pattern = sys.argv[2] if len(sys.argv) > 2 else ""
     flags = {
         unit: own
-        for unit, own in host_flags(Path(sys.argv[1])).items()
+        for unit, own in (host_flags(Path(sys.argv[1])) | windows_flags()).items()
         if any(re.search(pattern, source) for source in sources_of(unit))
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -38,7 +38,7 @@ build_wheel() (
             wheel patchelf auditwheel
     }
     PATH=$work/tools/bin:$PATH
-    rm -rf "$work/raw" build/dist
+    rm -rf "$work/raw" build/dist/*linux*.whl
     say "compiling the wheel; $work/build.log shows how far it is"
     if ! {
         CMAKE_ARGS="${CHASM_CMAKE:-} -DCHASM_BENCHMARKS=OFF" \
@@ -51,7 +51,7 @@ build_wheel() (
         tail -60 "$work/build.log" >&2
         fail "the wheel could not be built; see above"
     fi
-    ls "$PWD"/build/dist/*.whl
+    ls "$PWD"/build/dist/*linux*.whl
 )
 
 # with_wheel ARGUMENT...: runs Python in a new environment that has it, outside the checkout.

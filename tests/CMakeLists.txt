@@ -22,7 +22,8 @@ add_executable(chasm-tests
   habitat/adaptive_test.cpp habitat/habitat_test.cpp habitat/methods_test.cpp habitat/pool_test.cpp
   habitat/excerpt_test.cpp habitat/training_set_test.cpp
   io/files_test.cpp io/tables_test.cpp
-  pipeline/config_test.cpp pipeline/control_groups_test.cpp pipeline/same_bits_test.cpp
+  pipeline/config_test.cpp pipeline/methods_test.cpp pipeline/same_bits_test.cpp
+  system/control_groups_test.cpp
   som/mixture_test.cpp som/scaling_test.cpp som/training_test.cpp
   verify/verify_test.cpp
   windowing/levels_test.cpp

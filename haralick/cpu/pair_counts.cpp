@@ -19,6 +19,17 @@ struct Line {
     int length;
 };
 
+/// `first` is inside the region.
+const std::uint8_t* last_inside(const std::uint8_t* first, const std::uint8_t* end) {
+    constexpr std::array<std::uint8_t, 8> outside{};
+    while (end - first > 8 && std::memcmp(end - 8, outside.data(), 8) == 0) {
+        end -= 8;
+    }
+    while (*--end == 0) {
+    }
+    return end;
+}
+
 template <class Visit>
 void for_each_line(const PairSet& pairs, const Box& part, const Visit& visit) {
     const LevelImage& image = pairs.image;
@@ -32,8 +43,7 @@ void for_each_line(const PairSet& pairs, const Box& part, const Visit& visit) {
                 const auto* first =
                     static_cast<const std::uint8_t*>(std::memchr(inside, 1, seconds.size.x));
                 if (first != nullptr) {
-                    const auto* last =
-                        static_cast<const std::uint8_t*>(memrchr(inside, 1, seconds.size.x));
+                    const std::uint8_t* last = last_inside(first, inside + seconds.size.x);
                     at.x += static_cast<int>(first - inside);
                     visit(Line{&image.levels[at - offset], &image.levels[at],
                                &image.region[at - offset], first,

@@ -94,8 +94,8 @@ bool lie_above_each_other(const Extent& a, const Extent& b, int axis) {
 
 }  // namespace
 
-Contours::Contours(std::vector<Polygon> polygons, Overlap overlap)
-    : axis_(axis_across(polygons)), overlap_(overlap) {
+Contours::Contours(std::vector<Polygon> polygons, Overlap overlap, Gaps gaps)
+    : axis_(axis_across(polygons)), overlap_(overlap), gaps_(gaps) {
     Copies copies;
     std::size_t corners = 0;
     std::size_t on_centres = 0;
@@ -146,6 +146,9 @@ void Contours::judge_gaps() {
         findings_.warn(
             "its contours lie between the image's slices, and each slice takes the nearest; check "
             "that they were drawn on this series");
+        return;
+    }
+    if (gaps_ == Gaps::are_empty) {
         return;
     }
     const double step = std::round(least);
@@ -212,7 +215,8 @@ void Contours::fill(const Box& box, Index3 image_size, Mask& mask, Findings& fin
         }
     }
     findings.add(findings_);
-    if (std::ranges::count(findings_.all, Doubt::skipped_slices, &Finding::doubt) == 0 &&
+    if (gaps_ == Gaps::may_be_skipped &&
+        std::ranges::count(findings_.all, Doubt::skipped_slices, &Finding::doubt) == 0 &&
         is_striped(mask, axis_)) {
         doubt_skips("every second slice in a part of the region", findings);
     }

@@ -8,10 +8,13 @@
 
 namespace chasm::io::dicom {
 
+/// What a slice without contours means, between two that have some.
+enum class Gaps : std::uint8_t { may_be_skipped, are_empty };
+
 class Contours {
 public:
     /// There must be a polygon. Throws Error unless all lie across one axis of the image.
-    Contours(std::vector<Polygon> polygons, Overlap overlap);
+    Contours(std::vector<Polygon> polygons, Overlap overlap, Gaps gaps);
 
     /// Widens an extent to all that fill() can set.
     void widen(Extent& extent) const;
@@ -30,6 +33,7 @@ private:
 
     int axis_;
     Overlap overlap_;
+    Gaps gaps_;
     /// By their place along the axis.
     std::map<double, Layer> layers_;
     /// A slice takes the nearest layer from `below_` under it to `above_` over it.

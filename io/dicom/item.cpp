@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "io/text.hpp"
+#include "system/encodings.hpp"
 
 namespace chasm::io::dicom {
 
@@ -34,7 +35,8 @@ std::string Item::name_in(const Item& holder, Tag tag) const {
         (holder.has(Tag::character_set) ? holder : *this).text(Tag::character_set);
     const auto encoding = encodings.find(declared.substr(declared.find_last_of(" \\") + 1));
     std::string bytes = std::regex_replace(holder.text(tag).substr(0, 1024), announcement, "");
-    return encoding == encodings.end() ? bytes : to_utf8(bytes, encoding->second).value_or(bytes);
+    return encoding == encodings.end() ? bytes
+                                       : system::to_utf8(bytes, encoding->second).value_or(bytes);
 }
 
 std::vector<double> Item::numbers(Tag tag) const {

@@ -1,7 +1,8 @@
 #pragma once
 
 // The attributes that chasm reads from a DICOM file. No other can be asked for, so no name can
-// reach an output. The patient's id is only ever compared.
+// reach an output. The patient's id and the study's date are only ever compared, and a series'
+// description is only searched for the names of sequences.
 
 #include <array>
 #include <cstdint>
@@ -18,6 +19,7 @@ enum class Tag : std::uint32_t {
     image_type = 0x00080008,
     sop_class = 0x00080016,
     sop_instance = 0x00080018,
+    study_date = 0x00080020,
     series_date = 0x00080021,
     acquisition_date = 0x00080022,
     acquisition_date_time = 0x0008002a,
@@ -29,6 +31,8 @@ enum class Tag : std::uint32_t {
     code_value = 0x00080100,
     code_meaning = 0x00080104,
     time_zone = 0x00080201,
+    series_description = 0x0008103e,
+    model = 0x00081090,
     referenced_instance = 0x00081155,
     frame_type = 0x00089007,
     complex_component = 0x00089208,
@@ -39,9 +43,12 @@ enum class Tag : std::uint32_t {
     weight = 0x00101030,
     sequence_name = 0x00180024,
     slice_thickness = 0x00180050,
+    kvp = 0x00180060,
+    repetition_time = 0x00180080,
     echo_time = 0x00180081,
     inversion_time = 0x00180082,
     echo_number = 0x00180086,
+    field_strength = 0x00180087,
     spacing_between_slices = 0x00180088,
     trigger_time = 0x00181060,
     injection_time = 0x00181072,
@@ -49,6 +56,7 @@ enum class Tag : std::uint32_t {
     half_life = 0x00181075,
     injection_date_time = 0x00181078,
     imager_pixel_spacing = 0x00181164,
+    kernel = 0x00181210,
     frame_duration = 0x00181242,
     flip_angle = 0x00181314,
     frame_date_time = 0x00189074,
@@ -61,6 +69,7 @@ enum class Tag : std::uint32_t {
     decay_corrected = 0x00189758,
     attenuation_corrected = 0x00189759,
     siemens_b_value = 0x0019100c,
+    study = 0x0020000d,
     series = 0x0020000e,
     acquisition_number = 0x00200012,
     instance_number = 0x00200013,
@@ -101,6 +110,7 @@ enum class Tag : std::uint32_t {
     series_type = 0x00541000,
     units = 0x00541001,
     suv_type = 0x00541006,
+    reconstruction = 0x00541103,
     decay_correction = 0x00541102,
     frame_reference_time = 0x00541300,
     segmentation_type = 0x00620001,
@@ -125,12 +135,16 @@ enum class Tag : std::uint32_t {
 };
 
 enum class Sequence : std::uint32_t {
+    referenced_series = 0x00081115,
     source_images = 0x00082112,
     derivation = 0x00089124,
     gradient = 0x00189076,
+    mr_timing = 0x00189112,
     echo = 0x00189114,
     diffusion = 0x00189117,
     mr_frame_type = 0x00189226,
+    ct_reconstruction = 0x00189314,
+    ct_tube = 0x00189325,
     frame_content = 0x00209111,
     plane_position = 0x00209113,
     plane_orientation = 0x00209116,
@@ -147,6 +161,8 @@ enum class Sequence : std::uint32_t {
     segments = 0x00620002,
     segment_identification = 0x0062000a,
     frames_of_reference = 0x30060010,
+    rt_studies = 0x30060012,
+    rt_series = 0x30060014,
     rois = 0x30060020,
     roi_contours = 0x30060039,
     contours = 0x30060040,
@@ -154,12 +170,18 @@ enum class Sequence : std::uint32_t {
     frame_groups = 0x52009230,
 };
 
-inline constexpr std::array all_sequences{Sequence::source_images,
+inline constexpr std::array all_sequences{Sequence::referenced_series,
+                                          Sequence::rt_studies,
+                                          Sequence::rt_series,
+                                          Sequence::source_images,
                                           Sequence::derivation,
                                           Sequence::gradient,
                                           Sequence::echo,
                                           Sequence::diffusion,
                                           Sequence::mr_frame_type,
+                                          Sequence::mr_timing,
+                                          Sequence::ct_reconstruction,
+                                          Sequence::ct_tube,
                                           Sequence::frame_content,
                                           Sequence::plane_position,
                                           Sequence::plane_orientation,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/portable_math.hpp"
 #include "io/dicom/readers.hpp"
 #include "io/text.hpp"
 
@@ -54,7 +55,7 @@ Plane::Plane(const Item& header, std::size_t frame)
                         axes[2] * axes[3] - axes[0] * axes[5],
                         axes[0] * axes[4] - axes[1] * axes[3]};
     const auto step = [](const double* axis, double length) {
-        const double factor = length / std::hypot(axis[0], axis[1], axis[2]);
+        const double factor = length / portable::length(axis[0], axis[1], axis[2]);
         return Vector{axis[0] * factor, axis[1] * factor, axis[2] * factor};
     };
     if (const double height = has_position ? frame_height(header, frame) : 0; height != 0) {
@@ -75,7 +76,7 @@ bool Plane::is_like(const Plane& other) const {
 
 bool Plane::is_under(const Plane& other) const {
     const Vector at = voxel_position(grid, other.grid.origin);
-    return std::hypot(at[0], at[1]) <= 0.25;
+    return portable::length(at[0], at[1]) <= 0.25;
 }
 
 void check_extent(double voxels, const Grid& image) {

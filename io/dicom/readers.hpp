@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "io/dicom/item.hpp"
+#include "io/dicom_listing.hpp"
 #include "io/formats.hpp"
 
 namespace chasm::io::dicom {
@@ -83,5 +84,9 @@ MaskImage stack_segments(const Item& seg, std::string_view pixels, const std::ve
 /// An RTSTRUCT or SEG file, or a folder's only one; nothing for anything else.
 std::optional<MaskImage> read_segmentation(const std::filesystem::path& path,
                                            const std::vector<Label>& labels, const Grid& image);
+
+std::optional<DicomFile> describe_file(const std::filesystem::path& path);
+
+Acquisition acquisition_of(const Item& header, std::size_t frame);
 
 }  // namespace chasm::io::dicom

@@ -64,6 +64,23 @@ std::vector<Polygon> polygons_of(const std::vector<const Item*>& contours, const
     return polygons;
 }
 
+/// Nobody has skipped a slice of the habitats that chasm exports, unless this image has finer ones.
+Gaps gaps_in(const Item& rtstruct, const Grid& image) {
+    if (rtstruct.text(Tag::manufacturer) != "chasm") {
+        return Gaps::may_be_skipped;
+    }
+    std::set<double> slices;
+    for (const Item& roi : rtstruct.items(Sequence::rois)) {
+        for (const Polygon& polygon :
+             polygons_of(closed_contours_of(rtstruct, roi.number(Tag::roi_number, 0)), image)) {
+            slices.insert(std::round(polygon.front()[2]));
+        }
+    }
+    return std::ranges::any_of(slices, [&](double slice) { return slices.contains(slice + 1); })
+               ? Gaps::are_empty
+               : Gaps::may_be_skipped;
+}
+
 std::string frame_of_reference_of(const Item& rtstruct, double number) {
     for (const Item& roi : rtstruct.items(Sequence::rois)) {
         if (roi.number(Tag::roi_number, 0) == number && roi.has(Tag::roi_frame_of_reference)) {
@@ -106,6 +123,7 @@ MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels
     std::vector<Contours> structures;
     std::vector<std::uint8_t> values;
     std::set<std::string> frames;
+    const Gaps gaps = gaps_in(rtstruct, image);
     Extent extent;
     for (const Part& part : choose_parts(parts, labels, mask)) {
         const std::vector<const Item*> contours = closed_contours_of(rtstruct, part.number);
@@ -114,7 +132,8 @@ MaskImage fill_structures(const Item& rtstruct, const std::vector<Label>& labels
                                 [](const Polygon& polygon) { return polygon.size() >= 3; })) {
             const bool cancels = contours.front()->text(Tag::contour_type).ends_with("XOR");
             structures
-                .emplace_back(std::move(polygons), cancels ? Overlap::cancels : Overlap::joins)
+                .emplace_back(std::move(polygons), cancels ? Overlap::cancels : Overlap::joins,
+                              gaps)
                 .widen(extent);
             values.push_back(part.value);
             frames.insert(frame_of_reference_of(rtstruct, part.number));

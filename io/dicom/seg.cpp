@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/portable_math.hpp"
 #include "io/dicom/readers.hpp"
 #include "io/text.hpp"
 
@@ -30,7 +31,7 @@ double slice_spacing(const Item& seg, const std::vector<SegmentFrame>& frames, c
         std::abs(seg.group(Sequence::pixel_measures, 0).number(Tag::spacing_between_slices, 0));
     // Without an image, the slices' thickness is the last resort.
     const bool knows_image = voxel_count(image.size) > 0;
-    const double of_image = knows_image ? 1 / std::hypot(along[0], along[1], along[2])
+    const double of_image = knows_image ? 1 / portable::length(along[0], along[1], along[2])
                                         : frames.front().plane.grid.spacing[2];
     for (const double guess :
          {stated, knows_image ? of_image : least_gap, knows_image ? least_gap : of_image}) {

@@ -297,6 +297,7 @@ void stack_slices(const std::vector<File>& files, const std::vector<std::vector<
     }
     image.grid = grid_of(slices);
     image.notes.is_volume = true;
+    image.notes.acquisition = acquisition_of(slices.front().file->header, slices.front().index);
     image.has_geometry = slices.front().plane.has_position;
     // A projection has no frame of reference, and its segmentation refers to the image itself.
     image.notes.frame_of_reference =

@@ -9,6 +9,9 @@ namespace {
 void list_cases(const pipeline::Config& config) {
     pipeline::Json listing{
         {"output", std::filesystem::absolute(config.output).lexically_normal().string()},
+        {"table", config.cohort.table.empty()
+                      ? ""
+                      : std::filesystem::absolute(config.cohort.table).string()},
         {"config", pipeline::without_patient_facts(config.resolved)}};
     for (const pipeline::Case& subject : config.cohort.cases) {
         pipeline::Json& files = listing["cases"][subject.id];

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/version.hpp"
 #include "io/text.hpp"
+#include "pipeline/cli/advice.hpp"
 #include "pipeline/config/cases.hpp"
 
 namespace chasm::cli {
@@ -80,16 +81,20 @@ int Arguments::choice(const std::string& name, const std::vector<std::string>& c
 
 const std::vector<Command>& commands() {
     static const std::vector<Command> all{
-        run_command(),        apply_command(),     describe_command(), init_command(),
-        check_command(),      stability_command(), compare_command(),  inspect_command(),
-        export_command(),     report_command(),    phantom_command(),  doctor_command(),
-        som_command(),        radiomics_command(), glcm_command(),     defects_command(),
-        similarity_command(), reference_command()};
+        run_command(),     apply_command(),      describe_command(),  init_command(),
+        check_command(),   stability_command(),  compare_command(),   associate_command(),
+        inspect_command(), export_command(),     report_command(),    phantom_command(),
+        doctor_command(),  som_command(),        radiomics_command(), glcm_command(),
+        defects_command(), similarity_command(), reference_command()};
     return all;
 }
 
 bool run_command_line(int count, char** words) {
     CLI::App app(program_summary, "chasm");
+    app.footer(
+        "From a folder of patients to a report:\n"
+        "  chasm init --cases FOLDER > cohort.csv\n"
+        "  chasm run cohort.csv --output results");
     app.set_version_flag("--version", fmt::format("chasm {}", version));
     app.require_subcommand(0, 1);
     Arguments arguments;
@@ -108,6 +113,10 @@ bool run_command_line(int count, char** words) {
         app.exit(request);
         return true;
     } catch (const CLI::ParseError& error) {
+        if (const std::string advice = advice_on_line({words + 1, words + count});
+            !advice.empty()) {
+            throw UsageError(advice);
+        }
         throw UsageError(fmt::format("{}; see chasm {}{}--help", error.what(), chosen(),
                                      chosen().empty() ? "" : " "));
     }
@@ -115,6 +124,7 @@ bool run_command_line(int count, char** words) {
         fmt::print(stderr, "{}", app.help());
         return false;
     }
+    arguments.command = chosen();
     std::ranges::find(commands(), chosen(), &Command::name)->run(arguments);
     return true;
 }

@@ -28,6 +28,7 @@ struct Option {
 
 /// The values given for each option, by its name.
 struct Arguments {
+    std::string command;
     std::map<std::string, std::vector<std::string>> values;
 
     bool has(const std::string& name) const { return values.contains(name); }
@@ -59,6 +60,14 @@ const std::vector<Command>& commands();
 /// Parses the command line and runs its command. Returns false if there was none.
 bool run_command_line(int count, char** words);
 
+/// The work has failed, and has said why.
+struct Ended {
+    int status;
+};
+
+/// Leaves a command to the Python package. Throws UsageError unless that started this program.
+void run_in_python(const Arguments& arguments);
+
 inline constexpr const char* program_summary =
     "Finds tumor habitats: regions of a lesion with distinct texture";
 
@@ -66,6 +75,7 @@ Command run_command();
 Command apply_command();
 Command describe_command();
 Command compare_command();
+Command associate_command();
 Command init_command();
 Command check_command();
 Command stability_command();

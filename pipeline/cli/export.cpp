@@ -10,10 +10,25 @@ namespace chasm::cli {
 namespace {
 
 std::vector<std::string> export_formats() {
-    return {"nifti", "nrrd", "png", "csv"};
+    return {"nifti", "nrrd", "png", "csv", "seg", "rtstruct"};
 }
 
 void export_file(const Arguments& arguments) {
+    const bool is_dicom =
+        arguments.text("--format") == "seg" || arguments.text("--format") == "rtstruct";
+    for (const char* option :
+         is_dicom ? std::vector{"--features", "--working-grid"} : std::vector{"--source"}) {
+        if (arguments.has(option)) {
+            throw UsageError(fmt::format("{} has no effect with this --format; remove it", option));
+        }
+    }
+    if (is_dicom) {
+        run_in_python(arguments);
+        return;
+    }
+    if (!arguments.has("--output")) {
+        throw UsageError("--output is required; name the folder for the files");
+    }
     pipeline::ExportRequest request{
         arguments.text("ARTIFACT"),
         arguments.text("--output"),
@@ -48,13 +63,17 @@ Command export_command() {
         {{"ARTIFACT", "",
           "An .h5 artifact, or a study's folder for the maps and labels of each case", Takes::one,
           true},
-         {"--output", "DIR", "The folder for the files", Takes::one, true},
+         {"--output", "DIR",
+          "The folder for the files. Without it, seg and rtstruct go into dicom_export in the "
+          "study's folder."},
          {"--format", "FORMAT",
           "By default nifti, or csv for a map's units; nrrd adds a Slicer segmentation, and "
-          "png overlays",
+          "png overlays. seg and rtstruct are DICOM, name the patient, and need the wheel.",
           Takes::one, false, export_formats()},
          {"--features", "NAMES", "Only these features, with commas between them; repeatable",
           Takes::many},
+         {"--source", "DIR",
+          "For seg and rtstruct: a folder that holds the DICOM series, if they have moved"},
          {"--working-grid", "",
           "Keeps the grid that features were computed on, instead of the input image's",
           Takes::nothing},

@@ -1,8 +1,3 @@
-#include <sched.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -11,18 +6,12 @@
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/cli/command.hpp"
 #include "pipeline/console.hpp"
+#include "system/terminal.hpp"
 
 namespace chasm::cli {
 namespace {
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
-
-// Debian's muparser loads OpenMP, which under OMP_PROC_BIND ties the process to one core as it
-// starts. This runs before any library does, and main() takes the cores back.
-cpu_set_t granted_cores;
-[[gnu::used, gnu::section(".preinit_array")]] void (*const note_cores)() = [] {
-    sched_getaffinity(0, sizeof granted_cores, &granted_cores);
-};
 
 int fail(ExitStatus status, const std::string& message) {
     pipeline::say_lines("error: ", message);
@@ -32,13 +21,8 @@ int fail(ExitStatus status, const std::string& message) {
 /// Python's chasm.run names its process, so that the work does not outlive it.
 void end_with_caller() {
     if (const char* caller = std::getenv("CHASM_CALLER")) {
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-        // Its end closes the pipe of the messages, which must not cut the tidying short.
-        static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-        if (std::to_string(getppid()) != caller) {
-            throw Interrupted();
-        }
-        unsetenv("CHASM_CALLER");
+        system::stop_with(std::strtoll(caller, nullptr, 10));
+        pipeline::check_interrupt();
     }
 }
 
@@ -60,7 +44,7 @@ int run_program(int count, char** arguments) {
 
 int main(int count, char** arguments) {
     using namespace chasm;
-    sched_setaffinity(0, sizeof cli::granted_cores, &cli::granted_cores);
+    system::start_program();
     io::serve_reads_if_asked(count, arguments, pipeline::reader_jobs);
     pipeline::catch_interrupts();
     try {
@@ -68,6 +52,8 @@ int main(int count, char** arguments) {
     } catch (const Interrupted&) {
         pipeline::say(pipeline::interrupted_message);
         return pipeline::interrupted_status;
+    } catch (const cli::Ended& ended) {
+        return ended.status;
     } catch (const UsageError& error) {
         return cli::fail(cli::bad_usage, error.what());
     } catch (const std::bad_alloc&) {

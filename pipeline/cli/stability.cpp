@@ -2,7 +2,10 @@
 #include <fmt/ranges.h>
 
 #include <fstream>
+#include "core/sha256.hpp"
+#include "core/version.hpp"
 #include "io/image_writer.hpp"
+#include "io/text.hpp"
 #include "pipeline/cli/study_options.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
@@ -55,6 +58,58 @@ void write_agreement(const FinishedStudy& study, const Stability& found,
         });
 }
 
+/// The results of jobs, until they are gathered. A file's name has a digest of all that it depends
+/// on. They are CBOR, which keeps NaN and bytes.
+class StoredParts {
+public:
+    StoredParts(const Config& config, const Record& record)
+        : folder_(config.output / "stability" / ".parts") {
+        Sha256 digest;
+        digest.add_text(fmt::format("{} {} {}", version, labels_digest(record),
+                                    config.resolved["stability"].dump()));
+        digest_ = digest.finish().substr(0, 32);
+    }
+
+    void write(const std::string& part, const Json& result) const {
+        std::string bytes;
+        Json::to_cbor(result, bytes);
+        io::write_text(path_of(part), bytes);
+    }
+
+    Json read(const std::string& part) const {
+        if (!std::filesystem::exists(path_of(part))) {
+            return {};
+        }
+        const Json result = Json::from_cbor(io::read_bytes(path_of(part), 1 << 20), true,
+                                            /*allow_exceptions=*/false);
+        return result.is_discarded() ? Json() : result;
+    }
+
+    void remove() const { std::filesystem::remove_all(folder_); }
+
+private:
+    std::filesystem::path path_of(const std::string& part) const {
+        return folder_ / fmt::format("{}-{}.cbor", part, digest_);
+    }
+
+    std::filesystem::path folder_;
+    std::string digest_;
+};
+
+/// It holds no lock, so that other jobs can run beside it.
+void write_parts(const Config& config, const Record& record, int repeat) {
+    Listener listener;
+    StoredResults store(record);
+    const Machine machine(config);
+    const StoredParts parts(config, record);
+    Stopwatch watch;
+    measure_parts({config, record, store, machine.context(listener), config.model}, repeat,
+                  [&](const std::string& part, const Json& result) {
+                      parts.write(part, result);
+                      say_done(part, "kept for chasm stability", std::exchange(watch, {}));
+                  });
+}
+
 /// Repeats a study that is up to date, writes stability/, and returns its summary.
 Json write_stability(const Config& config, const Record& record) {
     const io::FolderLock lock = lock_folder(config.output, io::Access::exclusive);
@@ -62,6 +117,7 @@ Json write_stability(const Config& config, const Record& record) {
     Listener listener;
     StoredResults store(record);
     const Machine machine(config);
+    const StoredParts parts(config, record);
     Stopwatch watch;
     const FinishedStudy study{config,
                               record,
@@ -71,6 +127,13 @@ Json write_stability(const Config& config, const Record& record) {
                               [&](const std::string& name, double index) {
                                   say_done(name, fmt::format("adjusted Rand index {:.3f}", index),
                                            std::exchange(watch, {}));
+                              },
+                              [&](const std::string& part) {
+                                  Json result = parts.read(part);
+                                  if (!result.is_null()) {
+                                      say(part + ": taken from its job");
+                                  }
+                                  return result;
                               }};
     Stability found = measure_stability(study);
     found.summary["study"] = labels_digest(record);
@@ -80,6 +143,7 @@ Json write_stability(const Config& config, const Record& record) {
     write_own_text(folder / "features.csv", found.features);
     write_own_text(folder / "cases.csv", found.cases);
     io::write_text(folder / "summary.json", pretty(found.summary));
+    parts.remove();
     write_results(record, Machine::host(config).context(listener));
     return found.summary;
 }
@@ -104,9 +168,17 @@ void report_stability(Arguments arguments) {
     }
     require_perturbations(config);
     require_own_results(config.output / "stability");
+    const auto only =
+        static_cast<int>(arguments.text("--only") == "split"
+                             ? 0
+                             : arguments.whole("--only", 0, 1, config.stability.repeats));
     const Outcome outcome = run_study(config, {});
     if (outcome.record.labelled().empty()) {
         throw Error(outcome.failure);
+    }
+    if (arguments.has("--only")) {
+        write_parts(config, outcome.record, only);
+        return;
     }
     const Json summary = write_stability(config, outcome.record);
     for (const auto& [kind, result] : summary["perturbations"].items()) {
@@ -150,7 +222,10 @@ Command stability_command() {
         {"--repeats", "N", "Short for --set stability.repeats=N"},
         {"--noise", "DEVIATION", "Short for --set stability.noise=DEVIATION"},
         {"--shift", "VOXELS", "Short for --set stability.shift=VOXELS"},
-        {"--contour-mm", "MM", "Short for --set stability.contour_mm=MM"}};
+        {"--contour-mm", "MM", "Short for --set stability.contour_mm=MM"},
+        {"--only", "N",
+         "For jobs side by side: measures only that repeat, or with `split` that test, for a later "
+         "call without this option"}};
     return {"stability",
             "Repeats a study on perturbed images, and reports how well the habitats agree",
             study_options() + own, report_stability};

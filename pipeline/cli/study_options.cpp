@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 #include "habitat/thresholds.hpp"
+#include "pipeline/cli/advice.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
@@ -132,6 +133,40 @@ Json images_from(const std::vector<std::string>& images) {
     return entry;
 }
 
+Json labels_given(const Arguments& arguments) {
+    Json labels;
+    for (const std::string& label : arguments.all("--label")) {
+        labels.push_back(label_from_text(label));
+    }
+    return labels;
+}
+
+/// For CONFIG that is none, and for options that do not go with it.
+void refuse_misplaced(const Arguments& arguments, bool is_table) {
+    std::vector<std::string> paths{arguments.text("CONFIG")};
+    paths.insert(paths.end(), arguments.has("--mask") ? 1 : 0, arguments.text("--mask"));
+    const std::string command =
+        arguments.command +
+        (arguments.has("MODEL") ? " " + shell_word(arguments.text("MODEL")) : "");
+    if (const std::string advice = advice_on(paths, command); !advice.empty()) {
+        throw UsageError(advice);
+    }
+    for (const std::string option : {"--image", "--mask", "--series", "--volume", "--id", "--field",
+                                     "--habitats", is_table ? "--relative-to" : "--label"}) {
+        if (arguments.has(option)) {
+            throw UsageError(fmt::format(
+                "{0} has no effect with a {1}; set it in the {1}'s cases, or leave the {1} out",
+                option, is_table ? "table" : "config"));
+        }
+    }
+    if (is_table && !arguments.has("--output") && !arguments.has("--model") &&
+        arguments.command != "check" &&
+        std::ranges::count(overrides_from(arguments), "output", &Override::path) == 0) {
+        throw UsageError(fmt::format("name a folder for the results: chasm {} {} --output results",
+                                     command, shell_word(paths.front())));
+    }
+}
+
 }  // namespace
 
 Option set_option() {
@@ -163,7 +198,7 @@ std::vector<Option> case_options() {
 
 std::vector<Option> study_options() {
     return std::vector<Option>{
-               {"CONFIG", "", "The study's JSON config"},
+               {"CONFIG", "", "The study's JSON config, or just its cohort table, as CSV or .xlsx"},
                {"--image", "[NAME=]FILE",
                 "An image or DICOM folder to analyze without a config; repeat it with names for "
                 "channels",
@@ -208,8 +243,8 @@ Json case_from(const std::vector<std::string>& images, const Arguments& argument
             entry[field] = arguments.text("--" + field);
         }
     }
-    for (const std::string& label : arguments.all("--label")) {
-        entry["label"].push_back(label_from_text(label));
+    if (arguments.has("--label")) {
+        entry["label"] = labels_given(arguments);
     }
     if (arguments.has("--volume")) {
         entry["volume"] = arguments.whole("--volume", 0, 0, 1 << 30);
@@ -227,7 +262,9 @@ Config config_from(const Arguments& arguments, bool describes) {
     const std::string model = arguments.text(arguments.has("--model") ? "--model" : "MODEL");
     const auto read = [&](Json given, const std::filesystem::path& folder) {
         // chasm check writes nothing.
-        if (arguments.has("--model") && given.is_object()) {
+        if ((arguments.has("--model") ||
+             (arguments.command == "check" && is_cohort_table(arguments.text("CONFIG")))) &&
+            given.is_object()) {
             given.emplace("output", ".");
         }
         if (describes) {
@@ -238,7 +275,10 @@ Config config_from(const Arguments& arguments, bool describes) {
     };
     if (!arguments.has("CONFIG")) {
         if (!arguments.has("--image")) {
-            throw UsageError("name a config, or give --image and --output; see --help");
+            throw UsageError(
+                "name a cohort table or a config, as in chasm run cohort.csv --output results, or "
+                "give "
+                "--image and --mask; chasm init --cases FOLDER makes such a table");
         }
         if (arguments.has("--relative-to")) {
             throw UsageError("--relative-to has no effect without a config; remove it");
@@ -248,14 +288,11 @@ Config config_from(const Arguments& arguments, bool describes) {
         config.cohort.ids_from_files = !arguments.has("--id");
         return config;
     }
-    for (const char* option : {"--image", "--mask", "--label", "--series", "--volume", "--id",
-                               "--field", "--habitats"}) {
-        if (arguments.has(option)) {
-            throw UsageError(
-                fmt::format("{} has no effect with a config; set it in the config's cases, or "
-                            "leave the config out",
-                            option));
-        }
+    const std::filesystem::path file = arguments.text("CONFIG");
+    const bool is_table = is_cohort_table(file);
+    refuse_misplaced(arguments, is_table);
+    if (arguments.has("--label")) {
+        overrides.emplace_back("label", labels_given(arguments));
     }
     // Paths on the command line are relative to the working folder, not to the config.
     for (Override& change : overrides) {
@@ -264,7 +301,10 @@ Config config_from(const Arguments& arguments, bool describes) {
             change.value = std::filesystem::absolute(path_from({}, change.value)).string();
         }
     }
-    const std::filesystem::path file = arguments.text("CONFIG");
+    if (is_table) {
+        return read({{"cases", std::filesystem::absolute(path_from({}, file.string())).string()}},
+                    {});
+    }
     const Json given = read_config_file(file);
     const std::filesystem::path folder = arguments.has("--relative-to")
                                              ? path_from({}, arguments.text("--relative-to"))

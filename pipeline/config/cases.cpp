@@ -15,6 +15,8 @@
 #include "pipeline/config/keys.hpp"
 #include "pipeline/config/kinetic_keys.hpp"
 #include "pipeline/config/schema.hpp"
+#include "system/encodings.hpp"
+#include "system/files.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -251,13 +253,15 @@ std::filesystem::path path_from(const std::filesystem::path& folder, std::string
                             static_cast<char>(written[at + 2] | (written[at + 1] & 1) << 6));
         }
     }
-    const char* home = std::getenv("HOME");
-    const bool from_home = written == "~" || written.starts_with("~/");
-    if (from_home && home == nullptr) {
+    if (written != "~" && !written.starts_with("~/") && !written.starts_with("~\\")) {
+        return folder / written;
+    }
+    const std::optional<std::filesystem::path> home = system::home_folder();
+    if (!home) {
         throw UsageError(fmt::format("{} starts with ~, but HOME is not set; write the folder out",
                                      brief(written)));
     }
-    return from_home ? std::filesystem::path(home + written.substr(1)) : folder / written;
+    return home->string() + written.substr(1);
 }
 
 void check_channel_name(const std::string& name, const std::vector<std::string>& others) {
@@ -433,7 +437,7 @@ std::string id_from_file(const std::filesystem::path& image) {
         name = name.stem();
     }
     std::string id = name.stem().string();
-    if (!io::to_utf8(id, "UTF-8")) {
+    if (!system::to_utf8(id, "UTF-8")) {
         std::ranges::replace_if(id, [](unsigned char byte) { return byte > 0x7f; }, '_');
     }
     // Cuts before a character's first byte.

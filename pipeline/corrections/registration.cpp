@@ -5,6 +5,7 @@
 
 #include <numbers>
 
+#include "core/portable_math.hpp"
 #include "filters/registration.hpp"
 #include "io/atomic_file.hpp"
 #include "io/formats.hpp"
@@ -41,10 +42,10 @@ void measure_motion(Registration& found, const Point& centre) {
     const std::array<double, 9>& m = found.matrix;
     const auto shown = [](double value) { return std::round(1000 * value) / 1000; };
     const Point shift = minus(filters::IndexMap{m, found.offset}(centre), centre);
-    found.shift_mm = shown(std::hypot(shift[0], shift[1], shift[2]));
-    found.turn_degrees = shown(
-        180 / std::numbers::pi *
-        std::atan2(std::hypot(m[7] - m[5], m[2] - m[6], m[3] - m[1]), m[0] + m[4] + m[8] - 1));
+    found.shift_mm = shown(portable::length(shift[0], shift[1], shift[2]));
+    found.turn_degrees = shown(180 / std::numbers::pi *
+                               std::atan2(portable::length(m[7] - m[5], m[2] - m[6], m[3] - m[1]),
+                                          m[0] + m[4] + m[8] - 1));
     for_each_voxel({{}, {3, 3, 1}}, [&](Index3 pair) {
         const double product = m.at(pair.x) * m.at(pair.y) + m.at(3 + pair.x) * m.at(3 + pair.y) +
                                m.at(6 + pair.x) * m.at(6 + pair.y);
@@ -160,7 +161,7 @@ Registration register_channel(const habitat::PlacedCase& subject, std::size_t ch
     // After repositioning they may meet, and still be too far apart for the search.
     if (const Point apart = minus(centre_of(first.values.box(), first.grid),
                                   centre_of(image.values.box(), image.grid));
-        std::hypot(apart[0], apart[1], apart[2]) > 15) {
+        portable::length(apart[0], apart[1], apart[2]) > 15) {
         Registration other = search_from(subject, channel, affine, false, context);
         if (other.doubt.empty() &&
             other.mutual_information[1] > 1.25 * std::ranges::max(found.mutual_information)) {

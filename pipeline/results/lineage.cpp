@@ -8,6 +8,7 @@
 #include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/results.hpp"
+#include "pipeline/results/side_tables.hpp"
 #include "pipeline/study/output_folder.hpp"
 
 namespace chasm::pipeline {
@@ -208,7 +209,7 @@ StaleFiles stale_summaries(const std::filesystem::path& output, const Record* la
         mark(name, is_own_guide(output / name) ? tabled : digest,
              "it was written with older tables");
     }
-    for (const char* name : {"changes.csv", "curves.csv"}) {
+    for (const char* name : side_files) {
         mark(name, is_own_file(output / name) ? tabled : digest,
              "it was written with older tables");
     }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "habitat/thresholds.hpp"
 #include "report/colors.hpp"
 #include "report/page.hpp"
 
@@ -87,9 +86,6 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
                     : (height(merges - habitats.count) + height(merges - habitats.count + 1)) / 2},
         {"coherence", map.coherence},
         {"smoothing_mm", map.adaptation.smoothing_mm},
-        {"is_mixture", !map.adaptation.coarse.shares.empty()},
-        {"has_offsets", map.adaptation.offset_share > 0},
-        {"cuts", cuts_of(model)},
         {"planes", Json::array()}};
     for (std::size_t back = 0; back < errors.size(); back += divide_up(errors.size(), 100)) {
         figures["errors"].push_back(
@@ -128,10 +124,7 @@ Json model_figures(const habitat::Model& model, std::int64_t bytes) {
 }
 
 Json curve_figures(const habitat::EnhancementCurves& curves) {
-    Json figures{
-        {"channel", curves.channel},
-        {"volumes", curves.times_s.size()},
-        {"baseline", std::ranges::upper_bound(curves.times_s, 0.0) - curves.times_s.begin()}};
+    Json figures{{"channel", curves.channel}};
     for (std::size_t at = 0; at < curves.times_s.size();
          at += divide_up(curves.times_s.size(), 100)) {
         figures["times"].push_back(rounded(curves.times_s[at]));

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "habitat/features.hpp"
-#include "habitat/region_descriptors.hpp"
 #include "io/text.hpp"
 #include "pipeline/artifacts/habitat_file.hpp"
+#include "pipeline/methods/methods.hpp"
 #include "pipeline/results/model_figures.hpp"
 #include "pipeline/results/pictures.hpp"
 #include "pipeline/results/results.hpp"
@@ -109,25 +109,6 @@ std::optional<double> pictured_mm(Pictured wanted, const CaseStatus& status) {
                : std::nullopt;
 }
 
-/// For each channel, an object with any width or count; null where nothing is measured in bins of
-/// its own.
-Json bins_of_descriptors(const CaseStatus& status, const habitat::Settings& method) {
-    habitat::FeatureLayout layout;
-    for (const habitat::ChannelKind& kind : status.facts.channels) {
-        layout.usual_bin_widths.push_back(kind.unit == "SUV" ? habitat::suv_bin_width : 0);
-    }
-    Json all = Json::array();
-    for (std::size_t channel = 0; channel < method.channels.size(); ++channel) {
-        const auto bins = descriptor_bins(layout, {channel, nullptr, 0}, method);
-        const bool is_used = !method.descriptors.empty() || (bins && method.region_features &&
-                                                             has_texture(method.channels[channel]));
-        all.push_back(
-            is_used ? Json{{"width", bins ? bins->width : 0}, {"count", bins ? bins->count : 0}}
-                    : Json());
-    }
-    return all;
-}
-
 constexpr std::string_view digest_opening = R"({"labels_digest":")";
 
 /// All but the cases.
@@ -138,6 +119,7 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
     for (const char* key : {"output", "label", "threads", "memory_mb", "device"}) {
         config.erase(key);
     }
+    const MethodsText methods = methods_of(record, store, parts.stability);
     Json data{{"version", record.version},
               {"libraries", parts.libraries},
               {"trust", trust_figures(record.trust)},
@@ -149,26 +131,23 @@ Json study_data(const Record& record, habitat::Store& store, const ReportParts& 
               {"numbered", record.config.cohort.ids_from_files},
               {"warnings", record.warnings},
               {"failed", Json::array()},
-              {"converted_pet", Json::array()},
               {"labelled", labelled.size()},
               {"units", shape_of(record).units},
-              {"bins", bins_of_descriptors(record.cases[labelled.front()], record.config.method)},
+              {"methods", methods.paragraphs},
+              {"references", methods.references},
               {"stability", stability_figures(parts.stability)},
               {"feature_names", feature_names(record.config.method)}};
-    for (const std::string& name : habitat::feature_choices()) {
-        if (!habitat::has_texture({.features = {name}})) {
-            data["without_windows"].push_back(name);
+    for (int index = 0; const habitat::Channel& channel : record.config.method.channels) {
+        if (channel.cuts.levels() > 1) {
+            data["cut_channels"].push_back(index);
         }
+        ++index;
     }
     for (int label = 1; label < 256; ++label) {
         data["palette"][label] = report::hex_of(report::label_color(label));
     }
     for (const CaseStatus& status : record.cases) {
         const std::string& id = ids[&status - record.cases.data()];
-        for (const int channel :
-             status.failure.empty() ? status.remembered.dicom_pet : std::vector<int>{}) {
-            data["converted_pet"][channel & 63] = true;
-        }
         for (const std::string& text : data["warnings"].size() < max_listed_cases
                                            ? status.warnings
                                            : std::vector<std::string>{}) {

@@ -10,10 +10,11 @@
 #include "pipeline/artifacts/examine.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/machine.hpp"
+#include "pipeline/methods/methods.hpp"
 #include "pipeline/own_files.hpp"
-#include "pipeline/results/courses.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/lineage.hpp"
+#include "pipeline/results/side_tables.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/stored_results.hpp"
 #include "report/page.hpp"
@@ -49,11 +50,11 @@ std::string origin_of(const Record& record, const ReportParts& parts) {
 }
 
 bool has_results_from(const std::filesystem::path& output, const std::string& origin) {
-    return results_origin(output) == origin &&
-           std::ranges::all_of(
-               std::array{"habitats.csv", "lesions.csv", "columns.csv", "habitat_counts.csv",
-                          "changes.csv", "curves.csv", "report.html"},
-               [&](const char* name) { return is_own_file(output / name); });
+    const auto is_own = [&](const char* name) { return is_own_file(output / name); };
+    return results_origin(output) == origin && std::ranges::all_of(side_files, is_own) &&
+           std::ranges::all_of(std::array{"habitats.csv", "lesions.csv", "columns.csv",
+                                          "habitat_counts.csv", "report.html"},
+                               is_own);
 }
 
 }  // namespace
@@ -68,15 +69,17 @@ std::string labels_digest(const Record& record) {
     return digest_of(fingerprints);
 }
 
+Json stability_of(const std::filesystem::path& output, const std::string& labels) {
+    Json summary = read_record(output / "stability/summary.json");
+    return summary.is_object() && summary["study"] == labels ? summary : Json();
+}
+
 void write_results(const Record& record, const habitat::Context& context, bool force) {
     const Stopwatch watch;
     const std::filesystem::path& output = record.config.output;
     StoredResults store(record);
-    ReportParts parts{labels_digest(record), read_record(output / "stability/summary.json"), "",
-                      io::library_versions()};
-    if (!parts.stability.is_object() || parts.stability["study"] != parts.labels_digest) {
-        parts.stability = nullptr;
-    }
+    ReportParts parts{labels_digest(record), {}, "", io::library_versions()};
+    parts.stability = stability_of(output, parts.labels_digest);
     const std::string origin = origin_of(record, parts);
     if (!force && has_results_from(output, origin)) {
         say("report: up to date");
@@ -85,6 +88,15 @@ void write_results(const Record& record, const habitat::Context& context, bool f
     note_results_origin(output, "unfinished");
     if (tables_labels(output) != parts.labels_digest) {
         note_tables_labels(output, "unfinished");
+        for (const char* name : association_files) {
+            if (std::filesystem::exists(output / name) && is_own_file(output / name)) {
+                say(
+                    fmt::format("note: {} was of the earlier habitats, and is removed; run chasm "
+                                "associate again",
+                                name));
+                remove_own_file(output / name);
+            }
+        }
     }
     write_tables(record, store, parts.stability, context);
     if (parts.counts = count_guide(record, store, parts.stability, context);
@@ -93,8 +105,11 @@ void write_results(const Record& record, const habitat::Context& context, bool f
     } else if (is_own_guide(output / "habitat_counts.csv")) {
         remove_own_file(output / "habitat_counts.csv");
     }
-    for (const auto& [name, text] : {std::pair{"changes.csv", change_table(record, store)},
-                                     {"curves.csv", curve_table(record, store)}}) {
+    for (const auto& [name, text] :
+         {std::pair{"changes.csv", change_table(record, store)},
+          {"curves.csv", curve_table(record, store)},
+          {"acquisitions.csv", acquisition_table(record)},
+          {"methods.txt", methods_of(record, store, parts.stability).text()}}) {
         if (!text.empty()) {
             write_own_text(output / name, text);
         } else if (is_own_file(output / name)) {

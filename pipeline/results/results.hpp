@@ -45,6 +45,9 @@ void write_report(std::ostream& page, const Record& record, habitat::Store& stor
 /// Tells whether tables, a report or stability results belong to the present labels.
 std::string labels_digest(const Record& record);
 
+/// stability/summary.json; null unless it is of the labels with that digest.
+Json stability_of(const std::filesystem::path& output, const std::string& labels);
+
 /// Of the labels that a report shows; empty if it does not say.
 std::string labels_digest_in(const std::filesystem::path& report);
 

@@ -9,6 +9,10 @@
 namespace chasm::pipeline {
 namespace {
 
+/// What a repeat says of a voxel.
+constexpr int agrees = 1;
+constexpr int is_seen = 2;
+
 Json agreement_in(const clustering::Overlap& overlap, const std::vector<std::uint8_t>& matching,
                   std::size_t habitats) {
     std::vector<double> both(256);
@@ -153,10 +157,11 @@ Json Comparison::finish() {
                                                                           : overlap.best_matching();
     };
     const std::vector<std::uint8_t> shared = matching_of(pooled);
+    Json voxels;
     Json cases;
     std::vector<Variances> columns(columns_.size());
     for (std::size_t place = 0; place < own_.size(); ++place) {
-        OfCase& own = own_[place];
+        const OfCase& own = own_[place];
         const OfCase& other = repeated_[place];
         clustering::Overlap overlap;
         overlap.add(own.labels, other.labels);
@@ -169,16 +174,19 @@ Json Comparison::finish() {
             columns[column].add(value(own.description, own.description.whole),
                                 value(matched, matched.whole));
         }
+        std::vector<std::uint8_t> flags(own.labels.size());
         for (std::size_t voxel = 0; voxel < own.labels.size(); ++voxel) {
-            own.agreeing[voxel] += matching[other.labels[voxel]] == own.labels[voxel] ? 1 : 0;
-            own.seen[voxel] += other.labels[voxel] != 0 ? 1 : 0;
+            flags[voxel] = (matching[other.labels[voxel]] == own.labels[voxel] ? agrees : 0) |
+                           (other.labels[voxel] != 0 ? is_seen : 0);
         }
+        voxels.push_back(Json::binary(std::move(flags)));
     }
 
     Json result = shares_model
                       ? agreement_in(pooled, shared, own_.front().description.values.size())
                       : mean_of({cases.begin(), cases.end()});
     result["cases"] = cases;
+    result["voxels"] = std::move(voxels);
     for (std::size_t column = 0; column < columns.size(); ++column) {
         if (columns[column].count > 0) {
             result["column_icc"][columns_[column].name] = columns[column].icc();
@@ -187,6 +195,17 @@ Json Comparison::finish() {
     std::ranges::for_each(features_,
                           [&](const Variances& own) { result["icc"].push_back(own.icc()); });
     return result;
+}
+
+void Comparison::count(const Json& voxels) {
+    for (std::size_t place = 0; place < own_.size(); ++place) {
+        OfCase& own = own_[place];
+        const std::vector<std::uint8_t>& flags = voxels.at(place).get_binary();
+        for (std::size_t voxel = 0; voxel < own.labels.size(); ++voxel) {
+            own.agreeing[voxel] += (flags.at(voxel) & agrees) != 0 ? 1 : 0;
+            own.seen[voxel] += (flags.at(voxel) & is_seen) != 0 ? 1 : 0;
+        }
+    }
 }
 
 std::vector<double> Comparison::typical_deviations() const {

@@ -21,7 +21,10 @@ public:
     /// Matches the repeat's labels to the study's. Returns "adjusted_rand_index" and "dice", for
     /// all cases together and under "cases" for each. "column_icc" is for each column of
     /// habitats.csv, with the cases as subjects, and "icc" for each feature, with the voxels.
+    /// "voxels" is for count().
     Json finish();
+    /// Adds a repeat to agreement().
+    void count(const Json& voxels);
 
     /// For each channel, the median over the cases of its values' deviation in the region.
     std::vector<double> typical_deviations() const;

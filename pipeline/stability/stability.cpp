@@ -79,8 +79,9 @@ std::string case_table(const FinishedStudy& study, const Json& summary) {
 }
 
 /// A draw of only tiny or constant cases cannot be fitted, and is drawn again.
-Json repeat_once(const FinishedStudy& study, Perturbation perturbation, Random random, int repeat,
-                 Comparison& comparison) {
+Json repeat_once(const FinishedStudy& study, const std::string& kind, Perturbation perturbation,
+                 int repeat, Comparison& comparison) {
+    const Random random = Random(study.config.method.som.seed).stream(kind);
     perturbation.contour_turn = repeat;
     for (int attempt = 0;; ++attempt) {
         perturbation.seed = random.bits(repeat + 1000 * attempt);
@@ -108,6 +109,10 @@ Json repeat_once(const FinishedStudy& study, Perturbation perturbation, Random r
     }
 }
 
+std::string part_name(const std::string& kind, int repeat) {
+    return fmt::format("{}-{}", kind, repeat + 1);
+}
+
 Json repeat_with(const FinishedStudy& study, const std::string& kind,
                  const Perturbation& perturbation, Comparison& comparison) {
     const int repeats = study.config.stability.repeats;
@@ -115,9 +120,12 @@ Json repeat_with(const FinishedStudy& study, const std::string& kind,
     Json indices;
     for (int repeat = 0; repeat < repeats; ++repeat) {
         study.context.progress(kind)(1.0 * repeat / repeats);
-        results.push_back(repeat_once(study, perturbation,
-                                      Random(study.config.method.som.seed).stream(kind), repeat,
-                                      comparison));
+        Json& result = results.emplace_back(study.measured(part_name(kind, repeat)));
+        if (result.is_null()) {
+            result = repeat_once(study, kind, perturbation, repeat, comparison);
+        }
+        comparison.count(result["voxels"]);
+        result.erase("voxels");
         indices.push_back(results.back()["adjusted_rand_index"]);
         study.done(fmt::format("{} {} of {}", kind, repeat + 1, repeats), indices.back());
     }
@@ -160,6 +168,12 @@ std::vector<std::string> noise_warnings(const Config& config, const std::vector<
     return warnings;
 }
 
+void require_cases(const FinishedStudy& study) {
+    if (study.cases.empty()) {
+        throw Error("stability is measured without the test cases, and there is no other");
+    }
+}
+
 }  // namespace
 
 std::vector<std::size_t> FinishedStudy::training_cases(const Record& record) {
@@ -183,11 +197,24 @@ void require_perturbations(const Config& config) {
     perturbations_of(config, !config.model, config.cohort.cases.size());
 }
 
+void measure_parts(const FinishedStudy& study, int repeat,
+                   const std::function<void(const std::string&, const Json&)>& keep) {
+    require_cases(study);
+    if (repeat == 0) {
+        keep("split", study.config.stability.split ? split_test(study) : Json());
+        return;
+    }
+    Comparison comparison(study);
+    for (const auto& [kind, perturbation] :
+         perturbations_of(study.config, !study.applied, study.patients().size())) {
+        keep(part_name(kind, repeat - 1),
+             repeat_once(study, kind, perturbation, repeat - 1, comparison));
+    }
+}
+
 Stability measure_stability(const FinishedStudy& study) {
     const Config& config = study.config;
-    if (study.cases.empty()) {
-        throw Error("stability is measured without the test cases, and there is no other");
-    }
+    require_cases(study);
     std::vector<Json> largest;
     for (const std::size_t index : study.cases) {
         const habitat::Tally& tally = study.record.cases[index].tally.value();
@@ -218,7 +245,8 @@ Stability measure_stability(const FinishedStudy& study) {
     summary.update(mean_of(overall));
     summary["column_icc"] = lowest_iccs(summary["perturbations"]);
     if (config.stability.split) {
-        summary["split"] = split_test(study);
+        const Json split = study.measured("split");
+        summary["split"] = split.is_null() ? split_test(study) : split;
     }
     summary["verdict"] = verdict_of(summary);
     return {summary, icc_table(habitat::feature_names(config.method), summary["perturbations"]),

@@ -17,6 +17,10 @@ struct FinishedStudy {
     /// Hears of each repeat that is done, with its name and its adjusted Rand index.
     std::function<void(const std::string&, double)> done = [](const std::string& /*name*/,
                                                               double /*index*/) {};
+    /// The result of a part, such as "noise-2", that was measured beforehand; null if it was not.
+    std::function<Json(const std::string&)> measured = [](const std::string& /*part*/) {
+        return Json();
+    };
     /// Their figures guide the choice of settings, so test cases stay out of them.
     std::vector<std::size_t> cases = training_cases(record);
     std::shared_ptr<Originals> originals =
@@ -41,6 +45,11 @@ struct Stability {
 void require_perturbations(const Config& config);
 
 Stability measure_stability(const FinishedStudy& study);
+
+/// One repeat of each kind, from 1, or with 0 the split test. Gives `keep` each part's name and
+/// result, for FinishedStudy::measured.
+void measure_parts(const FinishedStudy& study, int repeat,
+                   const std::function<void(const std::string&, const Json&)>& keep);
 
 /// What the figures of a summary allow, in plain sentences.
 std::vector<std::string> verdict_of(const Json& summary);

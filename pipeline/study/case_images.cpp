@@ -401,10 +401,16 @@ void note_facts(const CaseImages& images, CaseStatus& status) {
     remembered.identifies = std::ranges::any_of(
         images.channels, [](const ImageFile& file) { return file.notes.identifies; });
     remembered.dicom_pet.clear();
+    remembered.series = images.channels.front().notes.acquisition.series;
+    remembered.acquisitions.clear();
     for (int channel = 0; channel < std::ssize(images.channels); ++channel) {
         const io::HeaderNotes& notes = images.channels[channel].notes;
         status.facts.channels[channel].modality = modality_of(subject.images[channel], notes);
         status.facts.channels[channel].unit = images.units[channel];
+        if (!notes.acquisition.cells.empty()) {
+            remembered.acquisitions.resize(images.channels.size());
+            remembered.acquisitions[channel] = notes.acquisition.cells;
+        }
         if (notes.modality == "PT") {
             remembered.dicom_pet.push_back(channel);
         }

@@ -1,7 +1,6 @@
 #include "pipeline/study/check.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,6 +16,8 @@
 #include "pipeline/study/memory_study.hpp"
 #include "pipeline/study/survey.hpp"
 #include "som/train.hpp"
+#include "system/files.hpp"
+#include "system/machine.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -96,15 +97,6 @@ private:
     habitat::CaseSource source_;
 };
 
-/// Of this process so far, which has read and prepared the cases as a run does.
-double peak_memory() {
-    std::ifstream status("/proc/self/status");
-    double kilobytes = 0;
-    for (std::string word; status >> word && !(word == "VmHWM:" && status >> kilobytes);) {
-    }
-    return 1024 * kilobytes;
-}
-
 std::filesystem::path nearest_existing(const std::filesystem::path& path) {
     std::filesystem::path folder = std::filesystem::absolute(path);
     for (std::error_code absent; !std::filesystem::exists(folder, absent);) {
@@ -124,7 +116,7 @@ void print_needs(const Config& config, const Machine& machine, double disk,
     constexpr double program = 25 << 20;
     const double memory =
         program +
-        std::max(peak_memory(),
+        std::max(static_cast<double>(system::peak_memory()),
                  program + std::min(training, 0.75 * static_cast<double>(machine.memory_bytes)));
     const std::filesystem::path folder = nearest_existing(config.output);
     const auto free = static_cast<double>(std::filesystem::space(folder).available);
@@ -135,7 +127,7 @@ void print_needs(const Config& config, const Machine& machine, double disk,
     if (disk > free) {
         fmt::print("warning: the results may not fit on the disk; choose another output\n");
     }
-    if (!std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0) {
+    if (!std::filesystem::is_directory(folder) || !system::may_write(folder)) {
         throw Error(fmt::format("cannot write in {}; check the output's path and permissions",
                                 folder.string()));
     }

@@ -87,6 +87,8 @@ Provenance FolderStore::update_first_artifact(std::size_t index, const habitat::
             load();
             remembered.sources = sources;
         }
+        remembered.route =
+            remembered.series.empty() ? "" : route_to(status.subject->images.front().path);
     }
     const Provenance provenance = provenance_of(
         config_.keep_directions ? Kind::directions : Kind::features, config_, status.facts.content);

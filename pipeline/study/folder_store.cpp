@@ -1,7 +1,6 @@
 #include "pipeline/study/folder_store.hpp"
 
 #include <fmt/ranges.h>
-#include <malloc.h>
 
 #include <numeric>
 
@@ -17,6 +16,7 @@
 #include "pipeline/study/describe.hpp"
 #include "pipeline/study/output_folder.hpp"
 #include "pipeline/study/sample_file.hpp"
+#include "system/machine.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -170,7 +170,7 @@ void FolderStore::attend(std::size_t index, const std::function<void()>& work) {
     open_and_work();
     // What is kept of each case lies between its freed images, so the heap would grow with each.
     if (thread_local Stopwatch since_trimmed; since_trimmed.seconds() > 0.5) {
-        malloc_trim(0);
+        system::trim_heap();
         since_trimmed = {};
     }
 }

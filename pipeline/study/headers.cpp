@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/portable_math.hpp"
 #include "core/problems.hpp"
 
 namespace chasm::pipeline {
@@ -100,7 +101,7 @@ void compare_with_first(const FileView& first, const FileView& other, const Doub
     const bool unit_grid = view.has_geometry && view.grid.origin == Grid{}.origin &&
                            view.grid.spacing == Grid{}.spacing && !map.lossless() &&
                            (map.matrix != filters::IndexMap{}.matrix ||
-                            std::hypot(map.offset[0], map.offset[1], map.offset[2]) > 2);
+                            portable::length(map.offset[0], map.offset[1], map.offset[2]) > 2);
     if (shifts_voxels(map) && (first.notes.bare != other.notes.bare || unit_grid)) {
         view.has_geometry = false;
         context.doubt(

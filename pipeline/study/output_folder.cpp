@@ -7,6 +7,7 @@
 #include "pipeline/own_files.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/results/lineage.hpp"
+#include "pipeline/results/side_tables.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -69,12 +70,13 @@ void remove_results(const fs::path& output, Work made_by, const fs::path& kept) 
         for (const char* name : {"report.html", "lesions.csv", "habitats.csv", "carried.csv"}) {
             remove_own_file(output / name);
         }
-        // A user may have had a file of such a name all along.
-        for (const char* name : {"changes.csv", "curves.csv"}) {
+        const auto remove_if_own = [&](const char* name) {
             if (is_own_file(output / name)) {
                 remove_own_file(output / name);
             }
-        }
+        };
+        std::ranges::for_each(side_files, remove_if_own);
+        std::ranges::for_each(association_files, remove_if_own);
     }
     remove(output, {"model.h5", "som.h5", "run.json"});
 }

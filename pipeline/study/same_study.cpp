@@ -131,8 +131,8 @@ void require_inputs_elsewhere(const Config& config) {
         }
     }
     std::error_code absent;
-    for (const char* name :
-         {"habitats.csv", "lesions.csv", "carried.csv", "changes.csv", "curves.csv"}) {
+    for (const char* name : {"habitats.csv", "lesions.csv", "carried.csv", "changes.csv",
+                             "curves.csv", "acquisitions.csv"}) {
         if (std::filesystem::equivalent(config.cohort.table, config.output / name, absent)) {
             throw UsageError(
                 fmt::format("the results would replace the cohort table {}; rename it, or choose "

@@ -1,18 +1,16 @@
 #include "python/binding/call.hpp"
-#include "core/parallel.hpp"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <pthread.h>
-#include <unistd.h>
 
 #include <mutex>
 
 #include "io/formats.hpp"
 #include "pipeline/study/survey.hpp"
 #include "python/binding/arrays.hpp"
+#include "system/machine.hpp"
 
 namespace chasm::python {
 namespace {
@@ -137,7 +135,7 @@ void check_signals() {
 void settle_in(const std::string& program) {
     io::reader_host() = {program, check_signals};
     if (std::exchange(cards, new Cards) == nullptr) {
-        pthread_atfork(end_idle_threads, nullptr, [] { cards = new Cards; });
+        system::around_forks(nullptr, nullptr, [] { cards = new Cards; });
     }
 }
 

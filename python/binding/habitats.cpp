@@ -4,6 +4,7 @@
 #include "habitat/thresholds.hpp"
 #include "io/text.hpp"
 #include "pipeline/config/keys.hpp"
+#include "pipeline/methods/methods.hpp"
 #include "pipeline/results/guides.hpp"
 #include "pipeline/stability/stability.hpp"
 #include "pipeline/study/apply.hpp"
@@ -79,7 +80,10 @@ nb::tuple fit(const std::string& text, nb::handle caller) {
             R"("study.design" is "per_case", but this is one model; fit each case apart, use chasm.run, or set study={"design": "cohort"})");
     }
     Finished done(config, caller, true);
-    return nb::make_tuple(bytes_of(done.study.trained_model()), done.tables());
+    return nb::make_tuple(bytes_of(done.study.trained_model()), done.tables(),
+                          text_of(without_gil([&] {
+                              return methods_of(done.study.record, done.study.store, {}).text();
+                          })));
 }
 
 nb::object describe(const std::string& text, const std::filesystem::path& labels,
@@ -153,6 +157,7 @@ nb::object stability(const StoredModel& model, const std::string& text, bool are
             {"summary", found.summary},
             {"cases", found.cases},
             {"features", found.features},
+            {"methods", methods_of(study.record, done.study.store, found.summary).text()},
             {"columns",
              column_guide(study.record, case_columns(done.config.method, shape_of(study.record)),
                           found.summary)}};
@@ -200,6 +205,12 @@ void add_habitats(nb::module_& module) {
                  pipeline::MemoryStudy none(config, 0);
                  none.record.profile = model.profile;
                  return object_of(tables_of(none.record, none.store));
+             })
+        .def("methods",
+             [](const StoredModel& model, const std::string& text) {
+                 const pipeline::Config config = config_with(model, text);
+                 pipeline::MemoryStudy none(config, 0);
+                 return text_of(methods_of(none.record, none.store, {}).text());
              })
         .def("content",
              [](StoredModel model, const std::string& text) {

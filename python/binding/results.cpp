@@ -2,7 +2,7 @@
 
 #include "habitat/box_walker.hpp"
 #include "pipeline/artifacts/as_json.hpp"
-#include "pipeline/results/courses.hpp"
+#include "pipeline/results/side_tables.hpp"
 #include "python/binding/arrays.hpp"
 
 namespace chasm::python {
@@ -90,6 +90,7 @@ Json tables_of(const pipeline::Record& record, habitat::Store& store) {
                 {"profile", record.profile},
                 {"changes", change_table(record, store)},
                 {"curves", curve_table(record, store)},
+                {"acquisitions", acquisition_table(record)},
                 {"cases", Json::array()}};
     std::ranges::for_each(settings.channels, [&](const habitat::Channel& own) {
         tables["channels"].push_back(own.name);
@@ -114,6 +115,10 @@ Json tables_of(const pipeline::Record& record, habitat::Store& store) {
                  {"accepted", accepted_in(status.warnings)},
                  {"verdict", has_verdicts(record) ? verdict_for(record, status) : ""},
                  {"registration", status.remembered.estimates.registrations},
+                 {"series", status.remembered.series},
+                 {"is_test", status.is_test},
+                 {"patient", status.patient},
+                 {"visit", status.visit},
                  {"position", status.subject != nullptr ? status.subject->position : index}};
         const habitat::Description description = store.description(
             index, [&](const habitat::Description& whole, const habitat::RegionSummary& lesion) {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chasm._native import version as __version__  # noqa: F401
+    from chasm.associations import Associations
     from chasm.comparison import Comparison, compare
     from chasm.errors import ChasmWarning, Error, UsageError
     from chasm.features import Maps, feature_maps, filter, pyradiomics_features, region_features
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SOM",
+    "Associations",
     "ChasmWarning",
     "Comparison",
     "Error",
@@ -48,7 +50,7 @@ def __getattr__(name: str) -> object:
         return import_module("chasm._native").version
     if name not in __all__:
         raise AttributeError(f"module 'chasm' has no attribute {name!r}")
-    homes = "errors geometry features result habitats som stability study comparison"
+    homes = "errors geometry features result habitats som stability study comparison associations"
     modules = (import_module(f"chasm.{home}") for home in homes.split())
     globals()[name] = next(vars(module)[name] for module in modules if name in vars(module))
     return globals()[name]

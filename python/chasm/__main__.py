@@ -1,17 +1,16 @@
 """The chasm command: becomes the program that the wheel carries."""
 
 import os
-import signal
 import sys
 
-from chasm._program import PROGRAM
+from chasm._program import become_program
 
 
 def main() -> None:
-    # Python ignores it, and the program would inherit that.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.environ.setdefault("CHASM_PYTHON", sys.executable)
-    os.execv(PROGRAM, [PROGRAM, *sys.argv[1:]])
+    # By this it finds the commands that are written in Python.
+    os.environ["CHASM_LAUNCHER"] = sys.executable
+    become_program(sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -1,16 +1,11 @@
 """The compiled module, ready for use."""
 
-import os
 import sys
 
-from chasm._program import PROGRAM
+from chasm._program import PROGRAM, keeping_cores
 
-# Debian's muparser loads OpenMP, which under OMP_PROC_BIND ties this thread to one core.
-cores = os.sched_getaffinity(0)
-from chasm import _core as core  # noqa: E402
-
-if os.sched_getaffinity(0) != cores:
-    os.sched_setaffinity(0, cores)
+with keeping_cores():
+    from chasm import _core as core
 
 __all__ = ["core", "version"]
 

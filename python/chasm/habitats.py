@@ -109,8 +109,9 @@ class Habitats(Estimator):
             config = self._config()
             if isinstance(self.random_state, np.random.RandomState):
                 config["seed"] = int(self.random_state.randint(2**31 - 1))
-            content, legend = core.fit(call.text(config), call)
+            content, legend, methods = core.fit(call.text(config), call)
             self._adopt(content)
+            self._methods = methods
             self.table_ = table_of(legend, call.cases)
             self.changes_ = optional_table(legend["changes"])
             self.curves_ = optional_table(legend["curves"])
@@ -194,8 +195,11 @@ class Habitats(Estimator):
         own = self._given(cases, spacing)
         with self._call(own) as call:
             text = call.text(self._config())
-            found = Stability(self._file.model.stability(text, self._is_own(own), call))
+            fields = self._file.model.stability(text, self._is_own(own), call)
+        found = Stability(fields)
         self._stability = (own, found)
+        if self._is_own(own):
+            self._methods = fields["methods"]
         return found
 
     def report(
@@ -216,6 +220,13 @@ class Habitats(Estimator):
             text = call.text(self._config())
             self._file.model.report(text, self._is_own(own), path, stability, call)
         return path
+
+    @property
+    def methods_(self) -> str:
+        """A methods section for a paper, with its references; after `stability`, with that too."""
+        with self._call(Cases()) as call:
+            own = getattr(self, "_methods", None)
+            return own or self._file.model.methods(call.text(self._config()))
 
     @property
     def counts_(self) -> pd.DataFrame:
@@ -285,6 +296,7 @@ class Habitats(Estimator):
     def _adopt(self, content: bytes) -> None:
         self._file = ModelFile(content)
         vars(self).pop("_stability", None)
+        self._methods: str | None = None
         # Only for a model.h5 that has none.
         self._profile: pd.DataFrame | None = None
         self.n_habitats_: int = self._file.facts["habitats"]

@@ -1,6 +1,8 @@
 """One case's habitats."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -8,12 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chasm._call import Call
+from chasm._extras import needing
 from chasm._tables import frame_of, optional_table
 from chasm.errors import UsageError
 from chasm.geometry import Geometry, Kind
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from chasm._dicom.source import Source
 
 
 class Result:
@@ -94,10 +99,32 @@ class Result:
         opacity : float
             Of the habitats' colors.
         """
-        from chasm._plot import Picture, draw
+        with needing("plot"):
+            from chasm._plot import Picture, draw
 
         picture = Picture(*self._picture).cut(self.geometry, axis, index)
         return draw(picture, self._legend, self._captions(), window, opacity)
+
+    def to_seg(self, path: str | os.PathLike[str], source: "Source") -> Path:
+        """Write the habitats as a DICOM SEG, which **names the patient** as the series does.
+
+        Parameters
+        ----------
+        source : folder, file, or a list of files or pydicom datasets
+            Holds the series of the first image. That may have been converted, as to NIfTI, but
+            not resampled.
+        """
+        return self._export("seg", path, source)
+
+    def to_rtstruct(self, path: str | os.PathLike[str], source: "Source") -> Path:
+        """Write the habitats as a DICOM RTSTRUCT, as `to_seg` does."""
+        return self._export("rtstruct", path, source)
+
+    def _export(self, kind: str, path: str | os.PathLike[str], source: "Source") -> Path:
+        with needing("dicom"):
+            from chasm._dicom.export import export_result
+
+        return export_result(self, kind, Path(path).expanduser(), source)
 
     def _captions(self) -> list[str]:
         shares = self.table.iloc[0].filter(regex=r"^h\d+_share$").dropna()

@@ -4,14 +4,11 @@ import builtins
 import json
 import os
 import re
-import signal
-import subprocess
-import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,15 +16,20 @@ from numpy.typing import NDArray
 
 from chasm._call import Call, issue_warnings
 from chasm._cases import Cases
+from chasm._extras import needing
 from chasm._native import core
-from chasm._program import PROGRAM
+from chasm._program import interrupt, start_program
 from chasm._progress import Progress
 from chasm._settings import json_of, nested
 from chasm._tables import frame_of, optional_table, profile_of
+from chasm.associations import Associations
 from chasm.errors import Error, UsageError
 from chasm.features import Maps
 from chasm.habitats import Habitats
 from chasm.result import Result
+
+if TYPE_CHECKING:
+    from chasm._dicom.source import Source
 
 
 class Study:
@@ -40,8 +42,10 @@ class Study:
         The cases that have habitats.
     table, lesions : DataFrame
         ``habitats.csv`` and ``lesions.csv``.
-    changes, curves : DataFrame or None
-        ``changes.csv`` and ``curves.csv``, if it has them.
+    changes, curves, acquisitions : DataFrame or None
+        ``changes.csv``, ``curves.csv`` and ``acquisitions.csv``, if it has them.
+    methods : str
+        The text of ``methods.txt``.
     config : dict
         Every key's value.
     warnings : list of str
@@ -57,6 +61,8 @@ class Study:
         self.lesions: pd.DataFrame = frame_of(self._legend["cases"], self._legend, "lesions")
         self.changes = optional_table(self._legend["changes"])
         self.curves = optional_table(self._legend["curves"])
+        self.acquisitions = optional_table(self._legend["acquisitions"])
+        self.methods: str = self._legend["methods"]
         record = json.loads((self.folder / "run.json").read_bytes())
         self.config: dict[str, Any] = record["config"]
         self._described = "described" in record
@@ -76,6 +82,72 @@ class Study:
         """Return a case's feature maps."""
         call = self._call_for(case)
         return Maps(core.read_maps(self.folder / "cases" / case), call)
+
+    def associate(
+        self,
+        outcome: str | None = None,
+        *,
+        time: str | None = None,
+        positive: object = None,
+        site: str | None = None,
+        columns: str | Sequence[str] | None = None,
+        output: str | os.PathLike[str] | None = None,
+    ) -> Associations:
+        """Test whether the habitats go with an outcome, as ``chasm associate`` does.
+
+        Parameters
+        ----------
+        outcome : str
+            A column of `table` with two values. You may have added it there yourself.
+        time : str, optional
+            Makes it survival: the column with the time to the event, or to the last follow-up.
+        positive : optional
+            The outcome's value that is the event, unless that is 1, yes, true or dead.
+        site : str, optional
+            Also tests every column against this one. It needs no outcome.
+        columns : names, or patterns such as "h1_*", optional
+            By default the habitats' shares.
+        output : path, optional
+            The folder for its files. By default the study's.
+        """
+        with needing("stats"):
+            from chasm._outcomes.associate import associate
+
+        patterns = [columns] if isinstance(columns, str) else columns
+        patterns = None if patterns is None else list(patterns)
+        folder = Path(output or self.folder).expanduser()
+        return associate(self, outcome, time, positive, site, patterns, folder)
+
+    def export(
+        self,
+        format: Literal["seg", "rtstruct"],
+        output: str | os.PathLike[str] | None = None,
+        *,
+        source: "Source | None" = None,
+        force: bool = False,
+    ) -> list[Path]:
+        """Write each case's habitats as DICOM, which **names the patient**, and return the paths.
+
+        Parameters
+        ----------
+        output : path, optional
+            By default ``dicom_export`` in the study's folder.
+        source : path, optional
+            A folder that holds the cases' series, if they have moved.
+        force : bool
+            Replaces files that have other habitats.
+        """
+        with needing("dicom"):
+            from chasm._dicom.export import export_study
+
+        folder = Path(output or self.folder / "dicom_export").expanduser()
+        return export_study(self, format, folder, source, force)
+
+    @cached_property
+    def _baselines(self) -> pd.DataFrame:
+        from chasm._outcomes.cohort import baselines_of
+
+        return baselines_of(self)
 
     @cached_property
     def model(self) -> Habitats:
@@ -123,7 +195,8 @@ def run(
     Parameters
     ----------
     config : path or dict
-        A dict's paths start from the working folder. Images must be files.
+        The path of a config, or of a cohort table. A dict's paths start from the working folder.
+        Images must be files.
     force : bool
         Runs stages whose results are current too, and replaces another study's or
         command's.
@@ -144,7 +217,7 @@ def run(
             file = path if isinstance(config, Mapping) else Path(config).expanduser().absolute()
             status, messages = run_program(["run", str(file), *options], summary, progress)
             summary.seek(0)
-            place = re.search(rb"(?ms)^Results are in (.*); open \1/report", summary.read())
+            place = re.search(rb"(?ms)^Results are in (.*); open \1.report", summary.read())
     errors = "\n".join(messages["error"]).replace(f"{path}: ", "")
     if status == 130:
         raise KeyboardInterrupt
@@ -173,17 +246,7 @@ def run_program(
 ) -> tuple[int, dict[str, list[str]]]:
     messages: dict[str, list[str]] = {"warning": [], "error": []}
     bar = Progress(progress)
-    # In a session of its own, it gets a terminal's Ctrl-C once, from here.
-    with subprocess.Popen(
-        [PROGRAM, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=results,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,
-        env={"CHASM_PYTHON": sys.executable, **os.environ, "CHASM_CALLER": str(os.getpid())},
-    ) as program:
+    with start_program(arguments, results) as program:
         try:
             for line in program.stderr or []:
                 kind, _, text = line.rstrip("\n").partition(": ")
@@ -192,7 +255,7 @@ def run_program(
                 else:
                     bar.show(line.rstrip("\n"), None)
         except BaseException:
-            program.send_signal(signal.SIGINT)
+            interrupt(program)
             program.communicate()
             raise
         finally:

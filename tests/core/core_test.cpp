@@ -90,9 +90,6 @@ TEST(ParallelFor, DoesEachTaskOnceAndNeverTwoOnOneWorker) {
             --inside[worker];
         });
         ASSERT_EQ(done, std::vector(done.size(), 2));
-        if (round % 100 == 0) {
-            end_idle_threads();
-        }
     }
 }
 

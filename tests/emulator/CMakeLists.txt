@@ -28,7 +28,7 @@ set(emulated_tests chasm_backend_tests chasm_emulator_main chasm_emulator_tests)
 
 emulated_kernels(chasm_kernels_emulated)
 add_executable(chasm-emulated)
-target_link_libraries(chasm-emulated PRIVATE chasm_kernels_emulated chasm_cli)
+target_link_libraries(chasm-emulated PRIVATE chasm_kernels_emulated chasm_cli chasm_startup)
 add_executable(chasm-gpu-check-emulated)
 target_link_libraries(chasm-gpu-check-emulated PRIVATE chasm_kernels_emulated chasm_gpu_check)
 add_executable(chasm-host-share ${PROJECT_SOURCE_DIR}/benchmarks/host_share.cpp)

@@ -116,7 +116,8 @@ def test_two_studies_get_each_cases_figures_and_each_columns_icc(config, tmp_pat
     assert found["icc"]["h1_share"] == pytest.approx((between - within) / (between + within), 1e-4)
     assert not found["same_model"]
     same = compare(results(config), shutil.copytree(results(config), tmp_path / "copy"))
-    assert same["same_model"] and same["ari"] == same["icc"]["h1_share"] == 1
+    assert same["same_model"]
+    assert same["ari"] == same["icc"]["h1_share"] == 1
 
 
 @needs_data
@@ -134,5 +135,6 @@ def test_a_patient_who_moved_is_registered_first(tmp_path):
         chasm("run", "--image", f"t2={scan}", "--mask", mask, "--output", tmp_path / name)
     labels = [next(tmp_path.glob(f"{name}/cases/*/habitats.nii.gz")) for name in "ab"]
     found = compare(*labels, "--images", *scans)
-    assert compare(*labels)["ari"] < 0.3 and found["ari"] > 0.5
+    assert compare(*labels)["ari"] < 0.3
+    assert found["ari"] > 0.5
     assert found["registration"]["turn_degrees"] == pytest.approx(5, abs=1.5)

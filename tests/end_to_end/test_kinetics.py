@@ -176,7 +176,8 @@ def test_early_enhancement_is_the_breast_collections_own(tmp_path):
     theirs = load_nifti(folder / "scanner_enhancement.nii.gz")
     # Theirs is 0 where the first volume is dark.
     errors = (100 * found[: len(theirs)] - theirs)[~np.isnan(found[: len(theirs)]) & (theirs != 0)]
-    assert errors.size > 1000 and abs(errors).max() <= 1.001
+    assert errors.size > 1000
+    assert abs(errors).max() <= 1.001
 
 
 @needs_data

@@ -42,13 +42,15 @@ def test_every_combination_of_levels_is_a_named_habitat(study):
     config, cases = study
     printed = chasm("run", config).stdout
     cut, fixed = cuts_of(config)
-    assert 3.5 < cut < 6.5 and fixed == 1000
+    assert 3.5 < cut < 6.5
+    assert fixed == 1000
     for name, (pet, adc, mask) in cases.items():
         # A value at the cut is high.
         wanted = mask * (1 + 2 * (pet >= cut) + (adc >= 1000))
         assert np.array_equal(habitats_of(results(config), name), wanted)
     for name in ("low pet, low adc", "low pet, high adc", "high pet, low adc"):
-        assert name in printed and name in (results(config) / "report.html").read_text()
+        assert name in printed
+        assert name in (results(config) / "report.html").read_text()
 
 
 def test_the_median_is_that_of_all_training_voxels(study):
@@ -91,7 +93,8 @@ def test_stability_finds_that_a_cut_through_noise_is_unstable(study):
         chasm("stability", config, "--repeats", 1, settings=settings)
         summary = json.loads((results(config) / "stability/summary.json").read_text())
         found[channel] = summary["perturbations"]["noise"]["adjusted_rand_index"]
-    assert found["pet"] == 1 and found["adc"] < 0.5
+    assert found["pet"] == 1
+    assert found["adc"] < 0.5
 
 
 @pytest.mark.parametrize(

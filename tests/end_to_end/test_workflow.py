@@ -76,3 +76,21 @@ def test_changed_slices_and_deleted_cases_are_noticed(tmp_path):
         assert "rule features:" in jobs
         chasm("run", config, "--output", tmp_path / "plain")
         assert checksums(tmp_path / "results") == checksums(tmp_path / "plain")
+
+
+def test_repeats_as_jobs_give_a_plain_stability_and_stale_ones_are_not_taken(tmp_path):
+    config = write_study(tmp_path, stability={"repeats": 2})
+    chasm("stability", config, "--only", 2, "--shift", 0.25)
+    workflow = ["snakemake", "-s", ROOT / "workflow/Snakefile", "--cores", "2", "--config"]
+    options = [f"study={config}", f"chasm={BUILD}/chasm", "stability=1"]
+    log = subprocess.run(
+        workflow + options, cwd=tmp_path, check=True, capture_output=True, text=True
+    ).stderr
+    # Four kinds twice, and the split.
+    assert log.count("taken from its job") == 9
+    chasm("stability", config, "--only", 1, "--shift", 0.25, "--output", tmp_path / "plain")
+    assert "its job" not in chasm("stability", config, "--output", tmp_path / "plain").stderr
+    for name in ("stability/summary.json", "stability/cases/b/agreement.nii.gz", "columns.csv"):
+        assert (tmp_path / "results" / name).read_bytes() == (
+            tmp_path / "plain" / name
+        ).read_bytes()

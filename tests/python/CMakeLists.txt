@@ -4,9 +4,11 @@ set(package ${PROJECT_BINARY_DIR}/package/chasm)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/chasm ${package}/bin/chasm SYMBOLIC)
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/chasm
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/chasm
      ${PROJECT_SOURCE_DIR}/python/chasm/*.py)
 foreach(module IN LISTS modules)
+  get_filename_component(folder ${package}/${module} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/chasm/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 

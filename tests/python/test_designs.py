@@ -100,7 +100,7 @@ def test_arrays_are_compared():
     assert np.array_equal(found.change, 1 + (found.matched != a))
     assert found.transitions.loc[1, 3] == (a[0] == 1).sum()
     assert chasm.compare(a[0], a[0], same_model=True).change.shape == a[0].shape
-    with pytest.raises(chasm.Error, match="size|shape"):
+    with pytest.raises(chasm.Error, match=r"size|shape"):
         chasm.compare(a, b[:, 1:])
 
 

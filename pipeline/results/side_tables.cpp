@@ -1,6 +1,7 @@
-#include "pipeline/results/courses.hpp"
+#include "pipeline/results/side_tables.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
@@ -88,6 +89,26 @@ std::string curve_table(const Record& record, habitat::Store& store) {
         }
     }
     return text + "\n";
+}
+
+std::string acquisition_table(const Record& record) {
+    std::string rows;
+    for (const std::size_t index : record.labelled()) {
+        const CaseStatus& status = record.cases[index];
+        for (std::size_t channel = 0; channel < status.remembered.acquisitions.size(); ++channel) {
+            std::vector<std::string> cells = status.remembered.acquisitions[channel];
+            if (!cells.empty()) {
+                std::ranges::transform(cells, cells.begin(), io::csv_cell);
+                rows += fmt::format("{},{},{},{:.6g}\n", io::csv_cell(status.id),
+                                    io::csv_cell(record.config.method.channels.at(channel).name),
+                                    fmt::join(cells, ","),
+                                    fmt::join(status.facts.channels.at(channel).spacing, ","));
+            }
+        }
+    }
+    return rows.empty() ? ""
+                        : fmt::format("id,channel,{},spacing_x_mm,spacing_y_mm,spacing_z_mm\n{}",
+                                      fmt::join(io::acquisition_columns, ","), rows);
 }
 
 }  // namespace chasm::pipeline

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-namespace chasm::pipeline {
+namespace chasm::system {
 
 /// The lowest limits of this process's control groups, which containers and Slurm set.
 struct ControlGroups {
@@ -17,4 +17,4 @@ struct ControlGroups {
     int cores() const;
 };
 
-}  // namespace chasm::pipeline
+}  // namespace chasm::system

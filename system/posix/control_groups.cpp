@@ -1,14 +1,10 @@
-#include "pipeline/control_groups.hpp"
-
-#include <fmt/format.h>
+#include "system/posix/control_groups.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <string>
 
-#include "core/host_device.hpp"
-
-namespace chasm::pipeline {
+namespace chasm::system {
 namespace {
 
 /// The folders of the process's groups and of all above them, in both versions of the hierarchy.
@@ -19,8 +15,10 @@ std::vector<std::filesystem::path> group_folders(const ControlGroups& groups,
     for (std::string number, names, path; std::getline(lines, number, ':') &&
                                           std::getline(lines, names, ':') &&
                                           std::getline(lines, path);) {
-        if (!names.empty() &&
-            fmt::format(",{},", names).find(fmt::format(",{},", controller)) == std::string::npos) {
+        if (!names.empty() && (names + ',')
+                                      .insert(0, 1, ',')
+                                      .find(std::string(1, ',').append(controller).append(",")) ==
+                                  std::string::npos) {
             continue;
         }
         folders.push_back(names.empty() ? groups.mount : groups.mount / controller);
@@ -60,10 +58,10 @@ int ControlGroups::cores() const {
                             (std::ifstream(folder / "cpu.cfs_quota_us") >> quota &&
                              std::ifstream(folder / "cpu.cfs_period_us") >> period);
         if (stated && quota > 0 && period > 0) {
-            lowest = std::min(lowest, divide_up(quota, period));
+            lowest = std::min(lowest, (quota + period - 1) / period);
         }
     }
     return static_cast<int>(lowest);
 }
 
-}  // namespace chasm::pipeline
+}  // namespace chasm::system

@@ -1,16 +1,16 @@
-#include "pipeline/control_groups.hpp"
+#include "system/posix/control_groups.hpp"
 
 #include <gtest/gtest.h>
 
 #include "io/atomic_file.hpp"
 
-namespace chasm::test::pipeline_control_groups_tests {
+namespace chasm::test::system_control_groups_tests {
 namespace {
 
 TEST(ControlGroups, TheLowestLimitOnTheWayUpCounts) {
     const io::TemporaryFolder folder(testing::TempDir());
     const std::filesystem::path& root = folder.path();
-    const pipeline::ControlGroups groups{root / "own", root};
+    const system::ControlGroups groups{root / "own", root};
     io::write_text(root / "own", "0::/job/step\n");
     io::write_text(root / "job/step/cpu.max", "max 100000\n");
     EXPECT_EQ(groups.cores(), INT32_MAX);
@@ -30,4 +30,4 @@ TEST(ControlGroups, TheLowestLimitOnTheWayUpCounts) {
 }
 
 }  // namespace
-}  // namespace chasm::test::pipeline_control_groups_tests
+}  // namespace chasm::test::system_control_groups_tests

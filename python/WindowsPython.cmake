@@ -1,0 +1,11 @@
+# In place of FindPython's, which would describe the Python that runs the cross-build.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+get_filename_component(windows_python ${windows_prefix}/../python ABSOLUTE)
+set(Python_VERSION 3.12)
+set(Python_INCLUDE_DIRS ${windows_python}/include)
+foreach(target Python::Module Python::SABIModule)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${Python_INCLUDE_DIRS})
+  target_link_libraries(${target} INTERFACE ${windows_python}/python3.dll)
+endforeach()
+set(SKBUILD_SOSABI "")

@@ -1,0 +1,1 @@
+"""Writes habitats as DICOM that refers to the series they were found in."""

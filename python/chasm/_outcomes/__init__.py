@@ -1,0 +1,1 @@
+"""Relates a study's columns to an outcome, and to the site."""
