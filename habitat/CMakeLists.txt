@@ -9,7 +9,7 @@ chasm_library(habitat
           as_pyradiomics.cpp filtered.cpp foreign_tissue.cpp margins.cpp odd_values.cpp upright.cpp
           curves.cpp kinetics.cpp thresholds.cpp weights.cpp working_values.cpp
           adaptive/case_rows.cpp adaptive/count.cpp adaptive/gaussians.cpp adaptive/label.cpp
-          adaptive/partition.cpp adaptive/slab.cpp adaptive/train.cpp
+          adaptive/moments.cpp adaptive/partition.cpp adaptive/slab.cpp adaptive/train.cpp
   HEADERS adaptation.hpp adopt.hpp arrangement.hpp cards.hpp case.hpp case_features.hpp channel_values.hpp coherence.hpp
           cohort_rules.hpp context.hpp curves.hpp describe.hpp extract.hpp features.hpp filtered.hpp fit.hpp habitat.hpp memory_store.hpp
           on_grid.hpp pool.hpp predict.hpp prepare.hpp radiomics.hpp settings.hpp study.hpp table.hpp

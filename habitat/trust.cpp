@@ -80,8 +80,9 @@ Tally tally(const Description& description, const Context& context) {
     const RegionSummary& whole = description.whole;
     // A few, at the tips of a lesion, are usual.
     if (100 * whole.without_features > whole.voxels) {
-        context.warn(fmt::format("{} voxels have no pair in their window, and get label 254",
-                                 whole.without_features));
+        context.warn(fmt::format(
+            "{} voxels have no pair of neighbors to measure texture on, and get label 254",
+            whole.without_features));
     }
     std::vector<std::int64_t> voxels(whole.habitats.size());
     std::ranges::transform(whole.habitats, voxels.begin(), &HabitatSummary::voxels);
@@ -163,7 +164,7 @@ Trust judge_habitats(const std::vector<Tally>& cases, const Model& model, const 
         if (explained >= 0.5) {
             context.warn(fmt::format(
                 "the habitats mostly tell cases apart instead of regions (the case explains "
-                "{:.0f}% of the labels' entropy), as differences in noise or scanner do; {}",
+                "{:.0f}% of which habitat a voxel has), as differences in noise or scanner do; {}",
                 100 * explained,
                 adapts || is_cut
                     ? "lesions may truly differ so much, but see that each channel has its "

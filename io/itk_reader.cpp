@@ -81,7 +81,8 @@ Format find_format(const std::filesystem::path& path) {
         check_bitmap(path);
         return {itk::BMPImageIO::New().GetPointer(), false};
     }
-    if (const auto analyze = itk::NiftiImageIO::New(); analyze->CanReadFile(path.c_str())) {
+    if (const auto analyze = itk::NiftiImageIO::New();
+        analyze->CanReadFile(path.string().c_str())) {
         analyze->SetLegacyAnalyze75Mode(itk::NiftiImageIOEnums::Analyze75Flavor::AnalyzeITK4);
         return {analyze.GetPointer(), true, name.ends_with(".gz")};
     }

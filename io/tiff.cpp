@@ -259,7 +259,8 @@ std::optional<Image> read_tiff(const std::filesystem::path& path, const ImageCho
     }
     // Its warnings are about private tags.
     TIFFSetWarningHandler(nullptr);
-    const std::unique_ptr<TIFF, void (*)(TIFF*)> file(TIFFOpen(path.c_str(), "r"), TIFFClose);
+    const std::unique_ptr<TIFF, void (*)(TIFF*)> file(TIFFOpen(path.string().c_str(), "r"),
+                                                      TIFFClose);
     if (!file) {
         throw truncated();
     }

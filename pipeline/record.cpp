@@ -223,7 +223,7 @@ void write_record(const Record& record, const std::filesystem::path& path) {
         {"status", record.state},          {"warnings", record.all_warnings()},
         {"cases", Json::object()}};
     object.update(record.circumstances);
-    set_unless_empty(object, "model", config.model_file);
+    set_unless_empty(object, "model", config.model_file.string());
     set_unless_empty(object, "error", record.error);
     writer_to(object)("/described", config.describes, false);
     writer_to(object)("/began_as_classic", config.began_as_classic, false);

@@ -36,7 +36,7 @@ function checkStructure() {
   const known = data.cases.filter((entry) => isKnown(entry.coherence));
   if (known.length === 0) return ["unknown", "The regions are too small to tell tissue from noise."];
   const even = known.filter((entry) => entry.coherence < 0.1).length;
-  const figures = `The coherence of ${known.length > 1 ? "the median" : "the"} case is ${fixed(median(known.map((entry) => entry.coherence)))}; noise has under 0.1.`;
+  const figures = `In ${known.length > 1 ? "the median" : "this"} case, voxels about six pixels apart resemble each other with a correlation of ${fixed(median(known.map((entry) => entry.coherence)))}, which is its coherence. Pure noise has under 0.1.`;
   return even === 0 ? ["good", figures] : [2 * even >= known.length ? "poor" : "caution", `${figures} It is lower than that in ${even} of ${counted(known.length, "case")}.`,
     "Treat those as homogeneous, or add a channel that shows more."];
 }
@@ -75,7 +75,7 @@ function checkNoise() {
   const split = data.stability?.split;
   if (!split?.matched_noise) return checkSlices();
   const [own, noise] = [split.median_adjusted_rand_index, split.matched_noise.median_adjusted_rand_index];
-  const figures = `Odd and even slices, fitted apart, agree at ${fixed(own)}, and in matched noise at ${fixed(noise)}.`;
+  const figures = `Odd and even slices, fitted apart, agree at ${fixed(own)}. Simulated scans of the same noise, without any tissue, reach ${fixed(noise)}.`;
   if (own - noise >= 0.4) return ["good", figures];
   if (noise >= 0.3) return ["unknown", `${figures} These slices share too much of their noise for this test.`, "Compare with a repeat scan if you have one."];
   return own - noise >= 0.2 ? ["caution", figures, "Use the habitats' shares, and not their borders or pieces."] : ["poor", figures, "Do not read these habitats as tissue. Smooth more, as the recipe coherent does, or add a channel."];
@@ -83,15 +83,15 @@ function checkNoise() {
 
 function checkPatients() {
   if (!isKnown(data.trust?.explained)) return ["unknown", "That takes one model of several cases."];
-  const figures = `Knowing the case removes ${percent(data.trust.explained, 0)} of the labels' entropy; from 50%, habitats mostly tell cases apart.`;
+  const figures = `Which case a voxel belongs to explains ${percent(data.trust.explained, 0)} of its habitat. From 50%, the habitats show differences between cases more than within them.`;
   return warned(TELLS_CASES).length === 0 ? ["good", figures] : ["poor", figures, `They may show scanners. Resample all cases alike, and ${["adaptive", "thresholds"].includes(clusteringMethod) ? "give each channel its modality" : "switch scaling.center_cases on"}.`];
 }
 
 function checkRim() {
-  if (trusts.length === 0) return ["unknown", "That takes the windows that made the habitats."];
+  if (trusts.length === 0) return ["unknown", "This cannot be told for habitats that another tool has made."];
   const [low, high] = range(2).map((end) => percent(median(trusts.map((trust) => extentOf(trust.rim_shares.length > 0 ? trust.rim_shares : [0])[end])), 0));
   const figures = high === "0%" ? "No window reaches outside the region." :
-    `Of a habitat's windows, ${low} to ${high} reach outside the region; one with 80%, and twice the others' share, is mostly rim.`;
+    `Depending on the habitat, ${low} to ${high} of its voxels lie so near the outline that their texture window crosses it. A habitat counts as rim from 80%, if the others have under half as many.`;
   return warned(RIM).length === 0 ? ["good", figures] : ["caution", figures, "A habitat may show the outline. Switch haralick.masked, take a smaller window, or leave it out of conclusions."];
 }
 
@@ -113,7 +113,7 @@ function showVerdict() {
   const verdict = {
     poor: `Not as they are. These checks fail: ${named("poor")}.`,
     caution: `With care. These checks raise doubts: ${named("caution")}.`,
-    unknown: checkNoise()[0] === "good" ? "They pass the checks that were made." : "Nothing here shows that yet, since it takes the test of odd against even slices.",
+    unknown: checkNoise()[0] === "good" ? "They pass the checks that were made." : "Nothing here shows that yet. Odd and even slices have not been compared.",
     good: "They pass every check.",
   }[state];
   show("verdict", html("p", { class: `verdict ${state}` }, html("strong", {}, verdict), named("unknown") && ` Not measured: ${named("unknown")}.`, " No check shows that they matter for an outcome."),
@@ -160,7 +160,7 @@ function showStability() {
       [...splits, ...kinds.map(([kind, result]) => [`After ${perturbationWords(kind)}`, result])].map(([name, result]) =>
         [name, fixed(result.adjusted_rand_index), fixed(result.median_adjusted_rand_index), ...habitats.map((index) => fixed(result.dice?.[index]))])),
     note(`Means of ${counted(stability.settings.repeats, "repeat")}. The adjusted Rand index is 1 for the same habitats and 0 for unrelated ones. `,
-      data.model && data.labelled > 1 && "But for the slices, it pools all cases' voxels, so differences between patients raise it; the median case does not."),
+      data.model && data.labelled > 1 && "Except for the slices, it is taken over all cases' voxels together, which flatters it when patients differ. The median case's figure is the stricter one."),
     withIcc.length > 0 && [table(["Feature", ...withIcc.map(([kind]) => `ICC, ${kind}`)],
       stability.feature_names.slice(0, 128).map((name, feature) => [spaced(name), ...withIcc.map(([, result]) => fixed(result.icc[feature]))])),
     note("Repeatability of each voxel's value; 1 is perfect.")]));

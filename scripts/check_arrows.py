@@ -1,4 +1,4 @@
-"""Checks that each folder includes only what docs/architecture.md allows it."""
+"""Checks that each folder includes only what docs/developers/architecture.md allows it."""
 
 import re
 import sys
@@ -15,9 +15,9 @@ OPENS_CARDS = {"verify/checked_card.hpp", "habitat/cards.hpp", "python/binding/c
 
 
 def main() -> int:
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/developers/architecture.md").read_text()
     rows = re.findall(r"^\| `(\w+)/` \|.*\| ([^|]*)\|$", page, re.MULTILINE)
-    problems = [] if rows else ["docs/architecture.md has no table of folders"]
+    problems = [] if rows else ["docs/developers/architecture.md has no table of folders"]
     for folder, arrows in rows:
         allowed = {folder, *re.findall(r"`(\w+)`", arrows)}
         for path in (ROOT / folder).rglob("*.[ch][pu]*"):

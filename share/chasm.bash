@@ -12,19 +12,20 @@ _chasm() {
     init:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
     check:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
     stability:--recipe:*) words="adaptive classic coherent intensity_entropy paper plain thresholds two_step voxel_radiomics" ;;
-    export:--format:*) words="nifti nrrd png csv" ;;
+    export:--format:*) words="nifti nrrd png csv seg rtstruct" ;;
     radiomics:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged 2d 2.5d 3d none" ;;
     glcm:--aggregation:*) words="2d_averaged 2d_slice_merged 2.5d_direction_merged 2.5d_merged 3d_averaged 3d_merged" ;;
     defects:--method:*) words="integral running direct" ;;
     run:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
     apply:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --until --only --case --force --dry-run --help" ;;
     describe:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --habitats --force --help" ;;
-    init:*:-*) words="--schema --from-pyradiomics --recipe --help" ;;
+    init:*:-*) words="--cases --channels --mask --label --schema --from-pyradiomics --recipe --help" ;;
     check:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --model --list --help" ;;
-    stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --contour-mm --help" ;;
+    stability:*:-*) words="--image --id --mask --label --series --volume --field --output --relative-to --recipe --set --repeats --noise --shift --contour-mm --only --help" ;;
     compare:*:-*) words="--same-model --images --output --help" ;;
+    associate:*:-*) words="--outcome --time --positive --site --columns --output --help" ;;
     inspect:*:-*) words="--json --help" ;;
-    export:*:-*) words="--output --format --features --working-grid --force --help" ;;
+    export:*:-*) words="--output --format --features --source --working-grid --force --help" ;;
     report:*:-*) words="--help" ;;
     phantom:*:-*) words="--seed --textures --cases --score --help" ;;
     doctor:*:-*) words="--help" ;;
@@ -35,7 +36,7 @@ _chasm() {
     similarity:*:-*) words="--output --neighbor --planes --shift --set --help" ;;
     reference:*:-*) words="--help" ;;
     esac
-    ((COMP_CWORD > 1)) || words="run apply describe init check stability compare inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
+    ((COMP_CWORD > 1)) || words="run apply describe init check stability compare associate inspect export report phantom doctor som radiomics glcm defects similarity reference --help --version"
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }
 complete -o default -F _chasm chasm

@@ -139,7 +139,7 @@ bool ends_in_pixels(const gdcm::Reader& reader, const std::istream& stream,
     }
     // The end of a deflated file says nothing about the end of its data.
     gdcm::Reader whole;
-    whole.SetFileName(path.c_str());
+    whole.SetFileName(path.string().c_str());
     return !whole.Read() || whole.GetFile().GetDataSet().FindDataElement(pixel_tag());
 }
 
@@ -191,7 +191,7 @@ std::string interleaved(const std::string& bytes, std::size_t pixels, std::size_
 
 std::string decode(const std::filesystem::path& path, const Item& header, Palette palette) {
     AnyPixmapReader reader;
-    reader.SetFileName(path.c_str());
+    reader.SetFileName(path.string().c_str());
     require_read(reader.Read(), path);
     gdcm::Pixmap& pixmap = reader.GetPixmap();
     const std::size_t sample = pixmap.GetPixelFormat().GetBitsAllocated() / 8;
@@ -265,7 +265,7 @@ Pixels read_pixels(const std::filesystem::path& path, const Item& header, Palett
     }
     // GDCM would align each row of bits to a byte.
     gdcm::Reader whole;
-    whole.SetFileName(path.c_str());
+    whole.SetFileName(path.string().c_str());
     require_read(whole.Read(), path);
     return {bytes_of(whole.GetFile().GetDataSet(), pixel_tag())};
 }

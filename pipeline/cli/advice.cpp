@@ -52,8 +52,9 @@ std::string advice_on_folder(const std::filesystem::path& folder, const std::str
 }  // namespace
 
 bool is_cohort_table(const std::filesystem::path& file) {
-    return has_ending(file, {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}) &&
-           first_bytes(file).find('{') == std::string::npos;
+    return has_ending(file, {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}) ||
+           (has_ending(file, {".txt"}) && first_bytes(file).find('{') == std::string::npos &&
+            !first_bytes(file).starts_with("//"));
 }
 
 std::string shell_word(const std::string& word) {
@@ -129,8 +130,8 @@ std::string advice_on_line(const std::vector<std::string>& words) {
     const std::vector<std::string> paths(start, std::find_if_not(start, words.end(), is_there));
     if (paths.empty()) {
         return has_command ? ""
-                           : fmt::format("there is no command {}; {}", io::in_quotes(first),
-                                         io::suggestion(first, names));
+                           : fmt::format("there is no command {} (see chasm --help); {}",
+                                         io::in_quotes(first), io::suggestion(first, names));
     }
     if (first == "init" && std::filesystem::is_directory(paths.front())) {
         return fmt::format(

@@ -8,7 +8,7 @@
 
 namespace chasm::cli {
 
-/// By its ending, unless it begins as JSON does.
+/// By its ending. A .txt may also be a config.
 bool is_cohort_table(const std::filesystem::path& file);
 
 /// In quotes, if a shell would otherwise split or expand it.

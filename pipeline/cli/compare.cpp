@@ -26,7 +26,9 @@ void print_comparison(const Arguments& arguments) {
     const std::filesystem::path output = arguments.text("--output");
     const bool same_model = arguments.has("--same-model");
     std::vector<std::string> inputs = scans;
-    inputs.insert(inputs.end(), paths.begin(), paths.end());
+    for (const std::filesystem::path& path : paths) {
+        inputs.push_back(path.string());
+    }
     pipeline::Listener listener;
     const habitat::Context context = pipeline::Machine::host({}).context(listener);
     const auto studies = std::ranges::count_if(paths, pipeline::is_study_folder);

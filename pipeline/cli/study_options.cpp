@@ -276,7 +276,7 @@ Config config_from(const Arguments& arguments, bool describes) {
     if (!arguments.has("CONFIG")) {
         if (!arguments.has("--image")) {
             throw UsageError(
-                "name a cohort table or a config, as in chasm run cohort.csv --output results, or "
+                "name a config or a cohort table, as in chasm run cohort.csv --output results, or "
                 "give "
                 "--image and --mask; chasm init --cases FOLDER makes such a table");
         }

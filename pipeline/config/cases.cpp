@@ -328,10 +328,10 @@ void CohortBuilder::add(Json entry, std::vector<std::string> carried) {
     }
     subject.habitats = with_habitats_ ? locate(text_field("habitats", habitats)) : "";
     for (Source& source : subject.images) {
-        source.path = locate(source.path);
+        source.path = locate(source.path.string());
     }
     for (std::filesystem::path* mask : {&subject.mask, &subject.reference_mask}) {
-        *mask = mask->empty() ? *mask : locate(*mask);
+        *mask = mask->empty() ? *mask : locate(mask->string());
     }
     subject.carried = std::move(carried);
     subject.position = cases_.size();

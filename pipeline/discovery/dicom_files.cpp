@@ -119,8 +119,8 @@ void add_dicom_files(const std::vector<std::filesystem::path>& files, Inventory&
     for (const auto& [key, own] : series) {
         const io::DicomFile& file = own.first;
         if (!file.is_usable) {
-            inventory.leave_out(own.place,
-                                "it is no CT, MR or corrected PET volume, but such as a localizer");
+            inventory.leave_out(
+                own.place, "it is a localizer, or otherwise no volume of CT, MR or corrected PET");
             continue;
         }
         // Careless anonymizers leave no UID but the series'.

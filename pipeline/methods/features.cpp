@@ -85,28 +85,28 @@ std::string feature_words(const Json& names) {
     Sentences sets;
     Sentences single;
     for (const Json& name : items_of(names)) {
-        const std::string own =
-            choose(name, {{"all", "the features of all families"},
-                          {"chasm", "the 16 Haralick features of the CHASM method"},
-                          {"ibsi", "the 25 co-occurrence features"},
-                          {"glcm", "the 25 co-occurrence features"},
-                          {"firstorder", "18 first-order features"},
-                          {"glrlm", "16 run-length features"},
-                          {"glszm", "16 size-zone features"},
-                          {"gldm", "14 dependence features"},
-                          {"ngldm", "the neighboring gray-level dependence features"},
-                          {"ngtdm", "5 neighborhood gray-tone difference features"},
-                          {"histogram", "the intensity histogram features"},
-                          {"statistics", "the intensity statistics"},
-                          {"shape", "the 3D shape features"},
-                          {"shape2d", "the 2D shape features"},
-                          {"pyradiomics",
-                           "PyRadiomics' first-order, co-occurrence, run-length, size-zone, "
-                           "dependence and gray-tone difference features"},
-                          {"pair", "the mean, roughness, grain and skew of voxel pairs"},
-                          {"intensity", "the intensity"},
-                          {"local_difference", "the mean absolute difference from the neighbors"},
-                          {"chi_square", "the local chi-square distance"}});
+        const std::string own = choose(
+            name, {{"all", "the features of all families"},
+                   {"chasm", "the 16 Haralick features of the CHASM method"},
+                   {"ibsi", "the 25 co-occurrence features"},
+                   {"glcm", "the 25 co-occurrence features"},
+                   {"firstorder", "18 first-order features"},
+                   {"glrlm", "16 run-length features"},
+                   {"glszm", "16 size-zone features"},
+                   {"gldm", "14 dependence features"},
+                   {"ngldm", "the neighboring gray-level dependence features"},
+                   {"ngtdm", "5 neighborhood gray-tone difference features"},
+                   {"histogram", "the intensity histogram features"},
+                   {"statistics", "the intensity statistics"},
+                   {"shape", "the 3D shape features"},
+                   {"shape2d", "the 2D shape features"},
+                   {"pyradiomics",
+                    "PyRadiomics' first-order, co-occurrence, run-length, size-zone, "
+                    "dependence and gray-tone difference features"},
+                   {"pair", "the mean, roughness, grain and skew of voxel pairs"},
+                   {"intensity", "the intensity"},
+                   {"local_difference", "the difference from a moving average along its row"},
+                   {"chi_square", "the local chi-square distance"}});
         (own.empty() ? single : sets).push_back(own.empty() ? name.get<std::string>() : own);
     }
     std::ranges::for_each(single, [](std::string& name) { std::ranges::replace(name, '_', ' '); });

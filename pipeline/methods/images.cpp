@@ -185,9 +185,9 @@ Sentences grid_sentences(const MethodFacts& facts) {
     return {
         when(!listed(sizes).empty(), "the median voxel measured " + listed(sizes)),
         when(study.has("label"),
-             study["label"] == "all"
+             study["label"] == "all" || study["label"] == Json::array({"all"})
                  ? "all of a mask's labels were joined into the region"
-                 : "the region was the one chosen label or structure of each mask"),
+                 : "the region was made of the chosen labels or structures of each mask"),
         when(facts.config.method.as_pyradiomics(),
              "preprocessing, filters and region features followed the conventions of PyRadiomics "
              "3.0.1 (van Griethuysen et al. 2017), and each habitat was binned by itself"),

@@ -158,7 +158,7 @@ StaleFiles stale_artifacts(const std::filesystem::path& output, const std::optio
     std::string training;
     std::size_t trainers = 0;
     for (const std::filesystem::path& folder : case_folders(output)) {
-        if (const CaseStatus* known = record ? record->find(folder.filename()) : nullptr;
+        if (const CaseStatus* known = record ? record->find(folder.filename().string()) : nullptr;
             !record || known != nullptr) {
             Own& own = cases.emplace_back(
                 Own{folder, read_status(folder / "status.json").value_or(CaseStatus{}), {}});

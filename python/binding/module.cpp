@@ -31,7 +31,7 @@ void add_basics(nb::module_& module) {
     module.attr("version") = version;
     module.def("settle_in",
                [](const std::filesystem::path& program, const std::filesystem::path& python) {
-                   settle_in(program);
+                   settle_in(program.string());
                    io::workbook_python() = python.string();
                });
     module.def("recipes", [] {

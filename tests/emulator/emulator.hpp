@@ -1,6 +1,6 @@
 #pragma once
 
-// Controls the CUDA emulator. docs/gpu.md says what it proves and what it cannot.
+// Controls the CUDA emulator. docs/developers/kernels.md says what it proves and what it cannot.
 
 #include <cstdint>
 #include <mutex>

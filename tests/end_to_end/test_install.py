@@ -73,7 +73,7 @@ def test_the_installed_headers_need_no_others(prefix, tmp_path):
 
 
 def test_the_manuals_snippet_compiles(prefix, tmp_path):
-    snippet = (ROOT / "docs/library.md").read_text().split("```")[1].removeprefix("cpp")
+    snippet = (ROOT / "docs/developers/library.md").read_text().split("```")[1].removeprefix("cpp")
     head, body = snippet.split("\n\n", 1)
     function = "void find(const short* ct, const bool* mask, Index3 size, Grid grid)"
     (tmp_path / "a.cpp").write_text(f"{head}\n{function} {{{body}}}")

@@ -43,12 +43,14 @@ def test_the_examples_of_file_formats_run(tmp_path):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
             assert not anchor or re.search(
-                rf"^#+ {anchor.replace('-', '.')}$", path.read_text(), re.IGNORECASE | re.MULTILINE
+                rf"^#+ {anchor.replace('-', '.+')}.?$",
+                path.read_text(),
+                re.IGNORECASE | re.MULTILINE,
             ), (page, anchor)
 
 

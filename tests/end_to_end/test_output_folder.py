@@ -120,7 +120,7 @@ def test_stability_of_applied_results_applies(commands, results, tmp_path):
     printed = chasm("stability", tmp_path / "test.json", "--repeats", 1, "--noise", 1e-3).stdout
     assert checksums(results) == before
     summary = json.loads((results / "stability/summary.json").read_text())
-    assert set(summary["perturbations"]) == {"noise", "shift"}
+    assert set(summary["perturbations"]) == {"noise", "shift", "contour"}
     # Rounding takes such noise away, and the same model gives the same labels.
     assert (
         "noise: adjusted Rand index 1.000 with all cases' voxels pooled (the median case has 1.000)"
@@ -142,7 +142,7 @@ def test_a_tables_model_does_not_apply(commands, results, tmp_path):
 
 
 LABELS = {f"cases/{case}/habitats.{kind}" for case in "abc" for kind in ("h5", "nii.gz")}
-SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "report.html"}
+SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "methods.txt", "report.html"}
 
 
 def test_stale_files_are_named(config, results, tmp_path):

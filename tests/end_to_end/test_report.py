@@ -147,12 +147,11 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
     }
     chasm("run", write_config(tmp_path, "ct pet", settings))
     open_report(browser, tmp_path)
-    ct, pet = text_of(browser, "#methods-text").split(
-        "The channel pet (SUV) was processed as follows."
-    )
-    assert "grain and skew of voxel pairs and the co-occurrence feature contrast were" in ct
-    assert "chi square was a further feature" in ct
-    assert pet.startswith(" Each voxel's intensity was its feature.\nFeatures were")
+    methods = text_of(browser, "#methods-text")
+    ct, pet = methods.split("\n")[2].split("For pet, ")
+    assert "grain and skew of voxel pairs, the local chi-square distance and the feature con" in ct
+    assert pet == "each voxel was described by the intensity."
+    assert (tmp_path / "results/methods.txt").read_text().replace("\n\n", "\n").startswith(methods)
     assert_quiet_and_offline(browser)
 
 
@@ -163,13 +162,15 @@ def test_the_methods_state_the_filters_and_bins(browser, tmp_path):
     settings = {"recipe": "adaptive", "filters": filters, "descriptors": "ngtdm"}
     chasm("run", write_config(tmp_path, "ct pet", {**settings, "channels": {"edges": edges}}))
     open_report(browser, tmp_path)
-    _, ct, pet, derived = text_of(browser, "#methods-text").split("The channel ")
-    assert "a fixed bin width of 10 HU" in ct
-    assert "a fixed bin width of 0.25 SUV" in pet
-    assert "coif1 wavelet (level 1; all bands; 3D; mirror padding; 32 bins" in ct
-    assert "Laws' kernels L5E5 (2D; mirror padding; bin width 3" in ct
-    assert "from ct, after its preprocessing, with a Laplacian of Gaussian " in derived
-    assert "with 32 bins over the region's range" in derived
+    methods = text_of(browser, "#methods-text")
+    for words in (
+        "a fixed bin width of 10 HU",
+        "a fixed bin width of 0.25 SUV",
+        "coif1 wavelet (level 1; all bands; 3D; mirror padding; 32 bins",
+        "Laws' kernels L5E5 (2D; mirror padding; bin width 3",
+        "For edges, values were computed from ct, after its preprocessing, with a Laplacian",
+    ):
+        assert methods.count(words) == 1, words
     assert "convolutional filters" in text_of(browser, "#references")
     assert_quiet_and_offline(browser)
 
@@ -188,7 +189,7 @@ def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
     settings = {"features": "intensity", "channels": channels, "accept": accepted}
     chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
     open_report(browser, tmp_path)
-    _, ct, pet, derived = text_of(browser, "#methods-text").split("The channel ")
+    _, ct, pet, derived = text_of(browser, "#methods-text").split("\n")[1].split(" For ")[-4:]
     assert "with N4" in ct
     assert "N4ITK" in text_of(browser, "#references")
     assert "percentiles 1 and 99 of the image's foreground" in ct
@@ -376,7 +377,7 @@ def test_each_design_has_its_words(method, browser, tmp_path):
     else:
         chasm("run", config, settings={"clustering": {"method": method, "habitats": "auto"}})
     open_report(browser, tmp_path)
-    words = {"kmeans": "A k-means model", "gmm": "Gaussian mixture", "described": "another tool"}
+    words = {"kmeans": "k-means", "gmm": "Gaussian mixture", "described": "another tool"}
     methods = text_of(browser, "#methods")
     assert words[method] in methods
     assert "self-organizing" not in methods

@@ -43,7 +43,7 @@ def of_cases(ids, *names):
 
 
 LABELS = of_cases("abc", "habitats.h5", "habitats.nii.gz")
-SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "report.html"}
+SUMMARIES = {"columns.csv", "habitats.csv", "lesions.csv", "methods.txt", "report.html"}
 
 
 def test_only_what_changed_is_redone_and_the_run_says_why(config):

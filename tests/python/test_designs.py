@@ -70,9 +70,9 @@ def test_a_series_in_memory_becomes_kinetic_maps(held):
 
 
 def test_visits_in_a_data_frame_give_changes():
-    noise = np.random.default_rng(0).normal(0, 15, (2, *MASK.shape))
+    noise = np.random.default_rng(0).normal(0, 15, (2, 4, 60, 96))
     images = [
-        20 + 60 * (np.arange(32) < wide) + own for wide, own in zip((8, 24), noise, strict=True)
+        20 + 60 * (np.arange(96) < wide) + own for wide, own in zip((24, 72), noise, strict=True)
     ]
     cases = pd.DataFrame(
         {
@@ -80,7 +80,7 @@ def test_visits_in_a_data_frame_give_changes():
             "who": "007",
             "when": [2, 1],
             "image_ct": images,
-            "mask": [MASK] * 2,
+            "mask": [np.ones(noise[0].shape, bool)] * 2,
             "spacing": [SPACING] * 2,
         }
     )

@@ -53,4 +53,8 @@ def completed(header: Dataset) -> Dataset:
     for name in OF_THE_STUDY:
         value = header.get(name)
         setattr(header, name, "" if value is None else str(value))
+    # A checker would refuse the file for the source's mistake. Patient and study are known without.
+    for name in ("StudyID", "AccessionNumber"):
+        if len(header.get(name)) > 16:
+            setattr(header, name, "")
     return header
