@@ -25,8 +25,9 @@ same_bits() (
 compile_with_libcxx() {
     need build venv libcxx
     python_for_tests
+    local for_old_eigen=-D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS
     configure build-libcxx -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
-        -DCMAKE_CXX_FLAGS="-stdlib=libc++ -Wno-pass-failed" -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_CXX_FLAGS="-stdlib=libc++ -Wno-pass-failed $for_old_eigen" -DCMAKE_BUILD_TYPE=None \
         -DCHASM_{CUDA,BENCHMARKS}=OFF -DCHASM_{MODULE,FROM_SCRATCH}=ON -DPython_EXECUTABLE="$test_python"
     local objects
     mapfile -t objects < <(ninja -C build-libcxx -t targets all | sed -n 's/\.o: .*/.o/p')

@@ -244,11 +244,12 @@ Outcome run_study(Config& config, const Request& request) {
     const io::FolderLock lock = lock_folder(
         config.output, request.cases.empty() ? io::Access::exclusive : io::Access::shared);
     claim_for_study(config, request);
-    const LastWords last_words([path = config.output / "run.json", whole = request.cases.empty()] {
-        if (whole) {
-            mark_interrupted(path);
-        }
-    });
+    const LastWords on_interrupt(
+        [path = config.output / "run.json", whole = request.cases.empty()] {
+            if (whole) {
+                mark_interrupted(path);
+            }
+        });
     return study.run();
 }
 

@@ -48,7 +48,7 @@ class Cases:
         return cls([{"id": "case", "image": image, "mask": mask, **given}])
 
     @classmethod
-    def to_train(cls, cases: CaseList | Image, mask: object, spacing: Any) -> "Cases":
+    def to_train(cls, cases: Image, mask: Image, spacing: Any) -> "Cases":
         """A cohort, or one image with its mask, where scikit-learn would pass the outcomes."""
         is_mask = is_path(mask) or (is_in_memory(mask) and np.ndim(mask) != 1)
         if isinstance(cases, Mapping):

@@ -225,7 +225,7 @@ class Habitats(Estimator):
     def methods_(self) -> str:
         """A methods section for a paper, with its references; after `stability`, with that too."""
         with self._call(Cases()) as call:
-            own = getattr(self, "_methods", None)
+            own: str = getattr(self, "_methods", "")
             return own or self._file.model.methods(call.text(self._config()))
 
     @property
@@ -296,7 +296,7 @@ class Habitats(Estimator):
     def _adopt(self, content: bytes) -> None:
         self._file = ModelFile(content)
         vars(self).pop("_stability", None)
-        self._methods: str | None = None
+        self._methods = ""
         # Only for a model.h5 that has none.
         self._profile: pd.DataFrame | None = None
         self.n_habitats_: int = self._file.facts["habitats"]

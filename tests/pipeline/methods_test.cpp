@@ -48,9 +48,11 @@ std::vector<std::pair<Assignments, std::array<std::string, 2>>> trials_of(const 
         {"pyradiomics.pad_distance", {"conventions=pyradiomics"}},
         {"pyradiomics.resegment_shape", {"conventions=pyradiomics"}},
         {"pyradiomics.normalize_scale",
-         {"conventions=pyradiomics", "features=intensity", "preprocess.normalize=zscore"}},
+         {"conventions=pyradiomics", "features=intensity", "preprocess.normalize=zscore",
+          "preprocess.normalize_over=image"}},
         {"pyradiomics.remove_outliers",
-         {"conventions=pyradiomics", "features=intensity", "preprocess.normalize=zscore"}}};
+         {"conventions=pyradiomics", "features=intensity", "preprocess.normalize=zscore",
+          "preprocess.normalize_over=image"}}};
     static const std::map<std::string, Assignments> values{
         {"features", {"contrast", "correlation", "pair"}},
         {"formula", {"a+b", "a*b"}},

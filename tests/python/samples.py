@@ -6,6 +6,7 @@ import textwrap
 
 import numpy as np
 import pandas as pd
+import pytest
 import SimpleITK as sitk
 from harness import textured
 
@@ -40,6 +41,9 @@ def exact_table(path):
 def computed(table):
     """What transform() gives of a table without further columns."""
     return table.set_index("id").drop(columns=["verdict", "accepted"], errors="ignore")
+
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such thing")
 
 
 def script(code):

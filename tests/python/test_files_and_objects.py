@@ -114,6 +114,7 @@ def test_a_workbook_is_read_and_its_codes_stay_text(tmp_path):
         ]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the program in /proc")
 def test_the_program_ends_with_python(tmp_path):
     config = write_study(tmp_path, som={"epochs": 1000000})
     python = subprocess.Popen(script(f"import chasm; chasm.run({str(config)!r})"))

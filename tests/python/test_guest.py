@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import pty
 import signal
 import subprocess
 import threading
@@ -13,8 +12,7 @@ import joblib
 import numpy as np
 import pytest
 from harness import save_nifti, write_study
-from jupyter_client.manager import run_kernel
-from samples import SMALL, case, cohort, output_of, script
+from samples import SMALL, case, cohort, output_of, posix_only, script
 
 NOISE = (
     "import chasm, numpy as np; noise = np.random.default_rng(0).integers(0, 999, (4, 300, 300))"
@@ -31,7 +29,9 @@ def labels_of(model, image):
     return model.predict(image, case()["mask"]).labels.tobytes()
 
 
-@pytest.mark.parametrize("pool", ["threads", "fork", "spawn", "loky"])
+@pytest.mark.parametrize(
+    "pool", ["threads", pytest.param("fork", marks=posix_only), "spawn", "loky"]
+)
 def test_workers_give_the_same_labels_after_the_parent_has_worked(pool, tmp_path):
     model = chasm.Habitats(threads=2, **SMALL).fit(cohort())
     jobs = [
@@ -69,6 +69,7 @@ def test_other_threads_run_meanwhile():
     assert len(turns) > 40
 
 
+@posix_only
 @pytest.mark.parametrize("work", ENDLESS)
 def test_ctrl_c_stops_the_work_and_python_goes_on(work, tmp_path):
     write_study(tmp_path)
@@ -100,9 +101,10 @@ SLOW = f"{NOISE}; import time\n" + (
 )
 
 
+@posix_only
 def test_progress_shows_in_a_terminal_and_not_in_a_pipe():
     assert output_of(SLOW) == ""
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run(script(SLOW), stderr=theirs, check=True)
     shown = os.read(ours, 1 << 16)
     assert b"% features" in shown
@@ -111,6 +113,7 @@ def test_progress_shows_in_a_terminal_and_not_in_a_pipe():
 
 @pytest.mark.filterwarnings("ignore")
 def test_progress_shows_in_a_notebook():
+    run_kernel = pytest.importorskip("jupyter_client.manager").run_kernel
     messages = []
     with run_kernel() as kernel:
         kernel.execute_interactive(SLOW, output_hook=messages.append, timeout=60)

@@ -46,7 +46,8 @@ def test_the_tutorial(folder):
     assert list(table.select_dtypes(exclude="number")) == ["id", "scanner", "set", "verdict"]
     # The phantom's necrosis drives its outcome, and its scanners differ in noise.
     found = pd.read_csv(folder / "results/associations.csv").query("set == 'train'")
-    assert found["column"][found["p"][:3].idxmin()] == "h1_share"
+    assert list(found["direction"][:2]) == ["higher", "lower"]
+    assert found["value"][0] > 0.8
     assert table["h1_share"].corr(table["true_necrotic_share"]) > 0.95
     spread = "print(harmonized.groupby(table['scanner'])['h2_ct_sd'].mean().std())"
     left = output_of("\n".join([*blocks("outcomes.md", "python"), spread]), cwd=folder)

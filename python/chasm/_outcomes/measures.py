@@ -52,7 +52,7 @@ def samples_of(risk: "pd.Series[float]", outcome: Outcome) -> tuple[Numbers, ...
 def concordance(risk: "pd.Series[float]", outcome: Outcome) -> float:
     """The AUC or Harrell's C, if higher values go with the event."""
     samples = samples_of(risk, outcome)
-    return float(auc(*samples) if outcome.time is None else c_index(*samples))
+    return float(auc(samples[0], samples[1]) if outcome.time is None else c_index(*samples))
 
 
 def estimate(risk: "pd.Series[float]", outcome: Outcome) -> Estimate:

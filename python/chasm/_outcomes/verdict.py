@@ -1,5 +1,6 @@
 """What the figures allow, in plain sentences."""
 
+import textwrap
 from collections.abc import Collection
 from typing import Any
 
@@ -17,6 +18,9 @@ def p_text(p: float) -> str:
 
 def figure_text(row: "pd.Series[Any]") -> str:
     metric = "an AUC" if row["metric"] == "auc" else "a C-index"
+    if row["low"] == row["high"]:
+        # Every draw of these patients then gives the same.
+        return f"{metric} of {row['value']:.2f} (its interval cannot be estimated)"
     return f"{metric} of {row['value']:.2f} (95% interval {row['low']:.2f} to {row['high']:.2f})"
 
 
@@ -61,8 +65,6 @@ def about_training(best: "pd.Series[Any]", baseline: "pd.Series[Any]", tests: in
             f"{name} goes with the outcome, but these patients do not show that it adds anything "
             f"to {rival}."
         )
-    if best["low"] == 1:
-        sentences.append("It parts these patients perfectly, so its interval is too narrow.")
     return [*sentences, conclusion]
 
 
@@ -88,6 +90,12 @@ def about_outcome(table: pd.DataFrame, baselines: list[str]) -> list[str]:
         return rows.loc[[(part, column)]].iloc[0]
 
     sentences = about_training(best, row(first, rival), table["p"][table["set"] == first].count())
+    found = table["column"][(table["set"] == first) & (table["p_adjusted"] < LEVEL)]
+    if others := [own for own in found if own not in (name, *baselines)]:
+        sentences.append(
+            f"These go with the outcome too: {textwrap.shorten(', '.join(others), 200)}. "
+            "Shares sum to 1, so several columns may be one finding."
+        )
     if first == "train":
         return [*sentences, about_test(row("test", name), row("test", rival))]
     return [
