@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstdlib>
 #include <exception>
 #include <memory>
@@ -40,14 +41,33 @@ struct Loop {
     }
 };
 
-/// Most waits between loops are shorter than waking a thread.
-void await_change(const std::atomic<unsigned>& value, unsigned old) {
-    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-    while (value == old && std::chrono::steady_clock::now() < end) {
-        std::this_thread::yield();
+/// In place of std::atomic::wait, which in GCC 12 can miss a change on Windows.
+class Signal {
+public:
+    /// Most waits between loops are shorter than waking a thread.
+    void await_change(const std::atomic<unsigned>& value, unsigned old) {
+        const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+        while (value == old && std::chrono::steady_clock::now() < end) {
+            std::this_thread::yield();
+        }
+        if (value == old) {
+            std::unique_lock lock(mutex_);
+            changed_.wait(lock, [&] { return value != old; });
+        }
     }
-    value.wait(old);
-}
+
+    /// After the change.
+    void notify() {
+        // A waiter has then either not looked yet, or is waiting.
+        mutex_.lock();
+        mutex_.unlock();
+        changed_.notify_all();
+    }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable changed_;
+};
 
 /// A loop's helpers. A loop waits only for those that have entered it. OpenMP waits for all,
 /// and spins meanwhile, which costs more than a slice's maps whenever two threads share a core.
@@ -71,7 +91,7 @@ public:
         loop.take_tasks(0);
         works_alone = false;
         for (unsigned inside = door_ -= open; inside != 0; inside = door_) {
-            await_change(door_, inside);
+            emptied_.await_change(door_, inside);
         }
     }
 
@@ -80,7 +100,7 @@ private:
 
     void call_helpers() {
         ++calls_;
-        calls_.notify_all();
+        called_.notify();
     }
 
     void grow(std::int64_t count) try {
@@ -99,9 +119,9 @@ private:
                 loop_->take_tasks(worker);
             }
             if (--door_ == 0) {
-                door_.notify_one();
+                emptied_.notify();
             }
-            await_change(calls_, answered);
+            called_.await_change(calls_, answered);
         }
     }
 
@@ -110,6 +130,8 @@ private:
     alignas(64) std::atomic<unsigned> calls_ = 0;
     /// The helpers inside, plus `open` while they may begin the loop.
     alignas(64) std::atomic<unsigned> door_ = 0;
+    Signal called_;
+    Signal emptied_;
     std::vector<std::thread> helpers_;
 };
 

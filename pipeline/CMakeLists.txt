@@ -14,7 +14,7 @@ chasm_library(pipeline
           config/table_header.cpp config/visits.cpp
           corrections/bias.cpp corrections/corrections.cpp corrections/registration.cpp
           discovery/dicom_files.cpp discovery/draft.cpp discovery/image_files.cpp
-          discovery/pairing.cpp discovery/words.cpp
+          discovery/nnunet_files.cpp discovery/pairing.cpp discovery/words.cpp
           methods/features.cpp methods/images.cpp methods/methods.cpp methods/model.cpp
           methods/prose.cpp
           phantom/cohort.cpp phantom/study.cpp phantom/textures.cpp

@@ -9,7 +9,7 @@ same_bits() (
     compile build chasm-bits
     build/chasm-bits >build/bits.txt
     enter_cross "$1"
-    cross_libraries highway fmtlib
+    cross_libraries eigen3 highway fmtlib
     configure "$cross/bits" --toolchain "$toolchain" -DCHASM_{PROGRAM,CUDA,BENCHMARKS}=OFF
     compile "$cross/bits" chasm-bits
     if [[ $1 == arm ]]; then

@@ -87,6 +87,16 @@ std::string advice_on(const std::vector<std::string>& paths, const std::string& 
     if (is_folder && paths.size() == 1) {
         return advice_on_folder(path, command);
     }
+    if (is_folder && std::filesystem::is_directory(paths[1], unknown)) {
+        return advice_on_folder(std::filesystem::absolute(path / "..").lexically_normal(), command);
+    }
+    const auto is_named_mask = [](const std::filesystem::path& file) {
+        return std::ranges::any_of(pipeline::discovery::words_in(file.filename().string()),
+                                   pipeline::discovery::is_mask_word);
+    };
+    if (paths.size() > 1 && is_named_mask(path) && !is_named_mask(paths[1])) {
+        return advice_on({paths[1], paths[0]}, command);
+    }
     if (is_folder || !pipeline::discovery::stem_of_image(path).empty() ||
         has_ending(path, {".dcm", ".img", ".jpg", ".jpeg", ".bmp", ".pgm"}) ||
         first_bytes(path).ends_with("DICM")) {
@@ -138,7 +148,8 @@ std::string advice_on_line(const std::vector<std::string>& words) {
             "a folder of patients goes after --cases: chasm init --cases {} > cohort.csv",
             shell_word(paths.front()));
     }
-    if (has_command && (paths.size() < 2 || (first != "run" && first != "check"))) {
+    const bool has_stray_word = words.size() > 2 && !words[2].starts_with('-');
+    if (has_command && (!has_stray_word || (first != "run" && first != "check"))) {
         return "";
     }
     const std::string advice = advice_on(paths, has_command ? first : "run");

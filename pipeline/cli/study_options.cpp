@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 #include "habitat/thresholds.hpp"
 #include "pipeline/cli/advice.hpp"
+#include "pipeline/compare/studies.hpp"
 #include "pipeline/config/recipes.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/results/results.hpp"
@@ -143,6 +144,12 @@ Json labels_given(const Arguments& arguments) {
 
 /// For CONFIG that is none, and for options that do not go with it.
 void refuse_misplaced(const Arguments& arguments, bool is_table) {
+    if (const std::filesystem::path model = arguments.text("MODEL");
+        is_study_folder(model) && !model.empty()) {
+        throw UsageError(fmt::format(
+            "name the model in that folder: chasm apply {} {} --output applied",
+            shell_word((model / "model.h5").string()), shell_word(arguments.text("CONFIG"))));
+    }
     std::vector<std::string> paths{arguments.text("CONFIG")};
     paths.insert(paths.end(), arguments.has("--mask") ? 1 : 0, arguments.text("--mask"));
     const std::string command =

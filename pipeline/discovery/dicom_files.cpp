@@ -47,6 +47,12 @@ std::string channel_of_series(const io::DicomFile& file) {
     return has({"t1", "mprage"}) ? (has_contrast ? "t1c" : "t1") : "mr";
 }
 
+/// What anonymizers give to every patient.
+bool is_placeholder(const std::string& id) {
+    return std::ranges::count(std::array{"anon", "anonymous", "anonymized", "unknown", "none", "0"},
+                              joined(words_in(id))) > 0;
+}
+
 struct ListedSeries {
     io::DicomFile first;
     /// The least that holds all its files; the file, if it has one.
@@ -124,10 +130,12 @@ void add_dicom_files(const std::vector<std::filesystem::path>& files, Inventory&
             continue;
         }
         // Careless anonymizers leave no UID but the series'.
-        Scan& scan = scans
-                         .try_emplace({file.patient, file.frame.empty() ? file.series : file.frame},
-                                      Scan{own.place, "", file.patient, file.date})
-                         .first->second;
+        Scan& scan =
+            scans
+                .try_emplace({file.patient, file.frame.empty() ? file.series : file.frame},
+                             Scan{own.place, "", is_placeholder(file.patient) ? "" : file.patient,
+                                  file.date})
+                .first->second;
         scan.place = common_folder(scan.place, own.place);
         scan.images.push_back(
             {own.place, channel_of_series(file), file.series, counts.at(own.place) > 1});
@@ -144,7 +152,7 @@ void add_dicom_files(const std::vector<std::filesystem::path>& files, Inventory&
             continue;
         }
         const bool has_lesion = std::ranges::any_of(mask.labels, [](const io::Label& label) {
-            return std::ranges::any_of(words_in(label.text), is_lesion_word);
+            return names_a_lesion(words_in(label.text));
         });
         scan->second.masks.push_back({mask.path, mask.series, has_lesion, mask.labels});
     }

@@ -17,13 +17,15 @@ struct FoundImage {
     /// DICOM's UID, and whether the folder has others too.
     std::string series = {};
     bool needs_series = false;
+    /// Of a file that holds all channels.
+    std::string volume = {};
 };
 
 struct FoundMask {
     std::filesystem::path path;
     /// The channel or the series that it was drawn on, if that is known.
     std::string drawn_on = {};
-    /// Whether its name has a word for a lesion.
+    /// Whether its name, or that of a structure, is a whole lesion's.
     bool is_lesion = false;
     std::vector<io::Label> labels = {};
     /// Names for labels that are numbers, by those numbers.
@@ -56,6 +58,10 @@ struct Inventory {
         left_out.push_back(path.lexically_relative(folder).string() + ": " + reason);
     }
 };
+
+/// imagesTr/NAME_0000.nii.gz and labelsTr/NAME.nii.gz, with the names in dataset.json. Takes its
+/// own out of the files.
+void add_nnunet_files(std::vector<std::filesystem::path>& files, Inventory& inventory);
 
 /// NIfTI and the like.
 void add_image_files(const std::vector<std::filesystem::path>& files, Inventory& inventory);

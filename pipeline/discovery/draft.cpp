@@ -42,10 +42,12 @@ Inventory inventory_of(const std::filesystem::path& folder) {
         }
     }
     Inventory inventory{folder};
+    add_nnunet_files(volumes, inventory);
     add_image_files(volumes, inventory);
     add_dicom_files(others, inventory);
     // Beside scans, pictures are screenshots.
     if (inventory.scans.empty()) {
+        add_nnunet_files(pictures, inventory);
         add_image_files(pictures, inventory);
     }
     return inventory;
@@ -54,7 +56,8 @@ Inventory inventory_of(const std::filesystem::path& folder) {
 /// Names that differ only in a short number, such as STS_002 and STS_003, are codes. Any other may
 /// be a patient's name, birthday or record number.
 bool are_codes(const std::vector<std::string>& names) {
-    static const std::regex code(R"(([A-Za-z][A-Za-z_-]{0,24})?\d{1,5}([_-]\d{3})?)");
+    static const std::regex code(
+        R"(\d{1,3}|[A-Za-z][A-Za-z_-]{0,24}(20\d\d_)?\d{1,5}([_-]\d{3})?)");
     std::set<std::string> prefixes;
     std::set<std::string> distinct;
     for (const std::string& name : names) {
@@ -110,14 +113,12 @@ std::string label_cell(const FoundMask& mask, std::set<std::string>& chosen,
         const auto named = mask.label_names.find(label.text);
         names.push_back(named == mask.label_names.end() ? label.text
                                                         : label.text + " " + named->second);
-        if (std::ranges::any_of(words_in(names.back()), is_lesion_word)) {
+        if (names_a_lesion(words_in(names.back()))) {
             lesions.push_back(&label);
         }
     }
-    // A part of a tumor, such as "enhancing tumor", is no choice to make for the user.
     const std::string name = lesions.size() == 1 ? names[lesions[0] - mask.labels.data()] : "";
-    if (name.empty() || io::lower_case(name).find("enhanc") != std::string::npos ||
-        name.find('|') != std::string::npos || io::csv_cell(name).find('\'') <= 1) {
+    if (name.empty() || name.find('|') != std::string::npos || io::csv_cell(name).find('\'') <= 1) {
         open.insert(names.begin(), names.end());
         return "";
     }
@@ -195,6 +196,7 @@ CohortDraft draft_cohort(const std::filesystem::path& folder, const Wishes& wish
             const std::string suffix = column_suffix(image->channel, own.images.size());
             put("image" + suffix, image->path.string());
             put("series" + suffix, image->needs_series ? image->series : "");
+            put("volume" + suffix, image->volume);
         }
         put("mask", own.mask == nullptr ? "" : own.mask->path.string());
         put("label", own.mask == nullptr || !wishes.labels.empty()
@@ -219,7 +221,8 @@ CohortDraft draft_cohort(const std::filesystem::path& folder, const Wishes& wish
                                     "one that you mean, or with --label all to join them",
                                     quoted_names(open)));
     note(has_visits,
-         "some patients have several visits; run it with --set study.patient=patient --set "
+         "by their folders or DICOM ids, some patients have several visits; check their order, and "
+         "run it with --set study.patient=patient --set "
          "study.visit=visit");
     note(has_tests,
          "to keep the test cases out of the training, run it with --set study.split=split");

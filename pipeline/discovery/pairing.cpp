@@ -160,6 +160,12 @@ Pairing pair_scans(Inventory& inventory, const Wishes& wishes) {
             inventory.leave_out(scan->place, error.what());
             continue;
         }
+        for (const FoundMask& mask : scan->masks) {
+            const FoundMask& taken = *pairing.cases.back().mask;
+            if (&mask != &taken && (mask.drawn_on.empty() || mask.drawn_on == taken.drawn_on)) {
+                inventory.leave_out(mask.path, "another mask seems to be the lesion's; see --mask");
+            }
+        }
         for (const FoundImage& image : scan->images) {
             if (wishes.channels.empty() &&
                 std::ranges::count(pairing.channels, image.channel) == 0) {

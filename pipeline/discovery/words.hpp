@@ -21,13 +21,18 @@ bool is_channel_word(const std::string& word);
 bool is_mask_word(const std::string& word);
 /// Such as "tumor" or "gtv".
 bool is_lesion_word(const std::string& word);
+/// Such as "pre", "sag" or "reader2", which tell two files of one kind apart.
+bool is_qualifier_word(const std::string& word);
 /// Such as "image", which tells no channel from another.
 bool is_filler_word(const std::string& word);
 /// Any of these.
 bool is_known_word(const std::string& word);
 
-/// Such as "baseline", "visit2" or a date.
-bool names_a_visit(const std::string& name);
+/// And not only a part of one, such as its core or a lymph node.
+bool names_a_lesion(const Words& words);
+
+/// For a name such as "baseline", "week2" or a date, a text that sorts by time. Else it is empty.
+std::string time_of_visit(const std::string& name);
 
 /// The lowest is the best to set the grid: anatomy comes before function.
 int channel_rank(const std::string& channel);

@@ -126,7 +126,7 @@ std::string training_sentence(const MethodFacts& facts) {
     const std::string draw =
         when(keys["study.balance"] == "cases" ||
                  (is_adaptive && facts.config.design == Design::cohort),
-             ", equally many from each case") +
+             ", drawn equally from each case, with repeats from a small one") +
         when(keys.has("som.max_samples") && !is_adaptive,
              fmt::format(
                  " (all, up to a random {}; seed {})",

@@ -45,8 +45,8 @@ def main() -> None:
     for name, value in zip(words[::2], words[1::2], strict=True):
         options[name].append(value)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")
-    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     try:
         {"associate": associate, "export": export}[command](options)
     except (Error, OSError) as error:

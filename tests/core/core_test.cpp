@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <latch>
 #include <numeric>
@@ -103,6 +104,20 @@ TEST(ParallelFor, HasAllItsThreadsAtWorkAtOnce) {
         });
         EXPECT_EQ(tasks, std::vector(threads, 1));
     }
+}
+
+TEST(ParallelFor, NoWakeUpIsLostAsASpinEnds) {
+    std::atomic<int> done = 0;
+    for (int round = 0; round < 3000; ++round) {
+        parallel_for(2, 2, [&](std::int64_t /*task*/, int worker) {
+            const auto end = std::chrono::steady_clock::now() +
+                             std::chrono::microseconds(20 + worker * (80 + round % 40));
+            while (std::chrono::steady_clock::now() < end) {
+            }
+            ++done;
+        });
+    }
+    EXPECT_EQ(done, 6000);
 }
 
 TEST(ParallelFor, PassesOnAnException) {

@@ -129,7 +129,7 @@ def checksums(output):
     found = {}
     for path in sorted(output.rglob("*.h5")):
         with h5py.File(path) as file:
-            found[str(path.relative_to(output))] = (
+            found[path.relative_to(output).as_posix()] = (
                 file.attrs["checksum"],
                 file.attrs["fingerprint"],
             )

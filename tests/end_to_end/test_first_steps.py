@@ -37,6 +37,10 @@ def listed(folder, *options):
         ("{0}/{0}_CT", "{0}/{0}_PT", "{0}/{0}_seg"),
         ("{}/CT/image", "{}/PET/image", "{}/CT/GTV-1"),
         ("{}_ct", "{}_pet", "{}_mask"),
+        ("imagesTr/{}__CT", "imagesTr/{}__PT", "labelsTr/{}"),
+        ("{0}/anat/{0}_ct", "{0}/anat/{0}_pet", "derivatives/{0}/anat/{0}_mask"),
+        ("{}_ct", "{}_pet", "{}_mask_reader1"),
+        ("{}/lung_cancer_ct", "{}/tumor_pet", "{}/ct_1"),
         ("images/{}__CT", "images/{}__PT", "labels/{}"),
         ("site A/{}/CT_image", "site A/{}/PET_image", "site A/{}/liver"),
     ],
@@ -71,6 +75,49 @@ def test_two_commands_lead_to_a_report_without_a_name(tmp_path):
         (tmp_path / "cohort.csv").read_text(),
         False,
     )
+
+
+def test_no_name_becomes_a_channel_and_no_patient_gets_anothers_file(tmp_path):
+    for name in ("Doe_Jane", "Roe_Ann"):
+        save(tmp_path / "own" / name, f"{name}_ct_soft", f"{name}_ct_sharp", "mask*")
+    assert listed(tmp_path / "own")[0][0] == "id image_ct_sharp image_ct_soft mask"
+    save(tmp_path / "flat", "Doe_ct", "Roe_ct", "Doe_mask*")
+    assert listed(tmp_path / "flat")[0] == ["id image_ct mask", "case001 Doe_ct Doe_mask"]
+    save(tmp_path / "crossed", "p1_ct", "p2_mask*")
+    assert "holds no case" in chasm("init", "--cases", tmp_path / "crossed", status=1).stderr
+    save(tmp_path / "pt", "pt_01", "pt_01_mask*", "pt_02", "pt_02_mask*")
+    assert listed(tmp_path / "pt")[0][0] == "id image mask"
+
+
+def test_only_a_whole_lesion_is_preferred_and_the_others_are_named(tmp_path):
+    save(tmp_path, "p1/ct", "p1/gtv*", "p1/liver*", "p1/brainmask*")
+    save(tmp_path, "p2/ct", "p2/gtvn*", "p2/primary*", "p3/ct", "p3/seg*", "p3/tumor_core*")
+    rows, messages = listed(tmp_path)
+    assert rows[1:] == ["case001 p1/ct p1/gtv"]
+    assert "p1/liver.nii.gz: another mask" in messages
+    assert "p1/brainmask.nii.gz: it outlines the brain" in messages
+    assert messages.count("could each be its mask") == 2
+
+
+def test_the_decathlon_has_all_channels_in_one_file(tmp_path):
+    (tmp_path / "dataset.json").write_text(json.dumps({"modality": {"0": "T2", "1": "ADC"}}))
+    save_nifti(tmp_path / "imagesTr/a.nii.gz", np.stack([textured(0), textured(1)]))
+    save(tmp_path, "labelsTr/a*")
+    assert listed(tmp_path)[0] == [
+        "id image_t2 volume_t2 image_adc volume_adc mask",
+        "case001 imagesTr/a 0 imagesTr/a 1 labelsTr/a",
+    ]
+
+
+@pytest.mark.parametrize("layout", ["p1/{}", "{}/p1"])
+def test_visits_follow_the_treatment(layout, tmp_path):
+    visits = ["baseline", "day 9", "week2", "month_3", "post-op", "follow-up"]
+    for visit in visits:
+        save(tmp_path / layout.format(visit), "ct", "mask*")
+    rows = csv.DictReader(io.StringIO(chasm("init", "--cases", tmp_path).stdout))
+    assert [Path(row["mask"]).parent for row in rows] == [
+        tmp_path / layout.format(own) for own in visits
+    ]
 
 
 def test_what_cannot_be_paired_is_named_and_options_settle_it(tmp_path):
@@ -220,6 +267,8 @@ def test_a_table_of_any_kind_runs_as_its_config_does(tmp_path):
         "'my $cases'",
         "init 'my $cases'",
         "run table.csv",
+        "run table.csv results",
+        "run 'my $cases/p1/mask.nii.gz' 'my $cases/p1/ct.nii.gz'",
         "table.csv",
         "init --cases table.csv",
     ],

@@ -131,12 +131,11 @@ def test_the_site_shows_in_the_habitat_that_it_changes(study):
     assert sites["p_adjusted"]["h3_share"] < 0.001 < 0.05 < sites["p_adjusted"]["h1_share"]
     assert {"h1_pet_mean", "pet_max", "share_entropy"} <= set(sites.index)
     assert "h3_share" in found.verdict[0]
-    assert not (study.folder / "associations.csv").exists()
     study.table["by_site"] = study.table["site"] == "B"
     assert "outcome itself differs" in study.associate("by_site", site="site").verdict[-1]
 
 
-@pytest.mark.parametrize("spelling", [(1.0, 0.0), (" TRUE", "false"), ("dead", "Alive")])
+@pytest.mark.parametrize("spelling", [(1.0, 0.0), (" TRUE", "false"), ("+", "-"), ("lung", "none")])
 def test_outcomes_as_people_write_them(study, spelling):
     study.table.loc[3, "died"] = np.nan
     study.table["typed"] = study.table["died"].map({1: spelling[0], 0: spelling[1]}).astype(object)
@@ -175,9 +174,22 @@ def test_a_patient_counts_once_and_changes_can_be_tested(cohort):
         study={"patient": "patient", "visit": "visit"},
         clustering={"method": "thresholds", "cuts": {"pet": [3, 7]}},
     )
+    # The outcome stands in the second visit's row alone.
+    study.table["died"] = np.where(table["visit"] == 1, table["died"].shift(), np.nan)
     row = study.associate("died", columns="h1_share_change").iloc[0]
     auc = roc_auc_score(table["died"][::2], np.diff(study.table["h1_share"])[::2])
     assert (row["cases"], row["value"]) == (PATIENTS // 2, pytest.approx(max(auc, 1 - auc)))
+
+
+def test_rows_of_one_patient_and_constant_columns_give_no_finding(study):
+    study.table["same"] = 1
+    assert "no other column varies" in study.associate("died", columns="same").verdict[-1]
+    with pytest.raises(chasm.Error, match="times that differ"):
+        study.associate("died", time="same")
+    study.table["patient"] = np.arange(PATIENTS) // 2
+    study._legend["carried_as"].append("patient")
+    with pytest.raises(chasm.UsageError, match="would count as several patients"):
+        study.associate("died")
 
 
 def test_shares_of_separate_models_are_refused(tmp_path):
@@ -186,7 +198,7 @@ def test_shares_of_separate_models_are_refused(tmp_path):
         study.associate("outcome")
 
 
-def test_the_command_keeps_an_edited_file_and_new_labels_remove_its_own(cohort):
+def test_the_command_keeps_an_edited_file_and_new_outcomes_remove_its_own(cohort):
     study = run(cohort, "command")
     (study.folder / "associations.txt").write_text("my notes")
     words = ["associate", str(study.folder), "--outcome", "relapse", "--columns", "h?_share,died"]
@@ -194,8 +206,14 @@ def test_the_command_keeps_an_edited_file_and_new_labels_remove_its_own(cohort):
     assert "The strongest column is h1_share" in printed
     assert (study.folder / "associations.kept-1.txt").read_text() == "my notes"
     assert "needs the chasm of the Python wheel" in program(*words, status=2).stderr
-    cuts = {"method": "thresholds", "cuts": {"pet": [3]}}
-    chasm.run(cohort / "cohort.csv", output=study.folder, clustering=cuts)
+    study.associate(site="site")
+    run(cohort, "command", report={"groups": ["site"]})
+    assert (study.folder / "associations.csv").exists()
+    table = pd.read_csv(cohort / "cohort.csv", dtype={"id": str})
+    table.assign(relapse=table["relapse"][::-1].to_numpy()).to_csv(
+        cohort / "corrected.csv", index=False
+    )
+    run(cohort, "command", cases=str(cohort / "corrected.csv"))
     assert [path.name for path in study.folder.glob("assoc*")] == ["associations.kept-1.txt"]
 
 

@@ -88,7 +88,7 @@ def assert_valid(path):
 
 @pytest.mark.parametrize("turn", TURNS)
 def test_both_read_back_to_the_same_voxels_here_and_elsewhere(turn, tmp_path):
-    series = save_ct(tmp_path / "ct", TURNS[turn])
+    series = save_ct(tmp_path / "ct", TURNS[turn], PatientSex="U", PatientBirthDate="00000000")
     study, slices = study_of(series, tmp_path / "results"), slices_in(series)
     (seg,), (rtstruct,) = study.export("seg"), study.export("rtstruct")
     assert seg == tmp_path / "results/dicom_export/p/habitats.seg.dcm"

@@ -94,6 +94,7 @@ def test_arrays_without_a_spacing_have_no_volume():
     assert chasm.describe(mask, image)["volume_mm3"].isna().all()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it must be")
 def test_a_name_need_not_be_utf8(files, tmp_path):
     expected = chasm.region_features(*files)
     name = files[0].rename(tmp_path / os.fsdecode(b"caf\xe9\x85.nii"))

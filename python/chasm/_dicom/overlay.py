@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 import uuid
 from dataclasses import dataclass
 
@@ -23,6 +24,17 @@ OF_THE_STUDY = [
     "ReferringPhysicianName",
     "PositionReferenceIndicator",
 ]
+
+
+DATE = r"[12]\d{3}(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
+FORMS = {
+    "PatientBirthDate": DATE,
+    "PatientSex": "[MFO]",
+    "StudyDate": DATE,
+    "StudyTime": r"[012]\d([0-5]\d([0-6]\d(\.\d{1,6})?)?)?",
+    "StudyID": ".{1,16}",
+    "AccessionNumber": ".{1,16}",
+}
 
 
 @dataclass
@@ -54,7 +66,7 @@ def completed(header: Dataset) -> Dataset:
         value = header.get(name)
         setattr(header, name, "" if value is None else str(value))
     # A checker would refuse the file for the source's mistake. Patient and study are known without.
-    for name in ("StudyID", "AccessionNumber"):
-        if len(header.get(name)) > 16:
+    for name, form in FORMS.items():
+        if not re.fullmatch(form, str(header.get(name))):
             setattr(header, name, "")
     return header

@@ -31,14 +31,16 @@ if TYPE_CHECKING:
 def sets_of(outcome: Outcome, study: "Study") -> dict[str, Outcome]:
     ids = outcome.happened.index
     is_test = np.array([study._rows[case]["is_test"] for case in ids], bool)
-    has_split = any(row["is_test"] for row in study._rows.values()) and not is_test.all()
+    has_split = any(row["is_test"] for row in study._rows.values())
+    # The results of apply may have test cases alone, and then nothing is left to confirm.
+    has_split = has_split and not all(row["is_test"] for row in study._rows.values())
     sets = {"train": ids[~is_test], "test": ids[is_test]} if has_split else {"all": ids}
     training = outcome.of(next(iter(sets.values())))
     if not training.can_be_tested():
         raise Error(
             f"{training.happened.sum()} of {len(training.happened)} {'training ' * has_split}"
             f'patients have "{outcome.name}" = {outcome.event}; a test needs at least two with '
-            "it and two others"
+            "it and two others, and for survival times that differ"
         )
     return {name: outcome.of(own) for name, own in sets.items()}
 
@@ -57,21 +59,24 @@ def relate_to_outcome(
         warnings.simplefilter("ignore")
         found = Associations(association_table(columns, baselines, sets))
     unknown = len(columns) - sum(len(own.happened) for own in sets.values())
-    found.verdict = verdict.about_patients(sets, unknown) + verdict.about_outcome(found, baselines)
+    found.verdict = verdict.about_patients(sets, unknown) + verdict.about_outcome(
+        found, baselines, next(iter(sets.values()))
+    )
     best = best_row(found, baselines)
     found.figure = None if best is None else draw(found, columns, baselines, sets, best)
     return found
 
 
 def write_files(found: Associations, folder: Path) -> None:
-    """Also removes those of an earlier call that this has none of."""
-    files: dict[str, bytes | None] = {
-        "associations.csv": None if found.empty else csv_of(found),
-        "associations.txt": "\n".join([*found.verdict, ""]).encode(),
-        "associations.png": None,
-        "associations.pdf": None,
-        "sites.csv": None if found.sites is None else csv_of(found.sites),
-    }
+    """An outcome replaces all files of an earlier call. A site alone leaves the outcome's."""
+    files = {"sites.csv": None if found.sites is None else csv_of(found.sites)}
+    if not found.empty:
+        files |= {
+            "associations.csv": csv_of(found),
+            "associations.txt": "\n".join([*found.verdict, ""]).encode(),
+            "associations.png": None,
+            "associations.pdf": None,
+        }
     files |= {} if found.figure is None else figure_files(found.figure)
     folder.mkdir(parents=True, exist_ok=True)
     core.write_results(folder, files)

@@ -2,6 +2,7 @@
 
 import difflib
 import fnmatch
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,13 +21,14 @@ EVENTS = {
     "1": {"0"},
     "yes": {"no"},
     "y": {"n"},
+    "+": {"-"},
     "true": {"false"},
     "dead": {"alive"},
     "deceased": {"alive", "living"},
     "event": {"censored"},
     "positive": {"negative"},
 }
-NO_VALUE = {"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none", "?", "-", "unknown"}
+NO_VALUE = {"", "na", "n/a", "nan", "#n/a", "<na>", "null", "?", "unknown"}
 
 
 @dataclass
@@ -46,21 +48,33 @@ class Outcome:
     def can_be_tested(self) -> bool:
         events = self.happened.sum()
         others = len(self.happened) - (events if self.time is None else 1)
-        return bool(min(events, others) >= 2)
+        return bool(min(events, others) >= 2 and (self.time is None or self.time.nunique() > 1))
 
 
 def first_visits(study: "Study") -> pd.DataFrame:
     """The table with a row for each patient, and their changes up to the last visit."""
     table = study.table.set_index("id")
-    patients: dict[int | str, str] = {}
-    for row in sorted(study._rows.values(), key=lambda row: row["visit"]):
-        if row["visit"] <= 1 and row["id"] in table.index:
-            patients.setdefault(row["patient"] or row["id"], row["id"])
-    table = table.loc[list(patients.values())]
+    rows = pd.DataFrame([study._rows[case] for case in table.index], table.index)
+    carried = study._legend["carried_as"]
+    if rows["patient"].all():
+        # An outcome may stand in any of a patient's rows.
+        rows = rows.sort_values("visit", kind="stable")
+        table[carried] = table.loc[rows.index, carried].groupby(rows["patient"]).bfill()
+        table = table.loc[rows[rows["visit"] <= 1].drop_duplicates("patient").index]
+    else:
+        for name in carried:
+            if (
+                re.fullmatch(r"patient[ _]?(id)?", name.lower())
+                and as_words(table[name]).duplicated().any()
+            ):
+                raise UsageError(
+                    f'some rows have the same "{name}", and would count as several patients; run '
+                    f"the study again with --set study.patient={name}, and any study.visit"
+                )
     if study.changes is None:
         return table
     changes = study.changes.drop_duplicates("first_id", keep="last").set_index("first_id")
-    return table.join(changes.filter(regex="_change$"), rsuffix="_of_visits")
+    return table.join(changes.filter(regex="_change$"), lsuffix="_of_input")
 
 
 def baselines_of(study: "Study") -> pd.DataFrame:
@@ -131,8 +145,8 @@ def event_among(values: list[str], name: str, positive: object, is_survival: boo
             return by_spelling[event]
     if is_survival:
         raise UsageError(f'"{name}" has the values {listed}; name the event with --positive')
-    # An AUC is the same for either.
-    return values[-1]
+    # An AUC is the same for either, and the sentences name it.
+    return max(values, key=lambda value: (value.lower() not in ("none", "no"), value))
 
 
 def outcome_of(
@@ -155,9 +169,13 @@ def chosen_columns(
     table: pd.DataFrame, patterns: Sequence[str] | None, study: "Study"
 ) -> pd.DataFrame:
     """By default the shares. A pattern takes only what chasm has computed, so never the outcome."""
-    computed = [*study._legend["whole"], *table.filter(regex="_change$")]
+    changes = [] if study.changes is None else study.changes.filter(regex="_change$").columns
+    computed = [*study._legend["whole"], *changes]
     columns: dict[Any, pd.Series[float]] = {}
     for pattern in patterns or table.filter(regex=r"^h\d+_share$").columns:
+        # Those are always tested.
+        if pattern in study._baselines:
+            continue
         for name in fnmatch.filter(computed, pattern.strip()) or [pattern]:
             cells = column_in(table, name, study)
             columns[cells.name] = as_numbers(cells)

@@ -47,7 +47,7 @@ def rows_of(risks: pd.DataFrame, outcome: Outcome, baselines: list[str], best: s
         own, risk, baseline = outcome.of(ids), risks[name][ids], risks[best][ids]
         row: dict[str, Any] = {"column": name, "cases": len(ids), "events": own.happened.sum()}
         rows.append(row)
-        if not own.can_be_tested():
+        if not own.can_be_tested() or (risk.nunique() < 2 and name not in baselines):
             continue
         if tuple(ids) not in of_baseline:
             of_baseline[tuple(ids)] = estimate(baseline, own)
@@ -88,5 +88,5 @@ def association_table(
 def best_row(table: pd.DataFrame, baselines: list[str]) -> "pd.Series[Any] | None":
     """Among the first set's columns that are no baseline, that with the strongest evidence."""
     rows = table[(table["set"] == table["set"][0]) & ~table["column"].isin(baselines)]
-    rows = rows.dropna(subset="p").sort_values(["p", "value"], ascending=[True, False])
+    rows = rows.dropna(subset=["p", "value"]).sort_values(["p", "value"], ascending=[True, False])
     return None if rows.empty else rows.iloc[0]

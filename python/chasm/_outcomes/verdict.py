@@ -41,19 +41,21 @@ def about_patients(sets: dict[str, Outcome], unknown: int) -> list[str]:
     return sentences
 
 
-def about_training(best: "pd.Series[Any]", baseline: "pd.Series[Any]", tests: int) -> list[str]:
+def about_training(
+    best: "pd.Series[Any]", baseline: "pd.Series[Any]", tests: int, event: str
+) -> list[str]:
     name, rival = best["column"], baseline["column"]
     sentences = [
         f"The strongest column is {name}, with {figure_text(best)}; {best['direction']} values go "
-        f"with the event. After Holm's correction for {tests} tests, {p_text(best['p_adjusted'])}.",
+        f"with {event}. After Holm's correction for {tests} tests, {p_text(best['p_adjusted'])}.",
         f"The strongest baseline, which needs no habitats, is {rival}, with {figure_text(baseline)}"
         f" and {p_text(baseline['p_adjusted'])}. {name} differs from it by {best['gain']:+.2f} "
         f"({best['gain_low']:+.2f} to {best['gain_high']:+.2f}).",
     ]
     if best["p_adjusted"] >= LEVEL:
         conclusion = (
-            "No tested column goes with the outcome more than chance explains. That is no proof "
-            "that none does: the interval shows what these patients leave possible."
+            "Apart from the baselines, no column goes with the outcome more than chance explains. "
+            "That is no proof that none does: the interval shows what remains possible."
         )
     elif best["p_added_adjusted"] < LEVEL:
         conclusion = (
@@ -79,17 +81,22 @@ def about_test(row: "pd.Series[Any]", baseline: "pd.Series[Any]") -> str:
     )
 
 
-def about_outcome(table: pd.DataFrame, baselines: list[str]) -> list[str]:
+def about_outcome(table: pd.DataFrame, baselines: list[str], outcome: Outcome) -> list[str]:
     best = best_row(table, baselines)
     if best is None:
-        return ["No column has values in enough patients to be tested."]
+        return ["Only the baselines could be tested: no other column varies in enough patients."]
     rows = table.set_index(["set", "column"], drop=False)
     first, name, rival = best["set"], best["column"], best["baseline"]
 
     def row(part: str, column: str) -> "pd.Series[Any]":
         return rows.loc[[(part, column)]].iloc[0]
 
-    sentences = about_training(best, row(first, rival), table["p"][table["set"] == first].count())
+    sentences = about_training(
+        best,
+        row(first, rival),
+        table["p"][table["set"] == first].count(),
+        f"{outcome.name} = {outcome.event}",
+    )
     found = table["column"][(table["set"] == first) & (table["p_adjusted"] < LEVEL)]
     if others := [own for own in found if own not in (name, *baselines)]:
         sentences.append(
