@@ -4,7 +4,6 @@ const data = JSON.parse(byId("data").textContent);
 const channelNames = data.config.channel_order ?? ["image"];
 const clusteringMethod = data.config.clustering.method ?? "som_ward";
 const channelKeys = data.config.channel_order?.map((name) => data.config.channels[name]) ?? [data.config];
-const isDerived = (keys) => Boolean(keys.formula || keys.filter || keys.kinetic);
 const isRelative = !data.described && (data.config.scaling?.per_case || channelKeys.some((keys) => keys.scaling?.center_cases));
 // Whether a habitat's number means the same in all cases.
 const comparable = Boolean(data.model || data.described) || data.labelled === 1;

@@ -18,7 +18,7 @@ const warnings = [...data.warnings, ...(data.stability?.warnings ?? [])].map((wh
 });
 const warned = (pattern) => warnings.filter(({ text }) => pattern.test(text));
 const trusts = data.trust ? [data.trust] : data.cases.map((entry) => entry.trust).filter(Boolean);
-const runStability = data.described ? "chasm cannot repeat another tool's work." : "Run chasm stability on the study's config.";
+const runStability = data.described ? "chasm cannot repeat another tool's work." : "Run chasm stability on the study's table or config.";
 
 function perturbationWords(kind) {
   const { noise, shift, contour_mm: contour } = data.stability.settings;

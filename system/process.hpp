@@ -49,6 +49,6 @@ Link serve_parent(const char* argument);
 
 /// Runs a program, which may be on the PATH, and returns its exit status; nothing if it cannot be
 /// started. With `output`, that gets what it prints, and its errors are dropped.
-std::optional<int> run_and_wait(std::vector<std::string> words, const ScratchFile* output);
+std::optional<int> run_and_wait(const std::vector<std::string>& words, const ScratchFile* output);
 
 }  // namespace chasm::system

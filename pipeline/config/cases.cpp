@@ -35,9 +35,12 @@ void check_id(const std::string& id) {
 }
 
 std::string text_field(const std::string& name, const Json& value) {
-    if (!value.is_string() || value == "") {
-        throw UsageError(fmt::format("\"{}\" is {}; it must be a text in quotes that is not empty",
-                                     name, brief(value)));
+    if (value == "") {
+        throw UsageError(fmt::format(R"("{}" is empty; fill it in, or remove the case)", name));
+    }
+    if (!value.is_string()) {
+        throw UsageError(
+            fmt::format("\"{}\" is {}; it must be a text in quotes", name, brief(value)));
     }
     return value;
 }

@@ -220,9 +220,9 @@ Sentences measure_sentences(const MethodFacts& facts) {
         std::ranges::any_of(facts.config.method.channels,
                             [](const habitat::Channel& own) { return habitat::has_texture(own); });
     return {
-        "for each habitat, its volume, its share of the region, its connected pieces, its mean "
-        "depth below the surface, its contact with the other habitats (Wu et al. 2018) and the "
-        "distribution of each image's values were measured on the working grid",
+        ("for each habitat, its volume, its share of the region, its connected pieces, its mean "
+         "depth below the surface, its contact with the other habitats (Wu et al. 2018) and the "
+         "distribution of each image's values were measured on the working grid"),
         when(has_matrices,
              "the 25 co-occurrence features of the IBSI (Zwanenburg et al. 2020) were computed for "
              "the whole region and for each habitat"),

@@ -190,11 +190,11 @@ Sentences adaptive_sentences(const MethodFacts& facts) {
     return {
         when(is_absolute, "intensities kept their absolute level, while ") +
             "texture features were taken relative to each case's own",
-        "features were centered on their median, divided by twice their interquartile range, "
-        "asinh-transformed, and weighted by their correlation between voxels about six pixels "
-        "apart",
-        "those with almost none were left out, as was the texture of any image much coarser than "
-        "the working grid",
+        ("features were centered on their median, divided by twice their interquartile range, "
+         "asinh-transformed, and weighted by their correlation between voxels about six pixels "
+         "apart"),
+        ("those with almost none were left out, as was the texture of any image much coarser than "
+         "the working grid"),
         smoothing_sentence(facts, true),
         training_sentence(facts),
         "to count the tissues, voxels were sorted into 16 groups by a self-organizing map and "

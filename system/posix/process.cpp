@@ -178,15 +178,14 @@ Link serve_parent(const char* argument) {
     return {socket};
 }
 
-std::optional<int> run_and_wait(std::vector<std::string> words, const ScratchFile* output) {
+std::optional<int> run_and_wait(const std::vector<std::string>& words, const ScratchFile* output) {
     Launch launch;
     if (output != nullptr) {
         launch.give(output->handle(), STDOUT_FILENO);
         launch.drop_errors();
     }
     pid_t child = 0;
-    if (const std::string program = words.at(0);
-        launch.start(program, std::move(words), child) != 0) {
+    if (launch.start(words.at(0), words, child) != 0) {
         return std::nullopt;
     }
     int status = -1;

@@ -55,12 +55,12 @@ ScratchFile::ScratchFile() {
 }
 
 ScratchFile::~ScratchFile() {
-    CloseHandle(reinterpret_cast<HANDLE>(handle_));
+    CloseHandle(handle_of(handle_));
     DeleteFileW(path_.c_str());
 }
 
 std::string ScratchFile::text(std::size_t most) const {
-    const auto file = reinterpret_cast<HANDLE>(handle_);
+    const auto file = handle_of(handle_);
     std::string text(std::min<std::size_t>(GetFileSize(file, nullptr), most), '\0');
     OVERLAPPED from_start{};
     DWORD count = 0;
@@ -70,8 +70,8 @@ std::string ScratchFile::text(std::size_t most) const {
 }
 
 void ScratchFile::clear() const {
-    SetFilePointer(reinterpret_cast<HANDLE>(handle_), 0, nullptr, FILE_BEGIN);
-    SetEndOfFile(reinterpret_cast<HANDLE>(handle_));
+    SetFilePointer(handle_of(handle_), 0, nullptr, FILE_BEGIN);
+    SetEndOfFile(handle_of(handle_));
 }
 
 }  // namespace chasm::system

@@ -24,7 +24,7 @@ FolderLock::FolderLock(const std::filesystem::path& folder, bool is_exclusive,
 }
 
 FolderLock::~FolderLock() {
-    CloseHandle(reinterpret_cast<HANDLE>(file_));
+    CloseHandle(handle_of(file_));
     // That fails while another process holds it.
     DeleteFileW(path_.c_str());
 }

@@ -11,10 +11,6 @@ namespace {
 
 using Owned = std::unique_ptr<void, decltype(&CloseHandle)>;
 
-HANDLE handle_of(Handle handle) {
-    return reinterpret_cast<HANDLE>(handle);
-}
-
 Owned owned(HANDLE handle) {
     if (handle == nullptr || handle == INVALID_HANDLE_VALUE) {
         throw last_error();
@@ -53,8 +49,8 @@ Owned launch(const std::vector<std::string>& words, HANDLE output, HANDLE errors
     STARTUPINFOEXW start{{}, reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(attributes.data())};
     InitializeProcThreadAttributeList(start.lpAttributeList, 1, 0, &size);
     UpdateProcThreadAttribute(start.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-                              inherited.data(), inherited.size() * sizeof(HANDLE), nullptr,
-                              nullptr);
+                              static_cast<void*>(inherited.data()),
+                              inherited.size() * sizeof(HANDLE), nullptr, nullptr);
     start.StartupInfo.cb = sizeof start;
     start.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
     start.StartupInfo.hStdOutput = output;
@@ -162,7 +158,8 @@ Link serve_parent(const char* argument) {
     return {std::strtoll(argument, nullptr, 10)};
 }
 
-std::optional<int> run_and_wait(std::vector<std::string> words, const ScratchFile* output) try {
+std::optional<int> run_and_wait(const std::vector<std::string>& words,
+                                const ScratchFile* output) try {
     const Owned nowhere = owned(
         CreateFileW(L"NUL", GENERIC_WRITE, FILE_SHARE_WRITE, nullptr, OPEN_EXISTING, 0, nullptr));
     const Owned process = output != nullptr ? launch(words, handle_of(output->handle()),

@@ -4,6 +4,8 @@
 
 #include <windows.h>
 
+#include <bit>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -23,6 +25,10 @@ inline std::wstring widen(const std::string& text) {
     wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), static_cast<int>(text.size()),
                                     wide.data(), static_cast<int>(wide.size())));
     return wide;
+}
+
+inline HANDLE handle_of(std::intptr_t handle) {
+    return std::bit_cast<HANDLE>(handle);
 }
 
 inline std::system_error last_error() {

@@ -57,15 +57,16 @@ def ip(words):
 class Cluster:
     def __init__(self, folder):
         self.folder = folder
-        self.env = {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
         self.spaces = {host: f"chasm-{os.getpid()}-{host}" for host in ADDRESSES}
 
     def on(self, host, *command):
-        named = ["unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', host]
+        # Snakemake drops SLURM_CONF, so the settings are mounted, for this command alone.
+        script = 'hostname "$0" && mount --bind "$1" /etc/slurm && shift && exec "$@"'
+        named = ["unshare", "--uts", "--mount", "sh", "-c", script, host, self.folder]
         return ["ip", "netns", "exec", self.spaces[host], *named, *map(str, command)]
 
     def ask(self, *command, host="head"):
-        return subprocess.check_output(self.on(host, *command), env=self.env, text=True)
+        return subprocess.check_output(self.on(host, *command), text=True)
 
     def connect(self):
         head = self.spaces["head"]
@@ -83,7 +84,10 @@ class Cluster:
 
     def start(self):
         folder = self.folder
-        (folder / "state").mkdir(parents=True)
+        for name in ("state", "spool-node1", "spool-node2"):
+            (folder / name).mkdir(parents=True)
+        # No plugin uses control groups. Named so, slurmd does not look for them either.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "slurm.conf").write_text(SETTINGS.format(folder=folder, **ADDRESSES))
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o600)

@@ -28,7 +28,7 @@ def test_a_cohort_and_its_stability_have_a_plain_runs_results(fails, tmp_path):
             *("--slurm-init-seconds-before-status-checks", 3, "--seconds-between-status-checks", 1),
             *("--config", f"study={config}", f"chasm={program}", f"stability={int(not fails)}"),
         )
-        workflow = subprocess.Popen(command, cwd=tmp_path, env=cluster.env)
+        workflow = subprocess.Popen(command, cwd=tmp_path)
         if fails:
             wait_for((tmp_path / "holds.busy").exists)
             cluster.stop("node2")

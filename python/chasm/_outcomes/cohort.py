@@ -169,7 +169,7 @@ def chosen_columns(
     table: pd.DataFrame, patterns: Sequence[str] | None, study: "Study"
 ) -> pd.DataFrame:
     """By default the shares. A pattern takes only what chasm has computed, so never the outcome."""
-    changes = [] if study.changes is None else study.changes.filter(regex="_change$").columns
+    changes = [] if study.changes is None else list(study.changes.filter(regex="_change$"))
     computed = [*study._legend["whole"], *changes]
     columns: dict[Any, pd.Series[float]] = {}
     for pattern in patterns or table.filter(regex=r"^h\d+_share$").columns:
