@@ -6,6 +6,7 @@
 #include "io/text.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/own_files.hpp"
+#include "pipeline/results/side_tables.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -37,6 +38,9 @@ void write_carried(const Record& record, const std::filesystem::path& output) {
     std::string text = carried_row("id", record.config.cohort.carried_columns);
     for (const CaseStatus& status : record.cases) {
         text += carried_row(status.id, status.carried);
+    }
+    if (std::filesystem::exists(path) && io::read_bytes(path, 1 << 10) != text) {
+        remove_associations(output);
     }
     write_own_text(path, text);
 }

@@ -74,22 +74,6 @@ Json stability_of(const std::filesystem::path& output, const std::string& labels
     return summary.is_object() && summary["study"] == labels ? summary : Json();
 }
 
-namespace {
-
-void remove_associations(const std::filesystem::path& output) {
-    for (const char* name : association_files) {
-        if (std::filesystem::exists(output / name) && is_own_file(output / name)) {
-            say(
-                fmt::format("note: {} was of earlier habitats or outcomes, and is removed; run "
-                            "chasm associate again",
-                            name));
-            remove_own_file(output / name);
-        }
-    }
-}
-
-}  // namespace
-
 void write_results(const Record& record, const habitat::Context& context, bool force) {
     const Stopwatch watch;
     const std::filesystem::path& output = record.config.output;
@@ -104,21 +88,12 @@ void write_results(const Record& record, const habitat::Context& context, bool f
     note_results_origin(output, "unfinished");
     if (tables_labels(output) != parts.labels_digest) {
         note_tables_labels(output, "unfinished");
+        remove_associations(output);
         if (std::filesystem::exists(output / "dicom_export")) {
             say("warning: dicom_export has the earlier habitats; export them again, with --force");
         }
     }
-    // It has the outcomes.
-    const auto carried = [&] {
-        return std::filesystem::exists(output / "carried.csv")
-                   ? io::sha256_of_file(output / "carried.csv")
-                   : "";
-    };
-    const std::string earlier = tables_labels(output) + carried();
     write_tables(record, store, parts.stability, context);
-    if (earlier != parts.labels_digest + carried()) {
-        remove_associations(output);
-    }
     if (parts.counts = count_guide(record, store, parts.stability, context);
         !parts.counts.empty()) {
         write_guide(output / "habitat_counts.csv", parts.counts);

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "io/csv.hpp"
+#include "pipeline/console.hpp"
+#include "pipeline/own_files.hpp"
 
 namespace chasm::pipeline {
 namespace {
@@ -109,6 +111,19 @@ std::string acquisition_table(const Record& record) {
     return rows.empty() ? ""
                         : fmt::format("id,channel,{},spacing_x_mm,spacing_y_mm,spacing_z_mm\n{}",
                                       fmt::join(io::acquisition_columns, ","), rows);
+}
+
+void remove_associations(const std::filesystem::path& output) {
+    for (const char* name : {"associations.csv", "associations.txt", "associations.png",
+                             "associations.pdf", "sites.csv"}) {
+        if (std::filesystem::exists(output / name) && is_own_file(output / name)) {
+            say(
+                fmt::format("note: {} was of earlier habitats or outcomes, and is removed; run "
+                            "chasm associate again",
+                            name));
+            remove_own_file(output / name);
+        }
+    }
 }
 
 }  // namespace chasm::pipeline

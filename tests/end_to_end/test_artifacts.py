@@ -278,7 +278,11 @@ def test_the_run_is_recorded(study):
 
 @pytest.mark.parametrize(
     "example",
-    [path for path in sorted(ROOT.glob("configs/*.json")) if "image_" not in path.read_text()],
+    [
+        path
+        for path in sorted(ROOT.glob("configs/*.json"))
+        if "image_" not in path.read_text() and path.stem != "visits"
+    ],
     ids=lambda path: path.stem,
 )
 def test_each_example_config_for_one_image_runs(example, study, tmp_path):

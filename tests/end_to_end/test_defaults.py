@@ -14,6 +14,7 @@ from harness import (
     record_of,
     run_image,
     save_nifti,
+    textured,
 )
 from planted import LEVELS, SHAPE, patches, scanned, write_cohort
 from scipy import ndimage
@@ -124,7 +125,7 @@ def test_windows_stay_in_thick_slices_that_are_resampled(tmp_path):
     coronal = np.array([[1, 0, 0, 0], [0, 0, 3, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
     for name, affine in (("a", np.diag([1, 1, 3, 1])), ("b", coronal)):
         file, keys = (
-            save_nifti(tmp_path / f"{name}.nii", SCAN, affine),
+            save_nifti(tmp_path / f"{name}.nii", textured(), affine),
             {"preprocess.resample_mm": [1] * 3},
         )
         run_image(file, tmp_path / name, "--id", 0, recipe=None, settings=keys)

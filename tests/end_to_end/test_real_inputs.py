@@ -23,9 +23,9 @@ from pydicom.pixel_data_handlers.util import apply_modality_lut
 pytestmark = needs_data
 
 REFUSED = {
-    "volumes/nibabel/example4d.nii.gz": '2 volumes; choose one with "volume"',
-    "volumes/nibabel/example_nifti2.nii.gz": '2 volumes; choose one with "volume"',
-    "volumes/nibabel/functional.nii": '20 volumes; choose one with "volume"',
+    "volumes/nibabel/example4d.nii.gz": "2 volumes (0: 0 s, 1: 2000 s); choose one",
+    "volumes/nibabel/example_nifti2.nii.gz": "2 volumes (0: 0 s, 1: 2000 s); choose one",
+    "volumes/nibabel/functional.nii": '19: 38 s); choose one with "volume"',
     "volumes/slicerio/SegmentationOverlapping.seg.nrrd": "2 volumes",
     "volumes/pynrrd/BallBinary30x30x30_bz2.nrrd": (
         "bzip2 NRRD, which ITK cannot read; convert it with"

@@ -148,10 +148,11 @@ def test_the_methods_name_each_channels_features(browser, tmp_path):
     chasm("run", write_config(tmp_path, "ct pet", settings))
     open_report(browser, tmp_path)
     methods = text_of(browser, "#methods-text")
-    ct, pet = methods.split("\n")[2].split("For pet, ")
-    assert "grain and skew of voxel pairs, the local chi-square distance and the feature con" in ct
-    assert pet == "each voxel was described by the intensity."
-    assert (tmp_path / "results/methods.txt").read_text().replace("\n\n", "\n").startswith(methods)
+    assert "pairs, the local chi-square distance and the feature contrast" in methods
+    assert "For pet, each voxel was described by the intensity." in methods
+    assert methods.count("For ct, each voxel") == 1
+    written = (tmp_path / "results/methods.txt").read_text()
+    assert written.replace("\n\n", "\n").startswith(methods)
     assert_quiet_and_offline(browser)
 
 
@@ -189,14 +190,17 @@ def test_the_methods_name_each_step_before_the_features(browser, tmp_path):
     settings = {"features": "intensity", "channels": channels, "accept": accepted}
     chasm("run", write_config(tmp_path, "ct pet", settings, ids="a"))
     open_report(browser, tmp_path)
-    _, ct, pet, derived = text_of(browser, "#methods-text").split("\n")[1].split(" For ")[-4:]
-    assert "with N4" in ct
+    methods = text_of(browser, "#methods-text")
+    for words in (
+        "For ct, the bias field was removed with N4",
+        "For ct, intensities were clipped to the percentiles 1 and 99 of the image's foreground",
+        "deviation of the image's foreground",
+        "For pet, values were body-weight standardized uptake",
+        "For pet, the image was registered onto ct with a rigid transform",
+        "For sum, values were computed at each voxel as ct + pet,",
+    ):
+        assert words in methods
     assert "N4ITK" in text_of(browser, "#references")
-    assert "percentiles 1 and 99 of the image's foreground" in ct
-    assert "deviation of the image's foreground" in ct
-    assert "body-weight standardized uptake" in pet
-    assert "onto ct with a rigid transform" in pet
-    assert "at each voxel as ct + pet," in derived
     assert "Registration moved pet by" in text_of(browser, "#case-note")
     assert_quiet_and_offline(browser)
 

@@ -86,7 +86,7 @@ def test_stability_is_perfect_without_change_and_falls_with_noise(tmp_path):
         "--repeats",
         1,
         output=output,
-        settings={"stability.resample_cases": False},
+        settings={"stability.resample_cases": False, "stability.contour_mm": 0},
     )
     assert (none["adjusted_rand_index"], none["dice"]) == (1, [1, 1, 1])
     assert {row["icc"] for row in read_table(output / "stability/features.csv")} == {"1"}
@@ -119,7 +119,7 @@ def test_the_first_releases_stable_config_holds_on_sarcomas(tmp_path):
         "--repeats",
         2,
         output=tmp_path,
-        settings={"cases": str(DATA / "sarcoma/ct.csv")},
+        settings={"cases": str(DATA / "sarcoma/ct.csv"), "stability.contour_mm": 0},
     )
     assert found["adjusted_rand_index"] >= 0.85
     assert found["largest_share"] <= 0.65

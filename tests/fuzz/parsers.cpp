@@ -55,6 +55,7 @@ std::string_view take_line(std::string_view& text) {
 
 constexpr std::array all_tags{Tag::character_set,
                               Tag::image_type,
+                              Tag::manufacturer,
                               Tag::modality,
                               Tag::referenced_instance,
                               Tag::slice_thickness,
@@ -140,7 +141,7 @@ std::string word_for(Tag tag, char value) {
 std::string lines_for(Sequence sequence, const std::string& lines) {
     return std::string{'[',
                        static_cast<char>(std::ranges::find(all_sequences, sequence) -
-                                         all_sequences.begin() + 8 * all_sequences.size()),
+                                         all_sequences.begin() + all_sequences.size()),
                        '\n'} +
            lines + "]\n";
 }

@@ -303,7 +303,7 @@ TEST(Cases, AColumnIsAChannelIfItNamesImages) {
 }
 
 TEST(Config, SuggestsOnlyWhatIsNear) {
-    EXPECT_ERROR(config_with({"clustering.kind=x"}), "unknown key.*choose from assign, habitats");
+    EXPECT_ERROR(config_with({"clustering.kind=x"}), "unknown key.*choose from assign, cuts");
     EXPECT_ERROR(config_with({"colour=x"}), "choose from accept, backend, cases");
     EXPECT_ERROR(config_with({"som.window=3"}), "did you mean \"haralick.window\"");
     EXPECT_ERROR(config_with({"harlick.window=3"}), "did you mean \"haralick\"");
@@ -312,9 +312,8 @@ TEST(Config, SuggestsOnlyWhatIsNear) {
                  "unknown key.*\"haralick\"");
     EXPECT_ERROR(
         config_with({R"(cases=[{"id": "a", "images": {"ct": "b"}}])", "channels.ct.foo=3"}),
-        "choose from descriptor_bin_width, features, filter, filters, formula, haralick, modality, "
-        "preprocess, "
-        "scaling, unit, weight$");
+        "choose from descriptor_bin_width, features, filter, filters, formula, haralick, kinetic, "
+        "modality, preprocess, scaling, unit, weight$");
     EXPECT_ERROR(config_with({"foo=x"}), "choose from");
 }
 
