@@ -114,8 +114,7 @@ std::string acquisition_table(const Record& record) {
 }
 
 void remove_associations(const std::filesystem::path& output) {
-    for (const char* name : {"associations.csv", "associations.txt", "associations.png",
-                             "associations.pdf", "sites.csv"}) {
+    for (const char* name : association_files) {
         if (std::filesystem::exists(output / name) && is_own_file(output / name)) {
             say(
                 fmt::format("note: {} was of earlier habitats or outcomes, and is removed; run "

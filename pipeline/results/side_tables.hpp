@@ -14,7 +14,11 @@ std::string acquisition_table(const Record& record);
 inline constexpr std::array side_files{"changes.csv", "curves.csv", "acquisitions.csv",
                                        "methods.txt"};
 
-/// What `chasm associate` has written, once the labels or the outcomes are others.
+/// What `chasm associate` writes.
+inline constexpr std::array association_files{"associations.csv", "associations.txt",
+                                              "associations.png", "associations.pdf", "sites.csv"};
+
+/// Once the labels or the outcomes are others.
 void remove_associations(const std::filesystem::path& output);
 
 }  // namespace chasm::pipeline
