@@ -20,7 +20,11 @@ chasm_library(services
   SOURCES ${own}/encodings.cpp ${own}/files.cpp ${own}/lock.cpp ${own}/process.cpp ${own}/terminal.cpp
   PUBLIC chasm::system
   PRIVATE Threads::Threads)
-if(NOT WIN32)
+if(WIN32)
+  target_sources(chasm_services PRIVATE windows/paths.cpp)
+  target_link_options(chasm_services INTERFACE
+    LINKER:--wrap=_ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
+else()
   find_package(Iconv REQUIRED)
   target_link_libraries(chasm_services PRIVATE Iconv::Iconv)
 endif()

@@ -21,7 +21,7 @@ def on_windows(*arguments):
 @pytest.fixture
 def drive(tmp_path):
     """A folder, and its name on a drive of its own."""
-    name = "Müller 患者 (1)"
+    name = "Müller 患者 𠮷 (1)"
     (tmp_path / name).mkdir()
     letter = Path(os.environ["WINEPREFIX"], "dosdevices/p:")
     letter.unlink(missing_ok=True)

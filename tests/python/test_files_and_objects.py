@@ -131,3 +131,13 @@ def test_the_program_ends_with_python(tmp_path):
             os.kill(int(child), 9)
             pytest.fail("the program has outlived Python")
         time.sleep(0.05)
+
+
+def test_paths_may_have_spaces_and_any_script(tmp_path):
+    folder = tmp_path / "Müller 患者 𠮷"
+    study = chasm.run(write_study(folder, ids=["Иванов", "b"]))
+    study.model.save(folder / "модель.h5")
+    model = chasm.Habitats.load(folder / "модель.h5")
+    result = model.predict(folder / "Иванов.nii.gz", folder / "Иванов_mask.nii.gz")
+    assert np.array_equal(result.labels, study.labels("Иванов"))
+    assert sorted(path.name for path in (study.folder / "cases").iterdir()) == ["b", "Иванов"]
