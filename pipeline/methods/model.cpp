@@ -219,8 +219,8 @@ Sentences adaptive_sentences(const MethodFacts& facts) {
                         : "Ward's method, k-means or a Gaussian mixture, according to that count",
                     when(fitted.offset_share > 0,
                          ", with an offset for each case to allow for its scanner")),
-        "each voxel then took the habitat of highest probability after mean-field rounds of a "
-        "Potts model on the unsmoothed features"};
+        ("each voxel then took the habitat of highest probability after mean-field rounds of a "
+         "Potts model on the unsmoothed features")};
 }
 
 Sentences threshold_sentences(const MethodFacts& facts) {
