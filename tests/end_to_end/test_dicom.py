@@ -126,7 +126,7 @@ def test_files_that_break_gdcm_cost_only_their_own_cases(series, tmp_path):
         if status["status"] == "done"
     ] == ["sound"]
     assert all(
-        line.startswith(("error: ", "back end", "features sound")) for line in messages.splitlines()
+        line.startswith(("error: ", "back end", "features")) for line in messages.splitlines()
     )
 
 

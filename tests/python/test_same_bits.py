@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import sys
 
 import chasm
 import golden
@@ -38,6 +39,8 @@ def read_with(reader, entry, folder):
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_the_wheels_program_gives_the_pinned_bits(name, tmp_path):
+    if name == "reference" and sys.platform != "linux":
+        pytest.skip("that back end takes the C library's logarithms, and promises no bits")
     assert golden.run_study(name, tmp_path) == json.loads(golden.GOLDEN.read_text())[name]
 
 
